@@ -1,0 +1,1 @@
+"""A PyTorch-compatible autograd engine that shows its work."""

@@ -1,0 +1,1 @@
+"""Errors, dtypes, devices, thread state, Storage and Tensor."""

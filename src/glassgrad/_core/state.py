@@ -1,0 +1,73 @@
+"""What each thread carries from one op to the next."""
+
+from __future__ import annotations
+
+import contextvars
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+# Called as `interceptor(op, args)`. It calls `op.function(*args)` to go on to those below it.
+Interceptor = Callable[[Any, tuple[Any, ...]], Any]
+
+
+class State:
+    """One thread's modes. An op reads the thread-local once, and these fields from it."""
+
+    __slots__ = (
+        "backward_pass",
+        "forward_grad",
+        "in_function",
+        "inference",
+        "interceptors",
+        "invalid",
+        "kernel",
+        "node_observers",
+        "recording",
+        "run",
+        "strict",
+    )
+
+    def __init__(self) -> None:
+        self.recording = True
+        self.forward_grad = True
+        self.inference = False
+        self.strict = False
+        # Inside `Function.forward`, grad mode is off although the caller's is on.
+        self.in_function = False
+        self.interceptors: tuple[Interceptor, ...] = ()
+        # Each is called as `observer(node, proceed)` around every node that backward runs.
+        self.node_observers: tuple[Callable[[Any, Callable[[], Any]], Any], ...] = ()
+        self.backward_pass: Any = None
+        # Set when a kernel may have given birth to a NaN; whoever clears it checks the values.
+        self.invalid = False
+        self.kernel: str | None = None
+        # Running a call in a ready context takes 0.03 µs, where `np.errstate` takes 1.5.
+        context = contextvars.Context()
+        context.run(quiet_errors().__enter__)
+        self.run: Callable[..., Any] = context.run
+
+
+def report_nan(*_: object) -> None:
+    """Say that the running kernel may have given birth to a NaN."""
+    local.state.invalid = True
+
+
+def note_kernel(name: str) -> None:
+    """Tell the tracer which compiled kernel is running."""
+    local.state.kernel = name
+
+
+def quiet_errors() -> np.errstate:
+    """NumPy's error state inside ops: no warnings, and a note of each invalid result."""
+    return np.errstate(all="ignore", invalid="call", call=report_nan)
+
+
+class _Local(threading.local):
+    def __init__(self) -> None:
+        self.state = State()
+
+
+local = _Local()
