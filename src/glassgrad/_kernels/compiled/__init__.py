@@ -1,0 +1,1 @@
+"""Numba kernels. Nothing here is imported until a large array needs it."""
