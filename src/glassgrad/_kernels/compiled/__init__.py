@@ -1,1 +1,1 @@
-"""Numba kernels. Nothing here is imported until a large array needs it."""
+"""Numba kernels. Nothing imports these modules but `compiler.load`."""

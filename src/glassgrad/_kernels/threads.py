@@ -1,0 +1,104 @@
+"""How many threads kernels use, and the one way to launch a kernel on them."""
+
+import math
+import operator
+import os
+from pathlib import Path
+from typing import Any
+
+from glassgrad._core.state import local
+from glassgrad._kernels import compiler
+
+MAX_THREADS = 256
+
+_count = 0  # Not decided yet.
+_pool: Any = None
+
+
+def get_num_threads() -> int:
+    """Return the number of threads that a kernel may use."""
+    global _count
+    if not _count:
+        _count = min(_requested_threads() or _usable_processors(), MAX_THREADS)
+    return _count
+
+
+def set_num_threads(count: int, /) -> None:
+    """Set the number of threads that a kernel may use, for the whole process."""
+    global _count
+    if isinstance(count, bool) or not hasattr(count, "__index__"):
+        raise RuntimeError(f"set_num_threads expects an int, but got {type(count).__name__}")
+    if count < 1:
+        raise RuntimeError(f"set_num_threads expects a positive integer, but got {count}")
+    _count = min(operator.index(count), MAX_THREADS)
+
+
+def parts_for(count: int, grain: int = 1) -> int:
+    """How many threads should share `count` items, if each is to have at least `grain`."""
+    most = _count or get_num_threads()
+    parts = count // grain if grain > 1 else count
+    return most if parts >= most else parts or 1
+
+
+def parallel_for(kernel: Any, count: int, parts: int, *args: Any) -> None:
+    """Call `kernel(part, start, stop, *args)` on `parts` even pieces of `range(count)`.
+
+    The pieces depend on `count` and `parts` alone, whichever threads come to run them.
+    Every part runs, even one whose range is empty.
+    """
+    global _pool
+    pool = _pool
+    if pool is None:
+        pool = _pool = compiler.load("pool").shared_pool()
+    if parts > pool.size:
+        pool.grow(min(parts, MAX_THREADS))
+    state = local.state
+    state.kernel = kernel.__name__
+    if kernel(pool.address, count, parts, args):
+        state.invalid = True
+
+
+def _requested_threads() -> int:
+    first = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return int(first) if first.isdecimal() else 0
+
+
+def _usable_processors() -> int:
+    if not hasattr(os, "sched_getaffinity"):
+        return os.cpu_count() or 1
+    allowed = os.sched_getaffinity(0)
+    # Two hardware threads of one core share its vector units, so they count once.
+    topology = "/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list"
+    cores = len({_read(Path(topology.format(cpu))) or cpu for cpu in allowed})
+    quota = _cgroup_quota(Path("/sys/fs/cgroup"), _read(Path("/proc/self/cgroup")))
+    return max(1, int(min(cores, quota)))
+
+
+def _cgroup_quota(root: Path, membership: str) -> float:
+    """The processors' worth of time that the tightest enclosing control group allows."""
+    limits = [f"{_read(root / 'cpu/cpu.cfs_quota_us')} {_read(root / 'cpu/cpu.cfs_period_us')}"]
+    paths = [line[4:] for line in membership.splitlines() if line.startswith("0::/")]
+    own = Path(paths[0] if paths else "")
+    limits += [_read(root / group / "cpu.max") for group in (own, *own.parents)]
+    quota = math.inf
+    for limit in limits:
+        allowed, _, period = limit.partition(" ")
+        if allowed.isdecimal() and period.isdecimal() and int(period):
+            quota = min(quota, int(allowed) / int(period))
+    return quota
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(errors="replace").strip()
+    except OSError:
+        return ""
+
+
+def _forget_pool() -> None:
+    global _pool
+    _pool = None
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_pool)
