@@ -1,0 +1,35 @@
+"""`glassgrad run`: `python`, with `torch` resolving to glassgrad."""
+
+from __future__ import annotations
+
+import argparse
+import os
+
+from glassgrad.cli._program import Commands, Program, add_program_arguments
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "run",
+        help="run a PyTorch program on glassgrad",
+        usage="%(prog)s [options] (SCRIPT | -m MODULE | -c CODE) [ARGS]",
+        description="Run a program as `python` does, with `torch` resolving to glassgrad.",
+        allow_abbrev=False,
+    )
+    parser.add_argument(
+        "--strict",
+        action="store_true",
+        help="refuse what PyTorch refuses, in every thread and child process",
+    )
+    add_program_arguments(parser)
+    parser.set_defaults(execute=execute)
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    program = Program.from_arguments(arguments)
+    if arguments.strict:
+        from glassgrad._core.modes import set_strict_everywhere
+
+        os.environ["GLASSGRAD_STRICT"] = "1"  # For child processes.
+        set_strict_everywhere(True)
+    return program.run()

@@ -1,0 +1,5 @@
+"""The `torch` import hook, and the PyTorch names that have no work to do here."""
+
+from glassgrad.compat._hook import install
+
+__all__ = ["install"]

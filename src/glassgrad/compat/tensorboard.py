@@ -1,0 +1,81 @@
+"""`torch.utils.tensorboard`: tensorboardX writes the event files, where it is installed."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import os
+from collections.abc import Callable
+from typing import Any, Self
+
+from glassgrad import _ops as gg
+from glassgrad._core.errors import warn_at_user
+
+__all__ = ["SummaryWriter"]
+
+_KINDS = (
+    "audio custom_scalars embedding figure histogram histogram_raw hparams image "
+    "image_with_boxes images mesh pr_curve pr_curve_raw scalar scalars text video"
+)
+_METHODS = {f"add_{kind}" for kind in _KINDS.split()} | {"flush", "close"}
+
+
+class SummaryWriter:
+    """Write events for TensorBoard, through tensorboardX. Without that, warn and write nothing."""
+
+    def __init__(
+        self,
+        log_dir: str | os.PathLike[str] | None = None,
+        comment: str = "",
+        purge_step: int | None = None,
+        max_queue: int = 10,
+        flush_secs: int = 120,
+        filename_suffix: str = "",
+    ) -> None:
+        self._writer: Any = None
+        self.log_dir = "runs" if log_dir is None else os.fspath(log_dir)
+        try:
+            tensorboardx = importlib.import_module("tensorboardX")
+        except ImportError:
+            warn_at_user(
+                "SummaryWriter will write nothing. To log events, `pip install tensorboardX`.",
+                UserWarning,
+            )
+            return
+        self._writer = tensorboardx.SummaryWriter(
+            log_dir and self.log_dir, comment, purge_step, max_queue, flush_secs, filename_suffix
+        )
+        self.log_dir = self._writer.logdir
+
+    def get_logdir(self) -> str:
+        """Return the folder that holds the event files."""
+        return self.log_dir
+
+    def add_graph(self, *args: Any, **kwargs: Any) -> None:
+        """Warn and write nothing: TensorBoard's graph view needs TorchScript."""
+        warn_at_user("add_graph writes nothing. Use glassgrad.debug.draw.", UserWarning)
+
+    def __getattr__(self, name: str) -> Callable[..., None]:
+        if name not in _METHODS:
+            raise AttributeError(f"glassgrad lacks SummaryWriter.{name}")
+        return functools.partial(self._call, name)
+
+    def _call(self, method: str, /, *args: Any, **kwargs: Any) -> None:
+        if self._writer is not None:
+            getattr(self._writer, method)(*map(_plain, args), **_plain(kwargs))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if not isinstance(value, gg.Tensor):
+        return value
+    # The writer's thread reads the array later, when training may have changed the tensor.
+    array = (value.float() if value.dtype is gg.bfloat16 else value).detach().cpu().numpy()
+    return array.copy()
