@@ -68,12 +68,15 @@ _clock = itertools.count()
 _most_in_use = 0
 
 
-def empty(shape: Shape, dtype: Any) -> Array:
-    """An uninitialised, C-ordered array. A large one is recycled when its last view dies."""
+def empty(shape: Shape, dtype: Any, strides: Shape | None = None) -> Array:
+    """An uninitialised array, C-ordered or with the given gapless `strides`, in bytes.
+
+    A large one is recycled when its last view dies.
+    """
     dtype = np.dtype(dtype)
     size = math.prod(shape) * dtype.itemsize
     if not SMALLEST <= size <= LARGEST:
-        return np.empty(shape, dtype)
+        return np.ndarray(shape, dtype, None, 0, strides)
     # Four classes to each doubling.
     size = ((size - 1) | ((1 << (int(size).bit_length() - 3)) - 1)) + 1
     group = _classes.get(size) or _classes.setdefault(size, _SizeClass(size))
@@ -83,9 +86,9 @@ def empty(shape: Shape, dtype: Any) -> Array:
     except IndexError:
         fresh = _grow(group)
         if fresh is None:
-            return np.empty(shape, dtype)
+            return np.ndarray(shape, dtype, None, 0, strides)
         block = fresh
-    array = np.ndarray(shape, dtype, block, block.offset)
+    array = np.ndarray(shape, dtype, block, block.offset, strides)
     block.lease = lease = _Lease(array, group.give_back)
     lease.block = block
     return array

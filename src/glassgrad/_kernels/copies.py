@@ -1,5 +1,6 @@
-"""Copies between layouts."""
+"""Copies between layouts, and accumulation."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,28 +8,110 @@ import numpy as np
 
 from glassgrad._core.devices import backend_of
 from glassgrad._core.types import Array, Shape
+from glassgrad._kernels import buffers, compiler, strided, threads
+from glassgrad._kernels.strided import THRESHOLD
+
+# A copy moves bits, so the float kernels serve every dtype of their width.
+_FLOAT_OF_SIZE = {dtype.itemsize: dtype for dtype in strided.FLOATS}
 
 
 def copy(array: Array) -> Array:
     """A C-ordered copy."""
-    return array.copy(order="C")
+    if array.size < THRESHOLD or type(array) is not np.ndarray:
+        return array.copy(order="C")
+    result = buffers.empty(array.shape, array.dtype)
+    copy_into(result, array)
+    return result
+
+
+def contiguous(array: Array) -> Array:
+    """`array` itself if it is C-ordered, else a copy that is."""
+    return array if array.flags.c_contiguous else copy(array)
 
 
 def copy_into(target: Array, source: Array) -> None:
     """Broadcast and cast `source` into `target`, which it may overlap."""
+    if target.size >= THRESHOLD and _alike(target, source):
+        dtype = _FLOAT_OF_SIZE.get(target.itemsize)
+        if dtype is not None and (compiled := compiler.load("copies")):
+            if strided.launch(compiled.copying(dtype), (source,), (), dtype, target) is not None:
+                return
     target[...] = source
 
 
 def add_into(target: Array, source: Array) -> None:
     """Add `source` to `target`, in place."""
+    if (
+        strided.is_large(target)
+        and _alike(target, source)
+        and (compiled := compiler.load("copies"))
+    ):
+        kernel = compiled.adding(target.dtype)
+        if strided.launch(kernel, (target, source), (), target.dtype, target) is not None:
+            return
     target += source
+
+
+def add_rows(target: Array, rows: Array, values: Array) -> None:
+    """Add `values[i]` to `target[rows[i]]`, for a matrix `target`. Repeated rows accumulate."""
+    width = target.shape[1]
+    rows = rows.reshape(-1).astype(np.int64, copy=False)
+    values = values.reshape(rows.size, width)
+    xp = backend_of(target)
+    if xp is not np or not target.flags.c_contiguous:
+        xp.add.at(target, rows, values)
+        return
+    if rows.size and rows.min() < 0:
+        rows = np.where((rows < 0) & (rows >= -len(target)), rows + len(target), rows)
+    if (
+        strided.is_large(values)
+        and _alike(target, values)
+        and (compiled := compiler.load("copies"))
+    ):
+        parts = threads.parts_for(values.size, strided.GRAIN)
+        operands = (target, contiguous(rows), contiguous(values), parts)
+        threads.parallel_for(compiled.add_rows, parts, parts, *operands)
+    else:
+        # `add.at` has a fast path, but only for one dimension.
+        elements = (rows * width)[:, None] + np.arange(width)
+        np.add.at(target.reshape(-1), elements.reshape(-1), values.reshape(-1))
 
 
 def concatenate(arrays: Sequence[Array], dim: int) -> Array:
     """Join arrays of one dtype along `dim`."""
-    return backend_of(arrays[0]).concatenate(arrays, dim)
+    first = arrays[0]
+    if type(first) is not np.ndarray or sum([array.size for array in arrays]) < THRESHOLD:
+        return backend_of(first).concatenate(arrays, dim)
+    dim = range(first.ndim)[dim]
+    before, after = first.shape[:dim], first.shape[dim + 1 :]
+    if any(a.ndim != first.ndim or a.shape != (*before, a.shape[dim], *after) for a in arrays):
+        return np.concatenate(arrays, dim)  # It names the mismatch.
+    length = sum([array.shape[dim] for array in arrays])
+    result = buffers.empty((*before, length, *after), first.dtype)
+    start = 0
+    for array in arrays:
+        stop = start + array.shape[dim]
+        copy_into(result[(slice(None),) * dim + (slice(start, stop),)], array)
+        start = stop
+    return result
 
 
 def zeros(shape: Shape, dtype: Any) -> Array:
     """C-ordered zeros on the CPU."""
-    return np.zeros(shape, dtype)
+    if not shape or math.prod(shape) < THRESHOLD:
+        return np.zeros(shape, dtype)
+    result = buffers.empty(shape, dtype)
+    if not buffers.is_pooled(result):
+        return np.zeros(shape, dtype)  # Fresh pages are zero already.
+    copy_into(result, np.zeros((), dtype))
+    return result
+
+
+def _alike(target: Array, source: Array) -> bool:
+    return type(target) is np.ndarray is type(source) and target.dtype == source.dtype
+
+
+def warm_up(dtype: Any) -> None:
+    block = zeros((THRESHOLD, 1), dtype)
+    add_into(block, copy(block))
+    add_rows(block, np.arange(THRESHOLD), copy(block))

@@ -1,8 +1,85 @@
-"""Reductions."""
+"""Sums over any dims. Their error grows as a pairwise sum's does, whatever the thread count."""
+
+import functools
+import itertools
+import math
+from typing import Any
+
+import numpy as np
 
 from glassgrad._core.types import Array, Shape
+from glassgrad._kernels import buffers, compiler, copies, strided, threads
+from glassgrad._kernels.strided import FLOAT32, FLOAT64, THRESHOLD
+
+_ROW_CHUNK = 8192
+_COLUMN_CHUNK = 32
+_CACHE_LINE = 64
+# NumPy adds pairwise only along the innermost dim. Beyond this many terms, that shows in float32.
+_LONGEST_RUNNING_SUM = 2048
 
 
 def sum(array: Array, dims: Shape, keepdim: bool) -> Array:
     """Add up over `dims`, in the array's own dtype."""
+    if array.size > _LONGEST_RUNNING_SUM:
+        if strided.is_large(array) and (compiled := compiler.load("reductions")):
+            return _compiled_sum(compiled, array, tuple(dims), keepdim)
+        if array.dtype == FLOAT32 and type(array) is np.ndarray and _runs_long(array, dims):
+            return array.sum(dims, FLOAT64, keepdims=keepdim).astype(FLOAT32)
     return array.sum(dims, array.dtype, keepdims=keepdim)
+
+
+def _runs_long(array: Array, dims: Shape) -> bool:
+    terms = 1
+    for dim in dims:
+        if array.strides[dim] != array.itemsize:
+            terms *= array.shape[dim]
+    return terms > _LONGEST_RUNNING_SUM and not (len(dims) == array.ndim and array.flags.forc)
+
+
+def _compiled_sum(compiled: Any, array: Array, dims: Shape, keepdim: bool) -> Array:
+    order, rounds, kept, back, shape = _plan(array.shape, array.strides, dims, keepdim)
+    partial = copies.contiguous(array.transpose(order))
+    result = buffers.empty(shape, array.dtype)
+    for index, (outer, length, inner, chunk) in enumerate(rounds, 1):
+        source = partial.reshape(outer, length, inner)
+        smaller = (outer, -(-length // chunk), inner)
+        if index == len(rounds) and back is None:
+            partial = result.reshape(smaller)
+        else:
+            partial = buffers.empty(smaller, array.dtype)
+        kernel = compiled.sum_rows if inner == 1 else compiled.sum_columns
+        items = outer * smaller[1] * -(-inner * array.itemsize // _CACHE_LINE)
+        parts = threads.parts_for(source.size, strided.GRAIN)
+        threads.parallel_for(kernel, items, parts, source, partial, chunk)
+    if back is not None or not rounds:
+        arranged = partial.reshape(kept).transpose(back or range(len(kept)))
+        copies.copy_into(result.reshape(arranged.shape), arranged)
+    return result
+
+
+@functools.lru_cache(maxsize=1024)
+def _plan(shape: Shape, strides: Shape, dims: Shape, keepdim: bool) -> tuple[Any, ...]:
+    """How to sum: the dims in memory order; each round's (outer, length, inner, chunk); the shape
+    that is left; the permutation that restores its order, if any; and the result's shape."""
+    reduced = {range(len(shape))[dim] for dim in dims}
+    order = strided.memory_order(strides)
+    rounds = []
+    outer, inner = math.prod(shape), 1
+    wide = [dim for dim in reversed(order) if shape[dim] > 1]
+    for is_reduced, group in itertools.groupby(wide, reduced.__contains__):
+        length = math.prod(shape[dim] for dim in group)
+        outer //= length
+        chunk = _ROW_CHUNK if inner == 1 else _COLUMN_CHUNK
+        while is_reduced and length > 1:
+            rounds.append((outer, length, inner, chunk))
+            length = -(-length // chunk)
+        inner *= length
+    left = [dim for dim in reversed(wide) if dim not in reduced]
+    back = None if left == sorted(left) else tuple(left.index(dim) for dim in sorted(left))
+    sizes = [1 if d in reduced else n for d, n in enumerate(shape) if keepdim or d not in reduced]
+    return order, rounds, tuple(shape[dim] for dim in left), back, tuple(sizes)
+
+
+def warm_up(dtype: Any) -> None:
+    for dim in (0, 1):
+        sum(np.zeros((THRESHOLD, 2), dtype), (dim,), False)

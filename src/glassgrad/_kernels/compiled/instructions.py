@@ -1,26 +1,32 @@
-"""Single machine instructions that Numba has no spelling for, in the width of their operands.
+"""Single machine instructions that Numba has no spelling for, on floats or vectors of them.
 
 Numba computes `x * 0.5` in float64 even where `x` is a float32, which halves the width of
 every vector in the loop. `like(x, 0.5)` is the constant in the type of `x`.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic as _numba_intrinsic
 
-intrinsic: Callable[[Callable[..., Any]], Any] = _numba_intrinsic
+from glassgrad._kernels.compiled.jit import intrinsic
+from glassgrad._kernels.compiled.vectors import Mask, call_llvm, common_vector
 
 _MANTISSA_BITS = {32: 23, 64: 52}
 _BIAS = {32: 127, 64: 1023}
 
 
 def _call(builder: Any, name: str, *values: Any) -> Any:
-    kind = values[0].type
-    signature = ir.FunctionType(kind, [kind] * len(values))
-    return builder.call(builder.module.declare_intrinsic(name, [kind], signature), values)
+    return call_llvm(builder, name, values[0].type, *values)
+
+
+def _integers_like(x: Any) -> Any:
+    integer = ir.IntType(x.bitwidth)
+    return integer if isinstance(x, types.Float) else ir.VectorType(integer, x.lanes)
+
+
+def _all_as(kind: Any, context: Any, builder: Any, kinds: Any, values: Any) -> list[Any]:
+    return [context.cast(builder, value, source, kind) for value, source in zip(values, kinds)]
 
 
 @intrinsic
@@ -48,22 +54,29 @@ def by_width(_: Any, model: Any, single: Any, double: Any) -> Any:
 @intrinsic
 def where(typing: Any, condition: Any, chosen: Any, other: Any) -> Any:
     """A choice without a branch."""
-    kind = typing.unify_types(types.unliteral(chosen), types.unliteral(other))
+    kind = common_vector(condition, chosen, other)
+    kind = kind or typing.unify_types(types.unliteral(chosen), types.unliteral(other))
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.select(*args)
+        return builder.select(args[0], *_all_as(kind, context, builder, (chosen, other), args[1:]))
 
-    return kind(types.boolean, kind, kind), build
+    return kind(condition if type(condition) is Mask else types.boolean, chosen, other), build
+
+
+def _instruction(name: str, *operands: Any) -> Any:
+    """The signature and the code of LLVM's `name`, on vectors if any operand is one."""
+    kind = common_vector(*operands) or operands[0]
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _call(builder, name, *_all_as(kind, context, builder, operands, args))
+
+    return kind(*operands), build
 
 
 @intrinsic
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """`a * b + c` in the type of `a`, rounded once where the processor can."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _call(builder, "llvm.fmuladd", *args)
-
-    return a(a, a, a), build
+    """`a * b + c`, rounded once where the processor can. Numbers take the type of `a`."""
+    return _instruction("llvm.fmuladd", a, b, c)
 
 
 @intrinsic
@@ -87,7 +100,7 @@ def polynomial(_: Any, x: Any, single: Any, double: Any) -> Any:
 @intrinsic
 def power_of_two(_: Any, exponent: Any) -> Any:
     """2 to the power of a whole number, held in a float, within the normal range."""
-    integer = ir.IntType(exponent.bitwidth)
+    integer = _integers_like(exponent)
     bits, bias = _MANTISSA_BITS[exponent.bitwidth], _BIAS[exponent.bitwidth]
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -102,7 +115,7 @@ def power_of_two(_: Any, exponent: Any) -> Any:
 @intrinsic
 def split_exponent(_: Any, x: Any) -> Any:
     """The `(m, e)` with `x = m * 2**e` and `1 <= m < 2`, for a positive, normal `x`."""
-    integer = ir.IntType(x.bitwidth)
+    integer = _integers_like(x)
     bits, bias = _MANTISSA_BITS[x.bitwidth], _BIAS[x.bitwidth]
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -118,24 +131,24 @@ def split_exponent(_: Any, x: Any) -> Any:
     return types.UniTuple(x, 2)(x), build
 
 
-def _instruction(name: str) -> Any:
+def _unary(name: str) -> Any:
     def typed(_: Any, x: Any) -> Any:
-        return x(x), lambda context, builder, signature, args: _call(builder, name, *args)
+        return _instruction(name, x)
 
     return intrinsic(typed)
 
 
-sqrt = _instruction("llvm.sqrt")
-absolute = _instruction("llvm.fabs")
-floor = _instruction("llvm.floor")
-ceil = _instruction("llvm.ceil")
-trunc = _instruction("llvm.trunc")
-rint = _instruction("llvm.rint")
+def _binary(name: str) -> Any:
+    def typed(_: Any, a: Any, b: Any) -> Any:
+        return _instruction(name, a, b)
+
+    return intrinsic(typed)
 
 
-@intrinsic
-def copysign(_: Any, x: Any, sign: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _call(builder, "llvm.copysign", *args)
-
-    return x(x, x), build
+sqrt = _unary("llvm.sqrt")
+absolute = _unary("llvm.fabs")
+floor = _unary("llvm.floor")
+ceil = _unary("llvm.ceil")
+trunc = _unary("llvm.trunc")
+rint = _unary("llvm.rint")
+copysign = _binary("llvm.copysign")

@@ -1,7 +1,7 @@
 """Elementary functions without branches or library calls, so that loops over them vectorise.
 
-Each takes a float32 or a float64, computes in that type, is right to a few units in the last
-place, and treats NaN, infinities and overflow as NumPy does.
+Each takes a float32, a float64 or a vector of them, computes in that type, is right to a few units
+in the last place, and treats NaN, infinities and overflow as NumPy does.
 """
 
 import math
@@ -175,8 +175,10 @@ def log(x: Any) -> Any:
     tail = s * multiply_add(square, polynomial(square, _ATANH_32, _ATANH_64), -f)
     small = multiply_add(e, by_width(x, _LN2_LOW_32, _LN2_LOW_64), tail) + f
     result = multiply_add(e, by_width(x, _LN2_HIGH_32, _LN2_HIGH_64), small)
-    edge = where(x == zero, like(x, -math.inf), where(x < zero, like(x, math.nan), x))
-    return where((x > zero) & (x < like(x, math.inf)), result, edge)
+    # A negative number's NaN is computed, so that the processor flags its birth.
+    infinity = like(x, math.inf)
+    edge = where(x == zero, -infinity, x * infinity + infinity)
+    return where((x > zero) & (x < infinity), result, edge)
 
 
 @scalar

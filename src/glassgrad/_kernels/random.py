@@ -1,0 +1,239 @@
+"""PyTorch's random stream: MT19937, and the recipes that turn its words into draws.
+
+Draws are flat NumPy arrays. Every method is atomic, so threads never share or lose a word.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import math
+import os
+import struct
+import threading
+import weakref
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from glassgrad._core.types import Array
+from glassgrad._kernels import buffers, compiler, threads
+from glassgrad._kernels.strided import FLOAT32, FLOAT64, THRESHOLD
+
+_WORDS = 624
+_SCRATCH_WORDS = 4096
+_NORMAL_BLOCK = 16
+# Ranges of integers from this size on take two words for a draw.
+_WIDE_RANGE = 1 << 28
+_POISSON_BY_REJECTION_FROM = 10
+
+# PyTorch's saved state: seed, words left + 1, seeded, position, words, spare normal, has one.
+_SAVED = struct.Struct(f"<QiiQ{_WORDS}Q8xd8xi4x8x")
+STATE_BYTES = _SAVED.size
+
+_streams: weakref.WeakSet[Stream] = weakref.WeakSet()
+
+
+class Stream:
+    """One sequence of random numbers."""
+
+    def __init__(self, seed: int) -> None:
+        self._lock = threading.RLock()
+        self._bits = np.random.MT19937(0)
+        self.reseed(seed)
+        _streams.add(self)
+
+    def reseed(self, seed: int) -> None:
+        """Start again from `seed`, an unsigned 64-bit integer of which the low half counts."""
+        with self._lock:
+            np.random.RandomState(self._bits).seed(seed & 0xFFFFFFFF)
+            self.seed = seed
+            self._spare_normal: float | None = None
+
+    def save(self) -> bytes:
+        """The state, in the layout that PyTorch's `get_rng_state` has."""
+        with self._lock:
+            *words, position = self._state().tolist()
+            spare = self._spare_normal
+            header = (self.seed, _WORDS + 1 - position, 1, position)
+            return _SAVED.pack(*header, *words, spare or 0.0, spare is not None)
+
+    def restore(self, saved: bytes) -> None:
+        seed, left, seeded, position, *words, spare, has_spare = _SAVED.unpack(saved)
+        if not seeded or not 0 < left <= _WORDS + 1 or position > _WORDS:
+            raise RuntimeError("Invalid mt19937 state")
+        with self._lock:
+            self._state()[:] = np.array([*words, _WORDS + 1 - left], np.uint64)
+            self.seed = seed
+            self._spare_normal = spare if has_spare else None
+
+    def words(self, count: int) -> Array:
+        """32 random bits each, in uint64."""
+        with self._lock:
+            return self._bits.random_raw(count)
+
+    def wide_words(self, count: int) -> Array:
+        """64 random bits each."""
+        words = self.words(2 * count)
+        return words[::2] << 32 | words[1::2]
+
+    def integers(self, count: int, low: int, span: int) -> Array:
+        """From `low` to `low + span - 1`, in int64."""
+        draws = self.wide_words(count) if span >= _WIDE_RANGE else self.words(count)
+        if span < 1 << 64:
+            draws %= np.uint64(span)
+        draws += np.uint64(low % (1 << 64))
+        return draws.view(np.int64)
+
+    def uniform(self, count: int, dtype: Any = FLOAT64, low: float = 0, high: float = 1) -> Array:
+        """In [low, high), as float32 or float64."""
+        low, high = dtype.type(low), dtype.type(high)
+        if count >= THRESHOLD and (compiled := compiler.load("random")):
+            return self._fill(compiled.uniform, count, dtype, (low, high - low, high))
+        if dtype == FLOAT32:
+            fractions = (self.words(count) & 0xFFFFFF) * 2.0**-24
+        else:
+            fractions = (self.wide_words(count) & (1 << 53) - 1) * 2.0**-53
+        if low == 0 and high == 1:
+            return fractions.astype(dtype, copy=False)
+        values = (fractions * (high - low) + low).astype(dtype, copy=False)
+        values[values == high] = low
+        return values
+
+    def bernoulli(self, count: int, p: float, dtype: Any, value: float = 1) -> Array:
+        """`value` with the probability `p`, else zero, as float32 or float64."""
+        limit = math.ceil(p * 2**53)
+        if count >= THRESHOLD and (compiled := compiler.load("random")):
+            return self._fill(compiled.bernoulli, count, dtype, (limit, float(value)))
+        return ((self.wide_words(count) & (1 << 53) - 1) < limit) * dtype.type(value)
+
+    def normal(self, count: int, dtype: Any, mean: float, std: float) -> Array:
+        """As float32 or float64, in the order that PyTorch fills a contiguous tensor."""
+        if count < _NORMAL_BLOCK:
+            return (self.normal_one_by_one(count) * std + mean).astype(dtype, copy=False)
+        ragged = count % _NORMAL_BLOCK
+        with self._lock:
+            values = self.uniform(count, dtype)
+            tail = self.uniform(_NORMAL_BLOCK, dtype) if ragged else None
+        _box_muller(values[: count - ragged], mean, std)
+        if tail is not None:
+            _box_muller(tail, mean, std)
+            values[-_NORMAL_BLOCK:] = tail
+        return values
+
+    def normal_one_by_one(self, count: int) -> Array:
+        """Standard normal draws in float64. They come in pairs, and an odd one out is kept."""
+        values = np.empty(count + 1)
+        with self._lock:
+            ready = 0
+            if count and self._spare_normal is not None:
+                values[0], ready, self._spare_normal = self._spare_normal, 1, None
+            pairs = (count - ready + 1) // 2
+            fractions = self.uniform(2 * pairs)
+            angles, radii = math.tau * fractions[::2], np.sqrt(-2 * np.log1p(-fractions[1::2]))
+            values[ready : ready + 2 * pairs : 2] = radii * np.cos(angles)
+            values[ready + 1 : ready + 2 * pairs : 2] = radii * np.sin(angles)
+            if ready + 2 * pairs > count:
+                self._spare_normal = float(values[count])
+        return values[:count].copy()
+
+    def permutation(self, count: int) -> Array:
+        swaps = max(count - 1, 0)
+        positions = np.arange(swaps)
+        partners = self.words(swaps).view(np.int64) % (count - positions) + positions
+        if count >= THRESHOLD and (compiled := compiler.load("random")):
+            shuffled = np.arange(count)
+            threads.parallel_for(compiled.shuffle, swaps, 1, shuffled, partners)
+            return shuffled
+        items = list(range(count))
+        for i, partner in enumerate(partners.tolist()):
+            items[i], items[partner] = items[partner], items[i]
+        return np.array(items, np.int64)
+
+    def poisson(self, rates: Array) -> Array:
+        """One count for each of the flat, non-negative `rates`, in float64."""
+        with self._lock:
+            start, used = self._state().copy(), 0
+
+            def draws() -> Iterator[float]:
+                nonlocal used
+                while True:
+                    for fraction in self.uniform(256).tolist():
+                        used += 1
+                        yield fraction
+
+            fractions = draws()
+            counts = [_poisson(rate, fractions) for rate in rates.tolist()]
+            # Give back what was drawn ahead.
+            self._state()[:] = start
+            self._bits.random_raw(2 * used, output=False)
+        return np.array(counts, np.float64)
+
+    def _state(self) -> Array:
+        """The words and the position, in the bit generator's own memory."""
+        memory = (ctypes.c_uint32 * (_WORDS + 1)).from_address(self._bits.ctypes.state_address)
+        return np.frombuffer(memory, np.uint32)
+
+    def _fill(self, kernel: Any, count: int, dtype: Any, parameters: tuple[Any, ...]) -> Array:
+        out, scratch = buffers.empty((count,), dtype), np.empty(_SCRATCH_WORDS, np.uint32)
+        with self._lock:
+            threads.parallel_for(kernel, count, 1, self._state(), scratch, out, parameters)
+        return out
+
+    def _renew_locks(self) -> None:
+        """After a fork, the thread that held one is gone."""
+        renewed = np.random.MT19937(0)
+        renewed.state = self._bits.state
+        self._lock, self._bits = threading.RLock(), renewed
+
+
+def _box_muller(values: Array, mean: float, std: float) -> None:
+    """In each block of 16 uniform `values`, the first 8 give radii and the last 8 angles."""
+    if values.size >= THRESHOLD and (compiled := compiler.load("random")):
+        blocks, parts = values.size // _NORMAL_BLOCK, threads.parts_for(values.size, 4096)
+        threads.parallel_for(compiled.box_muller, blocks, parts, values, float(mean), float(std))
+        return
+    firsts, lasts = values.reshape(-1, 2, _NORMAL_BLOCK // 2).swapaxes(0, 1)
+    radii, angles = np.sqrt(-2 * np.log(1 - firsts)), math.tau * lasts
+    firsts[...] = radii * np.cos(angles) * std + mean
+    lasts[...] = radii * np.sin(angles) * std + mean
+
+
+def _poisson(rate: float, fractions: Iterator[float]) -> float:
+    if rate == 0 or math.isinf(rate):
+        return rate
+    if rate < _POISSON_BY_REJECTION_FROM:
+        count, product, limit = 0, next(fractions), math.exp(-rate)
+        while product > limit:
+            count, product = count + 1, product * next(fractions)
+        return count
+    # Hörmann's transformed rejection with squeeze.
+    b = 0.931 + 2.53 * math.sqrt(rate)
+    a = -0.059 + 0.02483 * b
+    while True:
+        u, v = next(fractions) - 0.5, next(fractions)
+        margin = 0.5 - abs(u)
+        if margin < 0.013 and v > margin:
+            continue
+        count = math.floor((2 * a / margin + b) * u + rate + 0.43)
+        if margin >= 0.07 and v <= 0.9277 - 3.6224 / (b - 2):
+            return count
+        hat = v * (1.1239 + 1.1328 / (b - 3.4)) / (a / margin**2 + b)
+        if count >= 0 and math.log(hat) <= count * math.log(rate) - rate - math.lgamma(count + 1):
+            return count
+
+
+def _after_fork() -> None:
+    for stream in list(_streams):
+        stream._renew_locks()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
+
+
+def warm_up(dtype: Any) -> None:
+    stream = Stream(0)
+    stream.normal(2 * THRESHOLD, dtype, 0, 1)
+    stream.bernoulli(THRESHOLD, 0.5, dtype)
+    stream.permutation(THRESHOLD)

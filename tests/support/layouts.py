@@ -1,0 +1,97 @@
+"""Awkward arrays for testing a compiled kernel against its NumPy version."""
+
+import contextlib
+import math
+from unittest import mock
+
+import numpy as np
+from hypothesis import Phase, settings
+from hypothesis import strategies as st
+
+from glassgrad._core.state import local, quiet_errors
+from glassgrad._kernels import compiler, threads
+from glassgrad._kernels.strided import THRESHOLD
+
+# The inputs come from a seed, which shrinking cannot simplify.
+examples = settings(
+    max_examples=40, phases=[Phase.generate], deadline=None, derandomize=True, database=None
+)
+dtypes = st.sampled_from([np.dtype(np.float32), np.dtype(np.float64)])
+thread_counts = st.integers(1, 8)
+generators = st.integers(0, 2**32 - 1).map(np.random.default_rng)
+
+
+def large_shape(rng, ndim):
+    """A shape just above the size at which kernels are compiled, with short and odd dims."""
+    shape = [int(rng.choice([1, 2, 3, 5, 8, 16, 17, 31])) for _ in range(ndim - 1)]
+    long = math.ceil(THRESHOLD / math.prod(shape)) + int(rng.integers(3))
+    shape.insert(rng.integers(ndim), long)
+    return tuple(shape)
+
+
+def scattered(rng, shape, dtype, specials=False):
+    """Random values in a random layout, amid NaNs that show if a kernel reads outside them."""
+    order = rng.permutation(len(shape)) if rng.random() < 0.5 else np.arange(len(shape))
+    gaps = rng.random(len(shape)) < 0.2
+    room = [shape[dim] * (1 + gaps[dim]) + gaps[dim] for dim in order]
+    memory = np.full(math.prod(room) + 64, np.nan, dtype)[32:-32].reshape(room)
+    picks = [slice(1, None, 2) if gaps[dim] else slice(None) for dim in order]
+    array = memory[(*picks, ...)].transpose(np.argsort(order))
+    values = rng.standard_normal(shape)
+    if specials and array.size > 1:
+        values.flat[rng.integers(array.size, size=4)] = [np.nan, np.inf, -np.inf, 0]
+    array[...] = values
+    return array
+
+
+def nothing_written_around(array):
+    """Whether the memory around a `scattered` array is still all NaN."""
+    return np.isnan(array.base).sum() - np.isnan(array).sum() == array.base.size - array.size
+
+
+@contextlib.contextmanager
+def on_numpy():
+    with (
+        mock.patch.object(compiler, "load", lambda family: None),
+        mock.patch.object(compiler, "available", lambda: False),
+        quiet_errors(),
+    ):
+        yield
+
+
+@contextlib.contextmanager
+def on_threads(count):
+    """Run on `count` threads, and check that a compiled kernel did run if there is Numba."""
+    before = threads.get_num_threads()
+    threads.set_num_threads(count)
+    local.state.kernel = None
+    try:
+        with quiet_errors():
+            yield
+    finally:
+        threads.set_num_threads(before)
+    assert local.state.kernel is not None or not compiler.available()
+
+
+def assert_agree(got, want, ulps=32, terms=0):
+    """Equal but for rounding, which is measured against the largest finite value too.
+
+    Where a result is a difference, `terms` is the size of what may cancel in it.
+    """
+    if isinstance(want, tuple):
+        for one, other in zip(got, want, strict=True):
+            assert_agree(one, other, ulps, terms)
+        return
+    assert (got.shape, got.dtype) == (want.shape, want.dtype)
+    tolerance = ulps * float(np.finfo(want.dtype).eps)
+    scale = np.abs(want[np.isfinite(want)]).max(initial=terms)
+    np.testing.assert_allclose(got, want, rtol=tolerance, atol=tolerance * float(scale))
+
+
+def assert_matches_numpy(function, count, *args, **rounding):
+    with on_threads(count):
+        got = function(*args)
+    with on_numpy():
+        want = function(*args)
+    assert_agree(got, want, **rounding)
+    return want
