@@ -1,0 +1,141 @@
+"""The rows of the benchmark: which script, with which flags, beside which peers."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    script: str
+    flags: str = ""
+    # Added by --odd and by --quick.
+    odd: str = ""
+    quick: str = ""
+    # The time ratio to stay under.
+    target: float | None = None
+    # The variant that PyTorch needs to run at all. None: glassgrad runs alone.
+    torch_variant: str | None = "plain"
+    peers: tuple[str, ...] = ()
+    # "step": the median step. "launch": from starting the process to the end of its first step.
+    clock: str = "step"
+    # Which memory is compared: the process's peak, or what the steps add to it.
+    memory: str | None = "peak_bytes"
+    cold_cache: bool = False
+    # Slow rows run only when they are named.
+    by_default: bool = True
+    seconds: float = 2.0
+
+
+_TRAINING = ("tuned", "products")
+_TINY_GPT = "--layers 1 --heads 2 --width 8 --length 4 --batch 2 --vocabulary 11"
+_START = {"quick": _TINY_GPT, "clock": "launch", "memory": None, "seconds": 0}
+_SMALL = {"odd": "--repeats 137", "quick": "--repeats 3", "target": 0.6, "seconds": 1}
+
+ROWS = [
+    Row(
+        "gpt",
+        "gpt",
+        odd="--layers 3 --heads 3 --width 141 --length 77 --batch 7 --vocabulary 97",
+        quick=_TINY_GPT,
+        target=0.8,
+        peers=(*_TRAINING, "jax"),
+    ),
+    Row(
+        "cnn",
+        "cnn",
+        odd="--image 27 --first 23 --second 51 --hidden 99 --padding 1 --batch 47",
+        quick="--image 8 --first 2 --second 3 --hidden 5 --batch 2",
+        target=0.7,
+        peers=_TRAINING,
+    ),
+    Row(
+        "mlp",
+        "mlp",
+        odd="--inputs 701 --first 433 --second 301 --classes 13 --batch 97",
+        quick="--inputs 7 --first 5 --second 3 --batch 4",
+        target=0.8,
+        peers=(*_TRAINING, "jax"),
+    ),
+    Row("small-ops", "small_ops", **_SMALL),
+    Row("small-ops-scalars", "small_ops", "--scalars 1", **_SMALL),
+    Row("small-ops-0d", "small_ops", "--scalars 1 --elements 0", **_SMALL),
+    Row(
+        "pinn",
+        "pinn",
+        odd="--layers 4 --width 27 --points 1237",
+        quick="--width 4 --points 9",
+        target=0.9,
+        peers=(*_TRAINING, "jax"),
+    ),
+    Row(
+        "lstm",
+        "lstm",
+        odd="--inputs 45 --hidden 101 --length 67 --batch 23",
+        quick="--inputs 3 --hidden 4 --length 3 --batch 2",
+        target=0.9,
+        peers=_TRAINING,
+    ),
+    Row(
+        "resnet",
+        "resnet",
+        odd="--image 29 --width 19 --batch 27",
+        quick="--image 8 --width 2 --batch 3",
+        target=1.0,
+        peers=_TRAINING,
+    ),
+    Row(
+        "distilgpt2",
+        "distilgpt2",
+        odd="--length 101",
+        quick=_TINY_GPT,
+        target=1.0,
+        peers=("products",),
+    ),
+    Row(
+        "prefix",
+        "prefix",
+        odd="--length 27011",
+        quick="--length 20",
+        target=0.4,
+        torch_variant="clone",
+        peers=("mutation",),
+        memory="extra_bytes",
+    ),
+    Row(
+        "rows",
+        "rows",
+        odd="--rows 3571 --width 301",
+        quick="--rows 9 --width 4",
+        target=0.25,
+        memory="extra_bytes",
+    ),
+    Row(
+        "cache",
+        "cache",
+        odd="--length 1789 --width 75",
+        quick="--length 9 --width 4",
+        torch_variant="clone",
+        memory="extra_bytes",
+    ),
+    Row("import", "imports", target=0.2, clock="launch", memory=None),
+    Row("start-up", "gpt", target=1.0, **_START),
+    Row("cold-start", "gpt", cold_cache=True, by_default=False, **_START),
+    Row(
+        "long-prefix",
+        "prefix",
+        "--length 320000",
+        quick="--length 20",
+        torch_variant=None,
+        memory="extra_bytes",
+        by_default=False,
+    ),
+    Row(
+        "sweep",
+        "sweep",
+        quick="--largest 1",
+        target=1.5,
+        memory=None,
+        by_default=False,
+        seconds=0.1,
+    ),
+]

@@ -1,0 +1,122 @@
+"""Running a row's script under each library, in alternating processes, and comparing them."""
+
+import importlib.util
+import json
+import math
+import os
+import shlex
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+WORKLOADS = Path(__file__).parent / "workloads"
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+MEMORY_FIGURES = ("peak_bytes", "extra_bytes", "growth_bytes")
+# Over the first few steps, float32 rounding stays far below this.
+LOSS_TOLERANCE = 2e-3
+
+
+class Failure(Exception):
+    """A workload did not finish."""
+
+
+def run_row(row, options):
+    """One result for each case of `row`."""
+    commands = _commands(row, options)
+    runs = {name: [] for name in commands}
+    notes = []
+    for round_number in range(options.rounds):
+        # Whoever runs second finds the machine warmer, so the order alternates.
+        for name in list(runs)[:: -1 if round_number % 2 else 1]:
+            try:
+                runs[name].append(_launch(commands[name], row, options))
+            except Failure as failure:
+                if name in ("glassgrad", "torch"):
+                    raise Failure(f"{row.name} under {name}: {failure}") from None
+                notes.append(f"{name}: {str(failure).splitlines()[-1]}")
+                del runs[name]
+    return [
+        _compare(row, case, {name: [run[case] for run in runs[name]] for name in runs}, notes)
+        for case in runs["glassgrad"][0]
+    ]
+
+
+def _commands(row, options):
+    seconds = row.seconds if options.seconds is None else options.seconds
+    flags = shlex.split(f"{row.flags} {row.odd * options.odd} {row.quick * options.quick}")
+    flags += ["--seconds", str(seconds), "--dtype", options.dtype, *shlex.split(options.flags)]
+    script = [str(WORKLOADS / f"{row.script}.py"), *flags]
+    ours = [sys.executable, "-m", "glassgrad", "run", *script]
+    theirs = [sys.executable, *script]
+    commands = {"glassgrad": ours}
+    if row.torch_variant:
+        commands["torch"] = [*theirs, "--variant", row.torch_variant]
+    for peer in row.peers if options.peers else ():
+        if peer != "jax":
+            commands[peer] = [*(ours if peer == "products" else theirs), "--variant", peer]
+        elif importlib.util.find_spec("jax"):
+            commands[peer] = [sys.executable, str(WORKLOADS / "jax_peer.py"), row.script, *flags]
+    return commands
+
+
+def _launch(command, row, options):
+    environment = os.environ | dict.fromkeys(THREAD_VARIABLES, str(options.threads))
+    with tempfile.TemporaryDirectory() as empty:
+        if row.cold_cache:
+            environment["GLASSGRAD_CACHE_DIR"] = empty
+        launched = time.time()
+        try:
+            done = subprocess.run(
+                command, env=environment, capture_output=True, text=True, timeout=options.timeout
+            )
+        except subprocess.TimeoutExpired:
+            raise Failure(f"not finished after {options.timeout:g} s") from None
+    if done.returncode:
+        raise Failure(done.stderr.strip() or f"exit status {done.returncode}")
+    reports = [json.loads(line) for line in done.stdout.splitlines()]
+    for report in reports:
+        if (report["library"] == "glassgrad") != (command[1] == "-m"):
+            raise Failure(f"`import torch` gave {report['library']}")
+        if row.clock == "launch":
+            report["seconds"] = report["first_step_at"] - launched
+    return {report["case"]: report for report in reports}
+
+
+def _compare(row, case, reports, notes):
+    result = {
+        "name": f"{row.name} {case}".strip(),
+        "target": row.target,
+        "memory": row.memory,
+        "runs": {name: _summary(rounds) for name, rounds in reports.items()},
+        "notes": notes,
+    }
+    ours = result["runs"]["glassgrad"]
+    result["disagree"] = [
+        name
+        for name, run in result["runs"].items()
+        if name not in ("glassgrad", "products") and not _agree(ours["losses"], run["losses"])
+    ]
+    if theirs := result["runs"].get("torch"):
+        ratios = [mine / other for mine, other in zip(ours["rounds"], theirs["rounds"])]
+        result["time_ratio"] = statistics.median(ratios)
+        result["time_ratio_range"] = [min(ratios), max(ratios)]
+        if row.memory and theirs[row.memory]:
+            result["memory_ratio"] = ours[row.memory] / theirs[row.memory]
+    return result
+
+
+def _summary(rounds):
+    times = [report["seconds"] for report in rounds]
+    memory = {key: statistics.median(r.get(key, 0) for r in rounds) for key in MEMORY_FIGURES}
+    losses = rounds[0]["losses"]
+    return {"seconds": statistics.median(times), "rounds": times, "losses": losses, **memory}
+
+
+def _agree(ours, theirs):
+    return all(
+        math.isclose(mine, other, rel_tol=LOSS_TOLERANCE, abs_tol=1e-5)
+        for mine, other in zip(ours, theirs, strict=True)
+    )

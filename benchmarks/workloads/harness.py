@@ -1,0 +1,131 @@
+"""What every workload shares: its flags, the stopwatch and the report.
+
+A workload is an ordinary PyTorch script. It prints one line of JSON for each case that it times.
+"""
+
+import argparse
+import json
+import statistics
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+
+def options(variants=(), **sizes):
+    """Parse one flag for each of `sizes`, and the common ones. Seed the random stream."""
+    parser = argparse.ArgumentParser(description=sys.modules["__main__"].__doc__)
+    for name, default in sizes.items():
+        parser.add_argument(f"--{name.replace('_', '-')}", type=type(default), default=default)
+    parser.add_argument("--variant", choices=["plain", *variants], default="plain")
+    parser.add_argument("--dtype", choices=["float32", "float64"], default="float32")
+    parser.add_argument("--seconds", type=float, default=2.0, help="time steps for this long")
+    parser.add_argument("--steps", type=int, default=1, help="and at least this many")
+    parsed = parser.parse_args()
+    torch.set_default_dtype(getattr(torch, parsed.dtype))
+    torch.manual_seed(0)
+    return parsed
+
+
+def measure(step, options, *, checked=4, case=""):
+    """Report the median time of `step`, after `checked` untimed calls whose values are compared."""
+    before = peak_bytes()
+    losses = [_number(step())]
+    first_step_at = time.time()
+    losses += [_number(step()) for _ in range(checked - 1)]
+    warm = peak_bytes()
+    times = []
+    deadline = time.perf_counter() + options.seconds
+    while len(times) < options.steps or time.perf_counter() < deadline:
+        start = time.perf_counter()
+        step()
+        times.append(time.perf_counter() - start)
+    peak = peak_bytes()
+    report = {
+        "case": case,
+        "library": torch.__name__,
+        "seconds": statistics.median(times),
+        "steps": len(times),
+        "losses": losses,
+        "first_step_at": first_step_at,
+        "peak_bytes": peak,
+        "extra_bytes": peak - before,
+        "growth_bytes": peak - warm,
+    }
+    print(json.dumps(report), flush=True)
+
+
+def train(model, loss_of, options, *, extra_products=(), passes=1):
+    """Measure AdamW steps on `loss_of()`, or with `--variant products` their products alone."""
+    if options.variant == "products":
+        shapes = [*layer_products(model, loss_of), *extra_products] * passes
+        return measure(bare_products(shapes), options)
+    tuning = {"fused": True} if options.variant == "tuned" else {}
+    optimizer = torch.optim.AdamW(model.parameters(), lr=1e-3, **tuning)
+
+    def step():
+        optimizer.zero_grad()
+        loss = loss_of()
+        loss.backward()
+        optimizer.step()
+        return loss
+
+    measure(step, options)
+
+
+def layer_products(model, forward):
+    """(batch, m, k, n, whether the input needs a gradient) for each linear and convolution call."""
+    shapes = []
+
+    def note(layer, inputs, output):
+        n, k = layer.weight.flatten(1).shape
+        shapes.append((1, output.numel() // n, k, n, inputs[0].requires_grad))
+
+    layers = [layer for layer in model.modules() if isinstance(layer, (nn.Linear, nn.Conv2d))]
+    handles = [layer.register_forward_hook(note) for layer in layers]
+    forward()
+    for handle in handles:
+        handle.remove()
+    return shapes
+
+
+def bare_products(shapes, backward=True):
+    """A step of nothing but these matrix products, and those of their gradients."""
+    pairs = []
+    for batch, m, k, n, input_gradient in shapes:
+        x, w, grad = (torch.ones(batch, *s).squeeze(0) for s in ((m, k), (n, k), (m, n)))
+        pairs.append((x, w.mT))
+        if backward:
+            pairs += [(grad.mT, x), (grad, w)] if input_gradient else [(grad.mT, x)]
+
+    def step():
+        for left, right in pairs:
+            left @ right
+        return 0.0
+
+    return step
+
+
+def peak_bytes():
+    """The most resident memory that this process has had, or 0 where the system does not say."""
+    status = Path("/proc/self/status")
+    # On Linux, `getrusage` would start from the size of the parent process.
+    if status.exists() and "VmHWM:" in (text := status.read_text()):
+        return 1024 * int(text.split("VmHWM:")[1].split()[0])
+    if sys.platform == "win32":
+        return 0
+    import resource
+
+    unit = 1 if sys.platform == "darwin" else 1024
+    return unit * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def _number(value):
+    if not torch.is_tensor(value):
+        return float(value)
+    # Summed by NumPy, in float64 and with no large temporary that would count as memory.
+    flat = value.detach().numpy().ravel(order="K")
+    return float(np.einsum("i,i", flat, flat, dtype="float64")) ** 0.5

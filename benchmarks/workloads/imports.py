@@ -1,0 +1,9 @@
+"""Import the library, and say when that was done. The runner knows when the process began."""
+
+import json
+import time
+
+import torch
+
+report = {"case": "", "library": torch.__name__, "losses": [], "first_step_at": time.time()}
+print(json.dumps(report))

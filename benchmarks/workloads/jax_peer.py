@@ -1,0 +1,97 @@
+"""`jax_peer.py mlp|gpt|pinn [FLAGS]`: the same training step under `jax.jit`.
+
+It starts from the PyTorch workload's weights and data, so that the losses can be compared.
+"""
+
+import importlib
+import os
+import sys
+
+import harness
+
+# XLA sizes its thread pool by the cores that the process may use.
+if hasattr(os, "sched_setaffinity") and "OMP_NUM_THREADS" in os.environ:
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(os.environ["OMP_NUM_THREADS"])])
+
+import jax
+import jax.numpy as jnp
+
+
+def linear(weights, name, x):
+    return x @ weights[f"{name}.weight"].T + weights.get(f"{name}.bias", 0)
+
+
+def norm(weights, name, x):
+    standard = jax.nn.standardize(x, epsilon=1e-5)
+    return standard * weights[f"{name}.weight"] + weights[f"{name}.bias"]
+
+
+def sequential(weights, activation, x):
+    *hidden, last = range(0, len(weights), 2)
+    for layer in hidden:
+        x = activation(linear(weights, layer, x))
+    return linear(weights, last, x)
+
+
+def cross_entropy(logits, targets):
+    return -jnp.take_along_axis(jax.nn.log_softmax(logits), targets[..., None], axis=-1).mean()
+
+
+def mlp(weights, x, y):
+    return cross_entropy(sequential(weights, jax.nn.relu, x), y)
+
+
+def gpt(weights, ids, targets):
+    x = weights["tokens.weight"][ids] + weights["positions.weight"]
+    for block in (f"blocks.{index}" for index in range(options.layers)):
+        qkv = linear(weights, f"{block}.qkv", norm(weights, f"{block}.norm1", x))
+        q, k, v = (part.reshape(*ids.shape, options.heads, -1) for part in jnp.split(qkv, 3, -1))
+        mixed = jax.nn.dot_product_attention(q, k, v, is_causal=True)
+        x += linear(weights, f"{block}.project", mixed.reshape(x.shape))
+        hidden = linear(weights, f"{block}.up", norm(weights, f"{block}.norm2", x))
+        x += linear(weights, f"{block}.down", jax.nn.gelu(hidden, approximate=False))
+    return cross_entropy(linear(weights, "head", norm(weights, "norm", x)), targets)
+
+
+def pinn(weights, x, t):
+    def solution(x, t):
+        return sequential(weights, jnp.tanh, jnp.concatenate([x, t], axis=1))
+
+    slopes = jax.grad(lambda x, t: solution(x, t).sum(), argnums=(0, 1))
+    u, (u_x, u_t) = solution(x, t), slopes(x, t)
+    u_xx = jax.grad(lambda x: slopes(x, t)[0].sum())(x)
+    residual = u_t + u * u_x - workload.VISCOSITY * u_xx
+    return (residual**2).mean() + ((u + jnp.sin(jnp.pi * x)) ** 2).mean()
+
+
+def adamw_step(state, *data):
+    weights, mean, square, count = state
+    loss, grads = jax.value_and_grad({"mlp": mlp, "gpt": gpt, "pinn": pinn}[name])(weights, *data)
+    count += 1
+    mean = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, mean, grads)
+    square = jax.tree.map(lambda s, g: 0.999 * s + 0.001 * g * g, square, grads)
+
+    def update(w, m, s):
+        direction = m / (1 - 0.9**count) / (jnp.sqrt(s / (1 - 0.999**count)) + 1e-8)
+        return w - 1e-3 * (direction + 0.01 * w)
+
+    return (jax.tree.map(update, weights, mean, square), mean, square, count), loss
+
+
+if __name__ == "__main__":
+    name = sys.argv.pop(1)
+    workload = importlib.import_module(name)
+    options = harness.options(**workload.SIZES)
+    jax.config.update("jax_enable_x64", options.dtype == "float64")
+    model, *data = workload.setup(options)
+    data = [jnp.array(tensor.numpy()) for tensor in data]
+    weights = {key: jnp.array(value.numpy()) for key, value in model.state_dict().items()}
+    state = (weights, *(jax.tree.map(jnp.zeros_like, weights) for _ in range(2)), jnp.array(0))
+    compiled = jax.jit(adamw_step, donate_argnums=0)
+
+    def step():
+        global state
+        state, loss = jax.block_until_ready(compiled(state, *data))
+        return loss
+
+    harness.measure(step, options)
