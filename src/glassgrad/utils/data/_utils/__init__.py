@@ -1,0 +1,1 @@
+"""A private path that PyTorch programs import from."""
