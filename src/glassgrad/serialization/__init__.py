@@ -1,0 +1,20 @@
+"""Saving and loading in PyTorch's `.pt` format."""
+
+from glassgrad.serialization._allowed import (
+    add_safe_globals,
+    clear_safe_globals,
+    get_safe_globals,
+    safe_globals,
+)
+from glassgrad.serialization._load import load
+from glassgrad.serialization._rebuild import _get_layout as _get_layout
+from glassgrad.serialization._save import save
+
+__all__ = [
+    "add_safe_globals",
+    "clear_safe_globals",
+    "get_safe_globals",
+    "load",
+    "safe_globals",
+    "save",
+]

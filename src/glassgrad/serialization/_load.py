@@ -1,0 +1,127 @@
+"""`load`."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import os
+import pickle
+import sys
+from collections.abc import Callable, Mapping
+from typing import IO, Any, TypeAlias
+
+from glassgrad._core import devices, dtypes
+from glassgrad._core.tensor import wrap
+from glassgrad.serialization import _archive, _names, _safe_pickle
+from glassgrad.serialization._rebuild import StorageType, TypedStorage, are_counts, require
+
+MapLocation: TypeAlias = devices.device | str | Mapping[str, str] | Callable[[Any, str], Any] | None
+
+
+def load(
+    f: _archive.FileLike,
+    map_location: MapLocation = None,
+    pickle_module: Any = None,
+    *,
+    weights_only: bool | None = None,
+    mmap: bool | None = None,
+    **pickle_load_args: Any,
+) -> Any:
+    """Read what `save`, ours or PyTorch's, wrote to a path or a binary file.
+
+    By default only tensors, plain containers and `safe_globals` are accepted, and no code runs.
+    `weights_only=False` accepts any pickle, and so trusts the file as it would a program.
+    `map_location` is a device, a dict from saved devices to new ones, or a function of a storage
+    and its saved device. The data are read into memory whatever `mmap` says.
+    """
+    if weights_only and pickle_module is not None:
+        raise RuntimeError("Can not safely load weights when explicit pickle_module is specified")
+    safe = pickle_module is None if weights_only is None else weights_only
+    with _opened(f) as file:
+        archive = _archive.Reader(file)
+        storages = _Storages(archive, map_location)
+        data = archive.read("data.pkl").tobytes()
+        if safe:
+            return _safe_pickle.loads(data, storages.load)
+
+        class Unpickler((pickle_module or pickle).Unpickler):  # type: ignore[misc]
+            def find_class(self, module: str, name: str) -> Any:
+                if _names.is_torch_module(module):
+                    return _names.resolve(module, name)
+                return super().find_class(module, name)
+
+            def persistent_load(self, identity: Any) -> TypedStorage:
+                return storages.load(identity)
+
+        try:
+            return Unpickler(io.BytesIO(data), **{"encoding": "utf-8", **pickle_load_args}).load()
+        finally:
+            storages.loaded.clear()  # The class above lives until the collector next runs.
+
+
+def _opened(f: _archive.FileLike) -> contextlib.AbstractContextManager[IO[bytes]]:
+    if isinstance(f, (str, os.PathLike)):
+        return open(f, "rb")
+    if isinstance(f, io.TextIOBase):
+        raise TypeError("load needs a binary file: open it with mode 'rb'")
+    if not hasattr(f, "seek"):
+        raise AttributeError(
+            f"'{type(f).__name__}' object has no attribute 'seek'. You can only load from a path "
+            "or a file that is seekable. Put bytes in an io.BytesIO."
+        )
+    return contextlib.nullcontext(f)
+
+
+class _Storages:
+    """Reads each record once, however many tensors lie in it."""
+
+    def __init__(self, archive: _archive.Reader, map_location: MapLocation) -> None:
+        self.loaded: dict[str, TypedStorage] = {}
+        self._archive = archive
+        self._map_location = map_location
+        order = archive.read("byteorder").tobytes() if "byteorder" in archive else b"little"
+        if order not in (b"little", b"big"):
+            raise _archive.damaged(f"its byte order is {order[:20]!r}")
+        self._swapped = order.decode() != sys.byteorder
+
+    def load(self, identity: Any) -> TypedStorage:
+        fields = (str, StorageType, str, str, int)
+        require(
+            type(identity) is tuple
+            and tuple(map(type, identity[:6])) == fields
+            and are_counts(identity[4:]),
+            "a storage is not described",
+        )
+        _, kind, key, location, count = identity
+        if key not in self.loaded:
+            self.loaded[key] = self._placed(self._read(key, kind.dtype, count), location)
+        storage = self.loaded[key]
+        if storage.dtype is not kind.dtype:
+            require(not count, "one storage has two dtypes")
+            return self._placed(self._read(key, kind.dtype, 0), location)
+        return storage
+
+    def _read(self, key: str, dtype: dtypes.dtype, count: int) -> TypedStorage:
+        data = self._archive.read(f"data/{key}", count * dtype.itemsize)
+        if dtype is dtypes.bool_:
+            data.clip(max=1, out=data)  # Kernels take a bool to be 0 or 1.
+        elements = data.view(dtype.numpy)
+        return TypedStorage(wrap(elements.byteswap(inplace=True) if self._swapped else elements))
+
+    def _placed(self, storage: TypedStorage, location: str) -> TypedStorage:
+        choice = self._map_location
+        if callable(choice):
+            placed: TypedStorage | None = choice(storage, location)
+            if placed is not None:
+                return placed
+        elif isinstance(choice, Mapping):
+            location = choice.get(location, location)
+        elif choice is not None:
+            return storage.to(devices.device(choice))
+        try:
+            return storage.to(devices.device(location))
+        except RuntimeError as error:
+            raise RuntimeError(
+                f"Attempting to deserialize object on device {location[:40]!r}, which is not "
+                "available. To load it on the CPU, pass map_location='cpu'."
+            ) from error

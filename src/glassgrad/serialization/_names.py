@@ -1,0 +1,75 @@
+"""What a checkpoint calls our classes and functions: always by PyTorch's paths."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import sys
+from types import FunctionType
+from typing import Any
+
+from glassgrad._core import dtypes, layout
+from glassgrad._core.devices import device
+from glassgrad._core.size import Size
+from glassgrad._core.tensor import Tensor
+from glassgrad._namespace import lacks, module_behind
+from glassgrad.nn.parameter import Parameter
+from glassgrad.serialization._rebuild import FUNCTIONS, STORAGE_TYPES, UNTYPED
+
+Name = tuple[str, str]
+
+_FORMATS = ("contiguous_format", "preserve_format", "channels_last", "channels_last_3d")
+
+# The parts of the format itself.
+BUILT_IN: dict[Name, Any] = {
+    **FUNCTIONS,
+    **{(kind.module, kind.name): kind for kind in [UNTYPED, *STORAGE_TYPES.values()]},
+    **{("torch", name): dtype for name, dtype in dtypes.BY_NAME.items()},
+    **{("torch", name): getattr(layout, name) for name in _FORMATS},
+    ("torch", "Size"): Size,
+    ("torch", "device"): device,
+    ("torch", "Tensor"): Tensor,
+    ("torch.nn.parameter", "Parameter"): Parameter,
+}
+_BUILT_IN_NAMES = {id(value): name for name, value in BUILT_IN.items()}
+
+
+def torch_name(value: object) -> Name | None:
+    """PyTorch's module and name for `value`, if it is one of our classes, functions or dtypes."""
+    if id(value) in _BUILT_IN_NAMES:
+        return _BUILT_IN_NAMES[id(value)]
+    if not isinstance(value, (type, FunctionType)):
+        return None
+    if not (value.__module__ or "").startswith("glassgrad."):
+        return None
+    home = value.__module__
+    if "._" in home:
+        # The public modules beside a private one export its names.
+        package = home.partition("._")[0]
+        beside = [name for name in list(sys.modules) if name.rpartition(".")[0] == package]
+        homes = [package, *sorted(name for name in beside if "._" not in name)]
+    else:
+        homes = [home]
+    for home in homes:
+        if vars(sys.modules[home]).get(value.__name__) is value and "compat" not in home:
+            return "torch" + home.removeprefix("glassgrad"), value.__name__
+    return None
+
+
+def is_torch_module(module: str) -> bool:
+    return module.partition(".")[0] == "torch"
+
+
+def resolve(module: str, name: str) -> Any:
+    """Our counterpart of a name in one of PyTorch's modules."""
+    if (module, name) in BUILT_IN:
+        return BUILT_IN[module, name]
+    # PyTorch's compiled functions are pickled by these private paths.
+    if (module, name) == ("torch._C", "_VariableFunctionsClass"):
+        return sys.modules["glassgrad"]
+    path = "nn.functional" if module == "torch._C._nn" else module.partition(".")[2]
+    try:
+        home = importlib.import_module(module_behind(path) if path else "glassgrad")
+        return functools.reduce(getattr, name.split("."), home)
+    except (ImportError, AttributeError):
+        raise RuntimeError(f"Cannot load this checkpoint: {lacks(f'{module}.{name}')}") from None
