@@ -1,0 +1,69 @@
+# Each target sets up the environment that it needs. Only Python 3.11+ and make are required.
+PYTHON ?= python3
+ARGS ?=
+
+# .venv has no PyTorch, so that the tests cannot lean on it. .venv-parity has.
+# Compiled kernels are cached for the user, so the two share them.
+PLAIN := .venv/bin/python
+PARITY := .venv-parity/bin/python
+TORCH := torch==2.13.0
+INSTALL := -m pip install --quiet
+
+.PHONY: demo test parity bench lint generate clean
+
+demo: .venv/.demo
+	.venv/bin/glassgrad run examples/digits.py
+
+test: .venv/.test
+	$(PLAIN) -m pytest -n 2 $(ARGS)
+
+parity: .venv-parity/.parity
+	$(PARITY) -m pytest -n 2 tests/parity $(ARGS)
+	$(if $(ARGS),,$(PARITY) tests/parity/opinfo.py --min-pass 540 --max-wrong 0)
+
+bench: .venv-parity/.bench
+	$(PARITY) -m benchmarks $(ARGS)
+
+lint: .venv/.lint
+	$(PLAIN) -m ruff check .
+	$(PLAIN) -m ruff format --check .
+	$(PLAIN) -m mypy
+	.venv/bin/lint-imports
+	$(PLAIN) -m tools.generate --check
+	$(PLAIN) -m tools.supported --check
+
+generate: .venv/.lint
+	$(PLAIN) -m tools.generate
+	$(PLAIN) -m tools.supported
+
+clean:
+	rm -rf .venv .venv-parity
+
+%/pyvenv.cfg:
+	$(PYTHON) -m venv $*
+
+.venv/.demo: pyproject.toml | .venv/pyvenv.cfg
+	$(PLAIN) $(INSTALL) -e . scikit-learn
+	touch $@
+
+.venv/.test: pyproject.toml | .venv/pyvenv.cfg
+	$(PLAIN) $(INSTALL) -e '.[test,viz]'
+	touch $@
+
+.venv/.lint: pyproject.toml | .venv/pyvenv.cfg
+	$(PLAIN) $(INSTALL) -e '.[lint]'
+	touch $@
+
+.venv-parity/.torch: | .venv-parity/pyvenv.cfg
+	$(PARITY) $(INSTALL) $(TORCH)
+	touch $@
+
+# The libraries go in without their dependencies, which could pull in another PyTorch.
+.venv-parity/.parity: pyproject.toml tests/parity/libraries.txt .venv-parity/.torch
+	$(PARITY) $(INSTALL) -e '.[test,parity]'
+	$(PARITY) $(INSTALL) --no-deps -r tests/parity/libraries.txt
+	touch $@
+
+.venv-parity/.bench: pyproject.toml .venv-parity/.torch
+	$(PARITY) $(INSTALL) -e '.[bench]'
+	touch $@

@@ -1,0 +1,36 @@
+"""Running whole programs, in processes of their own."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import glassgrad
+
+ROOT = Path(__file__).parents[2]
+EXAMPLES = ROOT / "examples"
+
+
+def python(*arguments, check=False, **options):
+    """Run `python ARGUMENTS` on the glassgrad that these tests import."""
+    source = str(Path(glassgrad.__file__).parents[1])
+    done = subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        env=os.environ | {"PYTHONPATH": source, "PYTHONIOENCODING": "utf-8"},
+        capture_output=True,
+        encoding="utf-8",
+        timeout=600,
+        **options,
+    )
+    assert not (check and done.returncode), done.stdout + done.stderr
+    return done
+
+
+def command(*arguments, **options):
+    """Run `glassgrad ARGUMENTS`."""
+    return python("-m", "glassgrad", *arguments, **options)
+
+
+def run(*arguments, **options):
+    """What `glassgrad run ARGUMENTS` prints. It must succeed."""
+    return command("run", *arguments, check=True, **options).stdout

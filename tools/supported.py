@@ -1,0 +1,64 @@
+"""Write docs/supported.md, the table of public names. With --check, only say if it is stale."""
+
+from __future__ import annotations
+
+import argparse
+import functools
+import sys
+from pathlib import Path
+from types import ModuleType
+
+import glassgrad
+
+PAGE = Path(__file__).parents[1] / "docs" / "supported.md"
+INTRODUCTION = """\
+# Supported names
+
+<!-- Written by `make generate`. Do not edit. -->
+
+Under `glassgrad run`, each of these is also found under `torch`. `glassgrad check PATH` lists the
+names in a program that are not here. [Compatibility](compatibility.md) says which of them have no
+work to do.
+
+| Namespace | Count | Names |
+|---|---|---|
+"""
+NAMESPACES = """
+    Tensor autograd autograd.forward_ad autograd.function autograd.functional autograd.graph
+    nn nn.Module nn.functional nn.init nn.parallel nn.utils nn.utils.rnn
+    optim optim.lr_scheduler optim.swa_utils linalg fft special func distributions
+    utils.checkpoint utils.data utils.tensorboard serialization testing cuda distributed
+    accelerator amp backends compiler jit profiler
+""".split()
+
+
+def public_names(namespace: object) -> list[str]:
+    names = getattr(namespace, "__all__", None) or dir(namespace)
+    return sorted((name for name in names if not name.startswith("_")), key=str.casefold)
+
+
+def row(title: str, namespace: object) -> str:
+    names = [
+        name
+        for name in public_names(namespace)
+        if title == "backends" or not isinstance(getattr(namespace, name), ModuleType)
+    ]
+    return f"| `{title}` | {len(names)} | {' '.join(f'`{name}`' for name in names)} |\n"
+
+
+def render() -> str:
+    rows = [row(path, functools.reduce(getattr, path.split("."), glassgrad)) for path in NAMESPACES]
+    return "".join([INTRODUCTION, row("glassgrad", glassgrad), *rows])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--check", action="store_true")
+    if not parser.parse_args().check:
+        PAGE.write_text(render(), encoding="utf-8")
+    elif not PAGE.exists() or PAGE.read_text(encoding="utf-8") != render():
+        sys.exit("docs/supported.md is out of date: run `make generate`")
+
+
+if __name__ == "__main__":
+    main()
