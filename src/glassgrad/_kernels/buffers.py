@@ -94,6 +94,22 @@ def empty(shape: Shape, dtype: Any, strides: Shape | None = None) -> Array:
     return array
 
 
+def empty_in_order(shape: Shape, dtype: Any, order: Shape | None) -> Array:
+    """`empty`, with the dimensions in `order` from the outermost in memory, or in C's."""
+    if order is None:
+        return empty(shape, dtype)
+    return empty(shape, dtype, dense_strides(shape, np.dtype(dtype).itemsize, order))
+
+
+def dense_strides(shape: Shape, itemsize: int, order: Shape) -> Shape:
+    """The strides, in bytes, of an array whose dimensions lie in memory in `order`."""
+    strides = [0] * len(shape)
+    for dim in reversed(order):
+        strides[dim] = itemsize
+        itemsize *= shape[dim]
+    return tuple(strides)
+
+
 def is_pooled(array: Array) -> bool:
     """Whether `array` stands for a whole pool buffer, which nothing else can reach."""
     return type(array.base) is _Block

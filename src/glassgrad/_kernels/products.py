@@ -1,8 +1,150 @@
-"""Matrix products."""
+"""Matrix products, and the linear layer's forward and backward passes.
+
+Compiled kernels get their arrays as handles, `id(array)`: see `compiled.machine`.
+Each such array is held in a variable until the launch returns.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
 
 from glassgrad._core.types import Array
+from glassgrad._kernels import buffers, compiler, threads
+
+# In multiply-adds: the least that is compiled, and the least that is worth another thread.
+THRESHOLD = 1 << 17
+GRAIN = 1 << 18
+# A thinner product than this takes as long: its time goes to reading the other operand.
+_THINNEST = 8
+
+_ONES = {np.dtype(kind): np.ones(1, kind) for kind in (np.float32, np.float64)}
+_NO_JOB = (0, 0, 0, 0)
+
+
+def compilable(first: Array, *others: Array | None) -> bool:
+    """Whether all the arrays are aligned, on the CPU, and of one dtype that has dense kernels."""
+    if type(first) is not np.ndarray or first.dtype not in _ONES or not first.flags.aligned:
+        return False
+    for other in others:
+        if other is not None and not (
+            type(other) is np.ndarray and other.dtype == first.dtype and other.flags.aligned
+        ):
+            return False
+    return compiler.available()
 
 
 def matmul(a: Array, b: Array, bias: Array | None = None) -> Array:
     """`a @ b + bias` for two matrices, or two equal batches of them."""
-    return a @ b if bias is None else a @ b + bias
+    if a.size * b.shape[-1] <= THRESHOLD or not (_conform(a, b) and compilable(a, b, bias)):
+        return a @ b if bias is None else a @ b + bias
+    result = buffers.empty((*a.shape[:-1], b.shape[-1]), a.dtype)
+    fused = bias is not None and bias.shape == b.shape[-1:] and bias.flags.c_contiguous
+    target = result
+    if b.shape[-1] == 1 and a.strides[-2] == a.itemsize:
+        # One column fills one lane. As one row, it is the same memory and fills them all.
+        a, b, target, fused = b.mT, a.mT, result.mT, False
+    job = (id(a), id(b), id(target), id(bias) if fused else 0)
+    _launch(a.dtype, _cost(a, b), a.ndim - 2, job + _NO_JOB + _NO_JOB)
+    if bias is not None and not fused:
+        result += bias
+    return result
+
+
+def linear_backward(
+    grad: Array, input: Array | None, weight: Array | None, want_bias: bool
+) -> tuple[Array | None, Array | None, Array | None]:
+    """The gradients of `input @ weight.T + bias`, for two-dimensional `grad` and `input`.
+
+    The input's is computed if `weight` is given, and the weight's if `input` is.
+    """
+    rows, outputs = grad.shape
+    other = input if weight is None else weight
+    inputs = 0 if other is None else other.shape[1]
+    flipped = grad.T
+    if grad.size * inputs <= THRESHOLD or not (
+        (weight is None or _conform(grad, weight))
+        and (input is None or _conform(flipped, input))
+        and compilable(grad, input, weight)
+    ):
+        return (
+            None if weight is None else grad @ weight,
+            None if input is None else flipped @ input,
+            grad.sum(0) if want_bias else None,
+        )
+    dtype, cost = grad.dtype, 0
+    grad_input = grad_weight = grad_bias = None
+    input_job = weight_job = bias_job = _NO_JOB
+    if weight is not None:
+        grad_input = buffers.empty((rows, weight.shape[1]), dtype)
+        input_job = (id(grad), id(weight), id(grad_input), 0)
+        cost += _cost(grad, weight)
+    if input is not None:
+        grad_weight = buffers.empty((outputs, input.shape[1]), dtype)
+        weight_job = (id(flipped), id(input), id(grad_weight), 0)
+        cost += _cost(flipped, input)
+    if want_bias:
+        grad_bias = np.empty(outputs, dtype)
+        ones, as_row = np.ndarray((1, rows), dtype, _ONES[dtype], 0, (0, 0)), grad_bias[None]
+        bias_job = (id(ones), id(grad), id(as_row), 0)
+    _launch(dtype, cost, 0, input_job + weight_job + bias_job)
+    return grad_input, grad_weight, grad_bias
+
+
+def packed(matrices: Array) -> Array:
+    """`matrices[batch, depth, columns]` as `[batch, panel, depth, panel's columns]`.
+
+    That is the layout in which the compiled product reads its right operand fastest.
+    """
+    compiled = compiler.load("products")
+    batch, depth, columns = matrices.shape
+    width = min(whole_vectors(columns, matrices.dtype), compiled.PANEL_BYTES // matrices.itemsize)
+    panels = -(-columns // width)
+    result = aligned_empty((batch, panels, depth, width), matrices.dtype)
+    parts = min(threads.parts_for(result.size, GRAIN // _THINNEST), batch * panels)
+    table = compiled.routines(matrices.dtype)
+    threads.parallel_for(
+        compiled.pack_panels, batch * panels, parts, table, id(matrices), id(result)
+    )
+    return result
+
+
+def whole_vectors(count: int, dtype: Any) -> int:
+    """`count` elements, rounded up to fill their last vector register."""
+    lanes: int = compiler.load("products").VECTOR_BYTES // dtype.itemsize
+    return count + -count % lanes
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: Any) -> Array:
+    """Working memory that starts on a cache line, however small it is."""
+    size = math.prod(shape) * dtype.itemsize
+    return np.ndarray(shape, dtype, buffers.empty((max(size, buffers.SMALLEST),), np.uint8))
+
+
+def scratch_for(parts: int) -> Array:
+    """The working memory of `parts` threads' products."""
+    return buffers.empty((parts, compiler.load("products").SCRATCH_BYTES), np.uint8)
+
+
+def warm_up(dtype: Any) -> None:
+    square = np.ones((64, 64), dtype)
+    matmul(square, square)
+    packed(square[None])
+
+
+def _conform(a: Array, b: Array) -> bool:
+    return bool(
+        2 <= a.ndim == b.ndim <= 3 and a.shape[-1] == b.shape[-2] and a.shape[:-2] == b.shape[:-2]
+    )
+
+
+def _cost(a: Array, b: Array) -> int:
+    return int(max(a.size * max(b.shape[-1], _THINNEST), b.size * _THINNEST))
+
+
+def _launch(dtype: Any, cost: int, batch_dims: int, jobs: tuple[int, ...]) -> None:
+    compiled = compiler.load("products")
+    parts = threads.parts_for(cost, GRAIN)
+    scratch = scratch_for(parts)
+    table = compiled.routines(dtype)
+    threads.parallel_for(compiled.multiply_all, parts, parts, table, id(scratch), batch_dims, jobs)

@@ -70,16 +70,14 @@ def kernel(function: Any = None, *, reassociate: bool = False, name: str | None 
     return launcher
 
 
-def native(function: Function, signature: Any, name: str | None = None) -> Any:
-    """Compile `function` now, with the C calling convention. The result has an `address`.
+def native(function: Function, name: str, result: Any = types.void) -> Any:
+    """Compile a function of integers now, as a C function. The result has an `address`.
 
     Kernels that call it by address share one copy, where `inline` would compile one for each.
     """
-    name = name or function.__name__
+    arguments = (types.int64,) * function.__code__.co_argcount
     options = {"error_model": "numpy", "fastmath": _fast_math(False), "_nrt": False}
-    compiled = CFunc(
-        _renamed(function, name, name), (signature.args, signature.return_type), {}, options
-    )
+    compiled = CFunc(_renamed(function, name, name), (arguments, result), {}, options)
     compiled._cache = DiskCache(f"{function.__module__}.{name}", function.__code__.co_filename)
     compiled.compile()
     return compiled

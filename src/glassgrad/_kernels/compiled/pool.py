@@ -106,8 +106,8 @@ def serve(box: int) -> None:
             spins = 0
 
 
-_run = native(run, types.int64(*[types.int64] * 5), "thread_launcher")
-_serve = native(serve, types.void(types.int64), "thread_worker")
+_run = native(run, "thread_launcher", types.int64)
+_serve = native(serve, "thread_worker")
 
 
 def _python_api(name: str, *args: int) -> int:
