@@ -106,9 +106,12 @@ def _compile_body(context: Any, body: Any, args: Any, reassociate: bool) -> Any:
     flags.fastmath = cpu.FastMathOptions(_fast_math(reassociate))
     signature = (types.int64, types.int64, types.int64, *args)
     library = context.active_code_library
-    return compiler.compile_extra(
+    compiled = compiler.compile_extra(
         context.typing_context, context, body, signature, types.none, flags, {}, library
     )
+    # This lets LLVM drop the function once it is inlined, and not compile it a second time.
+    library.get_function(compiled.fndesc.mangled_name).linkage = "linkonce_odr"
+    return compiled
 
 
 def _write_launch(context: Any, builder: Any, body: Any, values: Any) -> Any:

@@ -88,7 +88,7 @@ class Lanes:
     def gather(self, address: Any, indices: Any, mask: Any, otherwise: Any) -> Any:
         """The elements at `indices` from `address`."""
         base = self.pointer(address, self.element)
-        pointers = self.builder.gep(base, [indices])
+        pointers = self.builder.gep(base, [indices], source_etype=self.element)
         # llvmlite does not know that a vector of indices gives a vector of pointers.
         pointers.type = ir.VectorType(base.type, self.count)
         name = f"llvm.masked.gather.{self.suffix}.v{self.count}p0"

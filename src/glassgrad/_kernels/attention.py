@@ -1,0 +1,119 @@
+"""Scaled dot-product attention on `[batch, head, position, feature]`, and its gradients.
+
+A mask is added to the scores. A query that sees no key gets an output of zeros.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from glassgrad._core.devices import backend_of
+from glassgrad._core.types import Array, Shape
+from glassgrad._kernels import buffers, compiler, products, threads
+
+# With fewer queries, as when decoding, most lanes of the fused kernel would be idle.
+FEWEST_QUERIES = 6
+# Heads lie side by side in memory, so that joining them afterwards copies nothing.
+_POSITIONS_OUTSIDE_HEADS = (0, 2, 1, 3)
+
+
+def forward(
+    query: Array, key: Array, value: Array, mask: Array | None, causal: bool, scale: float
+) -> Array:
+    """`softmax(scale * query @ key.mT + mask) @ value`."""
+    cost = _cost(query, key, value, mask)
+    if not cost:
+        return _weights(query, key, mask, causal, scale) @ value
+    compiled = compiler.load("attention")
+    output = _empty((*query.shape[:3], value.shape[3]), query.dtype)
+    count = query.shape[0] * query.shape[1] * -(-query.shape[2] // compiled.QUERIES)
+    _launch(compiled.attend, count, cost, (query, key, value, mask), causal, scale, [output])
+    return output
+
+
+def backward(
+    grad: Array,
+    query: Array,
+    key: Array,
+    value: Array,
+    mask: Array | None,
+    causal: bool,
+    scale: float,
+) -> tuple[Array, Array, Array]:
+    """The gradients of the query, the key and the value."""
+    cost = _cost(query, key, value, mask)
+    if cost and grad.shape == (*query.shape[:3], value.shape[3]) and products.compilable(grad, key):
+        grads = [_empty(operand.shape, grad.dtype) for operand in (query, key, value)]
+        kernel, heads = compiler.load("attention").attend_backward, query.shape[0] * query.shape[1]
+        _launch(kernel, heads, cost, (query, key, value, mask), causal, scale, [grad, *grads])
+        return grads[0], grads[1], grads[2]
+    weights = _weights(query, key, mask, causal, scale)
+    changes = grad @ value.swapaxes(2, 3)
+    changes -= (weights * changes).sum(3, keepdims=True)
+    changes *= weights * scale
+    return changes @ key, changes.swapaxes(2, 3) @ query, weights.swapaxes(2, 3) @ grad
+
+
+def warm_up(dtype: Any) -> None:
+    operand = np.ones((1, 2, 64, 32), dtype)
+    backward(forward(operand, operand, operand, None, True, 1.0), *[operand] * 3, None, True, 1.0)
+
+
+def _weights(query: Array, key: Array, mask: Array | None, causal: bool, scale: float) -> Array:
+    xp = backend_of(query)
+    scores = (query * scale) @ key.swapaxes(2, 3)
+    if mask is not None:
+        scores += mask
+    if causal:
+        scores = xp.where(xp.tri(*scores.shape[2:], dtype=bool), scores, -xp.inf)
+    if not scores.size:
+        return scores
+    scores -= xp.maximum(scores.max(3, keepdims=True), xp.finfo(scores.dtype).min)
+    xp.exp(scores, out=scores)
+    scores /= xp.maximum(scores.sum(3, keepdims=True), 1)
+    return scores
+
+
+def _cost(query: Array, key: Array, value: Array, mask: Array | None) -> int:
+    """The number of multiply-adds, or 0 if this is not for the compiled kernel."""
+    batch, heads, queries, features = query.shape
+    keys, width = value.shape[2:]
+    if key.shape != (batch, heads, keys, features) or value.shape[:2] != (batch, heads):
+        raise ValueError(f"cannot attend with {query.shape}, {key.shape} and {value.shape}")
+    cost: int = batch * heads * queries * keys * (features + width)
+    suitable = cost > products.THRESHOLD and queries >= FEWEST_QUERIES and features and width
+    return cost if suitable and products.compilable(query, key, value, mask) else 0
+
+
+def _empty(shape: Shape, dtype: Any) -> Array:
+    return buffers.empty_in_order(shape, dtype, _POSITIONS_OUTSIDE_HEADS)
+
+
+def _launch(
+    kernel: Any,
+    count: int,
+    cost: int,
+    operands: tuple[Array, Array, Array, Array | None],
+    causal: bool,
+    scale: float,
+    arrays: list[Array],
+) -> None:
+    compiled = compiler.load("attention")
+    query, key, value, mask = operands
+    dtype, keys = query.dtype, key.shape[2]
+    if mask is not None:
+        mask = np.broadcast_to(mask, (*query.shape[:3], keys))
+    parts = min(threads.parts_for(cost, products.GRAIN), count)
+    rows = max(key.shape[3], value.shape[3])
+    transposes = products.aligned_empty((parts, rows, compiled.QUERIES), dtype)
+    tiles = products.aligned_empty((parts, 2, keys, compiled.QUERIES), dtype)
+    arrays = [*arrays, products.scratch_for(parts), transposes, tiles]
+    threads.parallel_for(
+        kernel,
+        count,
+        parts,
+        compiled.routines(dtype),
+        (id(query), id(key), id(value), 0 if mask is None else id(mask)),
+        (bool(causal), dtype.type(scale), np.finfo(dtype).min),
+        tuple(map(id, arrays)),
+    )

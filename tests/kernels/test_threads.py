@@ -1,0 +1,252 @@
+import os
+import signal
+import subprocess
+import sys
+import textwrap
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support.guarded import needs_compiler
+
+from glassgrad._core.state import local
+from glassgrad._kernels import compiler, threads
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
+
+if compiler.available():
+    from glassgrad._kernels.compiled.jit import kernel
+
+    @kernel
+    def stamp(part, start, stop, marks, failing_part):
+        if part == failing_part:
+            raise IndexError("this part fails")
+        for i in range(start, stop):
+            marks[i] += part + 1
+
+    @kernel
+    def subtract_self(part, start, stop, values):
+        for i in range(start, stop):
+            values[i] -= values[i]
+
+
+def stamped(count, parts, failing_part=-1):
+    marks = np.zeros(count, np.int64)
+    threads.parallel_for(stamp, count, parts, marks, failing_part)
+    return marks
+
+
+def expected_stamps(count, parts):
+    return np.repeat(np.arange(1, parts + 1), np.diff(count * np.arange(parts + 1) // parts))
+
+
+def python(source, *options, **environment):
+    """Run `source` in a fresh interpreter, and return what it prints."""
+    done = subprocess.run(
+        [sys.executable, *options, "-c", textwrap.dedent(source)],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout.strip()
+
+
+@needs_compiler
+@pytest.mark.parametrize("parts", [1, 2, 3, 8, 20])
+@pytest.mark.parametrize("count", [0, 1, 7, 1000])
+def test_each_item_is_done_once_and_by_the_same_part(count, parts):
+    np.testing.assert_array_equal(stamped(count, parts), expected_stamps(count, parts))
+
+
+@needs_compiler
+def test_eight_python_threads_launch_at_once():
+    def launch_many(seed):
+        rng = np.random.default_rng(seed)
+        for turn in range(300):
+            count, parts = int(rng.integers(20_000)), int(rng.integers(1, 9))
+            assert np.array_equal(stamped(count, parts), expected_stamps(count, parts))
+            if turn % 100 == 0:
+                time.sleep(0.01)
+
+    with ThreadPoolExecutor(8) as executor:
+        list(executor.map(launch_many, range(8)))
+
+
+@needs_compiler
+@pytest.mark.parametrize("failing_part", [0, 3])
+def test_an_exception_in_a_part_reaches_the_caller_and_leaves_the_pool_whole(failing_part):
+    with pytest.raises(IndexError, match="this part fails"):
+        stamped(100_000, 4, failing_part)
+    np.testing.assert_array_equal(stamped(1000, 4), expected_stamps(1000, 4))
+
+
+@needs_compiler
+@pytest.mark.parametrize(("last", "born"), [(np.inf, True), (1.0, False), (np.nan, False)])
+def test_a_launch_reports_the_birth_of_a_nan(last, born):
+    local.state.invalid = False
+    threads.parallel_for(subtract_self, 1001, 4, np.append(np.ones(1000), last))
+    assert (local.state.invalid, local.state.kernel) == (born, "subtract_self")
+
+
+@needs_compiler
+@posix_only
+def test_ctrl_c_between_launches_leaves_the_pool_whole():
+    stamped(10, 4)
+    before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        for _ in range(20):
+            with pytest.raises(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_VIRTUAL, 0.002)
+                while True:
+                    stamped(100_000, 4)
+            np.testing.assert_array_equal(stamped(1000, 4), expected_stamps(1000, 4))
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
+
+
+@needs_compiler
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_workers_sleep_wake_survive_fork_and_spawn_and_let_the_process_exit():
+    source = """
+        import multiprocessing, os, pathlib, time
+        import numpy as np
+        from glassgrad._kernels import products, threads
+
+        def states():
+            others = set(os.listdir("/proc/self/task")) - {str(os.getpid())}
+            stats = [pathlib.Path(f"/proc/self/task/{task}/stat").read_text() for task in others]
+            return [stat.rpartition(")")[2].split()[0] for stat in stats]
+
+        square = np.ones((200, 200), np.float32)
+        for _ in range(2):
+            assert (products.matmul(square, square) == 200).all()
+            while states() != ["S"] * 3:
+                time.sleep(0.01)
+        for method in ("fork", "spawn"):
+            with multiprocessing.get_context(method).Pool(1) as pool:
+                print(pool.apply(products.matmul, (square, square)).min())
+        print(products.matmul(square, square).min())
+    """
+    settings = {"OMP_NUM_THREADS": "4", "OPENBLAS_NUM_THREADS": "1"}
+    assert python(source, "-Wignore::DeprecationWarning", **settings).split() == ["200.0"] * 3
+
+
+@pytest.mark.parametrize(("setting", "count"), [("3", 3), ("5,2", 5), ("0", 7), ("x", 7), ("", 7)])
+def test_omp_num_threads_sets_the_default(monkeypatch, setting, count):
+    monkeypatch.setenv("OMP_NUM_THREADS", setting)
+    monkeypatch.setattr(threads, "_count", 0)
+    monkeypatch.setattr(threads, "_usable_processors", lambda: 7)
+    assert threads.get_num_threads() == count
+
+
+def test_the_default_respects_affinity(monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0}, raising=False)
+    assert threads._usable_processors() == 1
+
+
+@pytest.mark.parametrize(
+    ("files", "quota"),
+    [
+        ({}, float("inf")),
+        ({"cpu.max": "max 100000"}, float("inf")),
+        ({"a/cpu.max": "250000 100000", "a/b/cpu.max": "400000 100000"}, 2.5),
+        ({"cpu/cpu.cfs_quota_us": "300000", "cpu/cpu.cfs_period_us": "100000"}, 3),
+        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, float("inf")),
+    ],
+)
+def test_the_tightest_control_group_sets_the_quota(tmp_path, files, quota):
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert threads._cgroup_quota(tmp_path, "0::/a/b") == quota
+
+
+@pytest.mark.parametrize("count", [0, -1, 1.5, True, "2"])
+def test_a_bad_thread_count_is_refused(count):
+    with pytest.raises(RuntimeError, match="set_num_threads expects"):
+        threads.set_num_threads(count)
+
+
+def test_small_products_do_not_load_numba_and_large_ones_run_without_it():
+    source = """
+        import sys
+        import numpy as np
+        from glassgrad._kernels import compiler, products
+        products.matmul(np.ones((32, 32)), np.ones((32, 32)))
+        assert "numba" not in sys.modules
+        sys.modules["numba"] = None
+        print(products.matmul(np.ones((200, 200)), np.ones((200, 200))).min(), compiler.warmup())
+    """
+    assert python(source) == "200.0 False"
+
+
+def test_the_environment_can_turn_the_compiler_off(monkeypatch):
+    monkeypatch.setenv("GLASSGRAD_NO_NUMBA", "1")
+    assert not compiler.available.__wrapped__()
+
+
+@needs_compiler
+class TestCache:
+    @pytest.fixture(autouse=True)
+    def folder(self, tmp_path, monkeypatch):
+        stamped(1, 1)
+        monkeypatch.setenv("GLASSGRAD_CACHE_DIR", str(tmp_path / "cache"))
+        return tmp_path / "cache"
+
+    @staticmethod
+    def compiles():
+        """Whether a fresh copy of a kernel had to be compiled before it gave the right answer."""
+
+        @kernel
+        def count_up(part, start, stop, values):
+            values[part] = stop
+
+        values = np.zeros(2)
+        threads.parallel_for(count_up, 10, 2, values)
+        assert values.tolist() == [5, 10]
+        return bool(count_up.stats.cache_misses)
+
+    def test_damage_costs_one_recompile(self, folder):
+        assert [self.compiles(), self.compiles()] == [True, False]
+        (path,) = folder.glob("*/*")
+        content = path.read_bytes()
+        path.write_bytes(content[:500] + bytes(100) + content[600:])
+        assert [self.compiles(), self.compiles()] == [True, False]
+
+    def test_a_folder_that_cannot_be_written_costs_only_the_compile(self, folder):
+        folder.write_text("a file in the way")
+        assert self.compiles()
+
+    def test_an_edit_to_any_compiled_source_starts_a_new_cache(self, monkeypatch, tmp_path):
+        cache = compiler.load("cache")
+        monkeypatch.setattr(cache, "__file__", str(tmp_path / "cache.py"))
+        monkeypatch.setattr(cache, "_file_digest", cache._file_digest.__wrapped__)
+        fingerprints = set()
+        for text in ("a = 1", "a = 2"):
+            Path(tmp_path, "helper.py").write_text(text)
+            fingerprints.add(cache._fingerprint.__wrapped__())
+        assert len(fingerprints) == 2
+
+    def test_a_compile_is_announced_on_a_terminal_only(self, capsys, monkeypatch, folder):
+        folder.write_text("a file in the way")
+        self.compiles()
+        assert capsys.readouterr().err == ""
+        monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+        self.compiles()
+        assert "compiling count_up" in capsys.readouterr().err
+
+    def test_bounds_checks_can_be_turned_on(self, monkeypatch):
+        config = sys.modules["numba"].core.config
+        monkeypatch.setattr(config, "BOUNDSCHECK", 1)
+
+        @kernel
+        def overrun(part, start, stop, values):
+            values[stop] = 1
+
+        with pytest.raises(IndexError, match="out of bounds"):
+            threads.parallel_for(overrun, 4, 2, np.zeros(8)[:4])
