@@ -18,6 +18,7 @@ class State:
 
     __slots__ = (
         "backward_pass",
+        "dual_level",
         "forward_grad",
         "in_function",
         "inference",
@@ -25,19 +26,26 @@ class State:
         "invalid",
         "kernel",
         "node_observers",
+        "recorders",
         "recording",
         "run",
+        "saved_hooks",
         "strict",
     )
 
     def __init__(self) -> None:
         self.recording = True
         self.forward_grad = True
+        # While a level of forward mode is open, backward runs on tensors, which carry tangents.
+        self.dual_level = -1
         self.inference = False
         self.strict = False
         # Inside `Function.forward`, grad mode is off although the caller's is on.
         self.in_function = False
         self.interceptors: tuple[Interceptor, ...] = ()
+        # Each is called as `recorder(node)` once a node is complete.
+        self.recorders: tuple[Callable[[Any], None], ...] = ()
+        self.saved_hooks: Any = None
         # Each is called as `observer(node, proceed)` around every node that backward runs.
         self.node_observers: tuple[Callable[[Any, Callable[[], Any]], Any], ...] = ()
         self.backward_pass: Any = None

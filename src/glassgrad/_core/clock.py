@@ -1,0 +1,19 @@
+"""The process-wide order of events."""
+
+import itertools
+
+# Ranks count down, so a min-heap yields the newest node first.
+next_rank = itertools.count(-1, -1).__next__
+# Leaves rank after every other node.
+next_leaf_rank = itertools.count(1).__next__
+
+
+class History:
+    backwards = 0
+    # No node newer than this rank can be stale: no gradient has arrived since it was made.
+    last_gradient_rank: float = 0
+
+
+def backward_count() -> int:
+    """How many calls of `backward` have ended, in all threads."""
+    return History.backwards

@@ -1,0 +1,79 @@
+"""The warnings, and the error messages that several layers share."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+
+from glassgrad._core.modes import is_strict
+from glassgrad._core.sites import IN_LIBRARY
+from glassgrad._core.types import Shape
+
+
+class GradientWarning(UserWarning):
+    """A gradient has PyTorch's value, which is probably not the one that was meant."""
+
+
+class StaleGraphWarning(GradientWarning):
+    """Backward ran through a copy of a parameter that was made before its last update."""
+
+
+class OverwrittenValueWarning(GradientWarning):
+    """A value that backward needs was changed by a write that PyTorch does not notice."""
+
+
+class NanGradientWarning(GradientWarning):
+    """A NaN that this graph gave birth to has reached the gradient of a leaf."""
+
+
+class UntrainedParameterWarning(GradientWarning):
+    """An optimizer steps, but no backward has ever reached any of its parameters."""
+
+
+def warn_at_user(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the innermost line that is not glassgrad's own."""
+    if issubclass(category, GradientWarning) and is_strict():
+        return
+    frame, level = sys._getframe(), 1
+    while IN_LIBRARY[frame.f_code.co_filename] and frame.f_back is not None:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+def broadcast_error(shapes: Sequence[Shape]) -> RuntimeError | None:
+    """The error for shapes that do not broadcast, or None if they do."""
+    joint: list[int] = []
+    for shape in shapes:
+        ndim = max(len(joint), len(shape))
+        joint = [1] * (ndim - len(joint)) + joint
+        for dim, size in zip(range(ndim - 1, -1, -1), reversed(shape)):
+            if joint[dim] == 1:
+                joint[dim] = size
+            elif size not in (1, joint[dim]):
+                return RuntimeError(
+                    f"The size of tensor a ({joint[dim]}) must match the size of tensor b "
+                    f"({size}) at non-singleton dimension {dim}"
+                )
+    return None
+
+
+def check_expands(shape: Shape, target: Shape) -> None:
+    """Raise unless `shape` broadcasts to `target`."""
+    if len(shape) > len(target):
+        raise RuntimeError(
+            f"expand(size={list(target)}): the number of sizes provided ({len(target)}) must be "
+            f"greater or equal to the number of dimensions in the tensor ({len(shape)})"
+        )
+    for dim, size in zip(range(len(target) - 1, -1, -1), reversed(shape)):
+        if size != 1 and size != target[dim]:
+            raise RuntimeError(
+                f"The expanded size of the tensor ({target[dim]}) must match the existing size "
+                f"({size}) at non-singleton dimension {dim}.  Target sizes: {list(target)}.  "
+                f"Tensor sizes: {list(shape)}"
+            )
+
+
+def mixed_devices(first: object, second: object) -> RuntimeError:
+    return RuntimeError(
+        "Expected all tensors to be on the same device, but found at least two devices, "
+        f"{first} and {second}!"
+    )

@@ -1,0 +1,144 @@
+"""Switches for this thread's grad mode: context managers that also work as decorators."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Generator
+from typing import Any, Self, TypeVar, cast
+
+from glassgrad._core.errors import warn_at_user
+from glassgrad._core.state import local
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Mode:
+    """Sets fields of the thread's state for a block, a function or each step of a generator."""
+
+    _settings: dict[str, Any]
+
+    def __init__(self, **settings: Any) -> None:
+        self._settings = settings
+        self._previous: list[dict[str, Any]] = []
+
+    def __enter__(self) -> None:
+        state = local.state
+        self._previous.append({name: getattr(state, name) for name in self._settings})
+        for name, value in self._settings.items():
+            setattr(state, name, value)
+
+    def __exit__(self, *exception: object) -> None:
+        state = local.state
+        for name, value in self._previous.pop().items():
+            setattr(state, name, value)
+
+    def clone(self) -> Mode:
+        """The same mode, for another thread or a nested call to enter."""
+        return Mode(**self._settings)
+
+    def __call__(self, function: F) -> F:
+        if inspect.isclass(function):
+            warn_at_user(
+                "Decorating classes is deprecated: it only affects the constructor. "
+                "Decorate the methods instead.",
+                FutureWarning,
+            )
+
+        def in_mode(*args: Any, **kwargs: Any) -> Any:
+            with self.clone():
+                return function(*args, **kwargs)
+
+        def each_step_in_mode(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
+            generator = function(*args, **kwargs)
+            resume, sent = generator.send, None
+            while True:
+                try:
+                    with self.clone():
+                        produced = resume(sent)
+                except StopIteration as stop:
+                    return stop.value
+                try:
+                    resume, sent = generator.send, (yield produced)
+                except GeneratorExit:
+                    with self.clone():
+                        generator.close()
+                    raise
+                except BaseException as error:
+                    resume, sent = generator.throw, error
+
+        wrapper = each_step_in_mode if inspect.isgeneratorfunction(function) else in_mode
+        return cast(F, functools.wraps(function)(wrapper))
+
+
+class BareMode(Mode):
+    """A mode that may decorate a function without parentheses."""
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        if args and callable(args[0]):
+            return cast(Self, cls()(args[0]))
+        return super().__new__(cls)
+
+
+class no_grad(BareMode):
+    """Record no graph."""
+
+    def __init__(self, function: Callable[..., Any] | None = None, /) -> None:
+        super().__init__(recording=False)
+
+
+class enable_grad(BareMode):
+    """Record the graph, even inside `no_grad`."""
+
+    def __init__(self, function: Callable[..., Any] | None = None, /) -> None:
+        super().__init__(recording=True)
+
+    def __enter__(self) -> None:
+        super().__enter__()
+        local.state.recording = not local.state.inference
+
+
+class set_grad_enabled(Mode):
+    """Turn recording on or off: at once, for a `with` block, or for a decorated function."""
+
+    def __init__(self, mode: bool) -> None:
+        if not isinstance(mode, bool):
+            raise TypeError(f"set_grad_enabled(): argument 'mode' must be bool, not {mode!r}")
+        super().__init__(recording=mode and not local.state.inference)
+        self.mode = mode
+        super().__enter__()
+
+    def __enter__(self) -> None:
+        if not self._previous:
+            super().__enter__()
+        local.state.recording = self._settings["recording"]
+
+    def __call__(self, function: F) -> F:
+        if self._previous:
+            self.__exit__()
+        return super().__call__(function)
+
+
+class inference_mode(BareMode):
+    """Like `no_grad`, and the tensors made inside can never take part in a graph."""
+
+    def __init__(self, mode: bool | Callable[..., Any] = True) -> None:
+        self.mode = bool(mode)
+        super().__init__(inference=self.mode, recording=not mode, forward_grad=not mode)
+
+
+class strict(BareMode):
+    """Apply PyTorch's refusals in this thread, and give no `GradientWarning`."""
+
+    def __init__(self, mode: bool | Callable[..., Any] = True) -> None:
+        super().__init__(strict=bool(mode))
+
+
+def is_grad_enabled() -> bool:
+    """Whether ops in this thread record a graph."""
+    return local.state.recording
+
+
+def is_inference_mode_enabled() -> bool:
+    """Whether this thread is inside `inference_mode`."""
+    return local.state.inference

@@ -1,0 +1,60 @@
+"""One allocation, as the tensors that share it see it."""
+
+from __future__ import annotations
+
+import weakref
+from typing import Any
+
+from glassgrad._core.layout import address, element_strides, span, strided
+from glassgrad._core.sites import Site
+from glassgrad._core.types import Array
+
+
+class Storage:
+    """Memory and its version counter, shared by a tensor, its views and its `detach()`.
+
+    Every op makes one, so all but `array` are class defaults until something sets them.
+    """
+
+    array: Array  # the first tensor on this memory
+    version = 0
+    inference = False
+    # NumPy or DLPack can reach the memory, and so write to it unseen.
+    exported = False
+    last_write: Site | None = None
+
+    # `.data` counts versions apart, so it gets a Storage of its own, whose `owner` is the first.
+    owner: Storage | None = None
+    aliases: weakref.WeakSet[Storage] | None = None
+    last_hidden_write: Site | None = None
+
+    # Saved values hold the journal. It is held here too until the first write, then only weakly.
+    journal: Any = None
+    weak_journal: Any = None
+    retired_journals: Any = None
+    needs_opening = False
+
+    # The ranks at which a leaf here last received a gradient, and had done when it was updated.
+    gradient_rank: float = 0
+    stale_rank: float = 0
+    stale_site: Site | None = None
+    unwritten = 0  # elements of that leaf that have not been overwritten since its gradient
+
+    def alias(self) -> Storage:
+        """The same memory under a version counter of its own."""
+        alias = Storage()
+        alias.array = self.array
+        alias.owner = self.owner or self
+        alias.inference = self.inference
+        alias.needs_opening = True
+        return alias
+
+    def flat(self) -> Array:
+        """All the memory, as one dimension."""
+        array = self.array
+        if array.flags.c_contiguous:
+            return array.reshape(-1)
+        return strided(array, (span(array.shape, element_strides(array)),), (1,))
+
+    def byte_offset(self, array: Array) -> int:
+        return address(array) - address(self.array)

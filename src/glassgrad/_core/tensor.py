@@ -1,0 +1,213 @@
+"""The Tensor: a strided window on a Storage, and its place in the graph.
+
+Its operations are declared in `_ops` and bound to it there.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, ClassVar, TypeVar, overload
+
+from glassgrad._core import devices, dtypes
+from glassgrad._core import layout as layouts
+from glassgrad._core.generated.methods import TensorMethods
+from glassgrad._core.sites import Site
+from glassgrad._core.size import Size
+from glassgrad._core.state import local
+from glassgrad._core.storage import Storage
+from glassgrad._core.types import Array, Shape
+
+T = TypeVar("T", bound="Tensor")
+allocate = object.__new__
+
+
+class Extras:
+    """What few tensors need, kept apart so that the rest are quick to make."""
+
+    accumulator: Any = None  # a leaf's AccumulateGrad, which outlives `requires_grad_(False)`
+    retains_grad = False
+    swapped_at: Site | None = None  # the last `tensor.data = ...`
+
+
+class Tensor(TensorMethods):
+    """An n-dimensional array that can record how it was computed."""
+
+    __slots__ = ("__dict__", "__weakref__", "_array", "_edge", "_extra", "_grad", "_storage", "_view")
+    # NumPy's operators defer to ours, so `np.float64(2) * tensor` is a Tensor.
+    __array_priority__ = 1000
+
+    _array: Array
+    _storage: Storage
+    # The node that receives this tensor's gradient; None if it requires none. That of a view
+    # may be out of date, so read it with `edge_of`.
+    _edge: Any
+    _view: Any
+    _grad: Tensor | None
+    _extra: Extras | None
+
+    # Supplied by `_ops/composites/construction.py`.
+    _from_legacy_arguments: ClassVar[Any]
+    _from_array: ClassVar[Any]
+
+    def __new__(cls: type[T], *args: Any, **kwargs: Any) -> T:
+        return cls._make_subclass(cls, Tensor._from_legacy_arguments(*args, **kwargs))
+
+    @staticmethod
+    def _make_subclass(cls: type[T], data: Tensor, require_grad: bool = False) -> T:
+        tensor = allocate(cls)
+        tensor._array, tensor._storage = data._array, data._storage
+        tensor._edge = tensor._view = tensor._grad = tensor._extra = None
+        if require_grad:
+            tensor.requires_grad_()
+        return tensor
+
+    def _extras(self) -> Extras:
+        if self._extra is None:
+            self._extra = Extras()
+        return self._extra
+
+    __hash__ = object.__hash__  # by identity, although `==` is elementwise
+
+    @property
+    def shape(self) -> Size:
+        return Size(self._array.shape)
+
+    @overload
+    def size(self, dim: None = None) -> Size: ...
+    @overload
+    def size(self, dim: int) -> int: ...
+    def size(self, dim: int | None = None) -> Size | int:
+        """The shape, or the size of one dimension."""
+        return Size(self._array.shape) if dim is None else _along(self._array.shape, dim)
+
+    @overload
+    def stride(self, dim: None = None) -> Shape: ...
+    @overload
+    def stride(self, dim: int) -> int: ...
+    def stride(self, dim: int | None = None) -> Shape | int:
+        """The steps, in elements, between neighbours along each dimension, or along one."""
+        strides = layouts.element_strides(self._array)
+        return strides if dim is None else _along(strides, dim)
+
+    @property
+    def ndim(self) -> int:
+        return len(self._array.shape)
+
+    def dim(self) -> int:
+        return len(self._array.shape)
+
+    ndimension = dim
+
+    @property
+    def dtype(self) -> dtypes.dtype:
+        return dtypes.dtype_of(self._array.dtype)
+
+    @property
+    def device(self) -> devices.device:
+        return devices.device_of(self._array)
+
+    @property
+    def layout(self) -> layouts.layout:
+        return layouts.strided_layout
+
+    @property
+    def is_cpu(self) -> bool:
+        return self.device.type == "cpu"
+
+    @property
+    def is_cuda(self) -> bool:
+        return self.device.type == "cuda"
+
+    is_sparse = is_sparse_csr = is_quantized = is_meta = is_nested = is_mkldnn = is_mps = False
+
+    @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
+
+    def element_size(self) -> int:
+        return self.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        return int(self._array.nbytes)
+
+    def data_ptr(self) -> int:
+        """The address of the first element."""
+        return layouts.address(self._array) if self._array.size else 0
+
+    def storage_offset(self) -> int:
+        """How many elements of the storage lie before the first of this tensor."""
+        return self._storage.byte_offset(self._array) // self.itemsize
+
+    def is_contiguous(
+        self, memory_format: layouts.memory_format = layouts.contiguous_format
+    ) -> bool:
+        """Whether the elements lie without gaps, in the order of `memory_format`."""
+        array = self._array
+        if memory_format not in (layouts.contiguous_format, layouts.preserve_format):
+            if array.ndim != (4 if memory_format is layouts.channels_last else 5):
+                return False
+            array = array.transpose(layouts.format_order(memory_format, array.ndim))
+        return bool(array.flags.c_contiguous)
+
+    @property
+    def _version(self) -> int:
+        if self._storage.inference:
+            raise RuntimeError("Inference tensors do not track version counter.")
+        return self._storage.version
+
+    @property
+    def _base(self) -> Tensor | None:
+        return None if self._view is None else self._view.base
+
+    def _is_view(self) -> bool:
+        return self._view is not None
+
+
+def _along(values: Shape, dim: int) -> int:
+    if not values:
+        raise IndexError(f"Dimension specified as {dim} but tensor has no dimensions")
+    return values[layouts.wrap_dim(dim, len(values))]
+
+
+def wrap(array: Array) -> Tensor:
+    """A tensor on memory that no other tensor has."""
+    storage = Storage()
+    storage.array = array
+    if local.state.inference:
+        storage.inference = storage.needs_opening = True
+    tensor = allocate(Tensor)
+    tensor._array = array
+    tensor._storage = storage
+    tensor._edge = tensor._view = tensor._grad = tensor._extra = None
+    return tensor
+
+
+def share(array: Array, storage: Storage, edge: Any = None) -> Tensor:
+    """A tensor on part of `storage`, with the gradient going to `edge`."""
+    tensor = allocate(Tensor)
+    tensor._array = array
+    tensor._storage = storage
+    tensor._edge = edge
+    tensor._view = tensor._grad = tensor._extra = None
+    return tensor
+
+
+def edge_of(value: Any) -> Any:
+    """The node that receives the gradient of `value`; None for a constant or a number."""
+    try:
+        view = value._view
+    except AttributeError:
+        return None
+    if view is not None and view.base._edge is not view.base_edge:
+        view.rebase(value)
+    return value._edge
+
+
+# Anomaly mode listens here for the calls that cut a tensor off from its graph.
+cut_listeners: list[Callable[[Tensor, str], None]] = []
+
+
+def note_cut(tensor: Tensor, how: str) -> None:
+    for listener in cut_listeners:
+        listener(tensor, how)

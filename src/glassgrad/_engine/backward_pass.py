@@ -1,0 +1,296 @@
+"""The backward loop.
+
+Every edge points to an older node, so running nodes newest first, from a heap, needs no count
+of dependencies. It also lets a write hand its buffer on before the earlier reads add to it.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from heapq import heappop, heappush
+from typing import Any
+
+import numpy as np
+
+from glassgrad._core.clock import History, next_rank
+from glassgrad._core.devices import backend_of
+from glassgrad._core.sites import user_site
+from glassgrad._core.state import State, local, quiet_errors
+from glassgrad._core.tensor import Tensor
+from glassgrad._engine import schedule
+from glassgrad._engine.boundary import Boundary, run_node_hooks, run_tensor_hooks
+from glassgrad._engine.diagnostics import NanTrail, check_stale, note_gradient
+from glassgrad._engine.gradients import as_tensor, cast, differentiate, fit
+from glassgrad._engine.ownership import Box, accumulate, is_shared
+from glassgrad._graph.node import AccumulateGrad, Edges, Node, Output
+from glassgrad._graph.regions import Buffer, Region, add_region
+from glassgrad._graph.saved import Freed, unpack_array, unpack_tensor
+from glassgrad._graph.views import SELECTS
+from glassgrad._kernels import copies
+from glassgrad._kernels.elementwise import THRESHOLD
+from glassgrad._ops.namespaces import HOST_OPS, TENSOR_OPS, array_ops
+
+_ABSENT: Any = object()
+_HOST_GRADIENTS = frozenset((np.ndarray, np.float32, np.float64))
+# A region passes through at most this many views at once, so a long chain of them stays linear.
+_MOST_VIEWS = 16
+
+
+class BackwardPass:
+    """One call of `backward` or `grad`."""
+
+    def __init__(
+        self,
+        roots: Sequence[Node],
+        targets: Sequence[Node] | None,
+        capture: bool,
+        retain_graph: bool,
+        create_graph: bool,
+    ) -> None:
+        state = local.state
+        self.roots = roots
+        self.site = user_site()
+        self.rank = next_rank()
+        self.depth = 0 if state.backward_pass is None else state.backward_pass.depth + 1
+        self.create_graph = create_graph
+        self.on_tensors = create_graph or state.dual_level >= 0
+        self.freed = None if retain_graph else Freed(self.site)
+        self.targets = set(targets or ())
+        self.wanted = None if targets is None else schedule.edges_towards(roots, self.targets)
+        self.capture = capture
+        self.captured: dict[Node, Any] = {}
+        self.grads: dict[Node, Any] = {}
+        self.heap: list[tuple[float, Node]] = []
+        self.boundary = Boundary(self.on_tensors, (self.grads, self.captured))
+        self.callbacks: list[Callable[[], Any]] = []
+        self.nans: NanTrail | None = None
+        self.current: Node | None = None
+        self.leaves_are_prompt = False
+
+    def run(self, seeds: Sequence[Tensor]) -> None:
+        state = local.state
+        outer = state.backward_pass, state.recording, state.in_function
+        state.backward_pass, state.recording, state.in_function = self, self.create_graph, False
+        try:
+            with quiet_errors():
+                for root, seed in zip(self.roots, seeds):
+                    if self.will_run(root):
+                        self.send(root, self.boundary.take(seed))
+                state.invalid = False
+                self.loop(state)
+            self.current = None
+            for callback in self.callbacks:
+                callback()
+        finally:
+            state.backward_pass, state.recording, state.in_function = outer
+            self.grads.clear()
+
+    def will_run(self, node: Node) -> bool:
+        return self.wanted is None or node in self.wanted or node in self.targets
+
+    def loop(self, state: State) -> None:
+        """Plain nodes and plain gradients are dealt with here, all others by `visit` and `send`."""
+        heap, grads, wanted, freed = self.heap, self.grads, self.wanted, self.freed
+        quick = not self.on_tensors and not state.node_observers
+        last_gradient_rank = History.last_gradient_rank
+        while heap:
+            node = heappop(heap)[1]
+            grad = grads.pop(node, _ABSENT)
+            if not (
+                quick
+                and node._plain
+                and type(grad) in _HOST_GRADIENTS
+                and (wanted is None or node not in self.targets)
+            ):
+                if grad is not _ABSENT:
+                    # Ownership is judged by reference counts, so the box must hold the only one.
+                    box = [grad]
+                    grad = results = held = None
+                    self.visit(node, box, state)
+                continue
+            self.current = node
+            edges = node._edges if wanted is None else wanted[node]
+            results = node._backward(HOST_OPS, grad, edges, unpack_array)
+            if state.invalid or node._rank > last_gradient_rank:
+                self.examine(node, grad, edges, results, state)
+            if freed is not None and node._saved:
+                node._saved = freed
+            for edge, grad in zip(edges, results):
+                if edge is None:
+                    continue
+                if grad is not None and grad.shape == edge._shape and grad.dtype is edge._dtype:
+                    held = grads.get(edge, _ABSENT)
+                    if held is _ABSENT:
+                        if edge._plain:
+                            grads[edge] = grad
+                            heappush(heap, (edge._rank, edge))
+                            continue
+                    elif type(held) in _HOST_GRADIENTS and grad.size < THRESHOLD:
+                        grads[edge] = held + grad
+                        continue
+                self.send(edge, grad)
+
+    def send(self, edge: Any, grad: Any) -> None:
+        """Add `grad` to what is waiting for `edge`."""
+        if type(grad) is Region:
+            grad.values = cast(grad.values, edge._dtype)
+        elif grad is not None:
+            if type(grad) is not Buffer:
+                grad = fit(grad, edge)
+            if edge._is_view and edge._kind is SELECTS and self.is_transparent(edge):
+                grad = Region(grad.value if type(grad) is Buffer else grad, (), edge._strides)
+        if type(grad) is Region:
+            for _ in range(_MOST_VIEWS):
+                if not (edge._is_view and self.is_transparent(edge) and edge._passes(grad)):
+                    break
+                grad.steps, grad.strides = edge._steps + grad.steps, edge._input_strides
+                edge = edge._edges[0]
+        held = self.grads.get(edge, _ABSENT)
+        if held is _ABSENT:
+            held = None
+            self.enqueue(edge)
+        if type(grad) is Region:
+            self.grads[edge] = add_region(held, grad, edge._shape)
+        else:
+            self.grads[edge] = grad if held is None else held if grad is None else _sum(held, grad)
+
+    def is_transparent(self, view: Node) -> bool:
+        """Whether nobody is waiting to see the whole gradient of this view."""
+        return view._hooks is None and view not in self.targets and not local.state.node_observers
+
+    def enqueue(self, node: Node) -> None:
+        heappush(self.heap, (node._rank, node))
+        if not self.leaves_are_prompt and (node._hooks is not None or node._runs_user_code):
+            # Leaves run last, unless user code could tell: then as soon as they are complete.
+            self.leaves_are_prompt = True
+            for turn in schedule.leaf_turns(self.roots):
+                heappush(self.heap, turn)
+
+    def visit(self, node: Node, box: Box, state: State) -> None:
+        """Run one node with all that may come with it: hooks, capture, user code, observers."""
+        self.current = node
+        hooks, is_target = node._hooks, node in self.targets
+        if type(box[0]) is Buffer and (hooks or is_target or not node._takes_buffer):
+            box[0] = box[0].value
+        if hooks is not None and (hooks.tensor or hooks.retained):
+            box.append(self.boundary.take(run_tensor_hooks(hooks, self.boundary.lend(box))))
+        if is_target and self.capture:
+            self.captured[node] = box[0]
+        if type(node) is AccumulateGrad:
+            self.reach_leaf(node, box)
+            return
+        edges = node._edges if self.wanted is None else self.wanted.get(node)
+        if edges is None:
+            return
+        if type(node) is Output:
+            owner = node._owner
+            if owner not in self.grads:
+                self.grads[owner] = [None] * len(owner._outputs or ())
+                self.enqueue(owner)
+            self.grads[owner][node._output_nr] = box.pop()
+            return
+        results = self.run_node(node, box, edges, state)
+        for edge, grad in zip(edges, results):
+            if edge is not None:
+                self.send(edge, grad)
+
+    def run_node(self, node: Node, box: Box, edges: Edges, state: State) -> Sequence[Any]:
+        hooks, boundary = node._hooks, self.boundary
+        has_node_hooks = hooks is not None and bool(hooks.before or hooks.after)
+        lent: tuple[Any, ...] = ()
+        if has_node_hooks or node._runs_user_code:
+            several = type(box[0]) is list
+            lent = boundary.lend_all(box.pop() if several else box)
+            if hooks is not None:
+                lent = run_node_hooks(hooks.before.values(), lent)
+            box.append([boundary.take(g) for g in lent] if several else boundary.take(lent[0]))
+        grad = box.pop()
+        compute: Callable[[], Sequence[Any]]
+        if node._runs_user_code:
+            compute = functools.partial(node._backward, TENSOR_OPS, lent, edges, unpack_tensor)
+        else:
+            compute = functools.partial(differentiate, node, grad, edges, self.on_tensors)
+        for observer in state.node_observers:
+            compute = functools.partial(observer, node, compute)
+        results = compute()
+        self.current = node
+        if node._runs_user_code:
+            results = [boundary.take(result) for result in results]
+        self.examine(node, grad, edges, results, state)
+        if self.freed is not None and node._saved:
+            node._saved = self.freed
+        if hooks is not None and hooks.after:
+            whole = [_whole(result, edge) for result, edge in zip(results, edges)]
+            changed = run_node_hooks(hooks.after.values(), boundary.lend_all(whole), lent)
+            results = [boundary.take(result) for result in changed]
+        return results
+
+    def examine(self, node: Node, grad: Any, edges: Edges, results: Sequence[Any], state: State) -> None:
+        if state.invalid or node._nan_born:
+            state.invalid = False
+            self.nans = self.nans or NanTrail()
+            self.nans.examine(node, grad, results)
+        if node._rank > History.last_gradient_rank:
+            check_stale(node, edges)
+
+    def reach_leaf(self, node: AccumulateGrad, box: Box) -> None:
+        leaf, hooks = node._leaf(), node._hooks
+        if box[0] is not None:
+            note_gradient(node, self.rank)
+            if self.nans is not None and self.nans.births:
+                self.nans.check(node, box[0])
+        if self.capture:
+            return
+        lent: tuple[Any, ...] = ()
+        if hooks is not None and (hooks.before or hooks.after):
+            lent = run_node_hooks(hooks.before.values(), (self.boundary.lend(box),))
+            box.append(self.boundary.take(lent[0]))
+        if leaf is not None and leaf._edge is node and box[0] is not None:
+            held = leaf._grad
+            # `(z + x).backward(x.grad)`: another branch may still need the old values.
+            in_place = held is not None and not self.create_graph and not self.boundary.storage_of(held._array)
+            accumulate(node, leaf, box, in_place, self.site)
+            for hook in tuple(hooks.accumulated.values()) if hooks is not None else ():
+                if hook(leaf) is not None:
+                    raise RuntimeError("Tensor post accumulate grad hooks should return None.")
+        if hooks is not None:
+            run_node_hooks(hooks.after.values(), (), lent)
+
+    def run_alone(self, node: Node, grads: list[Any]) -> tuple[Tensor | None, ...]:
+        taken = [self.boundary.take(grad) for grad in grads]
+        box = taken if node._outputs is None else [taken]
+        with quiet_errors():
+            results = self.run_node(node, box, node._edges, local.state)
+            return self.boundary.lend_all([_whole(*pair) for pair in zip(results, node._edges)])
+
+    def result_for(self, target: Node) -> Tensor | None:
+        """The captured gradient of `target`, on memory of its own."""
+        box = [self.captured.pop(target, None)]
+        if box[0] is None or isinstance(box[0], Tensor):
+            found: Tensor | None = box[0]
+            return found
+        if not isinstance(box[0], np.generic) and is_shared(box):
+            box[0] = box[0].copy(order="K")
+        return as_tensor(box[0])
+
+
+def _sum(held: Any, grad: Any) -> Any:
+    if type(grad) is Buffer:
+        held, grad = grad, held.value if type(held) is Buffer else held
+    if type(held) is not Buffer:
+        return held + grad if isinstance(held, Tensor) else array_ops(backend_of(held)).add(held, grad)
+    if isinstance(grad, Tensor):
+        held.value.add_(grad)
+    else:
+        copies.add_into(held.value, backend_of(grad).asarray(grad))
+    return held
+
+
+def _whole(grad: Any, edge: Node | None) -> Any:
+    """A node's result as the full-size gradient that a hook expects."""
+    if grad is None or edge is None:
+        return None
+    if type(grad) is Region:
+        grad = add_region(None, grad, edge._shape)
+    return fit(grad.value if type(grad) is Buffer else grad, edge)

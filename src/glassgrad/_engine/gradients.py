@@ -1,0 +1,105 @@
+"""Runs one node's formulas, and fits each gradient to the tensor that it is for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from glassgrad._core.devices import backend_of
+from glassgrad._core.dtypes import dtype_of
+from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._graph.nans import array_in
+from glassgrad._graph.node import Edges, Node, Unpack
+from glassgrad._graph.regions import Region, raw
+from glassgrad._graph.saved import unpack_array, unpack_tensor
+from glassgrad._kernels import reductions
+from glassgrad._ops.namespaces import TENSOR_OPS, array_ops
+
+
+def as_tensor(value: Any) -> Tensor:
+    return value if isinstance(value, Tensor) else wrap(backend_of(value).asarray(value))
+
+
+def each(function: Callable[[Any], Any], value: Any) -> Any:
+    """`function` of a gradient, or of each in a list or region of them."""
+    if value is None:
+        return None
+    if type(value) is list:
+        return [each(function, part) for part in value]
+    if type(value) is Region:
+        return Region(function(value.values), value.steps, value.strides, value.index)
+    return function(value)
+
+
+def cast(value: Any, dtype: Any) -> Any:
+    array = raw(value)
+    if array.dtype == dtype:
+        return value
+    if array.dtype.kind == "c" and dtype.kind != "c":
+        value = value.real
+    return value.to(dtype_of(dtype)) if isinstance(value, Tensor) else value.astype(dtype, copy=False)
+
+
+def fit(grad: Any, edge: Node) -> Any:
+    """Undo the broadcasting and promotion of the input at `edge`."""
+    shape, given = edge._shape, raw(grad).shape
+    if given != shape:
+        extra = len(given) - len(shape)
+        dims = tuple([d for d, n in enumerate(given) if d < extra or (shape[d - extra] == 1 != n)])
+        if isinstance(grad, Tensor):
+            grad = grad.sum() if not shape else grad.sum(dims, keepdim=True) if dims else grad
+        elif dims:
+            wide = grad.astype(np.float32) if grad.itemsize == 2 else grad
+            grad = reductions.sum(wide, dims, True)
+        if extra > 0 and grad.ndim > len(shape):
+            grad = grad.reshape(raw(grad).shape[extra:])
+        if raw(grad).shape != shape:
+            ops = TENSOR_OPS if isinstance(grad, Tensor) else array_ops(backend_of(grad))
+            grad = ops.expand(grad, shape)
+    return cast(grad, edge._dtype)
+
+
+def differentiate(node: Node, grad: Any, wanted: Edges, on_tensors: bool) -> Sequence[Any]:
+    """The gradients of a built-in node's inputs, as tensors or as arrays."""
+    first = next((part for part in grad if part is not None), None) if type(grad) is list else grad
+    if first is None:
+        return [None] * len(wanted)
+    if node._on_tensors and not on_tensors:
+        results = differentiate(node, each(as_tensor, grad), wanted, on_tensors=True)
+        return [_on_arrays(result) for result in results]
+    ops = TENSOR_OPS if on_tensors else array_ops(backend_of(array_in(first)))
+    unpack = unpack_tensor if on_tensors else unpack_array
+    plan = node._plan
+    if plan is None:
+        return node._backward(ops, grad, wanted, unpack)
+    if plan.narrow is not None:
+        grad = each(lambda part: cast(part, plan.dtype_for(raw(part).dtype, False)), grad)
+    kinds = node._dtype.kind + ("" if plan.dtype is None else plan.dtype.kind)
+    if "c" not in kinds or not node._op.holomorphic:
+        return node._backward(ops, grad, wanted, _casting(unpack))
+    # A formula multiplies by the derivative; PyTorch's convention wants its conjugate.
+    results = node._backward(ops, each(ops.conj, grad), wanted, _casting(unpack))
+    return [each(ops.conj, result) for result in results]
+
+
+def _on_arrays(result: Any) -> Any:
+    result = each(raw, result)
+    if type(result) is Region and result.index is not None:
+        result.index = tuple(map(raw, result.index))
+    return result
+
+
+def _casting(unpack: Unpack) -> Unpack:
+    """Formulas see the saved values as the body did: promoted, and no narrower than float32."""
+
+    def unpack_cast(node: Node, index: int) -> Any:
+        op, name = node._op, node._sources[index][0]
+        is_operand = name in op.parameters and op.parameters.index(name) in op.operands
+        return each(
+            lambda value: cast(value, node._plan.dtype_for(raw(value).dtype, is_operand)),
+            unpack(node, index),
+        )
+
+    return unpack_cast

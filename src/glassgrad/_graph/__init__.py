@@ -1,0 +1,1 @@
+"""The graph: nodes, what they save, and how views and writes change it."""

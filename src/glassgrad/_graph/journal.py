@@ -1,0 +1,300 @@
+"""What writes to a storage have replaced, for as long as a saved value could need it.
+
+Each write ticks the journal's clock, stamps the elements that it covers, and logs their old
+values. A saved value knows the clock at which it was saved, so it is intact if none of its
+elements has a later stamp. Otherwise a private copy of the storage is rolled back to that time.
+"""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from glassgrad._core.devices import backend_of
+from glassgrad._core.layout import address
+from glassgrad._core.sites import Site
+from glassgrad._core.storage import Storage
+from glassgrad._core.types import Array, Shape
+
+# The kinds of write. After one kind, a lesser or equal one changes no verdict on an element.
+HIDDEN = 0  # one that PyTorch does not count, such as through `.data`: a warning
+UNTRACKED = 1  # with grad mode off, such as an optimizer step: an error
+TRACKED = 2  # in grad mode: backward uses the old values
+
+# Backward may run in several threads on one graph, and they share each journal's replay.
+_replay_lock = threading.RLock()
+
+
+class Window(NamedTuple):
+    """Where a view lies in its storage, in bytes."""
+
+    shape: Shape
+    strides: Shape
+    offset: int
+    dtype: Any
+
+    def on(self, flat: Array) -> Array:
+        """The same view of a copy of the storage."""
+        if type(flat) is np.ndarray:
+            return np.ndarray(self.shape, self.dtype, flat, self.offset, self.strides)
+        return backend_of(flat).ndarray(self.shape, self.dtype, flat.data + self.offset, self.strides)
+
+    def marks(self, marks: Array) -> Array:
+        """The same elements of a host array that has one mark for each element of the storage."""
+        unit, size = self.dtype.itemsize, marks.itemsize
+        strides = [stride // unit * size for stride in self.strides]
+        return np.ndarray(self.shape, marks.dtype, marks, self.offset // unit * size, strides)
+
+
+class Entry(NamedTuple):
+    window: Window
+    index: Any  # an advanced index into the window, or `...`
+    old: Array
+    kind: int
+    site: Site
+
+
+class Past(NamedTuple):
+    """A saved value that has been written to."""
+
+    saved: Array  # its values when it was saved
+    seen: Array  # the same, but for what writes outside grad mode have done to them
+    kind: int  # of the write to blame if the two differ
+    site: Site | None
+
+
+class Journal:
+    """Made whenever a value is saved from a fresh storage, so it starts as class defaults."""
+
+    clock = 0
+    last_save = 0
+    last_unrecorded = 0  # the last write that was not TRACKED
+    last_unknown = 0  # the last write that was only reported, after the fact
+    log: list[Entry | None]
+    logged = 0  # elements
+    stamps: Array = None
+    origin = 0
+    # A write to the whole storage retires the journal: `snapshot` is the memory before it.
+    snapshot: Array = None
+    retired_by: tuple[int, Site, int]  # kind, site, and the version before it
+    # The state of the storage at the first TRACKED write after that, which ends all watching.
+    final: tuple[Array, int, Site | None, Site | None] | None = None
+    replay: Replay | None = None
+
+    def tick(self, entry: Entry | None = None) -> None:
+        if not self.clock:
+            self.log = []
+        self.log.append(entry)
+        self.clock += 1
+
+    def window(self, storage: Storage, array: Array) -> Window:
+        if not self.origin:
+            self.origin = address(storage.array)
+        return Window(array.shape, array.strides, address(array) - self.origin, array.dtype)
+
+    def record(self, storage: Storage, array: Array, index: Any, kind: int, site: Site) -> None:
+        """Log a write to `array[index]`, which is about to happen."""
+        whole = index is ... and array.nbytes >= storage.array.nbytes
+        if whole or array.itemsize != storage.array.itemsize:
+            self.retire(storage, kind, site)
+            return
+        if self.stamps is None:
+            self.stamps = np.zeros(storage.flat().size, np.int32)
+        elif self.logged > 2 * self.stamps.size + 4096:
+            # An old graph must not make the log grow for ever. Its later saves get a new journal.
+            self.retire(storage, HIDDEN, site)
+            finish_retired(storage, kind)
+            return
+        if type(array) is not np.ndarray:
+            index = ...  # the stamps are on the host, and fetching the index would synchronise
+        window = self.window(storage, array)
+        stamps = window.marks(self.stamps)
+        if self.clock > self.last_save and self._is_logged(stamps[index], kind):
+            self.replay = None
+            return
+        if index is ...:
+            old = array.copy()
+        else:
+            old = array[index]
+            index = tuple(part.copy() if type(part) is np.ndarray else part for part in index)
+        self.tick(Entry(window, index, old, kind, site))
+        self.logged += old.size
+        stamps[index] = self.clock
+        if kind != TRACKED:
+            self.last_unrecorded = self.clock
+
+    def _is_logged(self, stamps: Array, kind: int) -> bool:
+        """Whether the log has all that a saved value could need to know of these elements."""
+        if not stamps.size or stamps.min() <= self.last_save:
+            return not stamps.size
+        entries = (self.log[stamp - 1] for stamp in np.unique(stamps))
+        return all(entry is not None and entry.kind >= kind for entry in entries)
+
+    def retire(self, storage: Storage, kind: int, site: Site) -> None:
+        self.tick()
+        self.snapshot = storage.flat().copy()
+        self.retired_by = kind, site, storage.version
+        storage.weak_journal = None
+        if kind == TRACKED:
+            self.final = self.snapshot, storage.version, None, None
+            return
+        # The values may yet be put back, so the verdict waits for backward.
+        if storage.retired_journals is None:
+            storage.retired_journals = weakref.WeakSet()
+        storage.retired_journals.add(self)
+
+    def past(self, storage: Storage, array: Array, clock: int) -> Past | None:
+        """What `array` held at `clock`, or None if no write has touched it since."""
+        if not array.size or (self.snapshot is None and self.stamps is None):
+            return None
+        window = self.window(storage, array)
+        regular = array.itemsize == storage.array.itemsize
+        if self.snapshot is None and regular and window.marks(self.stamps).max() <= clock:
+            return None
+        with _replay_lock:
+            harmless = self.last_unrecorded <= clock and (
+                self.snapshot is None or self.retired_by[0] == TRACKED
+            )
+            if harmless and self.snapshot is not None and self.clock == clock + 1:
+                saved = window.on(self.snapshot)
+                return Past(saved, saved, TRACKED, None)
+            replay = self.replay
+            if replay is None or not replay.can_reach(self, clock, judging=not harmless):
+                replay = self.replay = Replay(self, storage, judging=not harmless)
+            replay.roll_back(self.log, clock)
+            saved = window.on(replay.values).copy()
+            if harmless:
+                return Past(saved, saved, TRACKED, None)
+            seen = window.on(replay.seen).copy()
+            blame = window.marks(replay.blame) if regular else replay.blame
+            if regular and type(saved) is np.ndarray:
+                blame = blame[saved != seen]
+            return Past(saved, seen, *self._culprit(storage, int(blame.max(initial=0))))
+
+    def _culprit(self, storage: Storage, blame: int) -> tuple[int, Site | None]:
+        entry = self.log[-blame % _KIND_WEIGHT - 1] if blame else None
+        if entry is not None and (entry.kind == UNTRACKED or self.snapshot is None):
+            return entry.kind, entry.site
+        if self.snapshot is None:
+            return HIDDEN, storage.last_hidden_write
+        kind, site, version = self.retired_by
+        _, now, last, last_hidden = self.final or _state_of(storage, None)
+        if now != version:
+            return UNTRACKED, site if kind == UNTRACKED else last
+        return HIDDEN, entry.site if entry is not None else last_hidden
+
+
+_KIND_WEIGHT = 2**40
+
+
+class Replay:
+    """A copy of the storage that moves back in time as backward descends."""
+
+    def __init__(self, journal: Journal, storage: Storage, judging: bool) -> None:
+        now = storage.flat() if journal.final is None else journal.final[0]
+        self.values = (now if journal.snapshot is None else journal.snapshot).copy()
+        self.clock = self.started = journal.clock
+        self.seen: Array = now.copy() if judging else None
+        # For each element, the gravest and then earliest write between `values` and `seen`.
+        self.blame: Array = np.zeros(now.size, np.int64) if judging else None
+
+    def can_reach(self, journal: Journal, clock: int, judging: bool) -> bool:
+        if clock > self.clock:
+            return False
+        if not judging:
+            return True
+        # Writes after a journal has retired do not tick its clock.
+        settled = journal.snapshot is None or journal.final is not None
+        return self.seen is not None and self.started == journal.clock and settled
+
+    def roll_back(self, log: list[Entry | None], clock: int) -> None:
+        for position in range(self.clock, clock, -1):
+            entry = log[position - 1]
+            if entry is None:
+                continue
+            window, index = entry.window, entry.index
+            window.on(self.values)[index] = entry.old
+            if self.seen is None:
+                continue
+            blame = window.marks(self.blame)
+            if entry.kind == TRACKED:
+                # Whatever followed was done to the new value, which nobody had saved by then.
+                window.on(self.seen)[index] = entry.old
+                blame[index] = 0
+            else:
+                blame[index] = np.maximum(blame[index], (entry.kind + 1) * _KIND_WEIGHT - position)
+        self.clock = clock
+
+
+def _state_of(storage: Storage, memory: Array) -> tuple[Array, int, Site | None, Site | None]:
+    return memory, storage.version, storage.last_write, storage.last_hidden_write
+
+
+def finish_retired(storage: Storage, kind: int) -> None:
+    """Before a TRACKED write, fix the memory that retired journals will be judged against."""
+    if kind == TRACKED and storage.retired_journals:
+        final = _state_of(storage, storage.flat().copy())
+        for journal in storage.retired_journals:
+            journal.final, journal.replay = final, None
+        storage.retired_journals = None
+
+
+def live_journal(storage: Storage) -> Journal | None:
+    """The storage's journal, if a saved value still holds it."""
+    if storage.journal is not None:
+        storage.weak_journal = weakref.ref(storage.journal)
+        storage.journal = None
+        storage.needs_opening = True
+    return None if storage.weak_journal is None else storage.weak_journal()
+
+
+def open_journal(storage: Storage) -> Journal:
+    """The journal for a value that is being saved from a storage with a history."""
+    if storage.inference:
+        raise RuntimeError(
+            "Inference tensors cannot be saved for backward. Make a normal tensor with clone(), "
+            "or use no_grad() in place of inference_mode()."
+        )
+    journal = live_journal(storage)
+    if journal is None:
+        journal = Journal()
+        storage.weak_journal = weakref.ref(journal)
+        if (owner := storage.owner) is not None:
+            if owner.aliases is None:
+                owner.aliases = weakref.WeakSet()
+            owner.aliases.add(storage)
+    journal.last_save = journal.clock
+    return journal
+
+
+def log_write(storage: Storage, array: Array, index: Any, kind: int, site: Site) -> None:
+    """Tell every version counter on this memory of a write that is about to happen."""
+    owner = storage.owner or storage
+    if storage is not owner or owner.aliases:
+        for other in (owner, *(owner.aliases or ())):
+            if other is not storage:
+                _log(other, array, index, HIDDEN, site)
+    _log(storage, array, index, kind, site)
+    if owner.unwritten > 0:
+        owner.unwritten -= array.size if index is ... else 0
+        if owner.unwritten <= 0:
+            owner.stale_rank, owner.stale_site = owner.gradient_rank, site
+
+
+def _log(storage: Storage, array: Array, index: Any, kind: int, site: Site) -> None:
+    if array.size:
+        if storage.retired_journals:
+            finish_retired(storage, kind)
+        journal = live_journal(storage)
+        if journal is not None:
+            journal.record(storage, array, index, kind, site)
+    elif (journal := live_journal(storage)) is not None:
+        journal.tick()
+    if kind == HIDDEN:
+        storage.last_hidden_write = site
+    else:
+        storage.version += 1
+        storage.last_write = site

@@ -1,0 +1,25 @@
+"""Looking for NaNs, once a kernel has hinted that it made one."""
+
+from typing import Any
+
+from glassgrad._core.tensor import Tensor
+from glassgrad._graph.regions import Buffer, Region
+
+
+def array_in(value: Any) -> Any:
+    """The array behind a tensor, region or buffer."""
+    if type(value) is Region:
+        value = value.values
+    elif type(value) is Buffer:
+        value = value.value
+    return value._array if isinstance(value, Tensor) else value
+
+
+def has_nan(value: Any) -> bool:
+    """Whether a value, or any in a nest of tuples and lists, has a NaN."""
+    if isinstance(value, (tuple, list)):
+        return any(map(has_nan, value))
+    array = array_in(value)
+    if hasattr(array, "dtype"):
+        return bool((array != array).any())
+    return isinstance(array, float) and array != array

@@ -1,0 +1,124 @@
+"""Gradients that cover part of a tensor, and the buffers that they are added into.
+
+All of it works on arrays, for a first-order backward, and on tensors, under `create_graph`.
+"""
+
+from __future__ import annotations
+
+import functools
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from glassgrad._core import layout
+from glassgrad._core.devices import backend_of
+from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.types import Array, Shape
+from glassgrad._kernels import copies, scatter
+
+# A view op of the table and its arguments.
+Step: TypeAlias = tuple[Any, tuple[Any, ...]]
+Steps: TypeAlias = tuple[Step, ...]
+
+
+class Region:
+    """A gradient that is zero except at `replay(gradient, steps)[index]`."""
+
+    __slots__ = ("index", "steps", "strides", "values")
+    shape = None  # equal to no edge's, which keeps it off the engine's short way
+
+    def __init__(self, values: Any, steps: Steps, strides: Shape | None, index: Any = None) -> None:
+        self.values = values
+        self.steps = steps
+        self.strides = strides  # in bytes, of the tensor that the steps were first applied to
+        self.index = index
+
+
+class Buffer:
+    """A whole gradient that only the engine can see, and so may change in place."""
+
+    __slots__ = ("strides", "value")
+    shape = None
+
+    def __init__(self, value: Any, strides: Shape) -> None:
+        self.value = value
+        self.strides = strides
+
+
+def raw(value: Any) -> Array:
+    return value._array if isinstance(value, Tensor) else value
+
+
+def replay(value: Any, steps: Steps) -> Any:
+    """The view that `steps` take of `value`."""
+    if isinstance(value, Tensor):
+        for op, args in steps:
+            value = op.function(value, *args)
+        return value
+    xp = backend_of(value)
+    for op, args in steps:
+        value = op.body(xp, value, *args)
+    return value
+
+
+@functools.lru_cache(4096)
+def buffer_strides(shape: Shape, strides: Shape | None, itemsize: int, exact: bool) -> Shape:
+    """Element strides for a gradient on which views replay as they did on the tensor."""
+    if strides is None:
+        return layout.contiguous_strides(shape)
+    if exact and not layout.is_dense(shape, strides, itemsize):
+        if layout.may_overlap(shape, strides):
+            raise RuntimeError(
+                "cannot differentiate a write through a reshaped view of a tensor whose "
+                "elements overlap. Please clone() the tensor before performing the operation."
+            )
+        return tuple(stride // itemsize for stride in strides)
+    return layout.strides_in_order(shape, layout.memory_order(shape, strides))
+
+
+def zeros(like: Any, shape: Shape, strides: Shape) -> Buffer:
+    """Zeros of the kind, device and dtype of `like`."""
+    array = raw(like)
+    xp, size = backend_of(array), (layout.span(shape, strides),)
+    flat = copies.zeros(size, array.dtype) if xp is np else xp.zeros(size, array.dtype)
+    value = layout.strided(flat, shape, strides)
+    return Buffer(wrap(value) if isinstance(like, Tensor) else value, strides)
+
+
+def as_buffer(grad: Any, shape: Shape, strides: Shape) -> Buffer:
+    """`grad` if it is a buffer with these strides, or else a copy that is."""
+    if type(grad) is Buffer:
+        if grad.strides == strides:
+            return grad
+        grad = grad.value
+    buffer = zeros(grad, shape, strides)
+    if isinstance(grad, Tensor):
+        buffer.value.copy_(grad)
+    else:
+        copies.copy_into(buffer.value, backend_of(grad).asarray(grad))
+    return buffer
+
+
+def add_region(held: Any, region: Region, shape: Shape) -> Buffer:
+    """Add `region` to the gradient so far, `held`, at the cost of the region alone."""
+    values, steps, index = region.values, region.steps, region.index
+    if type(held) is not Buffer or any(op.needs_strides for op, _ in steps):
+        strides = buffer_strides(shape, region.strides, raw(values).itemsize, False)
+        held = zeros(values, shape, strides) if held is None else as_buffer(held, shape, strides)
+    target = replay(held.value, steps)
+    if index is not None:
+        if isinstance(target, Tensor):
+            target._add_at(index, values)
+        else:
+            scatter.add_at(target, index, values)
+        return held
+    if dims := layout.expanded_dims(raw(target)):
+        target = target[tuple(slice(1 if d in dims else None) for d in range(target.ndim))]
+        values = values.sum(dims).reshape(target.shape)
+    if isinstance(target, Tensor):
+        target.add_(values)
+    elif target.size < 32_768:
+        target += values
+    else:
+        copies.add_into(target, values)
+    return held

@@ -1,0 +1,261 @@
+"""The values that a node keeps for its backward.
+
+A saved tensor is the tuple `(array, journal, clock, storage, version, weak tensor)`. It never
+holds the tensor: an output points at its node, and after `y[4] = y[4] * y[3]` so does an input,
+so holding either would be a cycle. `node._saved` may also have None (not needed), a number or
+array (a constant), a list of these, or a `Packed` value.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NoReturn
+from weakref import ref
+
+import numpy as np
+
+from glassgrad._core.clock import next_rank
+from glassgrad._core.devices import HOST_TYPES, backend_of
+from glassgrad._core.errors import OverwrittenValueWarning, warn_at_user
+from glassgrad._core.grad_mode import Mode
+from glassgrad._core.modes import is_strict
+from glassgrad._core.sites import Site
+from glassgrad._core.tensor import Tensor, edge_of, share, wrap
+from glassgrad._core.types import Array
+from glassgrad._graph import messages
+from glassgrad._graph.journal import HIDDEN, Journal, open_journal
+
+NUMBER_TYPES = (bool, int, float, complex, np.number, np.bool_)
+
+
+def save(tensor: Any) -> Any:
+    """What a node keeps of `tensor`. None and numbers are kept as they are."""
+    try:
+        storage = tensor._storage
+    except AttributeError:
+        return tensor
+    journal = storage.journal
+    if journal is None:
+        if storage.needs_opening:
+            journal = open_journal(storage)
+            return tensor._array, journal, journal.clock, storage, storage.version, ref(tensor)
+        journal = storage.journal = Journal()
+    return tensor._array, journal, 0, storage, storage.version, ref(tensor)
+
+
+class Freed:
+    """Takes the place of `node._saved` once a backward has let go of the values."""
+
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self.rank = next_rank()
+
+    def __getitem__(self, index: int) -> Freed:
+        return self
+
+
+class Packed:
+    """A saved value that a saved-tensor hook has turned into something else."""
+
+    def __init__(self, data: Any, unpack: Callable[[Any], Any]) -> None:
+        self.data, self.unpack = data, unpack
+
+
+_constants: dict[Any, Array] = {}
+
+
+def constant(number: Any, dtype: Any) -> Array:
+    """`number` as a 0-d array, which a ufunc takes twice as fast as a Python number."""
+    key = number or repr(number), dtype  # 0.0 and -0.0 are equal keys
+    array = _constants.get(key)
+    if array is None:
+        if len(_constants) > 1024:
+            _constants.clear()
+        with np.errstate(all="ignore"):
+            array = _constants[key] = np.array(number if abs(number) < 2**64 else number * 1.0).astype(dtype)
+    return array
+
+
+def unpack_array(node: Any, index: int) -> Any:
+    """Saved value `index` of a plain node, for a first-order backward."""
+    saved = node._saved[index]
+    if type(saved) is tuple:
+        if saved[1].clock == saved[2]:
+            return saved[0]
+    elif type(saved) is float or type(saved) is int:
+        return constant(saved, node._dtype)
+    return _array_of(node, index, saved)
+
+
+def _array_of(node: Any, index: int, saved: Any) -> Any:
+    if type(saved) is tuple:
+        return saved[0] if saved[1].clock == saved[2] else _after_writes(node, index, saved)
+    if type(saved) is list:
+        return [_array_of(node, index, part) for part in saved]
+    if type(saved) is Packed:
+        return _unpacked(saved)._array
+    if type(saved) is Freed:
+        _refuse_freed(node, saved)
+    if isinstance(saved, NUMBER_TYPES):
+        plan = node._plan
+        return constant(saved, node._dtype) if plan is None else plan.constant(saved)
+    return saved
+
+
+def unpack_tensor(node: Any, index: int) -> Any:
+    """Saved value `index` as a tensor with the history that it had when it was saved."""
+    return _tensor_of(node, index, node._saved[index], 0)
+
+
+def _tensor_of(node: Any, index: int, saved: Any, position: int) -> Any:
+    if saved is None:
+        return None
+    if type(saved) is list:
+        return [_tensor_of(node, index, part, i) for i, part in enumerate(saved)]
+    if type(saved) is Freed:
+        _refuse_freed(node, saved)
+    source = node._source(index)[1]
+    if source is None:
+        edge = None
+    else:
+        edge = node._edges[source + position] if source >= 0 else node._output(~source)
+    if type(saved) is Packed:
+        unpacked = _unpacked(saved)
+        return share(unpacked._array, unpacked._storage, edge)
+    array = _array_of(node, index, saved)
+    if type(saved) is not tuple or array is not saved[0]:
+        tensor = wrap(backend_of(array).asarray(array))
+        tensor._edge = edge
+        return tensor
+    original = saved[5]()
+    is_input = source is None or source >= 0
+    if is_input and original is not None and original._array is array:
+        if source is None or edge_of(original) is edge:
+            return original
+    return share(array, saved[3], edge)
+
+
+def read_saved(node: Any, index: int) -> Any:
+    """What `node._saved_NAME` returns."""
+    value = unpack_tensor(node, index)
+    return tuple(value) if type(value) is list else value
+
+
+def _unpacked(packed: Packed) -> Tensor:
+    tensor = packed.unpack(packed.data)
+    if not isinstance(tensor, Tensor):
+        raise TypeError(
+            "Output of saved tensor unpack_hook expected to be a Tensor but got result of type "
+            f"{type(tensor).__name__}"
+        )
+    return tensor
+
+
+def _refuse_freed(node: Any, freed: Freed) -> NoReturn:
+    raise RuntimeError(messages.second_backward(node, freed.site, freed.rank))
+
+
+def count_changed(before: Array, after: Array) -> int:
+    return int(((before != after) & ((before == before) | (after == after))).sum())
+
+
+def _after_writes(node: Any, index: int, saved: tuple[Any, ...]) -> Array:
+    """The values for backward to use, now that their storage has been written to."""
+    array, journal, clock, storage, version, reference = saved
+    name, source = node._source(index)
+    # PyTorch would not have saved the value, or has been told to keep a copy.
+    always_kept = node._allows_mutation or (node._op is not None and name in node._op.kept)
+
+    def blame(site: Site | None, changed: int | None) -> str:
+        return messages.overwritten(node, array, site, (version, storage.version), changed)
+
+    if journal.last_unknown > clock or (is_strict() and storage.version != version and not always_kept):
+        details = blame(storage.last_write, None)
+        raise RuntimeError(messages.inplace_error(node, array, version, storage.version, details, is_strict()))
+    past = journal.past(storage, array, clock)
+    kept, seen, kind, site = past or (array, array, HIDDEN, None)
+    if always_kept:
+        return kept
+    tensor = reference()
+    if tensor is not None and tensor._storage is not storage and (source is None or source >= 0):
+        # After `tensor.data = new`, PyTorch reads the new values for a saved input.
+        if tensor._extra is not None and tensor._array.shape == array.shape:
+            if isinstance(tensor._array, HOST_TYPES) == isinstance(array, HOST_TYPES):
+                seen = tensor._array.astype(array.dtype, copy=False)
+                kind, site = HIDDEN, tensor._extra.swapped_at
+    changed = 0 if seen is kept else count_changed(kept, seen)
+    if not changed:
+        return kept
+    if kind != HIDDEN:
+        node._overwritten = True
+        raise RuntimeError(messages.inplace_error(node, array, version, storage.version, blame(site, changed), False))
+    if not node._overwritten:
+        node._overwritten = True
+        warn_at_user(messages.overwritten_warning(blame(site, changed)), OverwrittenValueWarning)
+    return seen
+
+
+def pack(node: Any, index: int, position: int | None, hooks: tuple[Any, Any]) -> None:
+    """Replace one saved tensor with what the first of `hooks` makes of it."""
+    values = list(node._saved)
+    saved = values[index] if position is None else values[index][position]
+    if type(saved) is not tuple:
+        return
+    tensor = saved[5]()
+    if tensor is None or tensor._array is not saved[0] or saved[1].clock != saved[2]:
+        tensor = _tensor_of(node, index, saved, position or 0)
+    storage, version = tensor._storage, tensor._storage.version
+    with Mode(recording=False, saved_hooks=None):
+        packed = Packed(hooks[0](tensor), hooks[1])
+    if storage.version != version:
+        raise RuntimeError(
+            "A saved tensor pack hook is modifying its input in place. Its input is the tensor "
+            "that the program goes on using: make a copy first."
+        )
+    if position is None:
+        values[index] = packed
+    else:
+        values[index][position] = packed
+    node._saved = tuple(values)
+
+
+class SavedTensor:
+    """One saved value of a node, as `_raw_saved_NAME` returns it."""
+
+    def __init__(self, node: Any = None, index: int = 0, position: int | None = None) -> None:
+        if node is None:
+            raise RuntimeError("Trying to create a SavedTensor object from Python is forbidden.")
+        self._node, self._index, self._position = node, index, position
+
+    @property
+    def _entry(self) -> Any:
+        saved = self._node._saved[self._index]
+        return saved if self._position is None or type(saved) is Freed else saved[self._position]
+
+    @property
+    def data(self) -> Any:
+        """What the pack hook returned, or else the tensor without its history."""
+        saved = self._entry
+        if type(saved) is tuple:
+            return share(saved[0], saved[3])
+        return saved.data if type(saved) is Packed else None
+
+    @property
+    def unpack_hook(self) -> Callable[[Any], Any] | None:
+        return self._entry.unpack if type(self._entry) is Packed else None
+
+    def register_hooks(self, pack_hook: Callable[..., Any], unpack_hook: Callable[..., Any]) -> None:
+        """Keep `pack_hook(tensor)` from now on, and give backward `unpack_hook` of that."""
+        if not callable(pack_hook) or not callable(unpack_hook):
+            raise TypeError("register_hooks(): incompatible function arguments: need two callables")
+        saved = self._entry
+        if type(saved) is Packed:
+            problem = "whose hooks have already been set. Only one pair is allowed at a time"
+        elif type(saved) is Freed:
+            problem = "after it has been freed. Use retain_graph=True to keep saved tensors"
+        elif saved is None:
+            problem = "with value None is forbidden"
+        else:
+            pack(self._node, self._index, self._position, (pack_hook, unpack_hook))
+            return
+        raise RuntimeError(f"Calling register_hooks on a saved tensor {problem}.")

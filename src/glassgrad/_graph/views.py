@@ -1,0 +1,143 @@
+"""What a view remembers of its base, and the nodes of view ops."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from glassgrad._core.grad_mode import Mode
+from glassgrad._core.layout import is_dense
+from glassgrad._core.modes import is_strict
+from glassgrad._core.tensor import Tensor, edge_of
+from glassgrad._core.types import Shape
+from glassgrad._graph.node import AccumulateGrad, Edges, Node, Unpack, set_edge
+from glassgrad._graph.regions import Region, Steps, replay
+
+# How a view op's gradient works.
+SELECTS = "selects"  # it picks some elements, so its gradient is a region
+REARRANGES = "rearranges"  # it keeps all elements, and can be replayed on any strides
+RESHAPES = "reshapes"  # the same, but only on its input's strides
+BROADCASTS = "broadcasts"  # it repeats elements
+REINTERPRETS = "reinterprets"  # anything else: regions do not pass through it
+
+# Where a view was made, if that limits the writes to it.
+IN_NO_GRAD = "no_grad"
+IN_INFERENCE = "inference"
+AS_PIECE = "piece"  # by `split`, `chunk` or `unbind`
+IN_FUNCTION = "function"
+
+
+class View:
+    """How a view tensor derives from its base."""
+
+    __slots__ = ("base", "base_edge", "origin", "steps")
+
+    base: Tensor
+    steps: Steps
+    base_edge: Any  # the base's edge when the view's own was made
+    origin: str | None
+
+    def rebase(self, view: Tensor) -> None:
+        """Give `view` the history that its base has now, after a write."""
+        base = self.base
+        written = base._edge is not None and type(base._edge) is not AccumulateGrad
+        if written and (self.origin == IN_FUNCTION or (self.origin and is_strict())):
+            raise RuntimeError(self.refusal(view, direct=False))
+        if self.origin in (None, AS_PIECE):
+            with Mode(recording=True, inference=False, interceptors=(), recorders=()):
+                edge = edge_of(replay(base, self.steps))
+            if edge is not None and written:
+                edge = AsStridedBackward0.over(edge, view)
+            set_edge(view, edge)
+        self.base_edge = base._edge
+
+    def refusal(self, view: Tensor, direct: bool) -> str:
+        """Why this view, or its base, cannot take a write in grad mode."""
+        change = "is being" if direct else "its base or another view of its base has been"
+        if self.origin in (IN_NO_GRAD, IN_INFERENCE):
+            where = "no_grad mode" if self.origin == IN_NO_GRAD else "inference mode"
+            mode = "with grad mode enabled" if self.origin == IN_NO_GRAD else "in normal mode"
+            return (
+                f"A view was created in {where} and {change} modified inplace {mode}. It is "
+                "unclear whether the write should be tracked: make the view and the write both "
+                "inside the block, or both outside it."
+            )
+        edge = view._edge
+        subject = "A view was created and"
+        if edge is not None:
+            name = type(edge._owner or edge).__name__
+            subject = f"Output {edge._output_nr} of {name} is a view and"
+        if self.origin == AS_PIECE:
+            reason = (
+                "This view is the output of a function that returns multiple views. Strict mode "
+                "refuses that, as PyTorch does: use an out-of-place op, or a slice."
+            )
+        else:
+            reason = (
+                "This view was created inside a custom Function (or because an input was "
+                "returned as-is), and the write would bypass its backward. Clone the output."
+            )
+        return f"{subject} {change} modified inplace. {reason}"
+
+
+class ViewNode(Node):
+    """The node of a view op. A region gradient can pass through it without running it."""
+
+    __slots__ = ("_input_shape", "_input_strides", "_steps", "_strides")
+    _is_view = True
+    _kind: ClassVar[str] = REARRANGES
+
+    _steps: Steps
+    _input_shape: Shape
+    _input_strides: Shape
+    _strides: Shape
+
+    def _passes(self, region: Region) -> bool:
+        if region.strides != self._strides and any(op.needs_strides for op, _ in region.steps):
+            return False  # it comes from a copy of this view, laid out otherwise
+        kind = self._kind
+        if kind is RESHAPES:
+            return is_dense(self._input_shape, self._input_strides, self._dtype.itemsize)
+        return region.index is None if kind is BROADCASTS else kind is not REINTERPRETS
+
+    def _region(self, grad: Any) -> Region:
+        return Region(grad, self._steps, self._input_strides)
+
+
+class Relay(ViewNode):
+    """Hands its gradient on unchanged. It is there to give the graph PyTorch's node names."""
+
+    @classmethod
+    def over(cls, edge: Node, tensor: Tensor) -> Relay:
+        node = cls()
+        node._link((edge,), tensor._array)
+        node._steps = ()
+        node._input_shape = node._shape
+        node._input_strides = node._strides = tensor._array.strides
+        return node
+
+    def _backward(self, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        return (grad,)
+
+
+class AsStridedBackward0(Relay):
+    """Leads from a view whose base has been written to, through the view ops, to that write."""
+
+
+class UnsafeViewBackward0(Node):
+    """Gives the gradient of a composite's result the shape in which that was computed."""
+
+    def _backward(self, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        return (ops.reshape(grad, self._edges[0]._shape),)
+
+
+class SplitBackward0(Relay):
+    """Collects the gradients of the pieces of `split` or `chunk`."""
+
+
+class SplitWithSizesBackward0(Relay):
+    """Collects the gradients of the pieces of `split_with_sizes`."""
+
+
+class UnbindBackward0(Relay):
+    """Collects the gradients of the slices of `unbind`."""

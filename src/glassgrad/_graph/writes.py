@@ -1,0 +1,157 @@
+"""Writes into a tensor: which are refused, how they are logged, and their nodes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from glassgrad._core.devices import backend_of
+from glassgrad._core.layout import expanded_dims
+from glassgrad._core.modes import is_strict
+from glassgrad._core.sites import user_site
+from glassgrad._core.state import State, local
+from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.types import Array, Shape
+from glassgrad._graph.journal import HIDDEN, TRACKED, UNTRACKED, live_journal, log_write
+from glassgrad._graph.node import AccumulateGrad, Edges, Node, Unpack
+from glassgrad._graph.regions import Buffer, Steps, as_buffer, buffer_strides, raw, replay
+from glassgrad._graph.views import AS_PIECE
+from glassgrad._kernels import scatter
+
+
+def check_writable(tensor: Tensor, state: State, value_needs_grad: bool = False) -> None:
+    """Raise where PyTorch refuses a write for a good reason."""
+    if tensor._storage.inference and not state.inference:
+        raise RuntimeError(
+            "Inplace update to inference tensor outside InferenceMode is not allowed. "
+            "Make a normal tensor with clone() first."
+        )
+    if not state.recording:
+        return
+    view = tensor._view
+    if view is None:
+        if type(tensor._edge) is AccumulateGrad:
+            raise RuntimeError(
+                "a leaf Variable that requires grad is being used in an in-place operation. "
+                "Update it under no_grad(), or write to a clone."
+            )
+    elif view.base._edge is not None or value_needs_grad:
+        if view.origin is not None and (view.origin != AS_PIECE or is_strict()):
+            raise RuntimeError(view.refusal(tensor, direct=True))
+        if type(view.base._edge) is AccumulateGrad:
+            raise RuntimeError(
+                "a view of a leaf Variable that requires grad is being used in an in-place "
+                "operation. Update it under no_grad(), or write to a clone."
+            )
+
+
+def check_distinct_elements(array: Array) -> None:
+    if expanded_dims(array):
+        raise RuntimeError(
+            "unsupported operation: more than one element of the written-to tensor refers to a "
+            "single memory location. Please clone() the tensor before performing the operation."
+        )
+
+
+def write_kind(state: State) -> int:
+    return TRACKED if state.recording or state.in_function else UNTRACKED
+
+
+def announce_write(tensor: Tensor, hidden: bool = False) -> None:
+    """Call before changing `tensor._array` in a way that the graph does not record."""
+    state, array = local.state, tensor._array
+    if not hidden:
+        check_writable(tensor, state)
+    if 0 in array.strides:
+        check_distinct_elements(array)
+    log_write(tensor._storage, array, ..., HIDDEN if hidden else write_kind(state), user_site())
+
+
+def report_write(tensor: Tensor) -> None:
+    """Count a write that has happened already, so that its old values are lost."""
+    storage = tensor._storage
+    storage.version += 1
+    storage.last_write = user_site()
+    if (journal := live_journal(storage)) is not None:
+        journal.tick()
+        journal.last_unknown = journal.clock
+
+
+def full_index(indices: Sequence[Any]) -> tuple[Any, ...]:
+    """A subscript from one index for each dimension, None meaning all of it."""
+    return tuple([slice(None) if index is None else index for index in indices])
+
+
+class Write(Node):
+    """`replay(base, steps)[indices] = value`. Its edges are the base before, and the value.
+
+    It takes the value's gradient out of the base's, in place, and hands the rest on.
+    """
+
+    _sources = (("indices", None),)
+    _takes_buffer = True
+
+    _steps: Steps
+    _strides: Shape
+    _accumulate = False
+
+    def _backward(self, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        whole = grad.value if type(grad) is Buffer else grad
+        if not self._steps and not self._saved:
+            return ops.zeros_like(whole) if wanted[0] else None, whole
+        exact = any(op.needs_strides for op, _ in self._steps)
+        strides = buffer_strides(self._shape, self._strides, self._dtype.itemsize, exact)
+        buffer = as_buffer(grad, self._shape, strides)
+        region = replay(buffer.value, self._steps)
+        values = None
+        if self._saved:
+            index = full_index(unpack(self, 0))
+            if wanted[1]:
+                values = region[index]
+                if not self._accumulate:
+                    values = _only_last_writes(ops, values, raw(region), index)
+        else:
+            index = (...,)
+            if wanted[1]:
+                values = region.clone() if isinstance(region, Tensor) else region.copy()
+        if wanted[0] and not self._accumulate:
+            region[index] = 0
+        return buffer, values
+
+
+def _only_last_writes(ops: Any, values: Any, region: Array, index: tuple[Any, ...]) -> Any:
+    """Zero the gradient of each value that a repeat of its index overwrote."""
+    kept = scatter.last_writes(backend_of(region), region.shape, tuple(map(raw, index)))
+    if kept is None:
+        return values
+    return ops.where(wrap(kept) if isinstance(values, Tensor) else kept, values, 0)
+
+
+class CopySlices(Write):
+    """A write through a view, or to a slice."""
+
+    def name(self) -> str:
+        return "torch::autograd::CopySlices"
+
+
+class CopyBackwards(Write):
+    """`copy_` into a whole tensor."""
+
+    def name(self) -> str:
+        return "torch::autograd::CopyBackwards"
+
+
+class IndexPutBackward0(Write):
+    """A write through index tensors."""
+
+
+class FillBackward2(Write):
+    """`fill_` with a number."""
+
+
+class FillBackward3(Write):
+    """`fill_` with a 0-d tensor."""
+
+
+class ZeroBackward0(Write):
+    """`zero_`."""

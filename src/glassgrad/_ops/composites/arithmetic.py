@@ -1,0 +1,185 @@
+"""The arithmetic whose public signatures differ from those of its table ops."""
+
+from __future__ import annotations
+
+import numbers
+from typing import Any
+
+import numpy as np
+
+from glassgrad._core import dtypes
+from glassgrad._core.tensor import Tensor
+from glassgrad._core.types import Number
+from glassgrad._graph.saved import NUMBER_TYPES
+from glassgrad._ops.declare import method, public
+from glassgrad._ops.generated import arithmetic as generated
+from glassgrad._ops.operation import Op
+from glassgrad._ops.promotion import ranked_dtype
+from glassgrad._ops.table import arithmetic as table
+from glassgrad._ops.writing import apply_inplace, update
+
+Operand = Tensor | Number
+
+
+@public
+def result_type(tensor: Operand, other: Operand) -> dtypes.dtype:
+    """The dtype of an arithmetic op on these two."""
+    return dtypes.common_dtype(map(ranked_dtype, (tensor, other)))
+
+
+def _factor(factor: Any, *operands: Any) -> Any:
+    """`alpha` or `value` as a Python number that cannot widen the result."""
+    if type(factor) is int and factor == 1:
+        return 1
+    if isinstance(factor, (Tensor, np.generic)):
+        factor = factor.item()
+    result = dtypes.common_dtype(map(ranked_dtype, operands))
+    if isinstance(factor, bool):
+        if result is not dtypes.bool_:
+            raise RuntimeError("Boolean alpha only supported for Boolean results.")
+    elif isinstance(factor, complex) and not result.is_complex:
+        raise RuntimeError("For non-complex input tensors, argument alpha must not be a complex number.")
+    elif result.category < 2 and not isinstance(factor, numbers.Integral):
+        raise RuntimeError("For integral input tensors, argument alpha must not be a floating point number.")
+    return bool(factor) if result is dtypes.bool_ else factor
+
+
+def _scaled(other: Any, legacy: tuple[Any, ...], alpha: Any) -> tuple[Any, Any]:
+    """Old programs write `add(alpha, other)`."""
+    return (legacy[0], other) if legacy else (other, alpha)
+
+
+@public(method=True, out=True)
+def add(input: Operand, other: Operand, *legacy: Tensor, alpha: Number = 1) -> Tensor:
+    """Return input + alpha * other."""
+    other, alpha = _scaled(other, legacy, alpha)
+    return generated.add(input, other, _factor(alpha, input, other))
+
+
+@method
+def add_(self: Tensor, other: Operand, *legacy: Tensor, alpha: Number = 1) -> Tensor:
+    """The in-place form of `add`."""
+    other, alpha = _scaled(other, legacy, alpha)
+    return apply_inplace(table.add, self, (other, _factor(alpha, self, other)))
+
+
+def _refuse_bool(*operands: Any) -> None:
+    if any(ranked_dtype(operand)[0] is dtypes.bool_ for operand in operands):
+        raise NotImplementedError(
+            "Subtraction, the `-` operator, with a bool tensor is not supported. To invert a "
+            "mask, use the `~` or `logical_not()` operator instead."
+        )
+
+
+@public(method=True, out=True, aliases=("subtract",))
+def sub(input: Operand, other: Operand, *legacy: Tensor, alpha: Number = 1) -> Tensor:
+    """Return input - alpha * other."""
+    other, alpha = _scaled(other, legacy, alpha)
+    _refuse_bool(input, other)
+    return generated.sub(input, other, _factor(alpha, input, other))
+
+
+@method(aliases=("subtract_",))
+def sub_(self: Tensor, other: Operand, *legacy: Tensor, alpha: Number = 1) -> Tensor:
+    """The in-place form of `sub`."""
+    other, alpha = _scaled(other, legacy, alpha)
+    _refuse_bool(self, other)
+    return apply_inplace(table.sub, self, (other, _factor(alpha, self, other)))
+
+
+@public
+def rsub(input: Tensor, other: Operand, *, alpha: Number = 1) -> Tensor:
+    """Return other - alpha * input."""
+    return generated.subtract_from(input, other) if alpha == 1 else sub(other, input, alpha=alpha)
+
+
+@public(method=True, out=True, aliases=("divide",))
+def div(input: Operand, other: Operand, *, rounding_mode: str | None = None) -> Tensor:
+    """Return input / other, rounded if `rounding_mode` is "trunc" or "floor"."""
+    if rounding_mode is None:
+        return generated.true_divide(input, other)
+    if rounding_mode not in ("trunc", "floor"):
+        raise RuntimeError(
+            "div expected rounding_mode to be one of None, 'trunc', or 'floor' but found "
+            f"'{rounding_mode}'"
+        )
+    return generated.rounded_quotient(input, other, rounding_mode)
+
+
+@method(aliases=("divide_",))
+def div_(self: Tensor, other: Operand, *, rounding_mode: str | None = None) -> Tensor:
+    """The in-place form of `div`."""
+    if rounding_mode is None:
+        return generated.true_divide_(self, other)
+    return update(div, self, (other,), {"rounding_mode": rounding_mode}, reads_old_values=False)
+
+
+@public(method=True, out=True, inplace=True, name="pow")
+def power(input: Operand, exponent: Operand) -> Tensor:
+    """Return input ** exponent."""
+    if not isinstance(input, Tensor):
+        return generated.pow_of_number(input, exponent)
+    if not isinstance(exponent, NUMBER_TYPES):
+        return generated.pow_tensor(input, exponent)
+    number: Any = exponent.item() if isinstance(exponent, np.generic) else exponent
+    if input._array.dtype.kind != "f" or type(number) is complex:
+        input = input.to(result_type(input, number))
+        if input.dtype is dtypes.bool_:
+            return input.clone() if number else input.new_ones(input.shape)
+        if input.dtype.category < 2 and number < 0:
+            raise RuntimeError("Integers to negative integer powers are not allowed.")
+    return generated.pow_scalar(input, number)
+
+
+def _three_way(op: Op, input: Tensor, args: tuple[Any, ...], value: Any) -> tuple[Any, ...]:
+    if len(args) == 3:  # old programs put the value first
+        value, *_ = args
+    first, second = args[-2:]
+    if op is table.addcdiv and result_type(first, second).category < 2:
+        raise RuntimeError("Integer division with addcdiv is no longer supported.")
+    if dtypes.common_dtype(map(ranked_dtype, (input, first, second))).category < 2:
+        value = int(value)
+    return first, second, value.item() if isinstance(value, (Tensor, np.generic)) else value
+
+
+@public(method=True, out=True)
+def addcmul(input: Tensor, tensor1: Tensor, tensor2: Tensor, *legacy: Tensor, value: Number = 1) -> Tensor:
+    """Return input + value * tensor1 * tensor2."""
+    return generated.addcmul(input, *_three_way(table.addcmul, input, (tensor1, tensor2, *legacy), value))
+
+
+@method
+def addcmul_(self: Tensor, tensor1: Tensor, tensor2: Tensor, *legacy: Tensor, value: Number = 1) -> Tensor:
+    """The in-place form of `addcmul`."""
+    return apply_inplace(table.addcmul, self, _three_way(table.addcmul, self, (tensor1, tensor2, *legacy), value))
+
+
+@public(method=True, out=True)
+def addcdiv(input: Tensor, tensor1: Tensor, tensor2: Tensor, *legacy: Tensor, value: Number = 1) -> Tensor:
+    """Return input + value * tensor1 / tensor2."""
+    return generated.addcdiv(input, *_three_way(table.addcdiv, input, (tensor1, tensor2, *legacy), value))
+
+
+@method
+def addcdiv_(self: Tensor, tensor1: Tensor, tensor2: Tensor, *legacy: Tensor, value: Number = 1) -> Tensor:
+    """The in-place form of `addcdiv`."""
+    return apply_inplace(table.addcdiv, self, _three_way(table.addcdiv, self, (tensor1, tensor2, *legacy), value))
+
+
+@public(out=True)
+def where(condition: Tensor, input: Operand | None = None, other: Operand | None = None) -> Any:
+    """Return input where the condition holds and other elsewhere, or else where it holds."""
+    if input is None and other is None:
+        return condition.nonzero(as_tuple=True)
+    if isinstance(condition, Tensor) and condition.dtype not in (dtypes.bool_, dtypes.uint8):
+        raise RuntimeError(
+            "where expected condition to be a boolean tensor, but got a tensor with dtype "
+            f"{condition.dtype.title}"
+        )
+    return generated.where(condition, input, other)
+
+
+@method(name="where")
+def where_method(self: Tensor, condition: Tensor, other: Operand) -> Tensor:
+    """Return self where the condition holds, and other elsewhere."""
+    return where(condition, self, other)

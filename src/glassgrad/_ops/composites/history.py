@@ -1,0 +1,198 @@
+"""A tensor's place in the graph: `requires_grad`, `grad`, `grad_fn`, `detach` and `data`."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+from glassgrad._core.errors import warn_at_user
+from glassgrad._core.layout import element_strides, same_elements, strided
+from glassgrad._core.sites import user_site
+from glassgrad._core.state import local
+from glassgrad._core.tensor import Tensor, edge_of, note_cut, share, wrap
+from glassgrad._graph.journal import live_journal
+from glassgrad._graph.node import AccumulateGrad, Node, set_edge
+from glassgrad._ops.declare import method, public
+
+
+@method(getter=True)
+def grad_fn(self: Tensor) -> Node | None:
+    """The node that made this tensor; None for a leaf."""
+    edge = edge_of(self)
+    return None if edge is None or type(edge) is AccumulateGrad else edge._owner or edge
+
+
+@method(getter=True)
+def output_nr(self: Tensor) -> int:
+    """Which of its node's outputs this tensor is."""
+    edge = edge_of(self)
+    return 0 if edge is None else int(edge._output_nr)
+
+
+@method(getter=True)
+def is_leaf(self: Tensor) -> bool:
+    """Whether no recorded op made this tensor."""
+    edge = edge_of(self)
+    return edge is None or type(edge) is AccumulateGrad
+
+
+def _set_requires_grad(self: Tensor, value: bool) -> None:
+    if not isinstance(value, bool):
+        raise RuntimeError("requires_grad must be a bool")
+    if not self.is_leaf:
+        advice = "" if value else " To use a computed tensor without its history, call detach()."
+        raise RuntimeError(f"you can only change requires_grad flags of leaf variables.{advice}")
+    requires_grad_(self, value)
+
+
+@method(getter=True, setter=_set_requires_grad)
+def requires_grad(self: Tensor) -> bool:
+    """Whether gradients flow to or through this tensor."""
+    return self._edge is not None or (self._view is not None and self._view.base._edge is not None)
+
+
+@method
+def requires_grad_(self: Tensor, requires_grad: bool = True) -> Tensor:
+    """Start or stop recording the ops that read this leaf."""
+    if not self.is_leaf:
+        if not requires_grad:
+            _set_requires_grad(self, False)
+    elif not requires_grad:
+        self._edge = None
+    elif self._edge is None:
+        if self.dtype.category < 2:
+            raise RuntimeError(
+                "Only Tensors of floating point and complex dtype can require gradients, but "
+                f"this one is {self.dtype}"
+            )
+        if self._storage.inference and not local.state.inference:
+            raise RuntimeError(
+                "Setting requires_grad=True on inference tensor outside InferenceMode is not allowed."
+            )
+        extras = self._extras()
+        extras.accumulator = extras.accumulator or AccumulateGrad(self)
+        # A view that is a leaf is a base in its own right: its gradient goes nowhere else.
+        self._edge, self._view = extras.accumulator, None
+    return self
+
+
+def _set_grad(self: Tensor, grad: Tensor | None) -> None:
+    if grad is not None:
+        if not isinstance(grad, Tensor):
+            raise TypeError(f"assigned grad expected to be a Tensor or None but got grad of type {type(grad).__name__}")
+        if grad is self:
+            raise RuntimeError("can't assign Variable as its own grad")
+        for aspect, given, own in (
+            ("dtype", grad.dtype, self.dtype),
+            ("device type", grad.device.type, self.device.type),
+            ("size", list(grad.shape), list(self.shape)),
+        ):
+            if given != own:
+                raise RuntimeError(
+                    f"attempting to assign a gradient with {aspect} '{given}' to a tensor with "
+                    f"{aspect} '{own}'. Please ensure that the gradient and the tensor have the same {aspect}"
+                )
+    self._grad = grad
+
+
+def _delete_grad(self: Tensor) -> None:
+    self._grad = None
+
+
+@method(getter=True, setter=_set_grad, deleter=_delete_grad)
+def grad(self: Tensor) -> Tensor | None:
+    """The sum of the gradients that backward has brought to this leaf."""
+    if self._grad is None and self._edge is not None and type(self._edge) is not AccumulateGrad:
+        if not self.retains_grad:
+            warn_at_user(
+                "The .grad attribute of a Tensor that is not a leaf Tensor is being accessed. "
+                "Backward fills it in only if retain_grad() has been called on that tensor."
+            )
+    return self._grad
+
+
+@public(method=True)
+def detach(input: Tensor) -> Tensor:
+    """The same memory and version counter, with no history."""
+    note_cut(input, "detach()")
+    return share(input._array, input._storage)
+
+
+@public(method=True)
+def detach_(input: Tensor) -> Tensor:
+    """Drop this tensor's history, which makes it a leaf."""
+    if input._view is not None:
+        raise RuntimeError("Can't detach views in-place. Use detach() instead.")
+    note_cut(input, "detach_()")
+    set_edge(input, None)
+    return input
+
+
+def replace_memory(tensor: Tensor, array: Any, storage: Any) -> None:
+    """Point `tensor` at other memory. A leaf stays the same leaf, with its hooks."""
+    unchanged = array.shape == tensor._array.shape and array.dtype == tensor._array.dtype
+    tensor._array, tensor._storage, tensor._view = array, storage, None
+    old = tensor._extra and tensor._extra.accumulator
+    if old is not None and unchanged:
+        old._follow(tensor)
+    elif old is not None:
+        new = tensor._extras().accumulator = AccumulateGrad(tensor)
+        new._hooks = old._hooks
+        if tensor._edge is old:
+            tensor._edge = new
+
+
+def _set_data(self: Tensor, new: Tensor) -> None:
+    if not isinstance(new, Tensor):
+        raise TypeError(f"Variable data has to be a tensor, but got {type(new).__name__}")
+    if self.requires_grad and new.dtype.category < 2:
+        raise RuntimeError("data set to a tensor that requires gradients must be floating point or complex dtype")
+    if type(new._array) is type(self._array) and same_elements(new._array, self._array):
+        return  # as at the end of `w.data -= step`
+    old, storage, site = self._storage, new._storage.alias(), user_site()
+    storage.version = old.version
+    # To the graph, this is an update of the whole leaf.
+    before, after = old.owner or old, storage.owner
+    if after is not None and before.gradient_rank:
+        after.stale_rank = after.gradient_rank = before.gradient_rank
+        after.stale_site = site
+    if (journal := live_journal(old)) is not None:
+        journal.tick()
+    edge_of(self)
+    self._extras().swapped_at = site
+    replace_memory(self, new._array, storage)
+
+
+@method(getter=True, setter=_set_data)
+def data(self: Tensor) -> Tensor:
+    """The same memory, with no history and a version counter of its own."""
+    note_cut(self, ".data")
+    return share(self._array, self._storage.alias())
+
+
+@public(method=True)
+def is_inference(input: Tensor) -> bool:
+    """Whether the tensor was made under `inference_mode`."""
+    return input._storage.inference
+
+
+@method
+def __deepcopy__(self: Tensor, memo: dict[Any, Any]) -> Tensor:
+    if not self.is_leaf:
+        raise RuntimeError(
+            "Only Tensors created explicitly by the user (graph leaves) support the deepcopy "
+            "protocol at the moment. Call detach() first."
+        )
+    # The whole storage is copied, and once, so that tensors that shared it still do.
+    memory = self._storage.owner or self._storage
+    if id(memory) not in memo:
+        memo[id(memory)] = wrap(memory.flat().copy())
+        memo.setdefault(id(memo), []).append(memory)
+    flat, array = memo[id(memory)], self._array
+    elements = flat._array if flat._array.dtype == array.dtype else flat._array.view(array.dtype)
+    offset = self.storage_offset() if array.size else 0
+    view = share(strided(elements, array.shape, element_strides(array), offset), flat._storage)
+    result = memo[id(self)] = Tensor._make_subclass(type(self), view, self.requires_grad)
+    result._grad = copy.deepcopy(self._grad, memo)
+    result.__dict__.update(copy.deepcopy(self.__dict__, memo))
+    return result

@@ -1,0 +1,93 @@
+"""Ops that cut a tensor into several views. Each piece is an ordinary slice."""
+
+from __future__ import annotations
+
+import itertools
+import operator
+from collections.abc import Iterator, Sequence
+
+from glassgrad._core.layout import as_shape, wrap_dim
+from glassgrad._core.tensor import Tensor
+from glassgrad._graph.views import AS_PIECE, Relay, SplitBackward0, SplitWithSizesBackward0, UnbindBackward0
+from glassgrad._ops.declare import method, public
+from glassgrad._ops.generated.views import select, sliced
+
+
+def _as_pieces(whole: Tensor, pieces: list[Tensor], node_class: type[Relay]) -> tuple[Tensor, ...]:
+    """Route the slices' gradients through one node, which users see as the `grad_fn` of each."""
+    hub = None
+    for position, piece in enumerate(pieces):
+        if piece._view is not None and piece._view.origin is None:
+            piece._view.origin = AS_PIECE
+        if (node := piece._edge) is not None:
+            if hub is None:
+                hub = node_class.over(node._edges[0], whole)
+                hub._rank = node._rank + 0.4  # older than every slice
+            node._edges, node._owner, node._output_nr = (hub,), hub, position
+    return tuple(pieces)
+
+
+def _cut(tensor: Tensor, sizes: Sequence[int], dim: int, node_class: type[Relay]) -> tuple[Tensor, ...]:
+    bounds = itertools.pairwise(itertools.accumulate(sizes, initial=0))
+    return _as_pieces(tensor, [sliced(tensor, dim, *pair, 1) for pair in bounds], node_class)
+
+
+def _length(name: str, tensor: Tensor, dim: int) -> tuple[int, int]:
+    if not tensor._array.ndim:
+        raise RuntimeError(f"{name} expects at least a 1-dimensional tensor")
+    dim = wrap_dim(dim, tensor._array.ndim)
+    return tensor._array.shape[dim], dim
+
+
+@public(method=True, aliases=("unsafe_split_with_sizes",))
+def split_with_sizes(input: Tensor, split_sizes: Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
+    """Consecutive views along `dim`, of the given sizes."""
+    (length, dim), sizes = _length("split", input, dim), as_shape((split_sizes,))
+    if sum(sizes) != length or min(sizes, default=0) < 0:
+        raise RuntimeError(
+            f"split_with_sizes expects split_sizes to sum exactly to {length} (input tensor's size "
+            f"at dimension {dim}) and have only non-negative entries, but got split_sizes={list(sizes)}"
+        )
+    return _cut(input, sizes, dim, SplitWithSizesBackward0)
+
+
+@public(aliases=("unsafe_split",))
+def split(tensor: Tensor, split_size_or_sections: int | Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
+    """Consecutive views along `dim`: of one size, the last perhaps smaller, or of those listed."""
+    if isinstance(split_size_or_sections, Sequence):
+        return split_with_sizes(tensor, split_size_or_sections, dim)
+    (length, dim), size = _length("split", tensor, dim), operator.index(split_size_or_sections)
+    if size < 0 or (size == 0 and length):
+        raise RuntimeError(f"split_size must be positive for a dimension of size {length}, but got {size}")
+    sizes = [min(size, length - start) for start in range(0, length, size or 1)]
+    return _cut(tensor, sizes or [0], dim, SplitBackward0)
+
+
+@method(name="split", aliases=("unsafe_split",))
+def split_method(self: Tensor, split_size: int | Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
+    """Consecutive views along `dim`: of one size, the last perhaps smaller, or of those listed."""
+    return split(self, split_size, dim)
+
+
+@public(method=True, aliases=("unsafe_chunk",))
+def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
+    """At most `chunks` consecutive views of equal size along `dim`, the last perhaps smaller."""
+    length, dim = _length("chunk", input, dim)
+    if chunks <= 0:
+        raise RuntimeError(f"chunk expects `chunks` to be greater than 0, got: {chunks}")
+    return split(input, -(-length // chunks) if length else [0] * chunks, dim)
+
+
+@public(method=True)
+def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
+    """A view of each slice along `dim`."""
+    length = input.size(dim)
+    dim = wrap_dim(dim, input._array.ndim)
+    return _as_pieces(input, [select(input, dim, i) for i in range(length)], UnbindBackward0)
+
+
+@method
+def __iter__(self: Tensor) -> Iterator[Tensor]:
+    if not self._array.ndim:
+        raise TypeError("iteration over a 0-d tensor")
+    return iter(unbind(self))

@@ -1,0 +1,75 @@
+"""The vocabulary of the op table. `tools/generate.py` reads the same declarations as text."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+from glassgrad._graph.views import BROADCASTS, REARRANGES, REINTERPRETS, RESHAPES, SELECTS
+from glassgrad._ops.exports import method, public, with_out
+from glassgrad._ops.operation import (
+    COMMON,
+    ELEMENTWISE,
+    LINEAR,
+    MATCHING,
+    MULTILINEAR,
+    OPS,
+    TO_FLOAT,
+    UNCHANGED,
+    Op,
+    parameters_of,
+)
+
+__all__ = [
+    "BROADCASTS",
+    "COMMON",
+    "ELEMENTWISE",
+    "LINEAR",
+    "MATCHING",
+    "MULTILINEAR",
+    "REARRANGES",
+    "REINTERPRETS",
+    "RESHAPES",
+    "SELECTS",
+    "TO_FLOAT",
+    "UNCHANGED",
+    "Ops",
+    "Sample",
+    "method",
+    "op",
+    "public",
+    "sample",
+    "with_out",
+]
+
+# What a formula calls table ops through: see `namespaces.py`.
+Ops: TypeAlias = Any
+
+_READ_BY_THE_GENERATOR = ("public", "method", "inplace", "aliases")
+
+
+class Sample(NamedTuple):
+    """Arguments for the table's checks. A positional tuple is the shape of a random operand."""
+
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+
+
+def sample(*args: Any, **kwargs: Any) -> Sample:
+    return Sample(args, kwargs)
+
+
+def op(node_name: str | None, /, **options: Any) -> Callable[[Callable[..., Any]], Op]:
+    """Declare the decorated body as an op. A keyword that names an operand is its formula."""
+
+    def declare(body: Callable[..., Any]) -> Op:
+        formulas = {name: options.pop(name) for name in parameters_of(body) if callable(options.get(name))}
+        for name in _READ_BY_THE_GENERATOR:
+            options.pop(name, None)
+        options.setdefault("differentiable", tuple(formulas))
+        options.setdefault("elementwise", options.get("jvp") == ELEMENTWISE)
+        declared = OPS[body.__name__] = Op(body.__name__, body, node_name, formulas, **options)
+        declared.__doc__ = body.__doc__
+        return declared
+
+    return declare

@@ -1,0 +1,100 @@
+"""Decorators that make a function part of the public namespace, or a method of Tensor.
+
+They bind the methods. `tools/generate.py` finds them too, and writes the exports and the types.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any, Literal, TypeVar, cast, overload
+
+from glassgrad._core.tensor import Tensor
+from glassgrad._ops.writing import store_out, update
+
+F = TypeVar("F", bound=Callable[..., Any])
+R = TypeVar("R")
+
+_NUMPY_SPELLINGS = {"axis": "dim", "keepdims": "keepdim"}
+
+
+def with_out(function: Callable[..., R]) -> Callable[..., R]:
+    """`function` with an `out=` keyword."""
+
+    @functools.wraps(function)
+    def wrapper(*args: Any, out: Any = None, **kwargs: Any) -> R:
+        result = function(*args, **kwargs)
+        return result if out is None else cast(R, store_out(function.__name__, out, result))
+
+    return wrapper
+
+
+def with_numpy_spellings(function: F) -> F:
+    """`function`, taking `axis` for `dim` and `keepdims` for `keepdim` if it has a `dim`."""
+    code = getattr(function, "__code__", None)
+    names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount] if code else ()
+    if "dim" not in names or "axis" in names:
+        return function
+
+    @functools.wraps(function)
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        if "axis" in kwargs or "keepdims" in kwargs:
+            kwargs = {_NUMPY_SPELLINGS.get(key, key): value for key, value in kwargs.items()}
+        return function(*args, **kwargs)
+
+    return cast(F, wrapper)
+
+
+def inplace_form(function: Callable[..., Any]) -> Callable[..., Tensor]:
+    """The method that writes the result of `function` into its first argument."""
+
+    def inplace(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        return update(function, input, args, kwargs, reads_old_values=True)
+
+    inplace.__name__ = inplace.__qualname__ = f"{function.__name__.rstrip('_')}_"
+    inplace.__doc__ = f"The in-place form of `{function.__name__}`."
+    return inplace
+
+
+def bind(function: Any, *names: str) -> None:
+    for name in names:
+        setattr(Tensor, name, function)
+
+
+@overload
+def public(function: F, /) -> F: ...
+@overload
+def public(*, out: Literal[True], **options: Any) -> Callable[[Callable[..., R]], Callable[..., R]]: ...
+@overload
+def public(*, out: Literal[False] = False, **options: Any) -> Callable[[F], F]: ...
+def public(function: Any = None, /, *, out: bool = False, **options: Any) -> Any:
+    """Export a function. Options: `name`, `aliases`, `method`, `inplace` and `out`."""
+
+    def export(function: Any) -> Any:
+        names = (options.get("name", function.__name__), *options.get("aliases", ()))
+        function = with_numpy_spellings(function)
+        if options.get("method"):
+            bind(function, *names)
+        if options.get("inplace"):
+            bind(inplace_form(function), *(f"{name}_" for name in names))
+        return with_out(function) if out else function
+
+    return export if function is None else export(function)
+
+
+@overload
+def method(function: F, /) -> F: ...
+@overload
+def method(**options: Any) -> Callable[[F], F]: ...
+def method(function: Any = None, /, **options: Any) -> Any:
+    """Make a function a method of Tensor. Options: `name`, `aliases`, `getter` and `setter`."""
+
+    def export(function: Any) -> Any:
+        names = (options.get("name", function.__name__), *options.get("aliases", ()))
+        if options.get("getter"):
+            bind(property(function, options.get("setter"), options.get("deleter")), *names)
+        else:
+            bind(with_numpy_spellings(function), *names)
+        return function
+
+    return export if function is None else export(function)

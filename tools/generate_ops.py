@@ -1,0 +1,339 @@
+"""Writes each op's function, in-place form and node class."""
+
+from __future__ import annotations
+
+import ast
+import copy
+import itertools
+import re
+from pathlib import Path
+
+from tools.table import PACKAGE, Declaration, Formula, Module, Parameter, declarations
+
+IMPORTS = """\
+from __future__ import annotations
+from collections.abc import Sequence
+from typing import Any
+from glassgrad._core.state import local
+from glassgrad._core.tensor import Tensor, edge_of, wrap
+from glassgrad._core.types import Number
+from glassgrad._graph.node import Edges, Node, Unpack
+from glassgrad._graph.saved import save
+from glassgrad._graph.views import BROADCASTS, REARRANGES, REINTERPRETS, RESHAPES, SELECTS, ViewNode
+from glassgrad._kernels.elementwise import THRESHOLD
+from glassgrad._ops.dispatch import divert
+from glassgrad._ops.exports import bind, with_numpy_spellings
+from glassgrad._ops.namespaces import HOST_OPS, compiled_backward
+from glassgrad._ops.runtime import attach, attach_several, compute, compute_binary, compute_unary
+from glassgrad._ops.runtime import detour, inspect_node, make_view
+from glassgrad._ops.writing import apply_inplace
+"""
+# Names that the generated code uses, which a parameter would shadow.
+RESERVED = {"state", "node", "plan", "args", "arrays", "table", "wanted", "unpack", "ops", "out"}
+BACKWARD = "def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:"
+
+
+def indent(lines: list[str]) -> list[str]:
+    return ["    " + line for line in lines]
+
+
+def as_tuple(items: list[str]) -> str:
+    return f"({', '.join(items)}{',' * (len(items) == 1)})"
+
+
+class Namespace:
+    """Carries expressions from a table module over to its generated twin."""
+
+    def __init__(self, module: Module) -> None:
+        self.module = module
+        self.imports: set[str] = set()
+        self.classes: set[str] = set()
+
+    def carry(self, expression: ast.expr, local_names: list[str]) -> str:
+        bound = set(local_names)
+        for part in ast.walk(expression):
+            if isinstance(part, ast.arg):
+                bound.add(part.arg)
+            elif isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store):
+                bound.add(part.id)
+        expression = copy.deepcopy(expression)
+        for part in ast.walk(expression):
+            if isinstance(part, ast.Name) and part.id not in bound:
+                part.id = self._name_for(part.id)
+        return ast.unparse(expression)
+
+    def _name_for(self, name: str) -> str:
+        if name in self.module.definitions:
+            return f"table.{name}"
+        if name in self.module.imports:
+            statement = copy.copy(self.module.imports[name])
+            statement.names = [a for a in statement.names if (a.asname or a.name.split(".")[0]) == name]
+            self.imports.add(ast.unparse(statement))
+        return name
+
+
+class OpWriter:
+    def __init__(self, op: Declaration, namespace: Namespace) -> None:
+        self.op, self.namespace = op, namespace
+        self.record = f"table.{op.name}"
+        self.class_name = op.node_name or ""
+        if self.class_name in namespace.classes:
+            self.class_name += f"_of_{op.name}"
+        if op.node_name:
+            namespace.classes.add(self.class_name)
+        if clash := RESERVED.intersection([*op.by_name, *op.outputs, *op.aux]):
+            raise op.error(f"the generated code needs the name `{clash.pop()}`")
+        self.formulas = [*op.formulas.values(), *filter(None, (op.joint, op.fused))]
+        asked = {name for formula in self.formulas for name in formula.parameters}
+        tensors = [p.name for p in op.parameters if p.is_tensor]
+        self.saved = [name for name in (*tensors, *op.outputs, *op.aux) if name in asked]
+        plain = [p.name for p in op.parameters if not p.is_tensor]
+        self.shapes = [f"{name}_shape" for name in tensors if f"{name}_shape" in asked - {*plain}]
+        self.arguments = plain if op.view else [name for name in plain if name in asked] + self.shapes
+        self.gradients = [name for name in op.outputs if f"grad_{name}" in asked]
+        given = {*self.saved, *self.arguments, *self.shapes, "grad", "ops", "gg", "xp", "wanted"}
+        self.reads_strides = bool(op.view) and "self_strides" in asked
+        given |= {"self_strides"} if op.view else set()
+        if unknown := asked - given - {f"grad_{name}" for name in self.gradients}:
+            raise op.error(f"a formula asks for `{unknown.pop()}`, which the op does not have")
+        self.on_tensors = "gg" in asked and op.fused is None
+        self.asks_for_gg = "gg" in asked
+        self.args = as_tuple([self.outer(p.name) for p in op.parameters])
+
+    def outer(self, name: str) -> str:
+        """The name of a value in the generated function."""
+        return "input" if name == "self" else name
+
+    def lines(self) -> list[str]:
+        op = self.op
+        lines = self.node_class() if op.node_name else []
+        lines += self.view_function() if op.view else self.function()
+        if op.literal("inplace", False):
+            rest = as_tuple([p.name for p in op.parameters[1:]])
+            first = self.outer(op.parameters[0].name)
+            lines += [
+                f"def {op.name}_({self.signature(first_is_tensor=True)}) -> Tensor:",
+                f'    """The in-place form of `{op.name}`."""',
+                f"    return apply_inplace({self.record}, {first}, {rest})",
+            ]
+        lines.append(f"{self.record}.bind({op.name}{', ' + self.class_name if op.node_name else ''})")
+        if op.is_method:
+            lines.append(f"bind({op.name}, {', '.join(map(repr, op.names))})")
+        if op.literal("inplace", False) and op.is_method:
+            lines.append(f"bind({op.name}_, {', '.join(repr(name + '_') for name in op.names)})")
+        return lines
+
+    def signature(self, first_is_tensor: bool = False) -> str:
+        def declare(parameter: Parameter, takes_numbers: bool) -> str:
+            if parameter.is_tensor:
+                note = re.sub("Array", "Tensor | Number" if takes_numbers else "Tensor", parameter.note)
+                note = re.sub("Index|Mask", "Tensor", note)
+            else:
+                note = self.namespace.carry(parameter.annotation, [])
+            default = parameter.default and f" = {self.namespace.carry(parameter.default, [])}"
+            return f"{self.outer(parameter.name)}: {note}{default or ''}"
+
+        several = sum(p.is_operand for p in self.op.parameters) > 1
+        return ", ".join(
+            declare(p, self.op.elementwise and several and not (first_is_tensor and i == 0))
+            for i, p in enumerate(self.op.parameters)
+        )
+
+    def head(self, extra: str) -> list[str]:
+        op = self.op
+        returns = "Tensor" if len(op.outputs) == 1 else f"tuple[{', '.join(['Tensor'] * len(op.outputs))}]"
+        lines = ["@with_numpy_spellings"] if op.is_public and "dim" in op.by_name else []
+        lines.append(f"def {op.name}({self.signature()}{extra}) -> {returns}:")
+        if doc := ast.get_docstring(op.body):
+            doc = doc.replace("\\", "\\\\").replace("\n", "\n    ")
+            lines.append(f'    """{doc}{chr(10) + "    " if chr(10) in doc else ""}"""')
+        return [*lines, "    state = local.state"]
+
+    def view_function(self) -> list[str]:
+        rest = as_tuple([p.name for p in self.op.parameters[1:]])
+        return self.head("") + indent([
+            "if state.interceptors:",
+            f"    return divert({self.record}, {self.args})",
+            f"return make_view({self.record}, input, {rest}, state)",
+        ])
+
+    def function(self) -> list[str]:
+        op = self.op
+        lines = [f"args = {self.args}"]
+        if op.is_public:
+            lines += ["if state.interceptors or out is not None:", f"    return detour({self.record}, args, out)"]
+        else:
+            lines += ["if state.interceptors:", f"    return divert({self.record}, args)"]
+        several = len(op.outputs) + len(op.aux) > 1
+        lines.append(f"plan, {'arrays' if several else 'array'} = {self.computer()}({self.record}, args, state)")
+        if op.node_name:
+            lines += ["if state.recording:", *indent(self.recording(several))]
+        wrapped = [f"wrap(arrays[{i}])" for i in range(len(op.outputs))] if several else ["wrap(array)"]
+        lines.append(f"return {', '.join(wrapped)}")
+        return self.head(", *, out: Any = None" if op.is_public else "") + indent(lines)
+
+    def computer(self) -> str:
+        op = self.op
+        notes = [p.note for p in op.parameters if p.is_tensor]
+        if op.elementwise and "f" in op.literal("accepts", "f") and len(op.outputs) + len(op.aux) == 1:
+            if notes == ["Array"] and len(op.parameters) == 1:
+                return "compute_unary"
+            if notes == ["Array", "Array"] == [p.note for p in op.parameters[:2]]:
+                return "compute_binary"
+        return "compute"
+
+    def recording(self, several: bool) -> list[str]:
+        op = self.op
+        lines, edges, tests = [], [], []
+        for name in op.differentiable:
+            if op.by_name[name].is_sequence:
+                lines.append(f"{name}_edges = [edge_of(each) for each in {self.outer(name)}]")
+                lines.append(f"{name}_edge = [edge for edge in {name}_edges if edge]")
+                edges.append(f"*{name}_edges")
+            else:
+                lines.append(f"{name}_edge = edge_of({self.outer(name)})")
+                edges.append(f"{name}_edge")
+            tests.append(f"{name}_edge")
+        body = [f"node = {self.class_name}()"]
+        count = len(op.outputs)
+        if self.gradients:
+            positions = as_tuple([str(op.outputs.index(name)) for name in self.gradients])
+            body.append(f"{as_tuple(list(op.outputs))} = attach_several(node, {as_tuple(edges)}, arrays[:{count}], plan, {positions})")
+        else:
+            body.append(f"{op.outputs[0]} = attach(node, {as_tuple(edges)}, {'arrays[0]' if several else 'array'}, plan)")
+            body += [f"{name} = wrap(arrays[{i}])" for i, name in enumerate(op.outputs) if i]
+        if self.saved:
+            body.append(f"node._saved = {as_tuple([self.saving(name) for name in self.saved])}")
+        if self.arguments:
+            body.append(f"node._args = {as_tuple([self.argument(name) for name in self.arguments])}")
+        if self.on_tensors:
+            body.append("node._plain = False")
+        results = op.outputs[0] if count == 1 else as_tuple(list(op.outputs))
+        body += ["if state.invalid or state.recorders:", f"    inspect_node(node, args, {results}, state)"]
+        return [*lines, f"if {' or '.join(tests)}:", *indent([*body, f"return {results}"])]
+
+    def readers(self, name: str) -> list[str]:
+        """The operands whose formulas need `name`; empty if it is always needed."""
+        op = self.op
+        if any(formula and name in formula.parameters for formula in (op.joint, op.fused)):
+            return []
+        readers = [operand for operand, formula in op.formulas.items() if name in formula.parameters]
+        return [] if len(readers) == len(op.differentiable) else readers
+
+    def saving(self, name: str) -> str:
+        op = self.op
+        if name in op.aux:
+            kept = f"arrays[{len(op.outputs) + op.aux.index(name)}]"
+        elif name in op.by_name and op.by_name[name].is_sequence:
+            kept = f"[save(each) for each in {self.outer(name)}]"
+        else:
+            kept = f"save({self.outer(name)})"
+        readers = " or ".join(f"{operand}_edge" for operand in self.readers(name))
+        return f"{kept} if {readers} else None" if readers else kept
+
+    def argument(self, name: str) -> str:
+        if name not in self.shapes:
+            return name
+        parameter = self.op.by_name[name.removesuffix("_shape")]
+        value = self.outer(parameter.name)
+        if parameter.is_sequence:
+            return f"[each._array.shape for each in {value}]"
+        if "None" in parameter.note or self.op.elementwise:
+            return f"{value}._array.shape if isinstance({value}, Tensor) else ()"
+        return f"{value}._array.shape"
+
+    def source(self, name: str) -> int | None:
+        op = self.op
+        if name in op.differentiable:
+            return op.differentiable.index(name)
+        if name in (self.gradients or op.outputs[:1]):
+            return ~op.outputs.index(name)
+        return None
+
+    def node_class(self) -> list[str]:
+        op = self.op
+        lines = [f'"""The backward of `{op.name}`."""', f"_op = {self.record}"]
+        if op.view:
+            lines.append(f"_kind = {op.view}")
+        if self.saved:
+            lines.append(f"_sources = {tuple((name, self.source(name)) for name in self.saved)!r}")
+        if self.arguments:
+            lines.append(f"_argument_names = {tuple(self.arguments)!r}")
+        if self.on_tensors:
+            lines.append("_on_tensors = True")
+        lines += [BACKWARD, *indent(self.backward())]
+        lines = [f"class {self.class_name}({'ViewNode' if op.view else 'Node'}):", *indent(lines)]
+        if self.class_name != op.node_name:
+            lines.append(f'{self.class_name}.__name__ = "{op.node_name}"')
+        return lines
+
+    def call(self, formula: Formula) -> str:
+        if isinstance(formula.expression, ast.Lambda):
+            return self.namespace.carry(formula.expression.body, formula.parameters)
+        return f"{self.namespace.carry(formula.expression, [])}({', '.join(formula.parameters)})"
+
+    def unpacking(self, names: list[str]) -> list[str]:
+        return [f"{name} = unpack(node, {self.saved.index(name)})" for name in names if name in self.saved]
+
+    def backward(self) -> list[str]:
+        op = self.op
+        if op.view == "SELECTS":
+            return ["return (node._region(grad),)"]
+        lines = []
+        if op.literal("compiled", False) and self.saved and op.formulas:
+            lines += [
+                "if ops is HOST_OPS and grad.size >= THRESHOLD:",
+                "    return compiled_backward(node, grad, wanted, unpack)",
+            ]
+        if self.arguments:
+            lines.append(f"{as_tuple(self.arguments)} = node._args")
+        if op.view and self.shapes:
+            lines.append("self_shape = node._input_shape")
+        if self.reads_strides:
+            lines.append("self_strides = tuple([step // node._dtype.itemsize for step in node._input_strides])")
+        lines += [f"grad_{name} = grad[{op.outputs.index(name)}]" for name in self.gradients]
+        if op.fused:
+            shortcut = ["xp = ops.xp"] * ("xp" in op.fused.parameters) + self.unpacking(op.fused.parameters)
+            lines += ["if ops.on_arrays:", *indent([*shortcut, f"return {self.call(op.fused)}"])]
+        if self.asks_for_gg:
+            lines.append("gg = ops.public")
+        if op.joint:
+            return [*lines, *self.unpacking(op.joint.parameters), f"return {self.call(op.joint)}"]
+        if len(op.formulas) == 1:
+            ((name, formula),) = op.formulas.items()
+            gradient = self.call(formula)
+            result = gradient if op.by_name[name].is_sequence else f"({gradient},)"
+            return [*lines, *self.unpacking(formula.parameters), f"return {result}"]
+        return lines + self.each_formula()
+
+    def each_formula(self) -> list[str]:
+        op, lines, results = self.op, [], []
+        positions = {name: i for i, name in enumerate(op.formulas)}
+        for index, name in enumerate(self.saved):
+            readers = [f"wanted[{positions[o]}]" for o, f in op.formulas.items() if name in f.parameters]
+            if len(readers) == len(positions):
+                lines.append(f"{name} = unpack(node, {index})")
+            elif readers:
+                lines.append(f"{name} = unpack(node, {index}) if {' or '.join(readers)} else None")
+        for name, formula in op.formulas.items():
+            if op.by_name[name].is_sequence:
+                raise op.error("with a sequence among several operands, use `joint`")
+            lines.append(f"to_{name} = ({self.call(formula)}) if wanted[{positions[name]}] else None")
+            results.append(f"to_{name}")
+        return [*lines, f"return {', '.join(results)}"]
+
+
+def files() -> dict[Path, str]:
+    written = {}
+    for name, ops in itertools.groupby(declarations(), lambda op: op.module.name):
+        topic = name.rpartition(".")[2]
+        group = list(ops)
+        namespace = Namespace(group[0].module)
+        body = [line for op in group for line in OpWriter(op, namespace).lines()]
+        head = [
+            f'"""Written by `python -m tools.generate` from `table/{topic}.py`. Change that file."""',
+            IMPORTS + f"from glassgrad._ops.table import {topic} as table",
+            *sorted(namespace.imports),
+        ]
+        written[PACKAGE / "_ops" / "generated" / f"{topic}.py"] = "\n".join(head + body) + "\n"
+    return written
