@@ -39,12 +39,16 @@ class Exports:
         public, method = decorator_call(function, "public"), decorator_call(function, "method")
         for call in filter(None, (public, method)):
             given = {keyword.arg: keyword.value for keyword in call.keywords}
-            options = {k: ast.literal_eval(v) for k, v in given.items() if not isinstance(v, ast.Name)}
+            options = {
+                k: ast.literal_eval(v) for k, v in given.items() if not isinstance(v, ast.Name)
+            }
             for name in (options.get("name", function.name), *options.get("aliases", ())):
                 if call is public:
                     self.add(self.functions, name, module, function.name)
                 if options.get("getter"):
-                    self.add(self.methods, name, module, _property(name, function, "setter" in given))
+                    self.add(
+                        self.methods, name, module, _property(name, function, "setter" in given)
+                    )
                 elif call is method or options.get("method"):
                     self.add(self.methods, name, module, f"{name} = {{}}.{function.name}")
                 if options.get("inplace"):
@@ -106,6 +110,8 @@ def files() -> dict[Path, str]:
     return {
         generated / "__init__.py": HEAD.format("the code of each op in the table"),
         generated / "api.py": exports.api(),
-        PACKAGE / "_core" / "generated" / "__init__.py": HEAD.format("types that upper layers supply"),
+        PACKAGE / "_core" / "generated" / "__init__.py": HEAD.format(
+            "types that upper layers supply"
+        ),
         PACKAGE / "_core" / "generated" / "methods.py": exports.method_types(),
     }

@@ -30,7 +30,9 @@ from glassgrad._ops.writing import apply_inplace
 """
 # Names that the generated code uses, which a parameter would shadow.
 RESERVED = {"state", "node", "plan", "args", "arrays", "table", "wanted", "unpack", "ops", "out"}
-BACKWARD = "def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:"
+BACKWARD = (
+    "def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:"
+)
 
 
 def indent(lines: list[str]) -> list[str]:
@@ -67,7 +69,9 @@ class Namespace:
             return f"table.{name}"
         if name in self.module.imports:
             statement = copy.copy(self.module.imports[name])
-            statement.names = [a for a in statement.names if (a.asname or a.name.split(".")[0]) == name]
+            statement.names = [
+                a for a in statement.names if (a.asname or a.name.split(".")[0]) == name
+            ]
             self.imports.add(ast.unparse(statement))
         return name
 
@@ -89,7 +93,9 @@ class OpWriter:
         self.saved = [name for name in (*tensors, *op.outputs, *op.aux) if name in asked]
         plain = [p.name for p in op.parameters if not p.is_tensor]
         self.shapes = [f"{name}_shape" for name in tensors if f"{name}_shape" in asked - {*plain}]
-        self.arguments = plain if op.view else [name for name in plain if name in asked] + self.shapes
+        self.arguments = (
+            plain if op.view else [name for name in plain if name in asked] + self.shapes
+        )
         self.gradients = [name for name in op.outputs if f"grad_{name}" in asked]
         given = {*self.saved, *self.arguments, *self.shapes, "grad", "ops", "gg", "xp", "wanted"}
         self.reads_strides = bool(op.view) and "self_strides" in asked
@@ -116,7 +122,9 @@ class OpWriter:
                 f'    """The in-place form of `{op.name}`."""',
                 f"    return apply_inplace({self.record}, {first}, {rest})",
             ]
-        lines.append(f"{self.record}.bind({op.name}{', ' + self.class_name if op.node_name else ''})")
+        lines.append(
+            f"{self.record}.bind({op.name}{', ' + self.class_name if op.node_name else ''})"
+        )
         if op.is_method:
             lines.append(f"bind({op.name}, {', '.join(map(repr, op.names))})")
         if op.literal("inplace", False) and op.is_method:
@@ -126,7 +134,9 @@ class OpWriter:
     def signature(self, first_is_tensor: bool = False) -> str:
         def declare(parameter: Parameter, takes_numbers: bool) -> str:
             if parameter.is_tensor:
-                note = re.sub("Array", "Tensor | Number" if takes_numbers else "Tensor", parameter.note)
+                note = re.sub(
+                    "Array", "Tensor | Number" if takes_numbers else "Tensor", parameter.note
+                )
                 note = re.sub("Index|Mask", "Tensor", note)
             else:
                 note = self.namespace.carry(parameter.annotation, [])
@@ -141,7 +151,11 @@ class OpWriter:
 
     def head(self, extra: str) -> list[str]:
         op = self.op
-        returns = "Tensor" if len(op.outputs) == 1 else f"tuple[{', '.join(['Tensor'] * len(op.outputs))}]"
+        returns = (
+            "Tensor"
+            if len(op.outputs) == 1
+            else f"tuple[{', '.join(['Tensor'] * len(op.outputs))}]"
+        )
         lines = ["@with_numpy_spellings"] if op.is_public and "dim" in op.by_name else []
         lines.append(f"def {op.name}({self.signature()}{extra}) -> {returns}:")
         if doc := ast.get_docstring(op.body):
@@ -151,31 +165,44 @@ class OpWriter:
 
     def view_function(self) -> list[str]:
         rest = as_tuple([p.name for p in self.op.parameters[1:]])
-        return self.head("") + indent([
-            "if state.interceptors:",
-            f"    return divert({self.record}, {self.args})",
-            f"return make_view({self.record}, input, {rest}, state)",
-        ])
+        return self.head("") + indent(
+            [
+                "if state.interceptors:",
+                f"    return divert({self.record}, {self.args})",
+                f"return make_view({self.record}, input, {rest}, state)",
+            ]
+        )
 
     def function(self) -> list[str]:
         op = self.op
         lines = [f"args = {self.args}"]
         if op.is_public:
-            lines += ["if state.interceptors or out is not None:", f"    return detour({self.record}, args, out)"]
+            lines += [
+                "if state.interceptors or out is not None:",
+                f"    return detour({self.record}, args, out)",
+            ]
         else:
             lines += ["if state.interceptors:", f"    return divert({self.record}, args)"]
         several = len(op.outputs) + len(op.aux) > 1
-        lines.append(f"plan, {'arrays' if several else 'array'} = {self.computer()}({self.record}, args, state)")
+        lines.append(
+            f"plan, {'arrays' if several else 'array'} = {self.computer()}({self.record}, args, state)"
+        )
         if op.node_name:
             lines += ["if state.recording:", *indent(self.recording(several))]
-        wrapped = [f"wrap(arrays[{i}])" for i in range(len(op.outputs))] if several else ["wrap(array)"]
+        wrapped = (
+            [f"wrap(arrays[{i}])" for i in range(len(op.outputs))] if several else ["wrap(array)"]
+        )
         lines.append(f"return {', '.join(wrapped)}")
         return self.head(", *, out: Any = None" if op.is_public else "") + indent(lines)
 
     def computer(self) -> str:
         op = self.op
         notes = [p.note for p in op.parameters if p.is_tensor]
-        if op.elementwise and "f" in op.literal("accepts", "f") and len(op.outputs) + len(op.aux) == 1:
+        if (
+            op.elementwise
+            and "f" in op.literal("accepts", "f")
+            and len(op.outputs) + len(op.aux) == 1
+        ):
             if notes == ["Array"] and len(op.parameters) == 1:
                 return "compute_unary"
             if notes == ["Array", "Array"] == [p.note for p in op.parameters[:2]]:
@@ -198,18 +225,27 @@ class OpWriter:
         count = len(op.outputs)
         if self.gradients:
             positions = as_tuple([str(op.outputs.index(name)) for name in self.gradients])
-            body.append(f"{as_tuple(list(op.outputs))} = attach_several(node, {as_tuple(edges)}, arrays[:{count}], plan, {positions})")
+            body.append(
+                f"{as_tuple(list(op.outputs))} = attach_several(node, {as_tuple(edges)}, arrays[:{count}], plan, {positions})"
+            )
         else:
-            body.append(f"{op.outputs[0]} = attach(node, {as_tuple(edges)}, {'arrays[0]' if several else 'array'}, plan)")
+            body.append(
+                f"{op.outputs[0]} = attach(node, {as_tuple(edges)}, {'arrays[0]' if several else 'array'}, plan)"
+            )
             body += [f"{name} = wrap(arrays[{i}])" for i, name in enumerate(op.outputs) if i]
         if self.saved:
             body.append(f"node._saved = {as_tuple([self.saving(name) for name in self.saved])}")
         if self.arguments:
-            body.append(f"node._args = {as_tuple([self.argument(name) for name in self.arguments])}")
+            body.append(
+                f"node._args = {as_tuple([self.argument(name) for name in self.arguments])}"
+            )
         if self.on_tensors:
             body.append("node._plain = False")
         results = op.outputs[0] if count == 1 else as_tuple(list(op.outputs))
-        body += ["if state.invalid or state.recorders:", f"    inspect_node(node, args, {results}, state)"]
+        body += [
+            "if state.invalid or state.recorders:",
+            f"    inspect_node(node, args, {results}, state)",
+        ]
         return [*lines, f"if {' or '.join(tests)}:", *indent([*body, f"return {results}"])]
 
     def readers(self, name: str) -> list[str]:
@@ -217,7 +253,9 @@ class OpWriter:
         op = self.op
         if any(formula and name in formula.parameters for formula in (op.joint, op.fused)):
             return []
-        readers = [operand for operand, formula in op.formulas.items() if name in formula.parameters]
+        readers = [
+            operand for operand, formula in op.formulas.items() if name in formula.parameters
+        ]
         return [] if len(readers) == len(op.differentiable) else readers
 
     def saving(self, name: str) -> str:
@@ -273,7 +311,11 @@ class OpWriter:
         return f"{self.namespace.carry(formula.expression, [])}({', '.join(formula.parameters)})"
 
     def unpacking(self, names: list[str]) -> list[str]:
-        return [f"{name} = unpack(node, {self.saved.index(name)})" for name in names if name in self.saved]
+        return [
+            f"{name} = unpack(node, {self.saved.index(name)})"
+            for name in names
+            if name in self.saved
+        ]
 
     def backward(self) -> list[str]:
         op = self.op
@@ -290,10 +332,14 @@ class OpWriter:
         if op.view and self.shapes:
             lines.append("self_shape = node._input_shape")
         if self.reads_strides:
-            lines.append("self_strides = tuple([step // node._dtype.itemsize for step in node._input_strides])")
+            lines.append(
+                "self_strides = tuple([step // node._dtype.itemsize for step in node._input_strides])"
+            )
         lines += [f"grad_{name} = grad[{op.outputs.index(name)}]" for name in self.gradients]
         if op.fused:
-            shortcut = ["xp = ops.xp"] * ("xp" in op.fused.parameters) + self.unpacking(op.fused.parameters)
+            shortcut = ["xp = ops.xp"] * ("xp" in op.fused.parameters) + self.unpacking(
+                op.fused.parameters
+            )
             lines += ["if ops.on_arrays:", *indent([*shortcut, f"return {self.call(op.fused)}"])]
         if self.asks_for_gg:
             lines.append("gg = ops.public")
@@ -310,7 +356,9 @@ class OpWriter:
         op, lines, results = self.op, [], []
         positions = {name: i for i, name in enumerate(op.formulas)}
         for index, name in enumerate(self.saved):
-            readers = [f"wanted[{positions[o]}]" for o, f in op.formulas.items() if name in f.parameters]
+            readers = [
+                f"wanted[{positions[o]}]" for o, f in op.formulas.items() if name in f.parameters
+            ]
             if len(readers) == len(positions):
                 lines.append(f"{name} = unpack(node, {index})")
             elif readers:
@@ -318,7 +366,9 @@ class OpWriter:
         for name, formula in op.formulas.items():
             if op.by_name[name].is_sequence:
                 raise op.error("with a sequence among several operands, use `joint`")
-            lines.append(f"to_{name} = ({self.call(formula)}) if wanted[{positions[name]}] else None")
+            lines.append(
+                f"to_{name} = ({self.call(formula)}) if wanted[{positions[name]}] else None"
+            )
             results.append(f"to_{name}")
         return [*lines, f"return {', '.join(results)}"]
 

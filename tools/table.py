@@ -91,7 +91,9 @@ class Declaration:
         arguments = body.args.args[1:]
         if body.args.kwonlyargs or body.args.vararg or body.args.posonlyargs:
             raise self.error("a body takes plain parameters only: no `*` or `/`")
-        if not any(isinstance(s, ast.ImportFrom) and s.module == "__future__" for s in module.tree.body):
+        if not any(
+            isinstance(s, ast.ImportFrom) and s.module == "__future__" for s in module.tree.body
+        ):
             raise self.error("a table module needs `from __future__ import annotations`")
         defaults = [None] * (len(arguments) - len(body.args.defaults)) + list(body.args.defaults)
         self.parameters = [

@@ -186,7 +186,11 @@ def expanded_dims(array: Array) -> Shape:
 def same_layout(first: Array, second: Array) -> bool:
     """Whether two arrays of one shape and dtype take the same steps through memory."""
     pairs = zip(first.shape, first.strides, second.strides)
-    return first.strides == second.strides or not first.size or all(n == 1 or a == b for n, a, b in pairs)
+    return (
+        first.strides == second.strides
+        or not first.size
+        or all(n == 1 or a == b for n, a, b in pairs)
+    )
 
 
 def same_elements(first: Array, second: Array) -> bool:

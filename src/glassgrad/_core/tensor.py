@@ -32,7 +32,16 @@ class Extras:
 class Tensor(TensorMethods):
     """An n-dimensional array that can record how it was computed."""
 
-    __slots__ = ("__dict__", "__weakref__", "_array", "_edge", "_extra", "_grad", "_storage", "_view")
+    __slots__ = (
+        "__dict__",
+        "__weakref__",
+        "_array",
+        "_edge",
+        "_extra",
+        "_grad",
+        "_storage",
+        "_view",
+    )
     # NumPy's operators defer to ours, so `np.float64(2) * tensor` is a Tensor.
     __array_priority__ = 1000
 

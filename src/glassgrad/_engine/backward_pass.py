@@ -226,7 +226,9 @@ class BackwardPass:
             results = [boundary.take(result) for result in changed]
         return results
 
-    def examine(self, node: Node, grad: Any, edges: Edges, results: Sequence[Any], state: State) -> None:
+    def examine(
+        self, node: Node, grad: Any, edges: Edges, results: Sequence[Any], state: State
+    ) -> None:
         if state.invalid or node._nan_born:
             state.invalid = False
             self.nans = self.nans or NanTrail()
@@ -249,7 +251,11 @@ class BackwardPass:
         if leaf is not None and leaf._edge is node and box[0] is not None:
             held = leaf._grad
             # `(z + x).backward(x.grad)`: another branch may still need the old values.
-            in_place = held is not None and not self.create_graph and not self.boundary.storage_of(held._array)
+            in_place = (
+                held is not None
+                and not self.create_graph
+                and not self.boundary.storage_of(held._array)
+            )
             accumulate(node, leaf, box, in_place, self.site)
             for hook in tuple(hooks.accumulated.values()) if hooks is not None else ():
                 if hook(leaf) is not None:
@@ -279,7 +285,9 @@ def _sum(held: Any, grad: Any) -> Any:
     if type(grad) is Buffer:
         held, grad = grad, held.value if type(held) is Buffer else held
     if type(held) is not Buffer:
-        return held + grad if isinstance(held, Tensor) else array_ops(backend_of(held)).add(held, grad)
+        return (
+            held + grad if isinstance(held, Tensor) else array_ops(backend_of(held)).add(held, grad)
+        )
     if isinstance(grad, Tensor):
         held.value.add_(grad)
     else:

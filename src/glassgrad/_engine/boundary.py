@@ -48,7 +48,11 @@ class Boundary:
             box[0] = backend_of(box[0]).asarray(box[0])
         maybe_shared = is_tensor or is_shared(box)
         grad = box.pop()
-        others = (*siblings, *(value for table in self.waiting for value in table.values()))if maybe_shared else ()
+        others = (
+            (*siblings, *(value for table in self.waiting for value in table.values()))
+            if maybe_shared
+            else ()
+        )
         if _overlaps(raw(grad), others):
             return grad.clone() if is_tensor else as_tensor(grad.copy(order="K"))
         storage = None if is_tensor else self.storage_of(grad)

@@ -71,12 +71,16 @@ def _targets(inputs: Sequence[Any]) -> list[Node]:
     targets = []
     for i, place in enumerate(inputs):
         if (target := _edge(place)) is None:
-            raise RuntimeError(f"One of the differentiated Tensors does not require grad (input {i})")
+            raise RuntimeError(
+                f"One of the differentiated Tensors does not require grad (input {i})"
+            )
         targets.append(target)
     return targets
 
 
-def _seeds(outputs: Sequence[Any], roots: Sequence[Node], given: Gradients, batched: bool) -> list[Tensor]:
+def _seeds(
+    outputs: Sequence[Any], roots: Sequence[Node], given: Gradients, batched: bool
+) -> list[Tensor]:
     grads = (None,) * len(roots) if given is None else _as_tuple(given)
     if len(grads) != len(roots):
         raise RuntimeError(f"got {len(roots)} tensors and {len(grads)} gradients")
@@ -96,7 +100,9 @@ def _seeds(outputs: Sequence[Any], roots: Sequence[Node], given: Gradients, batc
             xp = backend_of(output._array) if isinstance(output, Tensor) else np
             grad = wrap(xp.ones(shape, root._dtype))
         elif not isinstance(grad, Tensor):
-            raise TypeError(f"gradients can be either Tensors or None, but got {type(grad).__name__}")
+            raise TypeError(
+                f"gradients can be either Tensors or None, but got {type(grad).__name__}"
+            )
         elif grad._array.shape[batched:] != shape:
             lead = (
                 "If `is_grads_batched=True`, we interpret the first dimension of each grad_output "
@@ -191,7 +197,9 @@ def grad(
     if not places:
         raise RuntimeError("`inputs` argument to `grad()` cannot be empty.")
     if materialize_grads and not all(isinstance(place, Tensor) for place in places):
-        raise RuntimeError("materialize_grads cannot be used when the given input is a GradientEdge")
+        raise RuntimeError(
+            "materialize_grads cannot be used when the given input is a GradientEdge"
+        )
     roots, targets = _roots(outputs), _targets(places)
     seeds = _seeds(outputs, roots, grad_outputs, is_grads_batched)
     retain = create_graph if retain_graph is None else retain_graph

@@ -39,7 +39,9 @@ def cast(value: Any, dtype: Any) -> Any:
         return value
     if array.dtype.kind == "c" and dtype.kind != "c":
         value = value.real
-    return value.to(dtype_of(dtype)) if isinstance(value, Tensor) else value.astype(dtype, copy=False)
+    return (
+        value.to(dtype_of(dtype)) if isinstance(value, Tensor) else value.astype(dtype, copy=False)
+    )
 
 
 def fit(grad: Any, edge: Node) -> Any:

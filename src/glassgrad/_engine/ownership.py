@@ -120,5 +120,7 @@ def accumulate(node: AccumulateGrad, leaf: Tensor, box: Box, in_place: bool, sit
         else:
             verdict = ADDED_OUT_OF_PLACE
             grad = box.pop()
-            leaf._grad = held + (grad if isinstance(grad, Tensor) else wrap(backend_of(grad).asarray(grad)))
+            leaf._grad = held + (
+                grad if isinstance(grad, Tensor) else wrap(backend_of(grad).asarray(grad))
+            )
         node._outcome = Outcome(verdict, detail, site)

@@ -40,7 +40,9 @@ class Window(NamedTuple):
         """The same view of a copy of the storage."""
         if type(flat) is np.ndarray:
             return np.ndarray(self.shape, self.dtype, flat, self.offset, self.strides)
-        return backend_of(flat).ndarray(self.shape, self.dtype, flat.data + self.offset, self.strides)
+        return backend_of(flat).ndarray(
+            self.shape, self.dtype, flat.data + self.offset, self.strides
+        )
 
     def marks(self, marks: Array) -> Array:
         """The same elements of a host array that has one mark for each element of the storage."""

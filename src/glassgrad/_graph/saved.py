@@ -72,7 +72,9 @@ def constant(number: Any, dtype: Any) -> Array:
         if len(_constants) > 1024:
             _constants.clear()
         with np.errstate(all="ignore"):
-            array = _constants[key] = np.array(number if abs(number) < 2**64 else number * 1.0).astype(dtype)
+            array = _constants[key] = np.array(
+                number if abs(number) < 2**64 else number * 1.0
+            ).astype(dtype)
     return array
 
 
@@ -169,9 +171,13 @@ def _after_writes(node: Any, index: int, saved: tuple[Any, ...]) -> Array:
     def blame(site: Site | None, changed: int | None) -> str:
         return messages.overwritten(node, array, site, (version, storage.version), changed)
 
-    if journal.last_unknown > clock or (is_strict() and storage.version != version and not always_kept):
+    if journal.last_unknown > clock or (
+        is_strict() and storage.version != version and not always_kept
+    ):
         details = blame(storage.last_write, None)
-        raise RuntimeError(messages.inplace_error(node, array, version, storage.version, details, is_strict()))
+        raise RuntimeError(
+            messages.inplace_error(node, array, version, storage.version, details, is_strict())
+        )
     past = journal.past(storage, array, clock)
     kept, seen, kind, site = past or (array, array, HIDDEN, None)
     if always_kept:
@@ -188,7 +194,11 @@ def _after_writes(node: Any, index: int, saved: tuple[Any, ...]) -> Array:
         return kept
     if kind != HIDDEN:
         node._overwritten = True
-        raise RuntimeError(messages.inplace_error(node, array, version, storage.version, blame(site, changed), False))
+        raise RuntimeError(
+            messages.inplace_error(
+                node, array, version, storage.version, blame(site, changed), False
+            )
+        )
     if not node._overwritten:
         node._overwritten = True
         warn_at_user(messages.overwritten_warning(blame(site, changed)), OverwrittenValueWarning)
@@ -244,7 +254,9 @@ class SavedTensor:
     def unpack_hook(self) -> Callable[[Any], Any] | None:
         return self._entry.unpack if type(self._entry) is Packed else None
 
-    def register_hooks(self, pack_hook: Callable[..., Any], unpack_hook: Callable[..., Any]) -> None:
+    def register_hooks(
+        self, pack_hook: Callable[..., Any], unpack_hook: Callable[..., Any]
+    ) -> None:
         """Keep `pack_hook(tensor)` from now on, and give backward `unpack_hook` of that."""
         if not callable(pack_hook) or not callable(unpack_hook):
             raise TypeError("register_hooks(): incompatible function arguments: need two callables")

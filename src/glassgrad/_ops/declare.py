@@ -63,7 +63,9 @@ def op(node_name: str | None, /, **options: Any) -> Callable[[Callable[..., Any]
     """Declare the decorated body as an op. A keyword that names an operand is its formula."""
 
     def declare(body: Callable[..., Any]) -> Op:
-        formulas = {name: options.pop(name) for name in parameters_of(body) if callable(options.get(name))}
+        formulas = {
+            name: options.pop(name) for name in parameters_of(body) if callable(options.get(name))
+        }
         for name in _READ_BY_THE_GENERATOR:
             options.pop(name, None)
         options.setdefault("differentiable", tuple(formulas))

@@ -12,12 +12,12 @@ import numpy as np
 from glassgrad._core.devices import backend_of
 from glassgrad._core.dtypes import dtype_of
 from glassgrad._core.layout import reshaped_strides
-from glassgrad._kernels import copies
 from glassgrad._core.tensor import Tensor, wrap
 from glassgrad._core.types import Array, Backend, Shape
 from glassgrad._graph.node import Edges, Node, Unpack
 from glassgrad._graph.regions import Region
 from glassgrad._graph.saved import constant
+from glassgrad._kernels import copies
 from glassgrad._kernels.elementwise import THRESHOLD, try_compiled
 from glassgrad._ops.operation import OPS, Op, parameters_of
 
@@ -94,7 +94,9 @@ def _on_arrays(op: Op, xp: Backend) -> Callable[..., Any]:
 
     def on_array(first: Any, *args: Any, **kwargs: Any) -> Any:
         # Arithmetic on 0-d arrays gives NumPy scalars, which have no views.
-        result = body(xp, xp.asarray(first) if isinstance(first, np.generic) else first, *args, **kwargs)
+        result = body(
+            xp, xp.asarray(first) if isinstance(first, np.generic) else first, *args, **kwargs
+        )
         if op.aux:
             return result[: len(op.outputs)] if op.outputs else result[0]
         return result

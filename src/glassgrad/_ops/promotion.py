@@ -93,7 +93,9 @@ def _prepare_any(op: Op, args: Sequence[Any]) -> tuple[Plan | None, list[Any]]:
             if position in op.sequences:
                 if not isinstance(value, (tuple, list)):
                     name, kind = op.parameters[position], type(value).__name__
-                    raise TypeError(f"{op.name}(): argument '{name}' must be tuple of Tensors, not {kind}")
+                    raise TypeError(
+                        f"{op.name}(): argument '{name}' must be tuple of Tensors, not {kind}"
+                    )
                 arrays[position] = [v if v is None else action(v, position) for v in value]
             elif value is not None or position not in op.optional:
                 arrays[position] = action(value, position)
@@ -124,7 +126,11 @@ def _prepare_any(op: Op, args: Sequence[Any]) -> tuple[Plan | None, list[Any]]:
         array = value._array
         dtype = plan.dtype_for(array.dtype, position in op.operands)
         if plan.xp is not np and type(array) is ndarray:
-            return array.astype(dtype)[()] if not array.ndim and op.elementwise else moved(array.astype(dtype), plan.xp)
+            return (
+                array.astype(dtype)[()]
+                if not array.ndim and op.elementwise
+                else moved(array.astype(dtype), plan.xp)
+            )
         return array if array.dtype is dtype else array.astype(dtype, copy=False)
 
     visit(op.operands + op.passed, convert)

@@ -79,7 +79,9 @@ def _raised_by_the_table(traceback: TracebackType) -> bool:
     while traceback.tb_next is not None:
         traceback = traceback.tb_next
     code = traceback.tb_frame.f_code
-    return IN_LIBRARY[code.co_filename] and code.co_code[traceback.tb_lasti] == opmap["RAISE_VARARGS"]
+    return (
+        IN_LIBRARY[code.co_filename] and code.co_code[traceback.tb_lasti] == opmap["RAISE_VARARGS"]
+    )
 
 
 def _plan_for(op: Op, arrays: list[Any], results: list[Array]) -> Plan | None:
@@ -114,7 +116,9 @@ def _fresh(result: Any, op: Op, arrays: list[Any], plan: Plan | None) -> Array:
         given = arrays[position]
         for array in given if type(given) is list else (given,):
             if array is result or (
-                not owns_memory and type(array) is type(result) and xp.may_share_memory(array, result)
+                not owns_memory
+                and type(array) is type(result)
+                and xp.may_share_memory(array, result)
             ):
                 return result.copy(order="K")
     return result if owns_memory or xp is not np or result.flags.writeable else result.copy()
@@ -138,7 +142,9 @@ def compute_unary(op: Op, args: tuple[Any, ...], state: State) -> tuple[Plan | N
         result = state.run(op.body, np, array)
         if type(result) is not ndarray:
             return None, np.asarray(result)
-        return None, result.copy(order="K") if result is array or result.base is not None else result
+        return None, result.copy(
+            order="K"
+        ) if result is array or result.base is not None else result
     return compute(op, args, state)
 
 
@@ -194,7 +200,11 @@ def attach(node: Node, edges: Edges, array: Array, plan: Plan | None) -> Tensor:
 
 
 def attach_several(
-    node: Node, edges: Edges, arrays: Sequence[Array], plan: Plan | None, differentiable: Sequence[int]
+    node: Node,
+    edges: Edges,
+    arrays: Sequence[Array],
+    plan: Plan | None,
+    differentiable: Sequence[int],
 ) -> list[Tensor]:
     """The tensors for `arrays`, of which those at `differentiable` have `node` as history."""
     results = [wrap(array) for array in arrays]
@@ -259,7 +269,11 @@ def make_view(op: Op, source: Tensor, args: tuple[Any, ...], state: State) -> Te
 
 def _shorten(view: View, array: Array) -> None:
     base = view.base._array
-    if array.size and array.dtype == base.dtype and is_dense(base.shape, base.strides, base.itemsize):
+    if (
+        array.size
+        and array.dtype == base.dtype
+        and is_dense(base.shape, base.strides, base.itemsize)
+    ):
         storage = view.base._storage
         offset = (storage.byte_offset(array) - storage.byte_offset(base)) // array.itemsize
         view.steps = ((OPS["window"], (array.shape, element_strides(array), offset)),)

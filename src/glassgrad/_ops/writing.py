@@ -100,7 +100,11 @@ def _source_for(array: Array, value: Any, indexed: bool) -> Array:
         return scalar_for(array.dtype, value)
     source = value._array
     if type(source) is not type(array):
-        return moved(source, backend_of(array)) if source.ndim or type(array) is np.ndarray else source[()]
+        return (
+            moved(source, backend_of(array))
+            if source.ndim or type(array) is np.ndarray
+            else source[()]
+        )
     if source.ndim and backend_of(array).may_share_memory(source, array):
         if is_strict():
             _refuse_partial_overlap(array, source, indexed)
@@ -182,7 +186,7 @@ def _overwrite(op: Op, target: Tensor, args: tuple[Any, ...], state: State) -> b
     plan, arrays = prepare(op, (target, *args))
     if plan is not None:
         return False
-    for position in (op.operands + op.passed):
+    for position in op.operands + op.passed:
         other = arrays[position]
         if other is not array and other is not None:
             if other.ndim and (other.shape != array.shape or np.may_share_memory(other, array)):

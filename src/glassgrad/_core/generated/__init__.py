@@ -1,1 +1,1 @@
-"""Written by `python -m tools.generate`."""
+"""Written by `python -m tools.generate`: types that upper layers supply."""

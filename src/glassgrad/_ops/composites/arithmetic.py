@@ -38,9 +38,13 @@ def _factor(factor: Any, *operands: Any) -> Any:
         if result is not dtypes.bool_:
             raise RuntimeError("Boolean alpha only supported for Boolean results.")
     elif isinstance(factor, complex) and not result.is_complex:
-        raise RuntimeError("For non-complex input tensors, argument alpha must not be a complex number.")
+        raise RuntimeError(
+            "For non-complex input tensors, argument alpha must not be a complex number."
+        )
     elif result.category < 2 and not isinstance(factor, numbers.Integral):
-        raise RuntimeError("For integral input tensors, argument alpha must not be a floating point number.")
+        raise RuntimeError(
+            "For integral input tensors, argument alpha must not be a floating point number."
+        )
     return bool(factor) if result is dtypes.bool_ else factor
 
 
@@ -143,27 +147,43 @@ def _three_way(op: Op, input: Tensor, args: tuple[Any, ...], value: Any) -> tupl
 
 
 @public(method=True, out=True)
-def addcmul(input: Tensor, tensor1: Tensor, tensor2: Tensor, *legacy: Tensor, value: Number = 1) -> Tensor:
+def addcmul(
+    input: Tensor, tensor1: Tensor, tensor2: Tensor, *legacy: Tensor, value: Number = 1
+) -> Tensor:
     """Return input + value * tensor1 * tensor2."""
-    return generated.addcmul(input, *_three_way(table.addcmul, input, (tensor1, tensor2, *legacy), value))
+    return generated.addcmul(
+        input, *_three_way(table.addcmul, input, (tensor1, tensor2, *legacy), value)
+    )
 
 
 @method
-def addcmul_(self: Tensor, tensor1: Tensor, tensor2: Tensor, *legacy: Tensor, value: Number = 1) -> Tensor:
+def addcmul_(
+    self: Tensor, tensor1: Tensor, tensor2: Tensor, *legacy: Tensor, value: Number = 1
+) -> Tensor:
     """The in-place form of `addcmul`."""
-    return apply_inplace(table.addcmul, self, _three_way(table.addcmul, self, (tensor1, tensor2, *legacy), value))
+    return apply_inplace(
+        table.addcmul, self, _three_way(table.addcmul, self, (tensor1, tensor2, *legacy), value)
+    )
 
 
 @public(method=True, out=True)
-def addcdiv(input: Tensor, tensor1: Tensor, tensor2: Tensor, *legacy: Tensor, value: Number = 1) -> Tensor:
+def addcdiv(
+    input: Tensor, tensor1: Tensor, tensor2: Tensor, *legacy: Tensor, value: Number = 1
+) -> Tensor:
     """Return input + value * tensor1 / tensor2."""
-    return generated.addcdiv(input, *_three_way(table.addcdiv, input, (tensor1, tensor2, *legacy), value))
+    return generated.addcdiv(
+        input, *_three_way(table.addcdiv, input, (tensor1, tensor2, *legacy), value)
+    )
 
 
 @method
-def addcdiv_(self: Tensor, tensor1: Tensor, tensor2: Tensor, *legacy: Tensor, value: Number = 1) -> Tensor:
+def addcdiv_(
+    self: Tensor, tensor1: Tensor, tensor2: Tensor, *legacy: Tensor, value: Number = 1
+) -> Tensor:
     """The in-place form of `addcdiv`."""
-    return apply_inplace(table.addcdiv, self, _three_way(table.addcdiv, self, (tensor1, tensor2, *legacy), value))
+    return apply_inplace(
+        table.addcdiv, self, _three_way(table.addcdiv, self, (tensor1, tensor2, *legacy), value)
+    )
 
 
 @public(out=True)

@@ -24,7 +24,9 @@ Sizes = int | Sequence[int]
 DtypeLike = dtypes.dtype | type | None
 
 
-def finished(array: Array, requires_grad: bool = False, layout: Any = None, pin_memory: bool = False) -> Tensor:
+def finished(
+    array: Array, requires_grad: bool = False, layout: Any = None, pin_memory: bool = False
+) -> Tensor:
     """The tensor for a new array. `pin_memory` only changes how fast a copy to a GPU is."""
     if layout is not None and layout is not layouts.strided_layout:
         raise NotImplementedError(f"glassgrad has strided tensors only, not {layout}")
@@ -46,7 +48,9 @@ def _plain(data: Any, seen: set[dtypes.dtype]) -> Any:
         return data
     if isinstance(data, (str, bytes)):
         raise TypeError(f"new(): invalid data type '{type(data).__name__}'")
-    if isinstance(data, (dict, set)) or not (hasattr(data, "__len__") and hasattr(data, "__getitem__")):
+    if isinstance(data, (dict, set)) or not (
+        hasattr(data, "__len__") and hasattr(data, "__getitem__")
+    ):
         raise RuntimeError(f"Could not infer dtype of {type(data).__name__}")
     kinds = set(map(type, data))
     if kinds <= {bool, int, float}:
@@ -63,22 +67,33 @@ def _array_from(data: Any, dtype: DtypeLike) -> Array:
     if not hasattr(data, "dtype") or not hasattr(data, "astype"):
         data = _plain(data, seen)
         if dtype is None:
-            dtype = dtypes.common_dtype((d, 0) for d in seen) if seen else dtypes.get_default_dtype()
+            dtype = (
+                dtypes.common_dtype((d, 0) for d in seen) if seen else dtypes.get_default_dtype()
+            )
         try:
             # Through 64 bits, so that a float that is too large becomes inf, and ints wrap.
             data = np.array(data, np.uint64 if dtype is dtypes.uint64 else None)
         except ValueError as error:
-            raise ValueError(f"expected sequence of length equal to its neighbours': {error}") from None
+            raise ValueError(
+                f"expected sequence of length equal to its neighbours': {error}"
+            ) from None
         if data.dtype == object and as_dtype(dtype).category < 2:
             raise ValueError("Overflow when unpacking long long")
     wanted = dtype_of(data.dtype) if dtype is None else as_dtype(dtype)
     with np.errstate(all="ignore"):
-        return backend_of(data).array(data, wanted.numpy, order="K" if data.ndim > 1 and min(data.strides) > 0 else "C")
+        return backend_of(data).array(
+            data, wanted.numpy, order="K" if data.ndim > 1 and min(data.strides) > 0 else "C"
+        )
 
 
 @public
 def tensor(
-    data: Any, *, dtype: DtypeLike = None, device: DeviceLike = None, requires_grad: bool = False, pin_memory: bool = False
+    data: Any,
+    *,
+    dtype: DtypeLike = None,
+    device: DeviceLike = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
 ) -> Tensor:
     """A new tensor with a copy of `data`: numbers, nested sequences, an array or a tensor.
 
@@ -101,7 +116,9 @@ def from_numpy(ndarray: np.ndarray[Any, Any]) -> Tensor:
             "strides are not currently supported. Pass array.copy()."
         )
     if any(stride % ndarray.itemsize for stride in ndarray.strides):
-        raise ValueError("given numpy array strides not a multiple of the element byte size. Pass array.copy().")
+        raise ValueError(
+            "given numpy array strides not a multiple of the element byte size. Pass array.copy()."
+        )
     if not ndarray.flags.writeable:
         warn_at_user("The given NumPy array is not writable, so writing to this tensor will raise.")
     array = ndarray.view(dtype.numpy, np.ndarray)
@@ -122,7 +139,9 @@ def as_tensor(data: Any, dtype: DtypeLike = None, device: DeviceLike = None) -> 
     return tensor(data, dtype=dtype, device=device)
 
 
-def legacy_tensor(*args: Any, device: DeviceLike = None, dtype: dtypes.dtype | None = None) -> Tensor:
+def legacy_tensor(
+    *args: Any, device: DeviceLike = None, dtype: dtypes.dtype | None = None
+) -> Tensor:
     """What `Tensor(...)` makes: sizes give uninitialised memory, and anything else is data."""
     if len(args) == 1 and isinstance(args[0], Tensor):
         return args[0].detach()
@@ -138,9 +157,13 @@ Tensor._from_legacy_arguments = staticmethod(legacy_tensor)
 Tensor._from_array = staticmethod(tensor)
 
 
-def _allocate(xp: Backend, shape: Shape, dtype: dtypes.dtype, order: Shape | None, value: Any) -> Array:
+def _allocate(
+    xp: Backend, shape: Shape, dtype: dtypes.dtype, order: Shape | None, value: Any
+) -> Array:
     if shape and min(shape) < 0:
-        raise RuntimeError(f"Trying to create tensor with negative dimension {min(shape)}: {list(shape)}")
+        raise RuntimeError(
+            f"Trying to create tensor with negative dimension {min(shape)}: {list(shape)}"
+        )
     if order is not None and order != tuple(range(len(shape))):
         nested = _allocate(xp, tuple(shape[d] for d in order), dtype, None, value)
         return nested.transpose(np.argsort(order).tolist())
@@ -194,60 +217,90 @@ def _filled_like(
     array = input._array
     xp = backend_of(array) if device is None else backend_for(device)
     wanted = input.dtype if dtype is None else as_dtype(dtype)
-    return finished(_allocate(xp, array.shape, wanted, order_for(array, memory_format), value), **options)
+    return finished(
+        _allocate(xp, array.shape, wanted, order_for(array, memory_format), value), **options
+    )
 
 
 @public(out=True)
-def empty(*sizes: Sizes, dtype: DtypeLike = None, device: DeviceLike = None, **options: Any) -> Tensor:
+def empty(
+    *sizes: Sizes, dtype: DtypeLike = None, device: DeviceLike = None, **options: Any
+) -> Tensor:
     """A tensor whose memory is left as it was found."""
     return _filled(sizes, None, dtype, device, **options)
 
 
 @public(out=True)
-def zeros(*sizes: Sizes, dtype: DtypeLike = None, device: DeviceLike = None, **options: Any) -> Tensor:
+def zeros(
+    *sizes: Sizes, dtype: DtypeLike = None, device: DeviceLike = None, **options: Any
+) -> Tensor:
     """A tensor of zeros."""
     return _filled(sizes, 0, dtype, device, **options)
 
 
 @public(out=True)
-def ones(*sizes: Sizes, dtype: DtypeLike = None, device: DeviceLike = None, **options: Any) -> Tensor:
+def ones(
+    *sizes: Sizes, dtype: DtypeLike = None, device: DeviceLike = None, **options: Any
+) -> Tensor:
     """A tensor of ones."""
     return _filled(sizes, 1, dtype, device, **options)
 
 
 def _number(fill_value: Any) -> Number:
-    number: Number = fill_value.item() if isinstance(fill_value, (Tensor, np.generic)) else fill_value
+    number: Number = (
+        fill_value.item() if isinstance(fill_value, (Tensor, np.generic)) else fill_value
+    )
     if not isinstance(number, NUMBER_TYPES):
         raise TypeError(f"argument 'fill_value' must be Number, not {type(number).__name__}")
     return number
 
 
 @public(out=True)
-def full(size: Sequence[int], fill_value: Number | Tensor, *, dtype: DtypeLike = None, device: DeviceLike = None, **options: Any) -> Tensor:
+def full(
+    size: Sequence[int],
+    fill_value: Number | Tensor,
+    *,
+    dtype: DtypeLike = None,
+    device: DeviceLike = None,
+    **options: Any,
+) -> Tensor:
     """A tensor with `fill_value` everywhere."""
     value = _number(fill_value)
     return _filled((size,), value, dtype or dtypes.dtype_of_number(value), device, **options)
 
 
 @public
-def empty_like(input: Tensor, *, dtype: DtypeLike = None, device: DeviceLike = None, **options: Any) -> Tensor:
+def empty_like(
+    input: Tensor, *, dtype: DtypeLike = None, device: DeviceLike = None, **options: Any
+) -> Tensor:
     """An uninitialised tensor with the shape and layout of `input`."""
     return _filled_like(input, None, dtype, device, **options)
 
 
 @public
-def zeros_like(input: Tensor, *, dtype: DtypeLike = None, device: DeviceLike = None, **options: Any) -> Tensor:
+def zeros_like(
+    input: Tensor, *, dtype: DtypeLike = None, device: DeviceLike = None, **options: Any
+) -> Tensor:
     """Zeros with the shape and layout of `input`."""
     return _filled_like(input, 0, dtype, device, **options)
 
 
 @public
-def ones_like(input: Tensor, *, dtype: DtypeLike = None, device: DeviceLike = None, **options: Any) -> Tensor:
+def ones_like(
+    input: Tensor, *, dtype: DtypeLike = None, device: DeviceLike = None, **options: Any
+) -> Tensor:
     """Ones with the shape and layout of `input`."""
     return _filled_like(input, 1, dtype, device, **options)
 
 
 @public
-def full_like(input: Tensor, fill_value: Number | Tensor, *, dtype: DtypeLike = None, device: DeviceLike = None, **options: Any) -> Tensor:
+def full_like(
+    input: Tensor,
+    fill_value: Number | Tensor,
+    *,
+    dtype: DtypeLike = None,
+    device: DeviceLike = None,
+    **options: Any,
+) -> Tensor:
     """`fill_value` everywhere, with the shape and layout of `input`."""
     return _filled_like(input, _number(fill_value), dtype, device, **options)

@@ -24,7 +24,9 @@ def clone(input: Tensor, *, memory_format: Format = None) -> Tensor:
 
 
 @method
-def contiguous(self: Tensor, memory_format: layout.memory_format = layout.contiguous_format) -> Tensor:
+def contiguous(
+    self: Tensor, memory_format: layout.memory_format = layout.contiguous_format
+) -> Tensor:
     """This tensor if it is contiguous, and otherwise a copy that is."""
     return self if self.is_contiguous(memory_format) else clone(self, memory_format=memory_format)
 
@@ -50,9 +52,13 @@ def to(
         elif isinstance(arg, (devices.device, str)) or type(arg) is int:
             device = arg
         elif arg is not None and not isinstance(arg, bool):
-            raise TypeError(f"to() received an invalid combination of arguments - got {type(arg).__name__}")
+            raise TypeError(
+                f"to() received an invalid combination of arguments - got {type(arg).__name__}"
+            )
     result = self
-    if device is not None and (xp := devices.backend_for(device)) is not devices.backend_of(self._array):
+    if device is not None and (xp := devices.backend_for(device)) is not devices.backend_of(
+        self._array
+    ):
         result = conversion.transfer(result, xp is not np, xp is np)
     if dtype is not None and (wanted := dtypes.as_dtype(dtype)) is not self.dtype:
         if wanted.category < 2:
@@ -94,7 +100,12 @@ def cpu(self: Tensor, memory_format: Format = None) -> Tensor:
 
 
 @method
-def cuda(self: Tensor, device: devices.DeviceLike = None, non_blocking: bool = False, memory_format: Format = None) -> Tensor:
+def cuda(
+    self: Tensor,
+    device: devices.DeviceLike = None,
+    non_blocking: bool = False,
+    memory_format: Format = None,
+) -> Tensor:
     """This tensor in the GPU's memory."""
     return to(self, device="cuda" if device is None else device, memory_format=memory_format)
 
@@ -224,7 +235,9 @@ def numpy(self: Tensor, *, force: bool = False) -> np.ndarray[Any, Any]:
     if force:
         self = cpu(self.detach())
     if self.requires_grad and local.state.recording:
-        raise RuntimeError("Can't call numpy() on Tensor that requires grad. Use tensor.detach().numpy() instead.")
+        raise RuntimeError(
+            "Can't call numpy() on Tensor that requires grad. Use tensor.detach().numpy() instead."
+        )
     if type(self._array) is not np.ndarray:
         raise TypeError(
             f"can't convert {self.device} device type tensor to numpy. Use Tensor.cpu() to copy "
@@ -242,7 +255,9 @@ def __array__(self: Tensor, dtype: Any = None, copy: bool | None = None) -> np.n
 
 
 @method
-def __array_wrap__(self: Tensor, array: np.ndarray[Any, Any], context: Any = None, return_scalar: bool = False) -> Tensor:
+def __array_wrap__(
+    self: Tensor, array: np.ndarray[Any, Any], context: Any = None, return_scalar: bool = False
+) -> Tensor:
     return from_numpy(array)
 
 

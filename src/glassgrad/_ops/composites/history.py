@@ -79,7 +79,9 @@ def requires_grad_(self: Tensor, requires_grad: bool = True) -> Tensor:
 def _set_grad(self: Tensor, grad: Tensor | None) -> None:
     if grad is not None:
         if not isinstance(grad, Tensor):
-            raise TypeError(f"assigned grad expected to be a Tensor or None but got grad of type {type(grad).__name__}")
+            raise TypeError(
+                f"assigned grad expected to be a Tensor or None but got grad of type {type(grad).__name__}"
+            )
         if grad is self:
             raise RuntimeError("can't assign Variable as its own grad")
         for aspect, given, own in (
@@ -146,7 +148,9 @@ def _set_data(self: Tensor, new: Tensor) -> None:
     if not isinstance(new, Tensor):
         raise TypeError(f"Variable data has to be a tensor, but got {type(new).__name__}")
     if self.requires_grad and new.dtype.category < 2:
-        raise RuntimeError("data set to a tensor that requires gradients must be floating point or complex dtype")
+        raise RuntimeError(
+            "data set to a tensor that requires gradients must be floating point or complex dtype"
+        )
     if type(new._array) is type(self._array) and same_elements(new._array, self._array):
         return  # as at the end of `w.data -= step`
     old, storage, site = self._storage, new._storage.alias(), user_site()

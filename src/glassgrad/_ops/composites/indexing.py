@@ -27,7 +27,9 @@ Indices = list[Tensor | None]
 
 
 def _plain_slice(part: slice) -> slice:
-    start, stop, step = (None if n is None else operator.index(n) for n in (part.start, part.stop, part.step))
+    start, stop, step = (
+        None if n is None else operator.index(n) for n in (part.start, part.stop, part.step)
+    )
     if step is not None and step <= 0:
         raise ValueError("step must be greater than zero")
     return slice(start, stop, step)
@@ -79,7 +81,9 @@ def _parse(shape: tuple[int, ...], key: Any) -> tuple[tuple[Any, ...], Indices |
             used += type(part) is int or type(part) is slice
     if used > len(shape):
         if not shape and type(parts[0]) is int:
-            raise IndexError("invalid index of a 0-dim tensor. Use `tensor.item()` to convert it to a number")
+            raise IndexError(
+                "invalid index of a 0-dim tensor. Use `tensor.item()` to convert it to a number"
+            )
         raise IndexError(f"too many indices for tensor of dimension {len(shape)}")
     basic: list[Any] = []
     indices: Indices = []
@@ -87,7 +91,9 @@ def _parse(shape: tuple[int, ...], key: Any) -> tuple[tuple[Any, ...], Indices |
     for part in parts:
         if type(part) is int:
             if not -shape[dim] <= part < shape[dim]:
-                raise IndexError(f"index {part} is out of bounds for dimension {dim} with size {shape[dim]}")
+                raise IndexError(
+                    f"index {part} is out of bounds for dimension {dim} with size {shape[dim]}"
+                )
             basic.append(part)
             dim += 1
         elif part is None or type(part) is slice:
@@ -198,7 +204,9 @@ def __delitem__(self: Tensor, key: Any) -> None:
 
 
 @public(method=True)
-def index_put_(input: Tensor, indices: Sequence[Tensor | None], values: Tensor, accumulate: bool = False) -> Tensor:
+def index_put_(
+    input: Tensor, indices: Sequence[Tensor | None], values: Tensor, accumulate: bool = False
+) -> Tensor:
     """Write, or add, `values` at `indices`. Of a repeated index, a write keeps the last."""
     if values.dtype is not input.dtype:
         raise RuntimeError(
@@ -216,7 +224,9 @@ def index_put_(input: Tensor, indices: Sequence[Tensor | None], values: Tensor, 
 
 
 @public(method=True)
-def index_put(input: Tensor, indices: Sequence[Tensor | None], values: Tensor, accumulate: bool = False) -> Tensor:
+def index_put(
+    input: Tensor, indices: Sequence[Tensor | None], values: Tensor, accumulate: bool = False
+) -> Tensor:
     """A copy with `values` written, or added, at `indices`."""
     return index_put_(input.clone(), indices, values, accumulate)
 
@@ -257,7 +267,9 @@ def fill_(input: Tensor, value: Tensor | Number) -> Tensor:
     if not isinstance(value, Tensor):
         raise TypeError(f"fill_(): argument 'value' must be Number, not {type(value).__name__}")
     if value.ndim:
-        raise RuntimeError(f"fill_ only supports 0-dimension value tensor but got tensor with {value.ndim} dimensions.")
+        raise RuntimeError(
+            f"fill_ only supports 0-dimension value tensor but got tensor with {value.ndim} dimensions."
+        )
     return _fill(input, value, FillBackward3)
 
 

@@ -24,10 +24,14 @@ def _tensor(other: Any) -> Tensor:
 
 def _reflected(self: Tensor, other: Any) -> Any:
     """The left operand of a reflected operator, as a tensor that does not widen `self`."""
-    return self.new_tensor(other, dtype=result_type(self, other)) if isinstance(other, NUMBER_TYPES) else _tensor(other)
+    return (
+        self.new_tensor(other, dtype=result_type(self, other))
+        if isinstance(other, NUMBER_TYPES)
+        else _tensor(other)
+    )
 
 
-@method(aliases=('__radd__',))
+@method(aliases=("__radd__",))
 def __add__(self: Tensor, other: Operand) -> Tensor:
     return arithmetic.add(self, other) if isinstance(other, OPERANDS) else NotImplemented
 
@@ -42,19 +46,21 @@ def __rsub__(self: Tensor, other: Operand) -> Tensor:
     return arithmetic.subtract_from(self, other) if isinstance(other, OPERANDS) else NotImplemented
 
 
-@method(aliases=('__rmul__',))
+@method(aliases=("__rmul__",))
 def __mul__(self: Tensor, other: Operand) -> Tensor:
     return arithmetic.mul(self, other) if isinstance(other, OPERANDS) else NotImplemented
 
 
-@method(aliases=('__div__',))
+@method(aliases=("__div__",))
 def __truediv__(self: Tensor, other: Operand) -> Tensor:
     return arithmetic.true_divide(self, other) if isinstance(other, OPERANDS) else NotImplemented
 
 
-@method(aliases=('__rdiv__',))
+@method(aliases=("__rdiv__",))
 def __rtruediv__(self: Tensor, other: Operand) -> Tensor:
-    return arithmetic.mul(self.reciprocal(), other) if isinstance(other, OPERANDS) else NotImplemented
+    return (
+        arithmetic.mul(self.reciprocal(), other) if isinstance(other, OPERANDS) else NotImplemented
+    )
 
 
 @method
@@ -84,7 +90,11 @@ def __floordiv__(self: Tensor, other: Operand) -> Tensor:
 
 @method
 def __rfloordiv__(self: Tensor, other: Operand) -> Tensor:
-    return _reflected(self, other).floor_divide(self) if isinstance(other, OPERANDS) else NotImplemented
+    return (
+        _reflected(self, other).floor_divide(self)
+        if isinstance(other, OPERANDS)
+        else NotImplemented
+    )
 
 
 @method
@@ -99,7 +109,9 @@ def __mod__(self: Tensor, other: Operand) -> Tensor:
 
 @method
 def __rmod__(self: Tensor, other: Operand) -> Tensor:
-    return _reflected(self, other).remainder(self) if isinstance(other, OPERANDS) else NotImplemented
+    return (
+        _reflected(self, other).remainder(self) if isinstance(other, OPERANDS) else NotImplemented
+    )
 
 
 @method
@@ -107,7 +119,7 @@ def __imod__(self: Tensor, other: Operand) -> Tensor:
     return self.remainder_(other) if isinstance(other, OPERANDS) else NotImplemented
 
 
-@method(aliases=('__rand__',))
+@method(aliases=("__rand__",))
 def __and__(self: Tensor, other: Operand) -> Tensor:
     return self.bitwise_and(other) if isinstance(other, OPERANDS) else NotImplemented
 
@@ -117,7 +129,7 @@ def __iand__(self: Tensor, other: Operand) -> Tensor:
     return self.bitwise_and_(other) if isinstance(other, OPERANDS) else NotImplemented
 
 
-@method(aliases=('__ror__',))
+@method(aliases=("__ror__",))
 def __or__(self: Tensor, other: Operand) -> Tensor:
     return self.bitwise_or(other) if isinstance(other, OPERANDS) else NotImplemented
 
@@ -127,7 +139,7 @@ def __ior__(self: Tensor, other: Operand) -> Tensor:
     return self.bitwise_or_(other) if isinstance(other, OPERANDS) else NotImplemented
 
 
-@method(aliases=('__rxor__',))
+@method(aliases=("__rxor__",))
 def __xor__(self: Tensor, other: Operand) -> Tensor:
     return self.bitwise_xor(other) if isinstance(other, OPERANDS) else NotImplemented
 
@@ -144,7 +156,11 @@ def __lshift__(self: Tensor, other: Operand) -> Tensor:
 
 @method
 def __rlshift__(self: Tensor, other: Operand) -> Tensor:
-    return _reflected(self, other).bitwise_left_shift(self) if isinstance(other, OPERANDS) else NotImplemented
+    return (
+        _reflected(self, other).bitwise_left_shift(self)
+        if isinstance(other, OPERANDS)
+        else NotImplemented
+    )
 
 
 @method
@@ -159,7 +175,11 @@ def __rshift__(self: Tensor, other: Operand) -> Tensor:
 
 @method
 def __rrshift__(self: Tensor, other: Operand) -> Tensor:
-    return _reflected(self, other).bitwise_right_shift(self) if isinstance(other, OPERANDS) else NotImplemented
+    return (
+        _reflected(self, other).bitwise_right_shift(self)
+        if isinstance(other, OPERANDS)
+        else NotImplemented
+    )
 
 
 @method
@@ -169,12 +189,20 @@ def __irshift__(self: Tensor, other: Operand) -> Tensor:
 
 @method
 def __iadd__(self: Tensor, other: Operand) -> Tensor:
-    return apply_inplace(table.add, self, (other, 1)) if isinstance(other, OPERANDS) else NotImplemented
+    return (
+        apply_inplace(table.add, self, (other, 1))
+        if isinstance(other, OPERANDS)
+        else NotImplemented
+    )
 
 
 @method
 def __isub__(self: Tensor, other: Operand) -> Tensor:
-    return apply_inplace(table.sub, self, (other, 1)) if isinstance(other, OPERANDS) else NotImplemented
+    return (
+        apply_inplace(table.sub, self, (other, 1))
+        if isinstance(other, OPERANDS)
+        else NotImplemented
+    )
 
 
 @method

@@ -8,7 +8,13 @@ from collections.abc import Iterator, Sequence
 
 from glassgrad._core.layout import as_shape, wrap_dim
 from glassgrad._core.tensor import Tensor
-from glassgrad._graph.views import AS_PIECE, Relay, SplitBackward0, SplitWithSizesBackward0, UnbindBackward0
+from glassgrad._graph.views import (
+    AS_PIECE,
+    Relay,
+    SplitBackward0,
+    SplitWithSizesBackward0,
+    UnbindBackward0,
+)
 from glassgrad._ops.declare import method, public
 from glassgrad._ops.generated.views import select, sliced
 
@@ -27,7 +33,9 @@ def _as_pieces(whole: Tensor, pieces: list[Tensor], node_class: type[Relay]) -> 
     return tuple(pieces)
 
 
-def _cut(tensor: Tensor, sizes: Sequence[int], dim: int, node_class: type[Relay]) -> tuple[Tensor, ...]:
+def _cut(
+    tensor: Tensor, sizes: Sequence[int], dim: int, node_class: type[Relay]
+) -> tuple[Tensor, ...]:
     bounds = itertools.pairwise(itertools.accumulate(sizes, initial=0))
     return _as_pieces(tensor, [sliced(tensor, dim, *pair, 1) for pair in bounds], node_class)
 
@@ -52,13 +60,17 @@ def split_with_sizes(input: Tensor, split_sizes: Sequence[int], dim: int = 0) ->
 
 
 @public(aliases=("unsafe_split",))
-def split(tensor: Tensor, split_size_or_sections: int | Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
+def split(
+    tensor: Tensor, split_size_or_sections: int | Sequence[int], dim: int = 0
+) -> tuple[Tensor, ...]:
     """Consecutive views along `dim`: of one size, the last perhaps smaller, or of those listed."""
     if isinstance(split_size_or_sections, Sequence):
         return split_with_sizes(tensor, split_size_or_sections, dim)
     (length, dim), size = _length("split", tensor, dim), operator.index(split_size_or_sections)
     if size < 0 or (size == 0 and length):
-        raise RuntimeError(f"split_size must be positive for a dimension of size {length}, but got {size}")
+        raise RuntimeError(
+            f"split_size must be positive for a dimension of size {length}, but got {size}"
+        )
     sizes = [min(size, length - start) for start in range(0, length, size or 1)]
     return _cut(tensor, sizes or [0], dim, SplitBackward0)
 

@@ -31,7 +31,11 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
         if len(left) == 2:
             return product(input, other)
         if len(left) == 1:
-            return dot(input, other) if len(right) == 1 else reshape_result(mm(unsqueeze(input, 0), other), right[1:])
+            return (
+                dot(input, other)
+                if len(right) == 1
+                else reshape_result(mm(unsqueeze(input, 0), other), right[1:])
+            )
         rows = reshape(input, (math.prod(left[:-1]), left[-1]))
         return reshape_result(product(rows, other), left[:-1] + right[1:])
     if len(left) == 1:

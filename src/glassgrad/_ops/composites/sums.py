@@ -14,7 +14,9 @@ Dims = int | Sequence[int] | None
 
 
 @public(method=True, out=True, name="sum")
-def total(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtypes.dtype | None = None) -> Tensor:
+def total(
+    input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtypes.dtype | None = None
+) -> Tensor:
     """Return the sum over `dim`, or of all elements. Integers and bools add up as int64."""
     if not isinstance(input, Tensor):
         raise TypeError(f"sum(): argument 'input' must be Tensor, not {type(input).__name__}")
@@ -28,7 +30,9 @@ def total(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtyp
 
 
 @public(method=True, out=True)
-def mean(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtypes.dtype | None = None) -> Tensor:
+def mean(
+    input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtypes.dtype | None = None
+) -> Tensor:
     """Return the mean over `dim`, or of all elements."""
     if not isinstance(input, Tensor):
         raise TypeError(f"mean(): argument 'input' must be Tensor, not {type(input).__name__}")

@@ -42,7 +42,9 @@ def _resolved(sizes: Sequence[Any], count: int) -> Shape:
 
 
 @method
-def view(self: Tensor, *shape: Any, size: Sizes | None = None, dtype: dtypes.dtype | None = None) -> Tensor:
+def view(
+    self: Tensor, *shape: Any, size: Sizes | None = None, dtype: dtypes.dtype | None = None
+) -> Tensor:
     """The same memory in another shape, or read as another dtype."""
     if dtype is not None or (shape and isinstance(shape[0], dtypes.dtype)):
         return _view_as_dtype(self, dtype or shape[0])
@@ -58,8 +60,12 @@ def _view_as_dtype(tensor: Tensor, dtype: dtypes.dtype) -> Tensor:
             raise RuntimeError(f"self.dim() cannot be 0 {task}")
         if tensor.stride(-1) != 1:
             raise RuntimeError(f"self.stride(-1) must be 1 {task}, but got {tensor.stride(-1)}")
-        if any(n % ratio for n in (array.shape[-1], tensor.storage_offset(), *tensor.stride()[:-1])):
-            raise RuntimeError(f"self.size(-1), offset and strides must be divisible by {ratio} {task}")
+        if any(
+            n % ratio for n in (array.shape[-1], tensor.storage_offset(), *tensor.stride()[:-1])
+        ):
+            raise RuntimeError(
+                f"self.size(-1), offset and strides must be divisible by {ratio} {task}"
+            )
     return share(array.view(dtype.numpy), tensor._storage)
 
 
@@ -68,7 +74,10 @@ def reshape(input: Tensor, *sizes: Sizes, shape: Sizes | None = None) -> Tensor:
     """The same elements in another shape: a view where the strides allow one, else a copy."""
     array = input._array
     resolved = _resolved(sizes if shape is None else (shape,), array.size)
-    if array.flags.c_contiguous or layout.reshaped_strides(array.shape, layout.element_strides(array), resolved) is not None:
+    if (
+        array.flags.c_contiguous
+        or layout.reshaped_strides(array.shape, layout.element_strides(array), resolved) is not None
+    ):
         return views.view(input, resolved)
     return reshaped_copy(input, resolved)
 
@@ -125,7 +134,9 @@ def mT(self: Tensor) -> Tensor:
     """A view with the last two dimensions swapped."""
     ndim = self._array.ndim
     if ndim == 1:
-        raise RuntimeError("tensor.mT is only supported on matrices or batches of matrices. Got 1-D tensor.")
+        raise RuntimeError(
+            "tensor.mT is only supported on matrices or batches of matrices. Got 1-D tensor."
+        )
     return views.transpose(self, ndim - 2, ndim - 1) if ndim else self
 
 
@@ -167,7 +178,9 @@ def expand(self: Tensor, *sizes: Sizes, size: Sizes | None = None) -> Tensor:
     shape, own = as_shape(sizes if size is None else (size,)), self._array.shape
     extra = len(shape) - len(own)
     if extra >= 0:
-        shape = tuple([own[d - extra] if n == -1 and d >= extra else n for d, n in enumerate(shape)])
+        shape = tuple(
+            [own[d - extra] if n == -1 and d >= extra else n for d, n in enumerate(shape)]
+        )
     check_expands(own, shape)
     if shape and min(shape) < 0:
         raise RuntimeError(
@@ -197,7 +210,9 @@ def narrow(input: Tensor, dim: int, start: int | Tensor, length: int) -> Tensor:
     if length < 0:
         raise RuntimeError("narrow(): length must be non-negative.")
     if not -size <= start <= size:
-        raise IndexError(f"start out of range (expected to be in range of [{-size}, {size}], but got {start})")
+        raise IndexError(
+            f"start out of range (expected to be in range of [{-size}, {size}], but got {start})"
+        )
     start += size if start < 0 else 0
     if start + length > size:
         raise RuntimeError(f"start ({start}) + length ({length}) exceeds dimension size ({size}).")
@@ -219,14 +234,18 @@ def unfold(self: Tensor, dimension: int, size: int, step: int) -> Tensor:
     dimension, (size, step) = wrap_dim(dimension, self.ndim), as_shape((size, step))
     length = self._array.shape[dimension] if self.ndim else 1
     if not 0 <= size <= length:
-        raise RuntimeError(f"maximum size for tensor at dimension {dimension} is {length} but size is {size}")
+        raise RuntimeError(
+            f"maximum size for tensor at dimension {dimension} is {length} but size is {size}"
+        )
     if step <= 0:
         raise RuntimeError(f"step is {step} but must be > 0")
     return views.unfold(self, dimension, size, min(step, length + 1))
 
 
 @public(method=True)
-def as_strided(input: Tensor, size: Sequence[int], stride: Sequence[int], storage_offset: int | None = None) -> Tensor:
+def as_strided(
+    input: Tensor, size: Sequence[int], stride: Sequence[int], storage_offset: int | None = None
+) -> Tensor:
     """Any strided view of the input's storage."""
     size, stride, own = as_shape((size,)), as_shape((stride,)), input.storage_offset()
     offset = own if storage_offset is None else operator.index(storage_offset)
@@ -237,7 +256,10 @@ def as_strided(input: Tensor, size: Sequence[int], stride: Sequence[int], storag
             "as_strided: Negative sizes, strides and storage offsets are not supported, got sizes "
             f"{list(size)}, strides {list(stride)} and offset {offset}"
         )
-    needed, available = offset + layout.span(size, stride), input._storage.flat().nbytes // input.itemsize
+    needed, available = (
+        offset + layout.span(size, stride),
+        input._storage.flat().nbytes // input.itemsize,
+    )
     if 0 in size:
         offset = own
     elif needed > available:
@@ -260,21 +282,27 @@ def view_as_real(input: Tensor) -> Tensor:
 def view_as_complex(input: Tensor) -> Tensor:
     """A view of the pairs in the last dimension as complex numbers."""
     if input.dtype not in (dtypes.float32, dtypes.float64):
-        raise RuntimeError(f"view_as_complex is only supported for float and double tensors, but got {input.dtype.title}")
+        raise RuntimeError(
+            f"view_as_complex is only supported for float and double tensors, but got {input.dtype.title}"
+        )
     if not input.ndim or input.shape[-1] != 2:
         raise RuntimeError("Tensor must have a last dimension of size 2")
     *outer, last = input.stride()
     if last != 1:
         raise RuntimeError("Tensor must have a last dimension with stride 1")
     if input.storage_offset() % 2 or any(s % 2 and n > 1 for s, n in zip(outer, input.shape)):
-        raise RuntimeError("Tensor must have a storage_offset and stride divisible by 2 for all but last dimension")
+        raise RuntimeError(
+            "Tensor must have a storage_offset and stride divisible by 2 for all but last dimension"
+        )
     return views.view_as_complex(input)
 
 
 @public
 def real(input: Tensor) -> Tensor:
     """A view of the real parts. A real tensor is its own."""
-    return views.select(views.view_as_real(input), input.ndim, 0) if input.dtype.is_complex else input
+    return (
+        views.select(views.view_as_real(input), input.ndim, 0) if input.dtype.is_complex else input
+    )
 
 
 @public

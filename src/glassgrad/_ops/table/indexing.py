@@ -12,7 +12,9 @@ from glassgrad._ops.declare import LINEAR, MATCHING, UNCHANGED, op, sample
 
 @op(
     "IndexBackward0",
-    self=lambda ops, grad, self_shape, indices: ops.scattered(grad, self_shape, full_index(indices)),
+    self=lambda ops, grad, self_shape, indices: ops.scattered(
+        grad, self_shape, full_index(indices)
+    ),
     jvp=LINEAR,
     promote=UNCHANGED,
     widen=False,

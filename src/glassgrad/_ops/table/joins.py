@@ -37,7 +37,9 @@ def cat(xp: Backend, tensors: Sequence[Array], dim: int = 0) -> Array:
         raise ValueError("expected a non-empty list of Tensors")
     for position, array in enumerate(tensors):
         if not array.ndim:
-            raise RuntimeError(f"zero-dimensional tensor (at position {position}) cannot be concatenated")
+            raise RuntimeError(
+                f"zero-dimensional tensor (at position {position}) cannot be concatenated"
+            )
     parts = [array for array in tensors if array.shape != (0,)]
     if not parts:
         return tensors[0]
@@ -48,7 +50,9 @@ def cat(xp: Backend, tensors: Sequence[Array], dim: int = 0) -> Array:
         if shape == first or shape == (0,):
             continue
         if len(shape) != len(first):
-            raise RuntimeError(f"Tensors must have same number of dimensions: got {len(first)} and {len(shape)}")
+            raise RuntimeError(
+                f"Tensors must have same number of dimensions: got {len(first)} and {len(shape)}"
+            )
         for d, (expected, size) in enumerate(zip(first, shape)):
             if d != dim and size != expected:
                 raise RuntimeError(

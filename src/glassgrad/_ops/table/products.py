@@ -53,7 +53,9 @@ def mv(xp: Backend, self: Array, vec: Array) -> Array:
         raise RuntimeError(f"vector + matrix @ vector expected, got 1, {self.ndim}, {vec.ndim}")
     if self.shape[1] != len(vec):
         rows, columns = self.shape
-        raise RuntimeError(f"size mismatch, got input ({rows}), mat ({rows}x{columns}), vec ({len(vec)})")
+        raise RuntimeError(
+            f"size mismatch, got input ({rows}), mat ({rows}x{columns}), vec ({len(vec)})"
+        )
     return self @ vec
 
 
@@ -103,7 +105,9 @@ def bmm(xp: Backend, self: Array, mat2: Array) -> Array:
     inplace=True,
     samples=[sample((4,), (2, 3), (3, 4)), sample((2, 1), (2, 3), (3, 4), beta=0.5, alpha=2)],
 )
-def addmm(xp: Backend, self: Array, mat1: Array, mat2: Array, beta: Number = 1, alpha: Number = 1) -> Array:
+def addmm(
+    xp: Backend, self: Array, mat1: Array, mat2: Array, beta: Number = 1, alpha: Number = 1
+) -> Array:
     """Return beta * self + alpha * (mat1 @ mat2). A beta of 0 ignores NaNs in self."""
     _check_matrices(mat1, mat2, ("mat1", "mat2"))
     if self.shape == mat2.shape[1:] and alpha == beta == 1:

@@ -27,7 +27,9 @@ def sum_all(xp: Backend, self: Array) -> Array:
 
 @op(
     "SumBackward1",
-    self=lambda ops, grad, self_shape, dim: ops.expand(ops.restore_dims(grad, self_shape, dim), self_shape),
+    self=lambda ops, grad, self_shape, dim: ops.expand(
+        ops.restore_dims(grad, self_shape, dim), self_shape
+    ),
     jvp=LINEAR,
     public=False,
     samples=[sample((2, 3, 4), dim=(0, 2), keepdim=keep) for keep in (False, True)],
@@ -39,7 +41,9 @@ def sum(xp: Backend, self: Array, dim: Shape, keepdim: bool) -> Array:
 
 @op(
     "MeanBackward0",
-    self=lambda ops, grad, self_shape: ops.true_divide(ops.expand(grad, self_shape), math.prod(self_shape)),
+    self=lambda ops, grad, self_shape: ops.true_divide(
+        ops.expand(grad, self_shape), math.prod(self_shape)
+    ),
     jvp=LINEAR,
     accepts="fc",
     public=False,
@@ -62,4 +66,6 @@ def mean_all(xp: Backend, self: Array) -> Array:
 )
 def mean(xp: Backend, self: Array, dim: Shape, keepdim: bool) -> Array:
     """The means over some dimensions."""
-    return reductions.sum(self, tuple([d % self.ndim for d in dim]), keepdim) / _count(self.shape, dim)
+    return reductions.sum(self, tuple([d % self.ndim for d in dim]), keepdim) / _count(
+        self.shape, dim
+    )

@@ -23,7 +23,13 @@ from glassgrad._ops.declare import (
 ALL = slice(None)
 
 
-@op("SelectBackward0", view=SELECTS, jvp=LINEAR, public=False, samples=[sample((2, 3), dim=1, index=-1)])
+@op(
+    "SelectBackward0",
+    view=SELECTS,
+    jvp=LINEAR,
+    public=False,
+    samples=[sample((2, 3), dim=1, index=-1)],
+)
 def select(xp: Backend, self: Array, dim: int, index: int) -> Array:
     """The slice at `index`, without its dimension."""
     try:
@@ -41,12 +47,20 @@ def select(xp: Backend, self: Array, dim: int, index: int) -> Array:
     public=False,
     samples=[sample((2, 5), dim=1, start=1, end=None, step=2)],
 )
-def sliced(xp: Backend, self: Array, dim: int, start: int | None, end: int | None, step: int | None) -> Array:
+def sliced(
+    xp: Backend, self: Array, dim: int, start: int | None, end: int | None, step: int | None
+) -> Array:
     """`start:end:step` along one dimension."""
     return self[(ALL,) * dim + (slice(start, end, step),)] if dim else self[start:end:step]
 
 
-@op("SliceBackward0", view=SELECTS, jvp=LINEAR, public=False, samples=[sample((2, 5), key=(0, None, slice(3)))])
+@op(
+    "SliceBackward0",
+    view=SELECTS,
+    jvp=LINEAR,
+    public=False,
+    samples=[sample((2, 5), key=(0, None, slice(3)))],
+)
 def subscript(xp: Backend, self: Array, key: tuple[Any, ...]) -> Array:
     """Several basic indices in one step, for writes and where no graph is recorded."""
     return self[(*key, ...)]
@@ -73,7 +87,14 @@ def diagonal(xp: Backend, self: Array, offset: int, dim1: int, dim2: int) -> Arr
     )
 
 
-@op("AliasBackward0", self=lambda grad: grad, view=REARRANGES, jvp=LINEAR, public=False, samples=[sample((2,))])
+@op(
+    "AliasBackward0",
+    self=lambda grad: grad,
+    view=REARRANGES,
+    jvp=LINEAR,
+    public=False,
+    samples=[sample((2,))],
+)
 def alias(xp: Backend, self: Array) -> Array:
     """The same elements."""
     return self[...]
@@ -211,7 +232,9 @@ def expand(xp: Backend, self: Array, shape: Shape) -> Array:
     return layout.strided(self, tuple(shape), (0,) * extra + tuple(kept))
 
 
-def _unfold_rule(ops: Ops, grad: Any, self_shape: Shape, dimension: int, size: int, step: int) -> Any:
+def _unfold_rule(
+    ops: Ops, grad: Any, self_shape: Shape, dimension: int, size: int, step: int
+) -> Any:
     if not self_shape:
         return ops.sum(grad, (0,), False)
     places = np.arange(grad.shape[dimension])[:, None] * step + np.arange(size)
@@ -246,7 +269,13 @@ def _places(shape: Shape, strides: Shape, offset: int) -> Array:
 
 
 def _window_rule(
-    ops: Ops, grad: Any, self_shape: Shape, self_strides: Shape, size: Shape, stride: Shape, offset: int
+    ops: Ops,
+    grad: Any,
+    self_shape: Shape,
+    self_strides: Shape,
+    size: Shape,
+    stride: Shape,
+    offset: int,
 ) -> Any:
     """Add the gradient up by place in memory, and share each sum among the inputs there."""
     read, owned = _places(size, stride, offset), _places(self_shape, self_strides, 0)
@@ -254,7 +283,9 @@ def _window_rule(
         return ops.zeros(self_shape, grad)
     first, last = min(read.min(), 0), max(read.max(), owned.max())
     memory = ops.zeros((int(last - first) + 1,), grad)
-    memory = ops.index_sum(memory, [ops.indices((read - first).reshape(-1), grad)], ops.reshape(grad, (read.size,)))
+    memory = ops.index_sum(
+        memory, [ops.indices((read - first).reshape(-1), grad)], ops.reshape(grad, (read.size,))
+    )
     result = ops.reshape(memory[ops.indices((owned - first).reshape(-1), grad)], self_shape)
     if not layout.may_overlap(self_shape, self_strides):
         return result

@@ -1,0 +1,191 @@
+"""Written by `python -m tools.generate`: every public function."""
+
+from glassgrad._ops.composites import operators as _composites_operators  # noqa: F401
+from glassgrad._ops.composites.arithmetic import (
+    add,
+    addcdiv,
+    addcmul,
+    div,
+    result_type,
+    rsub,
+    sub,
+    where,
+)
+from glassgrad._ops.composites.arithmetic import div as divide
+from glassgrad._ops.composites.arithmetic import power as pow
+from glassgrad._ops.composites.arithmetic import sub as subtract
+from glassgrad._ops.composites.construction import (
+    as_tensor,
+    empty,
+    empty_like,
+    from_numpy,
+    full,
+    full_like,
+    ones,
+    ones_like,
+    tensor,
+    zeros,
+    zeros_like,
+)
+from glassgrad._ops.composites.conversion import (
+    clone,
+    conj,
+    is_complex,
+    is_floating_point,
+    is_tensor,
+    numel,
+)
+from glassgrad._ops.composites.history import detach, detach_, is_inference
+from glassgrad._ops.composites.indexing import fill_, index_put, index_put_, zero_
+from glassgrad._ops.composites.pieces import chunk, split, split_with_sizes, unbind
+from glassgrad._ops.composites.pieces import chunk as unsafe_chunk
+from glassgrad._ops.composites.pieces import split as unsafe_split
+from glassgrad._ops.composites.pieces import split_with_sizes as unsafe_split_with_sizes
+from glassgrad._ops.composites.products import matmul
+from glassgrad._ops.composites.sums import mean
+from glassgrad._ops.composites.sums import total as sum
+from glassgrad._ops.composites.views import (
+    as_strided,
+    diagonal,
+    flatten,
+    imag,
+    narrow,
+    permute,
+    real,
+    reshape,
+    select,
+    squeeze,
+    t,
+    transpose,
+    unsqueeze,
+    view_as_complex,
+    view_as_real,
+)
+from glassgrad._ops.composites.views import transpose as swapaxes
+from glassgrad._ops.composites.views import transpose as swapdims
+from glassgrad._ops.generated import conversion as _generated_conversion  # noqa: F401
+from glassgrad._ops.generated import indexing as _generated_indexing  # noqa: F401
+from glassgrad._ops.generated import sums as _generated_sums  # noqa: F401
+from glassgrad._ops.generated import views as _generated_views  # noqa: F401
+from glassgrad._ops.generated.arithmetic import (
+    eq,
+    exp,
+    ge,
+    gt,
+    le,
+    log,
+    lt,
+    mul,
+    ne,
+    neg,
+    sigmoid,
+    sqrt,
+    tanh,
+    true_divide,
+)
+from glassgrad._ops.generated.arithmetic import ge as greater_equal
+from glassgrad._ops.generated.arithmetic import gt as greater
+from glassgrad._ops.generated.arithmetic import le as less_equal
+from glassgrad._ops.generated.arithmetic import lt as less
+from glassgrad._ops.generated.arithmetic import mul as multiply
+from glassgrad._ops.generated.arithmetic import ne as not_equal
+from glassgrad._ops.generated.arithmetic import neg as negative
+from glassgrad._ops.generated.joins import cat, stack
+from glassgrad._ops.generated.joins import cat as concat
+from glassgrad._ops.generated.joins import cat as concatenate
+from glassgrad._ops.generated.products import addmm, bmm, dot, mm, mv
+
+__all__ = [
+    "add",
+    "addcdiv",
+    "addcmul",
+    "addmm",
+    "as_strided",
+    "as_tensor",
+    "bmm",
+    "cat",
+    "chunk",
+    "clone",
+    "concat",
+    "concatenate",
+    "conj",
+    "detach",
+    "detach_",
+    "diagonal",
+    "div",
+    "divide",
+    "dot",
+    "empty",
+    "empty_like",
+    "eq",
+    "exp",
+    "fill_",
+    "flatten",
+    "from_numpy",
+    "full",
+    "full_like",
+    "ge",
+    "greater",
+    "greater_equal",
+    "gt",
+    "imag",
+    "index_put",
+    "index_put_",
+    "is_complex",
+    "is_floating_point",
+    "is_inference",
+    "is_tensor",
+    "le",
+    "less",
+    "less_equal",
+    "log",
+    "lt",
+    "matmul",
+    "mean",
+    "mm",
+    "mul",
+    "multiply",
+    "mv",
+    "narrow",
+    "ne",
+    "neg",
+    "negative",
+    "not_equal",
+    "numel",
+    "ones",
+    "ones_like",
+    "permute",
+    "pow",
+    "real",
+    "reshape",
+    "result_type",
+    "rsub",
+    "select",
+    "sigmoid",
+    "split",
+    "split_with_sizes",
+    "sqrt",
+    "squeeze",
+    "stack",
+    "sub",
+    "subtract",
+    "sum",
+    "swapaxes",
+    "swapdims",
+    "t",
+    "tanh",
+    "tensor",
+    "transpose",
+    "true_divide",
+    "unbind",
+    "unsafe_chunk",
+    "unsafe_split",
+    "unsafe_split_with_sizes",
+    "unsqueeze",
+    "view_as_complex",
+    "view_as_real",
+    "where",
+    "zero_",
+    "zeros",
+    "zeros_like",
+]

@@ -1,0 +1,983 @@
+"""Written by `python -m tools.generate` from `table/arithmetic.py`. Change that file."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from glassgrad._core.state import local
+from glassgrad._core.tensor import Tensor, edge_of, wrap
+from glassgrad._core.types import Number
+from glassgrad._graph.node import Edges, Node, Unpack
+from glassgrad._graph.saved import save
+from glassgrad._kernels.elementwise import THRESHOLD
+from glassgrad._ops.dispatch import divert
+from glassgrad._ops.exports import bind
+from glassgrad._ops.namespaces import HOST_OPS, compiled_backward
+from glassgrad._ops.runtime import (
+    attach,
+    compute,
+    compute_binary,
+    compute_unary,
+    detour,
+    inspect_node,
+)
+from glassgrad._ops.table import arithmetic as table
+from glassgrad._ops.writing import apply_inplace
+
+
+class AddBackward0(Node):
+    """The backward of `add`."""
+
+    _op = table.add
+    _argument_names = ("alpha",)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (alpha,) = node._args
+        to_self = (grad) if wanted[0] else None
+        to_other = (grad if alpha == 1 else grad * alpha) if wanted[1] else None
+        return to_self, to_other
+
+
+def add(input: Tensor | Number, other: Tensor | Number, alpha: Number = 1) -> Tensor:
+    """Return self + alpha * other."""
+    state = local.state
+    args = (input, other, alpha)
+    if state.interceptors:
+        return divert(table.add, args)
+    plan, array = compute_binary(table.add, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = AddBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._args = (alpha,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.add.bind(add, AddBackward0)
+
+
+class SubBackward0(Node):
+    """The backward of `sub`."""
+
+    _op = table.sub
+    _argument_names = ("alpha",)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (alpha,) = node._args
+        to_self = (grad) if wanted[0] else None
+        to_other = (ops.neg(grad) if alpha == 1 else grad * -alpha) if wanted[1] else None
+        return to_self, to_other
+
+
+def sub(input: Tensor | Number, other: Tensor | Number, alpha: Number = 1) -> Tensor:
+    """Return self - alpha * other."""
+    state = local.state
+    args = (input, other, alpha)
+    if state.interceptors:
+        return divert(table.sub, args)
+    plan, array = compute_binary(table.sub, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = SubBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._args = (alpha,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.sub.bind(sub, SubBackward0)
+
+
+class RsubBackward1(Node):
+    """The backward of `subtract_from`."""
+
+    _op = table.subtract_from
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        to_self = (ops.neg(grad)) if wanted[0] else None
+        to_other = (grad) if wanted[1] else None
+        return to_self, to_other
+
+
+def subtract_from(input: Tensor | Number, other: Tensor | Number) -> Tensor:
+    """Return other - self."""
+    state = local.state
+    args = (input, other)
+    if state.interceptors:
+        return divert(table.subtract_from, args)
+    plan, array = compute_binary(table.subtract_from, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = RsubBackward1()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.subtract_from.bind(subtract_from, RsubBackward1)
+
+
+class MulBackward0(Node):
+    """The backward of `mul`."""
+
+    _op = table.mul
+    _sources = (("self", 0), ("other", 1))
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and grad.size >= THRESHOLD:
+            return compiled_backward(node, grad, wanted, unpack)
+        self = unpack(node, 0) if wanted[1] else None
+        other = unpack(node, 1) if wanted[0] else None
+        to_self = (grad * other) if wanted[0] else None
+        to_other = (grad * self) if wanted[1] else None
+        return to_self, to_other
+
+
+def mul(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return self * other.
+
+    >>> mul(tensor([2.0, 3.0]), 2)
+    tensor([4., 6.])
+    """
+    state = local.state
+    args = (input, other)
+    if state.interceptors or out is not None:
+        return detour(table.mul, args, out)
+    plan, array = compute_binary(table.mul, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = MulBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (save(input) if other_edge else None, save(other) if self_edge else None)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def mul_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `mul`."""
+    return apply_inplace(table.mul, input, (other,))
+
+
+table.mul.bind(mul, MulBackward0)
+bind(mul, "mul", "multiply")
+bind(mul_, "mul_", "multiply_")
+
+
+class MulBackward1(Node):
+    """The backward of `scale`."""
+
+    _op = table.scale
+    _argument_names = ("other",)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (other,) = node._args
+        return (ops.scale(grad, other),)
+
+
+def scale(input: Tensor, other: Number) -> Tensor:
+    """Return self * other for a plain number. Backward formulas use it."""
+    state = local.state
+    args = (input, other)
+    if state.interceptors:
+        return divert(table.scale, args)
+    plan, array = compute(table.scale, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = MulBackward1()
+            result = attach(node, (self_edge,), array, plan)
+            node._args = (other,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.scale.bind(scale, MulBackward1)
+
+
+class DivBackward0(Node):
+    """The backward of `true_divide`."""
+
+    _op = table.true_divide
+    _sources = (("self", 0), ("other", 1))
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and grad.size >= THRESHOLD:
+            return compiled_backward(node, grad, wanted, unpack)
+        self = unpack(node, 0) if wanted[1] else None
+        other = unpack(node, 1)
+        to_self = (grad / other) if wanted[0] else None
+        to_other = (-grad * (self / other / other)) if wanted[1] else None
+        return to_self, to_other
+
+
+def true_divide(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return self / other."""
+    state = local.state
+    args = (input, other)
+    if state.interceptors or out is not None:
+        return detour(table.true_divide, args, out)
+    plan, array = compute_binary(table.true_divide, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = DivBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (save(input) if other_edge else None, save(other))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def true_divide_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `true_divide`."""
+    return apply_inplace(table.true_divide, input, (other,))
+
+
+table.true_divide.bind(true_divide, DivBackward0)
+bind(true_divide, "true_divide")
+bind(true_divide_, "true_divide_")
+
+
+class DivBackward2(Node):
+    """The backward of `rounded_quotient`."""
+
+    _op = table.rounded_quotient
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        to_self = (ops.zeros_like(grad)) if wanted[0] else None
+        to_other = (ops.zeros_like(grad)) if wanted[1] else None
+        return to_self, to_other
+
+
+def rounded_quotient(input: Tensor | Number, other: Tensor | Number, rounding_mode: str) -> Tensor:
+    """Return self / other, rounded down or towards zero."""
+    state = local.state
+    args = (input, other, rounding_mode)
+    if state.interceptors:
+        return divert(table.rounded_quotient, args)
+    plan, array = compute_binary(table.rounded_quotient, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = DivBackward2()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.rounded_quotient.bind(rounded_quotient, DivBackward2)
+
+
+class NegBackward0(Node):
+    """The backward of `neg`."""
+
+    _op = table.neg
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        return (ops.neg(grad),)
+
+
+def neg(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return -self."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.neg, args, out)
+    plan, array = compute_unary(table.neg, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = NegBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def neg_(input: Tensor) -> Tensor:
+    """The in-place form of `neg`."""
+    return apply_inplace(table.neg, input, ())
+
+
+table.neg.bind(neg, NegBackward0)
+bind(neg, "neg", "negative")
+bind(neg_, "neg_", "negative_")
+
+
+class PowBackward0(Node):
+    """The backward of `pow_scalar`."""
+
+    _op = table.pow_scalar
+    _sources = (("self", 0),)
+    _argument_names = ("exponent",)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (exponent,) = node._args
+        self = unpack(node, 0)
+        return (table._power_rule(ops, grad, self, exponent),)
+
+
+def pow_scalar(input: Tensor, exponent: Number) -> Tensor:
+    """Return self ** exponent for a plain number."""
+    state = local.state
+    args = (input, exponent)
+    if state.interceptors:
+        return divert(table.pow_scalar, args)
+    plan, array = compute(table.pow_scalar, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = PowBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            node._args = (exponent,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.pow_scalar.bind(pow_scalar, PowBackward0)
+
+
+class PowBackward1(Node):
+    """The backward of `pow_tensor`."""
+
+    _op = table.pow_tensor
+    _sources = (("self", 0), ("exponent", 1), ("result", -1))
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        exponent = unpack(node, 1)
+        result = unpack(node, 2) if wanted[1] else None
+        to_self = (table._base_rule(ops, grad, self, exponent)) if wanted[0] else None
+        to_exponent = (
+            (table._exponent_rule(ops, grad, self, exponent, result)) if wanted[1] else None
+        )
+        return to_self, to_exponent
+
+
+def pow_tensor(input: Tensor | Number, exponent: Tensor | Number) -> Tensor:
+    """Return self ** exponent."""
+    state = local.state
+    args = (input, exponent)
+    if state.interceptors:
+        return divert(table.pow_tensor, args)
+    plan, array = compute_binary(table.pow_tensor, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        exponent_edge = edge_of(exponent)
+        if self_edge or exponent_edge:
+            node = PowBackward1()
+            result = attach(node, (self_edge, exponent_edge), array, plan)
+            node._saved = (save(input), save(exponent), save(result) if exponent_edge else None)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.pow_tensor.bind(pow_tensor, PowBackward1)
+
+
+class PowBackward2(Node):
+    """The backward of `pow_of_number`."""
+
+    _op = table.pow_of_number
+    _sources = (("self", None), ("exponent", 0), ("result", -1))
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        exponent = unpack(node, 1)
+        result = unpack(node, 2)
+        return (table._exponent_rule(ops, grad, self, exponent, result),)
+
+
+def pow_of_number(input: Tensor | Number, exponent: Tensor | Number) -> Tensor:
+    """Return self ** exponent for a constant base."""
+    state = local.state
+    args = (input, exponent)
+    if state.interceptors:
+        return divert(table.pow_of_number, args)
+    plan, array = compute_binary(table.pow_of_number, args, state)
+    if state.recording:
+        exponent_edge = edge_of(exponent)
+        if exponent_edge:
+            node = PowBackward2()
+            result = attach(node, (exponent_edge,), array, plan)
+            node._saved = (save(input), save(exponent), save(result))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.pow_of_number.bind(pow_of_number, PowBackward2)
+
+
+class SqrtBackward0(Node):
+    """The backward of `sqrt`."""
+
+    _op = table.sqrt
+    _sources = (("result", -1),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and grad.size >= THRESHOLD:
+            return compiled_backward(node, grad, wanted, unpack)
+        result = unpack(node, 0)
+        return (grad / (2 * result),)
+
+
+def sqrt(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the square root."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.sqrt, args, out)
+    plan, array = compute_unary(table.sqrt, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = SqrtBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(result),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def sqrt_(input: Tensor) -> Tensor:
+    """The in-place form of `sqrt`."""
+    return apply_inplace(table.sqrt, input, ())
+
+
+table.sqrt.bind(sqrt, SqrtBackward0)
+bind(sqrt, "sqrt")
+bind(sqrt_, "sqrt_")
+
+
+class ExpBackward0(Node):
+    """The backward of `exp`."""
+
+    _op = table.exp
+    _sources = (("result", -1),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and grad.size >= THRESHOLD:
+            return compiled_backward(node, grad, wanted, unpack)
+        result = unpack(node, 0)
+        return (grad * result,)
+
+
+def exp(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return e ** self."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.exp, args, out)
+    plan, array = compute_unary(table.exp, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = ExpBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(result),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def exp_(input: Tensor) -> Tensor:
+    """The in-place form of `exp`."""
+    return apply_inplace(table.exp, input, ())
+
+
+table.exp.bind(exp, ExpBackward0)
+bind(exp, "exp")
+bind(exp_, "exp_")
+
+
+class LogBackward0(Node):
+    """The backward of `log`."""
+
+    _op = table.log
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and grad.size >= THRESHOLD:
+            return compiled_backward(node, grad, wanted, unpack)
+        self = unpack(node, 0)
+        return (grad / self,)
+
+
+def log(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the natural logarithm."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.log, args, out)
+    plan, array = compute_unary(table.log, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = LogBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def log_(input: Tensor) -> Tensor:
+    """The in-place form of `log`."""
+    return apply_inplace(table.log, input, ())
+
+
+table.log.bind(log, LogBackward0)
+bind(log, "log")
+bind(log_, "log_")
+
+
+class TanhBackward0(Node):
+    """The backward of `tanh`."""
+
+    _op = table.tanh
+    _sources = (("result", -1),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and grad.size >= THRESHOLD:
+            return compiled_backward(node, grad, wanted, unpack)
+        result = unpack(node, 0)
+        return (ops.tanh_backward(grad, result),)
+
+
+def tanh(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the hyperbolic tangent."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.tanh, args, out)
+    plan, array = compute_unary(table.tanh, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = TanhBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(result),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def tanh_(input: Tensor) -> Tensor:
+    """The in-place form of `tanh`."""
+    return apply_inplace(table.tanh, input, ())
+
+
+table.tanh.bind(tanh, TanhBackward0)
+bind(tanh, "tanh")
+bind(tanh_, "tanh_")
+
+
+class TanhBackwardBackward0(Node):
+    """The backward of `tanh_backward`."""
+
+    _op = table.tanh_backward
+    _sources = (("self", 0), ("output", 1))
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and grad.size >= THRESHOLD:
+            return compiled_backward(node, grad, wanted, unpack)
+        self = unpack(node, 0) if wanted[1] else None
+        output = unpack(node, 1)
+        to_self = (ops.tanh_backward(grad, output)) if wanted[0] else None
+        to_output = (grad * self * (-2 * output)) if wanted[1] else None
+        return to_self, to_output
+
+
+def tanh_backward(input: Tensor | Number, output: Tensor | Number) -> Tensor:
+    """Return the gradient `self` times the slope of tanh, given its output."""
+    state = local.state
+    args = (input, output)
+    if state.interceptors:
+        return divert(table.tanh_backward, args)
+    plan, array = compute_binary(table.tanh_backward, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        output_edge = edge_of(output)
+        if self_edge or output_edge:
+            node = TanhBackwardBackward0()
+            result = attach(node, (self_edge, output_edge), array, plan)
+            node._saved = (save(input) if output_edge else None, save(output))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.tanh_backward.bind(tanh_backward, TanhBackwardBackward0)
+
+
+class SigmoidBackward0(Node):
+    """The backward of `sigmoid`."""
+
+    _op = table.sigmoid
+    _sources = (("result", -1),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and grad.size >= THRESHOLD:
+            return compiled_backward(node, grad, wanted, unpack)
+        result = unpack(node, 0)
+        return (ops.sigmoid_backward(grad, result),)
+
+
+def sigmoid(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return 1 / (1 + exp(-self))."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.sigmoid, args, out)
+    plan, array = compute_unary(table.sigmoid, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = SigmoidBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(result),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def sigmoid_(input: Tensor) -> Tensor:
+    """The in-place form of `sigmoid`."""
+    return apply_inplace(table.sigmoid, input, ())
+
+
+table.sigmoid.bind(sigmoid, SigmoidBackward0)
+bind(sigmoid, "sigmoid")
+bind(sigmoid_, "sigmoid_")
+
+
+class SigmoidBackwardBackward0(Node):
+    """The backward of `sigmoid_backward`."""
+
+    _op = table.sigmoid_backward
+    _sources = (("self", 0), ("output", 1))
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and grad.size >= THRESHOLD:
+            return compiled_backward(node, grad, wanted, unpack)
+        self = unpack(node, 0) if wanted[1] else None
+        output = unpack(node, 1)
+        to_self = (ops.sigmoid_backward(grad, output)) if wanted[0] else None
+        to_output = (grad * self * (1 - 2 * output)) if wanted[1] else None
+        return to_self, to_output
+
+
+def sigmoid_backward(input: Tensor | Number, output: Tensor | Number) -> Tensor:
+    """Return the gradient `self` times the slope of the sigmoid, given its output."""
+    state = local.state
+    args = (input, output)
+    if state.interceptors:
+        return divert(table.sigmoid_backward, args)
+    plan, array = compute_binary(table.sigmoid_backward, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        output_edge = edge_of(output)
+        if self_edge or output_edge:
+            node = SigmoidBackwardBackward0()
+            result = attach(node, (self_edge, output_edge), array, plan)
+            node._saved = (save(input) if output_edge else None, save(output))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.sigmoid_backward.bind(sigmoid_backward, SigmoidBackwardBackward0)
+
+
+class AddcmulBackward0(Node):
+    """The backward of `addcmul`."""
+
+    _op = table.addcmul
+    _sources = (("tensor1", 1), ("tensor2", 2))
+    _argument_names = ("value",)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and grad.size >= THRESHOLD:
+            return compiled_backward(node, grad, wanted, unpack)
+        (value,) = node._args
+        tensor1 = unpack(node, 0) if wanted[2] else None
+        tensor2 = unpack(node, 1) if wanted[1] else None
+        to_self = (grad) if wanted[0] else None
+        to_tensor1 = (grad * ops.scale(tensor2, value)) if wanted[1] else None
+        to_tensor2 = (grad * ops.scale(tensor1, value)) if wanted[2] else None
+        return to_self, to_tensor1, to_tensor2
+
+
+def addcmul(
+    input: Tensor | Number, tensor1: Tensor | Number, tensor2: Tensor | Number, value: Number = 1
+) -> Tensor:
+    """Return self + value * tensor1 * tensor2."""
+    state = local.state
+    args = (input, tensor1, tensor2, value)
+    if state.interceptors:
+        return divert(table.addcmul, args)
+    plan, array = compute(table.addcmul, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        tensor1_edge = edge_of(tensor1)
+        tensor2_edge = edge_of(tensor2)
+        if self_edge or tensor1_edge or tensor2_edge:
+            node = AddcmulBackward0()
+            result = attach(node, (self_edge, tensor1_edge, tensor2_edge), array, plan)
+            node._saved = (
+                save(tensor1) if tensor2_edge else None,
+                save(tensor2) if tensor1_edge else None,
+            )
+            node._args = (value,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.addcmul.bind(addcmul, AddcmulBackward0)
+
+
+class AddcdivBackward0(Node):
+    """The backward of `addcdiv`."""
+
+    _op = table.addcdiv
+    _sources = (("tensor1", 1), ("tensor2", 2))
+    _argument_names = ("value",)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and grad.size >= THRESHOLD:
+            return compiled_backward(node, grad, wanted, unpack)
+        (value,) = node._args
+        tensor1 = unpack(node, 0) if wanted[2] else None
+        tensor2 = unpack(node, 1) if wanted[1] or wanted[2] else None
+        to_self = (grad) if wanted[0] else None
+        to_tensor1 = (grad * (value / tensor2)) if wanted[1] else None
+        to_tensor2 = (-grad * (value * tensor1 / (tensor2 * tensor2))) if wanted[2] else None
+        return to_self, to_tensor1, to_tensor2
+
+
+def addcdiv(
+    input: Tensor | Number, tensor1: Tensor | Number, tensor2: Tensor | Number, value: Number = 1
+) -> Tensor:
+    """Return self + value * tensor1 / tensor2."""
+    state = local.state
+    args = (input, tensor1, tensor2, value)
+    if state.interceptors:
+        return divert(table.addcdiv, args)
+    plan, array = compute(table.addcdiv, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        tensor1_edge = edge_of(tensor1)
+        tensor2_edge = edge_of(tensor2)
+        if self_edge or tensor1_edge or tensor2_edge:
+            node = AddcdivBackward0()
+            result = attach(node, (self_edge, tensor1_edge, tensor2_edge), array, plan)
+            node._saved = (
+                save(tensor1) if tensor2_edge else None,
+                save(tensor2) if tensor1_edge or tensor2_edge else None,
+            )
+            node._args = (value,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.addcdiv.bind(addcdiv, AddcdivBackward0)
+
+
+class WhereBackward0(Node):
+    """The backward of `where`."""
+
+    _op = table.where
+    _sources = (("condition", None),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        condition = unpack(node, 0)
+        to_self = (ops.where(condition, grad, 0)) if wanted[0] else None
+        to_other = (ops.where(condition, 0, grad)) if wanted[1] else None
+        return to_self, to_other
+
+
+def where(condition: Tensor, input: Tensor | Number, other: Tensor | Number) -> Tensor:
+    """Return self where the condition holds, and other elsewhere."""
+    state = local.state
+    args = (condition, input, other)
+    if state.interceptors:
+        return divert(table.where, args)
+    plan, array = compute(table.where, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = WhereBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (save(condition),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.where.bind(where, WhereBackward0)
+
+
+def eq(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return self == other."""
+    state = local.state
+    args = (input, other)
+    if state.interceptors or out is not None:
+        return detour(table.eq, args, out)
+    plan, array = compute_binary(table.eq, args, state)
+    return wrap(array)
+
+
+def eq_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `eq`."""
+    return apply_inplace(table.eq, input, (other,))
+
+
+table.eq.bind(eq)
+bind(eq, "eq")
+bind(eq_, "eq_")
+
+
+def ne(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return self != other."""
+    state = local.state
+    args = (input, other)
+    if state.interceptors or out is not None:
+        return detour(table.ne, args, out)
+    plan, array = compute_binary(table.ne, args, state)
+    return wrap(array)
+
+
+def ne_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `ne`."""
+    return apply_inplace(table.ne, input, (other,))
+
+
+table.ne.bind(ne)
+bind(ne, "ne", "not_equal")
+bind(ne_, "ne_", "not_equal_")
+
+
+def lt(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return self < other."""
+    state = local.state
+    args = (input, other)
+    if state.interceptors or out is not None:
+        return detour(table.lt, args, out)
+    plan, array = compute_binary(table.lt, args, state)
+    return wrap(array)
+
+
+def lt_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `lt`."""
+    return apply_inplace(table.lt, input, (other,))
+
+
+table.lt.bind(lt)
+bind(lt, "lt", "less")
+bind(lt_, "lt_", "less_")
+
+
+def le(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return self <= other."""
+    state = local.state
+    args = (input, other)
+    if state.interceptors or out is not None:
+        return detour(table.le, args, out)
+    plan, array = compute_binary(table.le, args, state)
+    return wrap(array)
+
+
+def le_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `le`."""
+    return apply_inplace(table.le, input, (other,))
+
+
+table.le.bind(le)
+bind(le, "le", "less_equal")
+bind(le_, "le_", "less_equal_")
+
+
+def gt(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return self > other."""
+    state = local.state
+    args = (input, other)
+    if state.interceptors or out is not None:
+        return detour(table.gt, args, out)
+    plan, array = compute_binary(table.gt, args, state)
+    return wrap(array)
+
+
+def gt_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `gt`."""
+    return apply_inplace(table.gt, input, (other,))
+
+
+table.gt.bind(gt)
+bind(gt, "gt", "greater")
+bind(gt_, "gt_", "greater_")
+
+
+def ge(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return self >= other."""
+    state = local.state
+    args = (input, other)
+    if state.interceptors or out is not None:
+        return detour(table.ge, args, out)
+    plan, array = compute_binary(table.ge, args, state)
+    return wrap(array)
+
+
+def ge_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `ge`."""
+    return apply_inplace(table.ge, input, (other,))
+
+
+table.ge.bind(ge)
+bind(ge, "ge", "greater_equal")
+bind(ge_, "ge_", "greater_equal_")

@@ -1,0 +1,177 @@
+"""Written by `python -m tools.generate` from `table/conversion.py`. Change that file."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from glassgrad._core.state import local
+from glassgrad._core.tensor import Tensor, edge_of, wrap
+from glassgrad._core.types import Shape
+from glassgrad._graph.node import Edges, Node, Unpack
+from glassgrad._ops.dispatch import divert
+from glassgrad._ops.runtime import (
+    attach,
+    compute,
+    inspect_node,
+)
+from glassgrad._ops.table import conversion as table
+
+
+class CloneBackward0(Node):
+    """The backward of `clone`."""
+
+    _op = table.clone
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        return (grad,)
+
+
+def clone(input: Tensor, order: Shape) -> Tensor:
+    """A copy whose dimensions are nested in memory as in `order`, outermost first."""
+    state = local.state
+    args = (input, order)
+    if state.interceptors:
+        return divert(table.clone, args)
+    plan, array = compute(table.clone, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = CloneBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.clone.bind(clone, CloneBackward0)
+
+
+class UnsafeViewBackward0(Node):
+    """The backward of `reshaped_copy`."""
+
+    _op = table.reshaped_copy
+    _argument_names = ("self_shape",)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (self_shape,) = node._args
+        return (ops.reshape(grad, self_shape),)
+
+
+def reshaped_copy(input: Tensor, shape: Shape) -> Tensor:
+    """What `reshape` returns where no view has that shape."""
+    state = local.state
+    args = (input, shape)
+    if state.interceptors:
+        return divert(table.reshaped_copy, args)
+    plan, array = compute(table.reshaped_copy, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = UnsafeViewBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._args = (input._array.shape,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.reshaped_copy.bind(reshaped_copy, UnsafeViewBackward0)
+
+
+class ToCopyBackward0(Node):
+    """The backward of `convert`."""
+
+    _op = table.convert
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        return (grad,)
+
+
+def convert(input: Tensor, dtype: Any) -> Tensor:
+    """A copy in another dtype."""
+    state = local.state
+    args = (input, dtype)
+    if state.interceptors:
+        return divert(table.convert, args)
+    plan, array = compute(table.convert, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = ToCopyBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.convert.bind(convert, ToCopyBackward0)
+
+
+class ToCopyBackward0_of_transfer(Node):
+    """The backward of `transfer`."""
+
+    _op = table.transfer
+    _argument_names = ("from_host", "to_host")
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (from_host, to_host) = node._args
+        return (ops.transfer(grad, to_host, from_host),)
+
+
+ToCopyBackward0_of_transfer.__name__ = "ToCopyBackward0"
+
+
+def transfer(input: Tensor, from_host: bool, to_host: bool) -> Tensor:
+    """A copy on the CPU, or on the GPU."""
+    state = local.state
+    args = (input, from_host, to_host)
+    if state.interceptors:
+        return divert(table.transfer, args)
+    plan, array = compute(table.transfer, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = ToCopyBackward0_of_transfer()
+            result = attach(node, (self_edge,), array, plan)
+            node._args = (from_host, to_host)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.transfer.bind(transfer, ToCopyBackward0_of_transfer)
+
+
+class ConjBackward0(Node):
+    """The backward of `conjugate`."""
+
+    _op = table.conjugate
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        return (ops.conj(grad),)
+
+
+def conjugate(input: Tensor) -> Tensor:
+    """The complex conjugate, as a copy."""
+    state = local.state
+    args = (input,)
+    if state.interceptors:
+        return divert(table.conjugate, args)
+    plan, array = compute(table.conjugate, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = ConjBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.conjugate.bind(conjugate, ConjBackward0)

@@ -1,0 +1,91 @@
+"""Written by `python -m tools.generate` from `table/indexing.py`. Change that file."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from glassgrad._core.state import local
+from glassgrad._core.tensor import Tensor, edge_of, wrap
+from glassgrad._graph.node import Edges, Node, Unpack
+from glassgrad._graph.saved import save
+from glassgrad._graph.writes import full_index
+from glassgrad._ops.dispatch import divert
+from glassgrad._ops.runtime import (
+    attach,
+    compute,
+    inspect_node,
+)
+from glassgrad._ops.table import indexing as table
+
+
+class IndexBackward0(Node):
+    """The backward of `indexed`."""
+
+    _op = table.indexed
+    _sources = (("indices", None),)
+    _argument_names = ("self_shape",)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (self_shape,) = node._args
+        indices = unpack(node, 0)
+        return (ops.scattered(grad, self_shape, full_index(indices)),)
+
+
+def indexed(input: Tensor, indices: Sequence[Tensor | None]) -> Tensor:
+    """Return `self[indices]`."""
+    state = local.state
+    args = (input, indices)
+    if state.interceptors:
+        return divert(table.indexed, args)
+    plan, array = compute(table.indexed, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = IndexBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = ([save(each) for each in indices],)
+            node._args = (input._array.shape,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.indexed.bind(indexed, IndexBackward0)
+
+
+class IndexPutBackward0(Node):
+    """The backward of `index_sum`."""
+
+    _op = table.index_sum
+    _sources = (("indices", None),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        indices = unpack(node, 0) if wanted[1] else None
+        to_self = (grad) if wanted[0] else None
+        to_values = (ops.indexed(grad, indices)) if wanted[1] else None
+        return to_self, to_values
+
+
+def index_sum(input: Tensor, indices: Sequence[Tensor | None], values: Tensor) -> Tensor:
+    """Return a copy of self with `values` added at `indices`."""
+    state = local.state
+    args = (input, indices, values)
+    if state.interceptors:
+        return divert(table.index_sum, args)
+    plan, array = compute(table.index_sum, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        values_edge = edge_of(values)
+        if self_edge or values_edge:
+            node = IndexPutBackward0()
+            result = attach(node, (self_edge, values_edge), array, plan)
+            node._saved = ([save(each) for each in indices] if values_edge else None,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.index_sum.bind(index_sum, IndexPutBackward0)
