@@ -1,5 +1,7 @@
 """A PyTorch-compatible autograd engine that shows its work."""
 
+import typing as _typing
+
 from glassgrad import _engine, _ops  # noqa: F401  (`_engine` binds `Tensor.backward`)
 from glassgrad._core.errors import (
     GradientWarning,
@@ -23,4 +25,69 @@ __all__ = [
 ]
 __all__ += _ops.__all__
 
-__getattr__ = _lazy_attributes(__name__, {"load": "serialization", "save": "serialization"})
+# These, and every subpackage, load when they are first used.
+_LAZY = {
+    "GradScaler": "compat.amp",
+    "are_deterministic_algorithms_enabled": "compat.settings",
+    "autocast": "compat.amp",
+    "compile": "compat.compiler",
+    "get_float32_matmul_precision": "compat.settings",
+    "is_autocast_enabled": "compat.amp",
+    "is_deterministic_algorithms_warn_only_enabled": "compat.settings",
+    "load": "serialization",
+    "save": "serialization",
+    "set_float32_matmul_precision": "compat.settings",
+    "use_deterministic_algorithms": "compat.settings",
+}
+__all__ += list(_LAZY)
+
+if _typing.TYPE_CHECKING:
+    from glassgrad import autograd as autograd
+    from glassgrad import bridge as bridge
+    from glassgrad import compat as compat
+    from glassgrad import cuda as cuda
+    from glassgrad import debug as debug
+    from glassgrad import distributed as distributed
+    from glassgrad import distributions as distributions
+    from glassgrad import fft as fft
+    from glassgrad import func as func
+    from glassgrad import linalg as linalg
+    from glassgrad import nn as nn
+    from glassgrad import optim as optim
+    from glassgrad import serialization as serialization
+    from glassgrad import special as special
+    from glassgrad import testing as testing
+    from glassgrad import utils as utils
+    from glassgrad.compat import accelerator as accelerator
+    from glassgrad.compat import amp as amp
+    from glassgrad.compat import backends as backends
+    from glassgrad.compat import compiler as compiler
+    from glassgrad.compat import cpu as cpu
+    from glassgrad.compat import jit as jit
+    from glassgrad.compat import multiprocessing as multiprocessing
+    from glassgrad.compat import onnx as onnx
+    from glassgrad.compat import profiler as profiler
+    from glassgrad.compat import version as version
+    from glassgrad.compat.amp import GradScaler as GradScaler
+    from glassgrad.compat.amp import autocast as autocast
+    from glassgrad.compat.amp import is_autocast_enabled as is_autocast_enabled
+    from glassgrad.compat.compiler import compile as compile
+    from glassgrad.compat.settings import (
+        are_deterministic_algorithms_enabled as are_deterministic_algorithms_enabled,
+    )
+    from glassgrad.compat.settings import (
+        get_float32_matmul_precision as get_float32_matmul_precision,
+    )
+    from glassgrad.compat.settings import (
+        is_deterministic_algorithms_warn_only_enabled as is_deterministic_algorithms_warn_only_enabled,
+    )
+    from glassgrad.compat.settings import (
+        set_float32_matmul_precision as set_float32_matmul_precision,
+    )
+    from glassgrad.compat.settings import (
+        use_deterministic_algorithms as use_deterministic_algorithms,
+    )
+    from glassgrad.serialization import load as load
+    from glassgrad.serialization import save as save
+else:
+    __getattr__ = _lazy_attributes(__name__, _LAZY)

@@ -26,7 +26,7 @@ assert cudnn is torch.backends.cudnn
 from torch.amp.grad_scaler import GradScaler
 assert GradScaler is torch.amp.GradScaler is torch.GradScaler
 from torch import *
-assert nn is torch.nn and tensor([1]).item() == 1
+assert load is torch.load and tensor([1]).item() == 1
 """,
     )
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 
+from glassgrad._core.modes import set_strict_everywhere
 from glassgrad.cli._program import Commands, Program, add_program_arguments
 
 
@@ -28,8 +29,6 @@ def register(commands: Commands) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     program = Program.from_arguments(arguments)
     if arguments.strict:
-        from glassgrad._core.modes import set_strict_everywhere
-
         os.environ["GLASSGRAD_STRICT"] = "1"  # For child processes.
         set_strict_everywhere(True)
     return program.run()

@@ -10,6 +10,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
+from glassgrad._core.tensor import Tensor
 from glassgrad._namespace import lacks, module_behind, module_exists
 from glassgrad.compat.torch_version import __version__
 
@@ -35,9 +36,8 @@ def install() -> None:
         sys.meta_path.insert(0, _FINDER)
     _publish("torch", package)
     vars(package)["__version__"] = __version__
-    if hasattr(package, "Tensor"):
-        # Libraries such as opt_einsum choose their backend by this.
-        package.Tensor.__module__ = "torch"
+    # Libraries such as opt_einsum choose their backend by this.
+    Tensor.__module__ = "torch"
     _pass_to_children()
 
 

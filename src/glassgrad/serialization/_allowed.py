@@ -15,7 +15,7 @@ _allowed: list[Global] = []
 
 
 def add_safe_globals(safe_globals: Iterable[Global]) -> None:
-    """Let `load` use these classes and functions. A `(callable, "module.name")` pair renames one."""
+    """Let `load` use these classes and functions, or `(callable, "module.name")` pairs."""
     entries = list(safe_globals)
     for entry in entries:
         value = entry[0] if isinstance(entry, tuple) and len(entry) == 2 else entry

@@ -1,5 +1,12 @@
 """Data loading (`utils.data`) and activation checkpointing (`utils.checkpoint`)."""
 
+import typing as _typing
+
 from glassgrad._namespace import lazy_attributes as _lazy_attributes
 
-__getattr__ = _lazy_attributes(__name__)
+if _typing.TYPE_CHECKING:
+    from glassgrad.compat import tensorboard as tensorboard
+    from glassgrad.utils import checkpoint as checkpoint
+    from glassgrad.utils import data as data
+else:
+    __getattr__ = _lazy_attributes(__name__)
