@@ -35,6 +35,7 @@ from glassgrad._ops.composites.conversion import (
     is_tensor,
     numel,
 )
+from glassgrad._ops.composites.grid_sampling import grid_sampler, grid_sampler_2d, grid_sampler_3d
 from glassgrad._ops.composites.history import detach, detach_, is_inference
 from glassgrad._ops.composites.indexing import fill_, index_put, index_put_, zero_
 from glassgrad._ops.composites.pieces import chunk, split, split_with_sizes, unbind
@@ -65,6 +66,8 @@ from glassgrad._ops.composites.views import transpose as swapaxes
 from glassgrad._ops.composites.views import transpose as swapdims
 from glassgrad._ops.generated import conversion as _generated_conversion  # noqa: F401
 from glassgrad._ops.generated import indexing as _generated_indexing  # noqa: F401
+from glassgrad._ops.generated import losses as _generated_losses  # noqa: F401
+from glassgrad._ops.generated import resampling as _generated_resampling  # noqa: F401
 from glassgrad._ops.generated import sums as _generated_sums  # noqa: F401
 from glassgrad._ops.generated import views as _generated_views  # noqa: F401
 from glassgrad._ops.generated.arithmetic import (
@@ -94,6 +97,7 @@ from glassgrad._ops.generated.joins import cat, stack
 from glassgrad._ops.generated.joins import cat as concat
 from glassgrad._ops.generated.joins import cat as concatenate
 from glassgrad._ops.generated.products import addmm, bmm, dot, mm, mv
+from glassgrad._ops.generated.shuffles import channel_shuffle, pixel_shuffle, pixel_unshuffle
 
 __all__ = [
     "add",
@@ -104,6 +108,7 @@ __all__ = [
     "as_tensor",
     "bmm",
     "cat",
+    "channel_shuffle",
     "chunk",
     "clone",
     "concat",
@@ -127,6 +132,9 @@ __all__ = [
     "ge",
     "greater",
     "greater_equal",
+    "grid_sampler",
+    "grid_sampler_2d",
+    "grid_sampler_3d",
     "gt",
     "imag",
     "index_put",
@@ -155,6 +163,8 @@ __all__ = [
     "ones",
     "ones_like",
     "permute",
+    "pixel_shuffle",
+    "pixel_unshuffle",
     "pow",
     "real",
     "reshape",

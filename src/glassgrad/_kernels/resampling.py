@@ -1,0 +1,155 @@
+"""Sparse linear maps along one axis, from which resizing and non-constant padding are built."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from glassgrad._core.devices import backend_of
+from glassgrad._core.types import Array
+
+
+class AxisMap:
+    """output[target] += weight · input[source], for each entry. No weights means all ones."""
+
+    def __init__(
+        self, targets: Array, sources: Array, weights: Array | None, size_in: int, size_out: int
+    ) -> None:
+        self.targets, self.sources, self.weights = targets, sources, weights
+        self.size_in, self.size_out = size_in, size_out
+        # Round k holds the k-th entry of every target, so one indexed addition does a whole round.
+        order = np.argsort(targets, kind="stable")
+        rank = np.arange(len(order)) - np.searchsorted(targets[order], targets[order])
+        self._rounds = [order[rank == k] for k in range(rank.max(initial=-1) + 1)]
+
+    @classmethod
+    def from_taps(cls, sources: Array, weights: Array | None, size_in: int) -> AxisMap:
+        """Output i reads `sources[i]`: one index, or a row of them with a row of weights."""
+        size_out = len(sources)
+        targets = np.repeat(np.arange(size_out), math.prod(sources.shape[1:]))
+        sources = sources.astype(np.int64).clip(0, size_in - 1).ravel()
+        return cls(
+            targets, sources, None if weights is None else weights.ravel(), size_in, size_out
+        )
+
+    @functools.cached_property
+    def transposed(self) -> AxisMap:
+        return AxisMap(self.sources, self.targets, self.weights, self.size_out, self.size_in)
+
+    def apply(self, array: Array, axis: int) -> Array:
+        xp = backend_of(array)
+        before, after = array.shape[:axis], array.shape[axis + 1 :]
+        result = None
+        for entries in self._rounds:
+            term = array.take(xp.asarray(self.sources[entries]), axis)
+            if self.weights is not None:
+                weights = xp.asarray(self.weights[entries], array.dtype)
+                term *= weights.reshape(-1, *(1,) * len(after))
+            reaches_all = len(entries) == self.size_out
+            if result is None and reaches_all:
+                result = term
+            elif reaches_all:
+                result += term
+            else:
+                if result is None:
+                    result = xp.zeros((*before, self.size_out, *after), array.dtype)
+                result[(slice(None),) * axis + (xp.asarray(self.targets[entries]),)] += term
+        return result
+
+
+def resample(array: Array, maps: Sequence[AxisMap]) -> Array:
+    """Apply one map to each of the last axes."""
+    for axis, axis_map in reversed(list(enumerate(maps, array.ndim - len(maps)))):
+        array = axis_map.apply(array, axis)
+    return array
+
+
+@functools.lru_cache(maxsize=256)
+def padding_map(mode: str, size: int, before: int, after: int) -> AxisMap:
+    """Negative amounts crop."""
+    positions = np.arange(-before, size + after)
+    if mode == "reflect":
+        positions = size - 1 - abs(size - 1 - abs(positions))
+    elif mode == "circular":
+        start, stop = max(-before, 0), size + min(after, 0)
+        positions = start + (positions - start) % (stop - start)
+    return AxisMap.from_taps(positions, None, size)
+
+
+def _triangle(distance: Array) -> Array:
+    return np.maximum(1 - abs(distance), 0)
+
+
+def cubic_weight(distance: Any, near: bool, a: float = -0.75) -> Any:
+    """Keys' cubic convolution kernel, for distances in [0, 1] if `near`, and else in [1, 2]."""
+    if near:
+        return ((a + 2) * distance - (a + 3)) * distance * distance + 1
+    return ((a * distance - 5 * a) * distance + 8 * a) * distance - 4 * a
+
+
+def _catmull_rom(distance: Array) -> Array:
+    d = abs(distance)
+    return np.select([d < 1, d < 2], [cubic_weight(d, True, -0.5), cubic_weight(d, False, -0.5)])
+
+
+def _lanczos(distance: Array) -> Array:
+    return np.sinc(distance) * np.sinc(distance / 3) * (abs(distance) < 3)
+
+
+_ANTIALIAS_FILTERS = {
+    "linear": (_triangle, 1),
+    "cubic": (_catmull_rom, 2),
+    "lanczos": (_lanczos, 3),
+}
+
+
+@functools.lru_cache(maxsize=256)
+def resizing_map(
+    kind: str,
+    size_in: int,
+    size_out: int,
+    scale_factor: float | None,
+    align_corners: bool,
+    antialias: bool,
+    double: bool,
+) -> AxisMap:
+    """Positions are computed in the data's precision, which decides ties as PyTorch does."""
+    real = np.float64 if double else np.float32
+    if align_corners:
+        step = real(size_in - 1) / real(size_out - 1) if size_out > 1 else real(0)
+    else:
+        step = real(1 / scale_factor) if scale_factor else real(size_in) / real(size_out)
+    outputs = np.arange(size_out, dtype=real)
+    if kind in ("nearest", "nearest-exact"):
+        positions = step * (outputs if kind == "nearest" else outputs + 0.5)
+        return AxisMap.from_taps(positions.astype(np.float32), None, size_in)
+    if antialias:
+        return _filtered(kind, step * (outputs + 0.5), max(float(step), 1.0), size_in)
+    if kind == "linear" and size_in == size_out:
+        return AxisMap.from_taps(outputs, None, size_in)
+    positions = step * outputs if align_corners else step * (outputs + 0.5) - 0.5
+    positions = positions.clip(0, None) if kind == "linear" else positions
+    left = np.minimum(np.floor(positions), size_in - 1)[:, None]
+    t = (positions[:, None] - left).clip(0, 1)
+    if kind == "linear":
+        return AxisMap.from_taps(left + np.arange(2), np.hstack([1 - t, t]), size_in)
+    weights = [cubic_weight(abs(t - tap), tap in (0, 1)) for tap in range(-1, 3)]
+    return AxisMap.from_taps(left + np.arange(-1, 3), np.hstack(weights), size_in)
+
+
+def _filtered(kind: str, centres: Array, stretch: float, size_in: int) -> AxisMap:
+    """Weigh the inputs around each centre by a filter that is `stretch` times its usual width."""
+    weigh, radius = _ANTIALIAS_FILTERS[kind]
+    reach = radius * stretch
+    sources = np.floor(centres - reach + 0.5)[:, None] + np.arange(2 * math.ceil(reach) + 1)
+    weights = weigh((sources + 0.5 - centres[:, None]) / stretch)
+    weights *= (sources >= 0) & (sources < size_in)
+    totals = weights.sum(1, keepdims=True)
+    weights /= np.where(totals == 0, 1, totals)
+    targets, taps = weights.nonzero()
+    sources = sources[targets, taps].astype(np.int64)
+    return AxisMap(targets, sources, weights[targets, taps], size_in, len(centres))

@@ -1,0 +1,116 @@
+"""Written by `python -m tools.generate` from `table/shuffles.py`. Change that file."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from glassgrad._core.state import local
+from glassgrad._core.tensor import Tensor, edge_of, wrap
+from glassgrad._graph.node import Edges, Node, Unpack
+from glassgrad._ops.runtime import (
+    attach,
+    compute,
+    detour,
+    inspect_node,
+)
+from glassgrad._ops.table import shuffles as table
+
+
+class PixelShuffleBackward0(Node):
+    """The backward of `pixel_shuffle`."""
+
+    _op = table.pixel_shuffle
+    _argument_names = ("upscale_factor",)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (upscale_factor,) = node._args
+        return (ops.pixel_unshuffle(grad, upscale_factor),)
+
+
+def pixel_shuffle(input: Tensor, upscale_factor: int, *, out: Any = None) -> Tensor:
+    """Rearrange (..., C · r², H, W) into (..., C, H · r, W · r)."""
+    state = local.state
+    args = (input, upscale_factor)
+    if state.interceptors or out is not None:
+        return detour(table.pixel_shuffle, args, out)
+    plan, array = compute(table.pixel_shuffle, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = PixelShuffleBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._args = (upscale_factor,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.pixel_shuffle.bind(pixel_shuffle, PixelShuffleBackward0)
+
+
+class PixelUnshuffleBackward0(Node):
+    """The backward of `pixel_unshuffle`."""
+
+    _op = table.pixel_unshuffle
+    _argument_names = ("downscale_factor",)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (downscale_factor,) = node._args
+        return (ops.pixel_shuffle(grad, downscale_factor),)
+
+
+def pixel_unshuffle(input: Tensor, downscale_factor: int, *, out: Any = None) -> Tensor:
+    """Rearrange (..., C, H · r, W · r) into (..., C · r², H, W)."""
+    state = local.state
+    args = (input, downscale_factor)
+    if state.interceptors or out is not None:
+        return detour(table.pixel_unshuffle, args, out)
+    plan, array = compute(table.pixel_unshuffle, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = PixelUnshuffleBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._args = (downscale_factor,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.pixel_unshuffle.bind(pixel_unshuffle, PixelUnshuffleBackward0)
+
+
+class ChannelShuffleBackward0(Node):
+    """The backward of `channel_shuffle`."""
+
+    _op = table.channel_shuffle
+    _argument_names = ("groups",)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (groups,) = node._args
+        return (ops.channel_shuffle(grad, grad.shape[1] // groups or 1),)
+
+
+def channel_shuffle(input: Tensor, groups: int, *, out: Any = None) -> Tensor:
+    """Interleave `groups` groups of the channels of (N, C, ...)."""
+    state = local.state
+    args = (input, groups)
+    if state.interceptors or out is not None:
+        return detour(table.channel_shuffle, args, out)
+    plan, array = compute(table.channel_shuffle, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = ChannelShuffleBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._args = (groups,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.channel_shuffle.bind(channel_shuffle, ChannelShuffleBackward0)

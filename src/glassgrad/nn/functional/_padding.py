@@ -1,0 +1,64 @@
+"""Padding."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+
+from glassgrad import _ops as gg
+from glassgrad._core.tensor import Tensor
+from glassgrad._kernels.resampling import padding_map
+from glassgrad._ops.generated import resampling as table
+
+_OPS = {
+    "reflect": (table.reflection_pad1d, table.reflection_pad2d, table.reflection_pad3d),
+    "replicate": (table.replication_pad1d, table.replication_pad2d, table.replication_pad3d),
+    "circular": (table.resample,) * 3,
+}
+
+
+def pad(
+    input: Tensor, pad: Sequence[int], mode: str = "constant", value: float | None = None
+) -> Tensor:
+    """Add (before, after) elements to each of the last dimensions, the very last first.
+
+    `mode` is "constant", "reflect", "replicate" or "circular". Negative amounts crop.
+
+    >>> nn.functional.pad(tensor([[1, 2, 3]]), (2, 1), "reflect")
+    tensor([[3, 2, 1, 2, 3, 2]])
+    """
+    amounts = [operator.index(amount) for amount in pad]
+    rank, odd = divmod(len(amounts), 2)
+    if odd:
+        raise RuntimeError(f"Padding length must be divisible by 2, got {amounts}")
+    if rank > input.ndim:
+        raise RuntimeError(
+            "Padding length should be less than or equal to two times the input dimension but "
+            f"got padding length {len(amounts)} and input of dimension {input.ndim}"
+        )
+    if mode == "constant":
+        return gg.constant_pad_nd(input, amounts, 0 if value is None else value)
+    if mode not in _OPS:
+        raise NotImplementedError(f"Unrecognised padding mode {mode}")
+    if value:
+        raise RuntimeError(f'Padding mode "{mode}" doesn\'t take in value argument')
+    if not 1 <= rank <= 3 or input.ndim - rank not in (1, 2):
+        raise NotImplementedError(
+            f"Padding size {len(amounts)} is not supported for {input.ndim}D input tensor: "
+            f'"{mode}" pads 1 to 3 dimensions that follow a channel, or a batch and a channel.'
+        )
+    maps = []
+    for dim, before, after in zip(reversed(range(input.ndim)), amounts[::2], amounts[1::2]):
+        size = input.shape[dim]
+        where = f"padding ({before}, {after}) at dimension {dim} of input {list(input.shape)}"
+        if mode == "reflect" and max(before, after) >= size:
+            raise RuntimeError(
+                "Padding size should be less than the corresponding input dimension, "
+                f"but got: {where}"
+            )
+        if mode == "circular" and max(before, after) > size:
+            raise RuntimeError(f"Padding value causes wrapping around more than once: {where}")
+        if size == 0 or size + before + after < 1:
+            raise RuntimeError(f"The input is too small for {where}")
+        maps.insert(0, padding_map(mode, size, before, after))
+    return _OPS[mode][rank - 1](input, maps)

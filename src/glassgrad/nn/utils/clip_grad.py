@@ -1,0 +1,94 @@
+"""Gradient clipping. `foreach` picks an implementation in PyTorch, and changes nothing here."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from glassgrad import _ops as gg
+from glassgrad._core.errors import warn_at_user
+from glassgrad._core.tensor import Tensor
+
+__all__ = [
+    "clip_grad_norm",
+    "clip_grad_norm_",
+    "clip_grad_value_",
+    "clip_grads_with_norm_",
+    "get_total_norm",
+]
+
+
+def _listed(tensors: Tensor | Iterable[Tensor]) -> list[Tensor]:
+    return [tensors] if isinstance(tensors, Tensor) else list(tensors)
+
+
+def _gradients(parameters: Tensor | Iterable[Tensor]) -> list[Tensor]:
+    listed = _listed(parameters)
+    if not listed and isinstance(parameters, Iterator):
+        warn_at_user(
+            "`parameters` is an empty generator, no gradient clipping will occur.", UserWarning
+        )
+    return [grad for parameter in listed if (grad := parameter.grad) is not None]
+
+
+def get_total_norm(
+    tensors: Tensor | Iterable[Tensor],
+    norm_type: float | str = 2.0,
+    error_if_nonfinite: bool = False,
+    foreach: bool | None = None,
+) -> Tensor:
+    """The norm of all the tensors' elements, taken as one vector."""
+    order = float(norm_type)
+    with gg.no_grad():
+        norms = [tensor.norm(order) for tensor in _listed(tensors)]
+        total = gg.stack(norms).norm(order) if norms else gg.tensor(0.0)
+    if error_if_nonfinite and not total.isfinite():
+        raise RuntimeError(
+            f"The total norm of order {order} for gradients from `parameters` is non-finite, so it "
+            "cannot be clipped. Set `error_if_nonfinite=False` to scale by it anyway."
+        )
+    return total
+
+
+def _scale(grads: list[Tensor], max_norm: float, total_norm: Tensor) -> None:
+    with gg.no_grad():
+        factor = float(max_norm) / (total_norm + 1e-6)
+        # Written so that a NaN norm spreads to the gradients, as it does in PyTorch.
+        if not factor >= 1:
+            for grad in grads:
+                grad.mul_(factor)
+
+
+def clip_grads_with_norm_(
+    parameters: Tensor | Iterable[Tensor],
+    max_norm: float,
+    total_norm: Tensor,
+    foreach: bool | None = None,
+) -> None:
+    """Scale the gradients by `max_norm / total_norm`, if that is below one."""
+    _scale(_gradients(parameters), max_norm, total_norm)
+
+
+def clip_grad_norm_(
+    parameters: Tensor | Iterable[Tensor],
+    max_norm: float,
+    norm_type: float | str = 2.0,
+    error_if_nonfinite: bool = False,
+    foreach: bool | None = None,
+) -> Tensor:
+    """Scale the gradients so that their joint norm is at most `max_norm`. Return the old norm."""
+    grads = _gradients(parameters)
+    total_norm = get_total_norm(grads, norm_type, error_if_nonfinite)
+    _scale(grads, max_norm, total_norm)
+    return total_norm
+
+
+clip_grad_norm = clip_grad_norm_
+
+
+def clip_grad_value_(
+    parameters: Tensor | Iterable[Tensor], clip_value: float, foreach: bool | None = None
+) -> None:
+    """Clamp each element of the gradients to ±`clip_value`."""
+    with gg.no_grad():
+        for grad in _gradients(parameters):
+            grad.clamp_(-float(clip_value), float(clip_value))
