@@ -1,0 +1,37 @@
+"""Optimizers, learning-rate schedules and weight averaging."""
+
+from glassgrad._namespace import lazy_attributes as _lazy_attributes
+from glassgrad.optim import lr_scheduler
+from glassgrad.optim.adadelta import Adadelta
+from glassgrad.optim.adagrad import Adagrad
+from glassgrad.optim.adam import Adam
+from glassgrad.optim.adamax import Adamax
+from glassgrad.optim.adamw import AdamW
+from glassgrad.optim.asgd import ASGD
+from glassgrad.optim.lbfgs import LBFGS
+from glassgrad.optim.nadam import NAdam
+from glassgrad.optim.optimizer import Optimizer
+from glassgrad.optim.radam import RAdam
+from glassgrad.optim.rmsprop import RMSprop
+from glassgrad.optim.rprop import Rprop
+from glassgrad.optim.sgd import SGD
+
+__all__ = [
+    "ASGD",
+    "LBFGS",
+    "SGD",
+    "Adadelta",
+    "Adagrad",
+    "Adam",
+    "AdamW",
+    "Adamax",
+    "NAdam",
+    "Optimizer",
+    "RAdam",
+    "RMSprop",
+    "Rprop",
+    "lr_scheduler",
+    "swa_utils",
+]
+
+__getattr__ = _lazy_attributes(__name__)

@@ -1,0 +1,150 @@
+"""The loop, the state and the option checks shared by optimizers that treat elements alike."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from glassgrad import _ops as gg
+from glassgrad._core.tensor import Tensor
+from glassgrad._core.types import Array
+from glassgrad.optim.optimizer import Optimizer, ParamsT
+
+Group: TypeAlias = dict[str, Any]
+State: TypeAlias = dict[str, Any]
+
+# The options that may not be negative, and what an error calls each.
+_NON_NEGATIVE = {
+    "lr": "learning rate",
+    "eps": "epsilon value",
+    "weight_decay": "weight_decay value",
+    "momentum": "momentum value",
+    "momentum_decay": "momentum_decay value",
+    "lr_decay": "lr_decay value",
+    "initial_accumulator_value": "initial_accumulator_value value",
+    "alpha": "alpha value",
+    "rho": "rho value",
+}
+
+
+class ElementwiseOptimizer(Optimizer):
+    """An optimizer given by a rule for one parameter: `_fresh_state` and `_apply_rule`.
+
+    `foreach` and `capturable` choose among PyTorch's kernels and change no value, so they are
+    only carried along for checkpoints.
+    """
+
+    def __init__(self, params: ParamsT, defaults: Group) -> None:
+        check_options(defaults)
+        super().__init__(params, defaults)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        # Older checkpoints lack the newer options, and hold plain numbers for scalars.
+        for group in self.param_groups:
+            for name, default in self.defaults.items():
+                group.setdefault(name, default)
+        for entry in self.state.values():
+            for name in ("step", "mu_product", "eta", "mu"):
+                if name in entry and not isinstance(entry[name], Tensor):
+                    entry[name] = scalar(entry[name])
+
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
+        """Update each parameter that has a gradient, and return what `closure` returns."""
+        loss = None
+        if closure is not None:
+            with gg.enable_grad():
+                loss = closure()
+        with gg.set_grad_enabled(bool(self.defaults.get("differentiable"))):
+            for group in self.param_groups:
+                self._step_group(group)
+        return loss
+
+    def _step_group(self, group: Group) -> None:
+        for param in group["params"]:
+            if (grad := param.grad) is None:
+                continue
+            state = self.state[param]
+            if not state:
+                state.update(self._fresh_state(param, group))
+            if "step" in state:
+                advance(state["step"])
+            if param.is_complex():  # the two parts are trained as separate real numbers
+                param, grad = gg.view_as_real(param), gg.view_as_real(grad)
+                state = {name: as_real(value) for name, value in state.items()}
+            self._apply_rule(param, -grad if group["maximize"] else grad, state, group)
+
+    def _fresh_state(self, param: Tensor, group: Group) -> State:
+        raise NotImplementedError
+
+    def _apply_rule(self, param: Tensor, grad: Tensor, state: State, group: Group) -> None:
+        """Update `param` and the tensors of `state` in place. `state["step"]` counts this step."""
+        raise NotImplementedError
+
+
+def check_options(options: Group) -> None:
+    """Refuse hyperparameters that are out of range."""
+    if isinstance(options["lr"], Tensor) and options["lr"].numel() != 1:
+        raise ValueError("Tensor lr must be 1-element")
+    for name, label in _NON_NEGATIVE.items():
+        if name in options and not options[name] >= 0:
+            raise ValueError(f"Invalid {label}: {options[name]}")
+    for index, beta in enumerate(options.get("betas", ())):
+        if not 0 <= beta < 1:
+            raise ValueError(f"Invalid beta parameter at index {index}: {beta}")
+    if options.get("fused") and options["differentiable"]:
+        raise RuntimeError("`fused` does not support `differentiable`")
+    if options.get("fused") and options["foreach"]:
+        raise RuntimeError("`fused` and `foreach` cannot be `True` together.")
+
+
+def scalar(value: float) -> Tensor:
+    """A number of an optimizer's state, as PyTorch stores it."""
+    wide = gg.get_default_dtype() is gg.float64
+    return gg.tensor(float(value), dtype=gg.float64 if wide else gg.float32, device="cpu")
+
+
+def zero_state(param: Tensor, *names: str) -> State:
+    """A step count and, under each name, a buffer like the parameter, all zero."""
+    return {"step": scalar(0)} | {name: gg.zeros_like(param) for name in names}
+
+
+def filled_like(param: Tensor, value: float) -> Tensor:
+    """A buffer like the parameter with `value` in each element, or in both of its parts."""
+    return gg.full_like(param, complex(value, value) if param.is_complex() else value)
+
+
+def advance(step: Tensor) -> float:
+    """Add one to a step count and return it. No graph saves the count, so this skips the op."""
+    count: float = step._array.item() + 1.0
+    step._array.fill(count)
+    return count
+
+
+def with_weight_decay(param: Tensor, grad: Tensor, group: Group) -> Tensor:
+    """Apply weight decay, to the gradient or, if decoupled, to the parameter itself."""
+    decay = group["weight_decay"]
+    if decay == 0:
+        return grad
+    if group.get("decoupled_weight_decay"):
+        param.mul_(1 - group["lr"] * decay)
+        return grad
+    return grad + decay * param
+
+
+def blend(average: Tensor, value: Tensor, keep: float | Tensor) -> Tensor:
+    """Move a running average towards `value`, in place."""
+    return average.mul_(keep).add_((1 - keep) * value)
+
+
+def real_arrays(tensors: list[Tensor]) -> list[Array]:
+    """The tensors' own memory, for a kernel; a complex number appears as two real ones."""
+    return [
+        array if (array := tensor._array).dtype.kind != "c" else gg.view_as_real(tensor)._array
+        for tensor in tensors
+    ]
+
+
+def as_real(value: Any) -> Any:
+    """View a complex tensor as pairs of real numbers; leave anything else alone."""
+    return gg.view_as_real(value) if isinstance(value, Tensor) and value.is_complex() else value

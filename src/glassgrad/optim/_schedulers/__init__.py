@@ -1,0 +1,1 @@
+"""The schedules, by kind. Their attribute names are the keys of PyTorch checkpoints."""
