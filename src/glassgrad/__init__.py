@@ -72,21 +72,7 @@ if _typing.TYPE_CHECKING:
     from glassgrad.compat.amp import autocast as autocast
     from glassgrad.compat.amp import is_autocast_enabled as is_autocast_enabled
     from glassgrad.compat.compiler import compile as compile
-    from glassgrad.compat.settings import (
-        are_deterministic_algorithms_enabled as are_deterministic_algorithms_enabled,
-    )
-    from glassgrad.compat.settings import (
-        get_float32_matmul_precision as get_float32_matmul_precision,
-    )
-    from glassgrad.compat.settings import (
-        is_deterministic_algorithms_warn_only_enabled as is_deterministic_algorithms_warn_only_enabled,
-    )
-    from glassgrad.compat.settings import (
-        set_float32_matmul_precision as set_float32_matmul_precision,
-    )
-    from glassgrad.compat.settings import (
-        use_deterministic_algorithms as use_deterministic_algorithms,
-    )
+    from glassgrad.compat.settings import *  # noqa: F403
     from glassgrad.serialization import load as load
     from glassgrad.serialization import save as save
 else:
