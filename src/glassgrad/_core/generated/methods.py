@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from glassgrad._ops.composites import history as _composites_history
     from glassgrad._ops.composites import indexing as _composites_indexing
     from glassgrad._ops.composites import operators as _composites_operators
+    from glassgrad._ops.composites import pickling as _composites_pickling
     from glassgrad._ops.composites import pieces as _composites_pieces
     from glassgrad._ops.composites import products as _composites_products
     from glassgrad._ops.composites import sums as _composites_sums
@@ -39,6 +40,7 @@ class TensorMethods:
         __bool__ = _composites_conversion.__bool__
         __complex__ = _composites_conversion.__complex__
         __contains__ = _composites_conversion.__contains__
+        __copy__ = _composites_pickling.__copy__
         __deepcopy__ = _composites_history.__deepcopy__
         __delitem__ = _composites_indexing.__delitem__
         __div__ = _composites_operators.__truediv__
@@ -80,6 +82,7 @@ class TensorMethods:
         __radd__ = _composites_operators.__add__
         __rand__ = _composites_operators.__and__
         __rdiv__ = _composites_operators.__rtruediv__
+        __reduce_ex__ = _composites_pickling.__reduce_ex__
         __rfloordiv__ = _composites_operators.__rfloordiv__
         __rlshift__ = _composites_operators.__rlshift__
         __rmatmul__ = _composites_operators.__rmatmul__

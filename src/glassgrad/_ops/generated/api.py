@@ -1,6 +1,7 @@
 """Written by `python -m tools.generate`: every public function."""
 
 from glassgrad._ops.composites import operators as _composites_operators  # noqa: F401
+from glassgrad._ops.composites import pickling as _composites_pickling  # noqa: F401
 from glassgrad._ops.composites.arithmetic import (
     add,
     addcdiv,
