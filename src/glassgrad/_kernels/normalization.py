@@ -128,13 +128,19 @@ def _as_matrix(shape: Shape, dims: int) -> tuple[int, int]:
     return math.prod(shape[:split]), math.prod(shape[split:])
 
 
-def _in_groups(x: Array, groups: int) -> tuple[Array, Shape, Shape]:
-    """`x` as (N, groups, channels, S), the dims to normalize over, and the statistics' shape."""
-    batch, channels, size = len(x), x.shape[1], math.prod(x.shape[2:])
-    x = contiguous(x)
+def grouping(shape: Shape, groups: int) -> tuple[Shape, Shape]:
+    """An (N, C, ...) as (N, groups, channels in each, S), and the dims to normalize over."""
+    batch, channels, size = shape[0], shape[1], math.prod(shape[2:])
     if groups == BY_BATCH:
-        return x.reshape(batch, channels, 1, size), (0, 2, 3), (channels, 1, 1)
-    return x.reshape(batch, groups, channels // groups, size), (2, 3), (batch, groups, 1, 1)
+        return (batch, channels, 1, size), (0, 2, 3)
+    return (batch, groups, channels // groups, size), (2, 3)
+
+
+def _in_groups(x: Array, groups: int) -> tuple[Array, Shape, Shape]:
+    """`x` in its `grouping`, the dims to normalize over, and the shape of the statistics."""
+    shape, dims = grouping(x.shape, groups)
+    statistics = tuple([1 if dim in dims else size for dim, size in enumerate(shape)])
+    return contiguous(x).reshape(shape), dims, statistics
 
 
 def _average(x: Array, dims: Shape) -> Array:

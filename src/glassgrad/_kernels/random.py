@@ -23,8 +23,6 @@ from glassgrad._kernels.strided import FLOAT32, FLOAT64, THRESHOLD
 _WORDS = 624
 _SCRATCH_WORDS = 4096
 _NORMAL_BLOCK = 16
-# Ranges of integers from this size on take two words for a draw.
-_WIDE_RANGE = 1 << 28
 _POISSON_BY_REJECTION_FROM = 10
 
 # PyTorch's saved state: seed, words left + 1, seeded, position, words, spare normal, has one.
@@ -77,9 +75,9 @@ class Stream:
         words = self.words(2 * count)
         return words[::2] << 32 | words[1::2]
 
-    def integers(self, count: int, low: int, span: int) -> Array:
-        """From `low` to `low + span - 1`, in int64."""
-        draws = self.wide_words(count) if span >= _WIDE_RANGE else self.words(count)
+    def integers(self, count: int, low: int, span: int, wide: bool) -> Array:
+        """From `low` to `low + span - 1`, in int64. A `wide` draw takes two words."""
+        draws = self.wide_words(count) if wide else self.words(count)
         if span < 1 << 64:
             draws %= np.uint64(span)
         draws += np.uint64(low % (1 << 64))
@@ -107,10 +105,10 @@ class Stream:
             return self._fill(compiled.bernoulli, count, dtype, (limit, float(value)))
         return ((self.wide_words(count) & (1 << 53) - 1) < limit) * dtype.type(value)
 
-    def normal(self, count: int, dtype: Any, mean: float, std: float) -> Array:
-        """As float32 or float64, in the order that PyTorch fills a contiguous tensor."""
-        if count < _NORMAL_BLOCK:
-            return (self.normal_one_by_one(count) * std + mean).astype(dtype, copy=False)
+    def normal(self, count: int, dtype: Any, mean: float, std: float, in_blocks: bool = True) -> Array:
+        """As float32 or float64. PyTorch fills a contiguous tensor `in_blocks`, if it can."""
+        if count < _NORMAL_BLOCK or not in_blocks:
+            return (self._normal_one_by_one(count) * std + mean).astype(dtype, copy=False)
         ragged = count % _NORMAL_BLOCK
         with self._lock:
             values = self.uniform(count, dtype)
@@ -121,7 +119,7 @@ class Stream:
             values[-_NORMAL_BLOCK:] = tail
         return values
 
-    def normal_one_by_one(self, count: int) -> Array:
+    def _normal_one_by_one(self, count: int) -> Array:
         """Standard normal draws in float64. They come in pairs, and an odd one out is kept."""
         values = np.empty(count + 1)
         with self._lock:

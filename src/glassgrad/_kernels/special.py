@@ -1,0 +1,26 @@
+"""Elementwise functions that NumPy lacks. `compiled.scalars` has a twin of each, by name."""
+
+import importlib
+
+import numpy as np
+
+from glassgrad._core.devices import backend_of
+from glassgrad._core.types import Array
+
+_FEWEST_TO_MASK_BITS = 1024
+
+
+def erf(x: Array) -> Array:
+    library = "scipy.special" if backend_of(x) is np else "cupyx.scipy.special"
+    return importlib.import_module(library).erf(x)
+
+
+def masked(values: Array, dropped: Array) -> Array:
+    """`values` with zeros where `dropped` is true, even in place of a NaN."""
+    plain = type(values) is np.ndarray and values.dtype.kind == "f"
+    if not plain or values.size < _FEWEST_TO_MASK_BITS or values.shape != dropped.shape:
+        return backend_of(dropped).where(dropped, 0, values)
+    # `where` branches on each element, and half of an activation's branches are mispredicted.
+    result, bits = np.empty_like(values), f"i{values.itemsize}"
+    np.multiply(values.view(bits), ~dropped, out=result.view(bits))
+    return result
