@@ -30,6 +30,7 @@ from glassgrad._kernels.compiled.instructions import (
 __all__ = [
     "absolute",
     "ceil",
+    "clip",
     "copysign",
     "erf",
     "exp",
@@ -39,6 +40,7 @@ __all__ = [
     "like",
     "log",
     "log1p",
+    "masked",
     "maximum",
     "minimum",
     "multiply_add",
@@ -109,12 +111,26 @@ def isnan(x: Any) -> Any:
 
 @scalar
 def maximum(a: Any, b: Any) -> Any:
-    return where((a > b) | (a != a), a, b)
+    return where((a >= b) | (a != a), a, b)
 
 
 @scalar
 def minimum(a: Any, b: Any) -> Any:
-    return where((a < b) | (a != a), a, b)
+    return where((a <= b) | (a != a), a, b)
+
+
+@scalar
+def clip(x: Any, low: Any, high: Any) -> Any:
+    if low is not None:
+        x = maximum(x, low)
+    if high is not None:
+        x = minimum(x, high)
+    return x
+
+
+@scalar
+def masked(x: Any, dropped: Any) -> Any:
+    return where(dropped, like(x, 0), x)
 
 
 @scalar

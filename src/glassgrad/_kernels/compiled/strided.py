@@ -127,11 +127,13 @@ def _write_result(_: Any, address: Any, stride: Any, count: Any, vector: Any) ->
 def _argument_reader(kinds: str, element: Any) -> Any:
     """Make the intrinsic that collects a function's next arguments, as `kinds` describes them."""
     vector = Vector(element)
-    by_kind = {"a": vector, "m": Mask(element), "n": types.float64}
-    result = types.Tuple([by_kind[kind] for kind in kinds])
+    by_kind = {"a": vector, "m": Mask(element)}
 
     @intrinsic
     def read_arguments(_: Any, addresses: Any, strides: Any, numbers: Any, count: Any) -> Any:
+        number_types = iter(numbers)
+        result = types.Tuple([by_kind.get(kind) or next(number_types) for kind in kinds])
+
         def write(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             at, steps, plain = (cgutils.unpack_tuple(builder, each) for each in args[:3])
             places = iter(zip(at[1:], steps[1:]))
@@ -160,7 +162,8 @@ def _argument_reader(kinds: str, element: Any) -> Any:
 def mapping(function: Any, kinds: str, dtype: Any) -> Any:
     """The kernel that applies `function` to vectors of `dtype` and writes to the first array.
 
-    `kinds` has a letter for each parameter: an `a`rray of floats, a `m`ask or a `n`umber.
+    `kinds` has a letter for each parameter: an `a`rray of floats, a `m`ask or a `n`umber,
+    which may be None.
     """
     element = numba.from_dtype(dtype)
     lanes = Vector(element).lanes

@@ -6,7 +6,7 @@ from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
 from glassgrad._kernels.strided import THRESHOLD
 from glassgrad._ops.generated import softmax as table
-from glassgrad.nn.functional._reduction import chosen_reduction
+from glassgrad.nn.functional._reduction import checked, chosen_reduction, reduced
 
 __all__ = ["cross_entropy", "mse_loss", "nll_loss"]
 
@@ -54,7 +54,7 @@ def nll_loss(
     ignore_index: int = -100, reduce: bool | None = None, reduction: str = "mean",
 ) -> Tensor:
     """Return minus the log-probability in `input` of each `target` class, weighted and reduced."""
-    reduction = chosen_reduction(size_average, reduce, reduction)
+    reduction = checked(chosen_reduction(size_average, reduce, reduction))
     loss = table.nll_loss if input.ndim <= 2 else table.spatial_nll_loss
     return loss(input, _checked_target(input, target, weight), weight, reduction, ignore_index)
 
@@ -67,7 +67,7 @@ def cross_entropy(
 
     The classes lie along dim 1, or dim 0 of a vector.
     """
-    reduction = chosen_reduction(size_average, reduce, reduction)
+    reduction = checked(chosen_reduction(size_average, reduce, reduction))
     for name, value in (("input", input), ("target", target)):
         if not isinstance(value, Tensor):
             raise TypeError(f"cross_entropy_loss(): argument '{name}' must be Tensor, not {type(value).__name__}")
@@ -121,7 +121,7 @@ def _against_all_classes(
     ignored = target == ignore_index
     losses = losses.masked_fill(ignored, 0.0)
     if reduction != "mean":
-        return losses if reduction == "none" else losses.sum()
+        return reduced(losses, reduction)
     return losses.sum() / (~ignored if weight is None else weight[target[~ignored]]).sum()
 
 
@@ -130,7 +130,7 @@ def mse_loss(
     reduction: str = "mean", weight: Tensor | None = None,
 ) -> Tensor:
     """Return the squared differences, reduced. With `weight`, their mean is a weighted one."""
-    reduction = chosen_reduction(size_average, reduce, reduction)
+    reduction = checked(chosen_reduction(size_average, reduce, reduction))
     if input.shape != target.shape:
         warn_at_user(
             f"Using a target size ({target.shape}) that is different to the input size "
@@ -147,5 +147,5 @@ def mse_loss(
         )
     losses = table.mse_loss(input, target, "none") * weight
     if reduction != "mean":
-        return losses if reduction == "none" else losses.sum()
+        return reduced(losses, reduction)
     return losses.sum() / weight.sum()
