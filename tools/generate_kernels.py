@@ -133,6 +133,11 @@ class Translator(ast.NodeTransformer):
     def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
         return self._folded(node) if isinstance(node.op, ast.Not) else self.generic_visit(node)
 
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        if isinstance(node.op, ast.Pow):
+            return self._call("scalars.power", [node.left, node.right])
+        return self.generic_visit(node)
+
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
         text = ast.unparse(node)
         if text.endswith(".dtype.kind"):
@@ -159,6 +164,8 @@ class Translator(ast.NodeTransformer):
         if isinstance(callee, ast.Attribute) and callee.attr == "astype":
             model = ast.unparse(node.args[0]).removesuffix(".dtype")
             return self._call("scalars.like", [parsed(model), callee.value])
+        if text in ("ops.zeros_like", "ops.ones_like"):
+            return self._call("scalars.like", [*node.args, ast.Constant(int("ones" in text))])
         if text == "ops.cast":
             return self._call("scalars.like", node.args[::-1])
         if text.endswith((".dtype.type", ".conj")) and node.args:

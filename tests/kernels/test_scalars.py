@@ -13,6 +13,8 @@ REFERENCES = {
     "log": np.log,
     "log1p": np.log1p,
     "tanh": np.tanh,
+    "sin": np.sin,
+    "cos": np.cos,
     "erf": scipy.special.erf,
     "sigmoid": scipy.special.expit,
 }
@@ -25,6 +27,7 @@ def awkward_values(dtype):
     edges = [0, 1, np.inf, np.nan, info.max, info.tiny, info.smallest_subnormal, limit - 1e-4]
     spread = np.exp(rng.uniform(math.log(info.smallest_subnormal), limit, 20_000))
     sizes = [edges, spread, rng.uniform(0, 7, 20_000), rng.uniform(0, 1.3 * limit, 20_000)]
+    sizes.append(np.arange(3000) * math.pi / 2)
     sizes = np.concatenate(sizes).astype(dtype)
     return np.concatenate([sizes, -sizes])
 

@@ -152,3 +152,20 @@ ceil = _unary("llvm.ceil")
 trunc = _unary("llvm.trunc")
 rint = _unary("llvm.rint")
 copysign = _binary("llvm.copysign")
+# These call the C library, lane by lane.
+library_sin = _unary("llvm.sin")
+library_cos = _unary("llvm.cos")
+library_pow = _binary("llvm.pow")
+
+
+@intrinsic
+def any_lane(_: Any, mask: Any) -> Any:
+    """Whether a mask is true anywhere. A bool is its own answer."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if type(mask) is not Mask:
+            return args[0]
+        bits = builder.bitcast(args[0], ir.IntType(mask.lanes))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(mask), build

@@ -1,7 +1,8 @@
 """Elementary functions without branches or library calls, so that loops over them vectorise.
 
 Each takes a float32, a float64 or a vector of them, computes in that type, is right to a few units
-in the last place, and treats NaN, infinities and overflow as NumPy does.
+in the last place, and treats NaN, infinities and overflow as NumPy does. Only `sin`, `cos` and
+`power` branch, to leave rare arguments to the C library.
 """
 
 import math
@@ -12,10 +13,14 @@ import numba
 
 from glassgrad._kernels.compiled.instructions import (
     absolute,
+    any_lane,
     by_width,
     ceil,
     copysign,
     floor,
+    library_cos,
+    library_pow,
+    library_sin,
     like,
     multiply_add,
     polynomial,
@@ -32,6 +37,7 @@ __all__ = [
     "ceil",
     "clip",
     "copysign",
+    "cos",
     "erf",
     "exp",
     "expm1",
@@ -44,10 +50,12 @@ __all__ = [
     "maximum",
     "minimum",
     "multiply_add",
+    "power",
     "rint",
     "scalar",
     "sigmoid",
     "sign",
+    "sin",
     "sin_cos_of_turns",
     "sqrt",
     "tanh",
@@ -76,6 +84,10 @@ _LN2_HIGH_64 = 6.93147180369123816490e-01
 _LN2_LOW_64 = 1.90821492927058770002e-10
 _LOG2_E = 1 / math.log(2)
 _ROOT_TWO = math.sqrt(2)
+# π / 2 in four parts, likewise.
+_HALF_PI_32 = (1.5703125, 0.0004837512969970703, 7.549533620476723e-08, 2.563344151594519e-12)
+_HALF_PI_64 = (1.5707963267341256, 6.077100506303966e-11, 2.0222662487111665e-21, 8.4784276603689e-32)
+_MOST_FACTORS = 8
 
 # Taylor series of (exp(r) - 1 - r) / r², of (2 atanh(s) - 2s) / s³, of sin(a) / a and of cos(a).
 _EXP_64 = tuple(1 / math.factorial(k) for k in range(2, 14))
@@ -225,13 +237,59 @@ def erf(x: Any) -> Any:
 
 
 @scalar
-def sin_cos_of_turns(turns: Any) -> Any:
-    """The sine and the cosine of `2π * turns`, for `turns` in [0, 1]."""
-    quarter = rint(turns * like(turns, 4))
-    angle = multiply_add(quarter, -0.25, turns) * like(turns, math.tau)
+def _sin_cos(quarters: Any, angle: Any) -> Any:
+    """The sine and the cosine of a whole number of right angles plus an `angle` up to π / 4."""
     sine = angle * polynomial(angle * angle, _SIN_32, _SIN_64)
     cosine = polynomial(angle * angle, _COS_32, _COS_64)
-    first, second = quarter == like(turns, 1), quarter == like(turns, 2)
-    third = quarter == like(turns, 3)
+    quadrant = multiply_add(floor(quarters * like(angle, 0.25)), -4, quarters)
+    first, second = quadrant == like(angle, 1), quadrant == like(angle, 2)
+    third = quadrant == like(angle, 3)
     sine, cosine = where(first | third, cosine, sine), where(first | third, sine, cosine)
     return where(second | third, -sine, sine), where(first | second, -cosine, cosine)
+
+
+@scalar
+def sin_cos_of_turns(turns: Any) -> Any:
+    """The sine and the cosine of `2π * turns`."""
+    quarters = rint(turns * like(turns, 4))
+    return _sin_cos(quarters, multiply_add(quarters, -0.25, turns) * like(turns, math.tau))
+
+
+@scalar
+def _is_far(x: Any) -> Any:
+    """Whether any lane holds too many right angles to subtract them exactly."""
+    return any_lane(absolute(x) > by_width(x, 2.0**12, 2.0**20))
+
+
+@scalar
+def _near_sin_cos(x: Any) -> Any:
+    quarters = rint(x * like(x, 2 / math.pi))
+    angle = x
+    for part in range(4):
+        angle = multiply_add(quarters, -by_width(x, _HALF_PI_32[part], _HALF_PI_64[part]), angle)
+    return _sin_cos(quarters, where(quarters == like(x, 0), x, angle))
+
+
+@scalar
+def sin(x: Any) -> Any:
+    return library_sin(x) if _is_far(x) else _near_sin_cos(x)[0]
+
+
+@scalar
+def cos(x: Any) -> Any:
+    return library_cos(x) if _is_far(x) else _near_sin_cos(x)[1]
+
+
+@scalar
+def power(x: Any, exponent: float) -> Any:
+    """`x` to the power of a plain number."""
+    if exponent == 0.5:
+        return sqrt(x)
+    if exponent == -1:
+        return like(x, 1) / x
+    if not 0 <= exponent <= _MOST_FACTORS or exponent != floor(exponent):
+        return library_pow(x, exponent)
+    result = like(x, 1)
+    for _ in range(int(exponent)):
+        result *= x
+    return result

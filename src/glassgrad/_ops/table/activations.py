@@ -204,7 +204,7 @@ def _glu_grad(ops: Ops, grad: Array, self: Array, dim: int) -> Array:
     values, gates = _halves(self, dim)
     gates = ops.sigmoid(gates)
     through = ops.mul(grad, gates)
-    return ops.cat([through, ops.mul(ops.mul(through, values), ops.rsub(gates, 1))], dim)
+    return ops.cat([through, ops.mul(ops.mul(through, values), ops.subtract_from(gates, 1))], dim)
 
 
 @op("GluBackward0", self=_glu_grad, accepts="f", public=False, samples=[sample((3, 4), dim=1)])
