@@ -48,7 +48,9 @@ def definition(module: Module, name: str) -> tuple[Module, ast.AST] | None:
     if name in module.definitions:
         return module, module.definitions[name]
     source = module.imports.get(name)
-    if isinstance(source, ast.ImportFrom) and (source.module or "").startswith("glassgrad._ops.table."):
+    if isinstance(source, ast.ImportFrom) and (source.module or "").startswith(
+        "glassgrad._ops.table."
+    ):
         return definition(read_module(str(source.module)), name)
     return None
 
@@ -68,7 +70,11 @@ class Functions:
             raise Untranslatable(f"`{name}` is not a function")
         function = copy.deepcopy(function)
         parameters = [a.arg for a in function.args.args if a.arg not in NAMESPACES]
-        stored = [n for n in ast.walk(function) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
+        stored = [
+            n
+            for n in ast.walk(function)
+            if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
+        ]
         translator = Translator(self, module, {*parameters, *(n.id for n in stored)})
         body = function.body if isinstance(function.body, list) else [ast.Return(function.body)]
         lines = [line for s in translator.block(body) for line in ast.unparse(s).splitlines()]
@@ -93,10 +99,14 @@ class Translator(ast.NodeTransformer):
                 if isinstance(test, ast.Constant):
                     kept += self.block(statement.body if test.value else statement.orelse)
                 else:
-                    kept.append(ast.If(test, self.block(statement.body), self.block(statement.orelse)))
+                    kept.append(
+                        ast.If(test, self.block(statement.body), self.block(statement.orelse))
+                    )
             elif isinstance(statement, (ast.Return, ast.Assign, ast.AugAssign)):
                 kept.append(ast.fix_missing_locations(self.visit(statement)))
-            elif not (isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)):
+            elif not (
+                isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+            ):
                 raise Untranslatable(f"`{ast.unparse(statement).splitlines()[0]}`")
             if kept and isinstance(kept[-1], ast.Return):
                 break
@@ -123,7 +133,11 @@ class Translator(ast.NodeTransformer):
     def _folded(self, node: ast.expr) -> ast.AST:
         """A test of constants alone, as its outcome."""
         self.generic_visit(node)
-        if all(isinstance(part, ast.Constant) for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)):
+        if all(
+            isinstance(part, ast.Constant)
+            for part in ast.iter_child_nodes(node)
+            if isinstance(part, ast.expr)
+        ):
             return ast.Constant(eval(ast.unparse(node), {}))
         return node
 
@@ -184,7 +198,9 @@ class Translator(ast.NodeTransformer):
         if owner == "ops" and SPELLINGS.get(callee.attr, callee.attr) not in self.functions.scalars:
             return self._op_call(callee.attr, node.args)
         is_library = owner in NAMESPACES or owner in self.module.imports
-        return self._library_call(text, callee.attr, node.args if is_library else [callee.value, *node.args])
+        return self._library_call(
+            text, callee.attr, node.args if is_library else [callee.value, *node.args]
+        )
 
     def _call(self, name: str, arguments: list[ast.expr]) -> ast.AST:
         return ast.Call(parsed(name), [self.visit(argument) for argument in arguments], [])
@@ -243,6 +259,7 @@ def files() -> dict[Path, str]:
     table = f"# Each function, and the kinds of its parameters.\nKERNELS = {{{listing}}}\n"
     folder = PACKAGE / "_kernels" / "compiled" / "generated"
     return {
-        folder / "__init__.py": '"""Written by `python -m tools.generate`: kernels from the op table."""\n',
+        folder
+        / "__init__.py": '"""Written by `python -m tools.generate`: kernels from the op table."""\n',
         folder / "elementwise.py": "\n".join([HEAD, *functions.written.values(), table]),
     }

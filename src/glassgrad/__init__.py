@@ -54,6 +54,7 @@ if _typing.TYPE_CHECKING:
     from glassgrad import linalg as linalg
     from glassgrad import nn as nn
     from glassgrad import optim as optim
+    from glassgrad import random as random
     from glassgrad import serialization as serialization
     from glassgrad import special as special
     from glassgrad import testing as testing

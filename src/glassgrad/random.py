@@ -13,12 +13,24 @@ from glassgrad._ops.composites.generators import (
     set_rng_state,
 )
 
-__all__ = ["Generator", "default_generator", "fork_rng", "get_rng_state", "initial_seed", "manual_seed", "seed", "set_rng_state"]
+__all__ = [
+    "Generator",
+    "default_generator",
+    "fork_rng",
+    "get_rng_state",
+    "initial_seed",
+    "manual_seed",
+    "seed",
+    "set_rng_state",
+]
 
 
 @contextlib.contextmanager
 def fork_rng(
-    devices: object = None, enabled: bool = True, _caller: str = "fork_rng", _devices_kw: str = "devices",
+    devices: object = None,
+    enabled: bool = True,
+    _caller: str = "fork_rng",
+    _devices_kw: str = "devices",
     device_type: str | None = None,
 ) -> Iterator[None]:
     """Put the random state back after a block. One stream serves all devices, named or not."""

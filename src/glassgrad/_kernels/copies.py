@@ -72,7 +72,7 @@ def add_rows(target: Array, rows: Array, values: Array) -> None:
         operands = (target, contiguous(rows), contiguous(values), parts)
         threads.parallel_for(compiled.add_rows, parts, parts, *operands)
     else:
-        # `add.at` has a fast path, but only for one dimension.
+        # `add.at` is some ten times faster on one dimension.
         elements = (rows * width)[:, None] + np.arange(width)
         np.add.at(target.reshape(-1), elements.reshape(-1), values.reshape(-1))
 

@@ -41,7 +41,9 @@ def weighted_loss(
 ) -> tuple[Array, Array]:
     """The reduced loss, and its derivative by each item's log likelihood."""
     xp, dtype = backend_of(classes), log_likelihoods.dtype
-    slopes = xp.where(ignored, dtype.type(0), dtype.type(-1) if weight is None else -weight[classes])
+    slopes = xp.where(
+        ignored, dtype.type(0), dtype.type(-1) if weight is None else -weight[classes]
+    )
     losses = xp.where(ignored, 0, log_likelihoods * slopes)
     if reduction == "none":
         return losses, slopes

@@ -105,7 +105,9 @@ class Stream:
             return self._fill(compiled.bernoulli, count, dtype, (limit, float(value)))
         return ((self.wide_words(count) & (1 << 53) - 1) < limit) * dtype.type(value)
 
-    def normal(self, count: int, dtype: Any, mean: float, std: float, in_blocks: bool = True) -> Array:
+    def normal(
+        self, count: int, dtype: Any, mean: float, std: float, in_blocks: bool = True
+    ) -> Array:
         """As float32 or float64. PyTorch fills a contiguous tensor `in_blocks`, if it can."""
         if count < _NORMAL_BLOCK or not in_blocks:
             return (self._normal_one_by_one(count) * std + mean).astype(dtype, copy=False)

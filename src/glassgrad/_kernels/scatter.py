@@ -7,6 +7,7 @@ import numpy as np
 
 from glassgrad._core.devices import backend_of
 from glassgrad._core.types import Array, Backend, Shape
+from glassgrad._kernels import copies
 
 
 def add_at(target: Array, index: tuple[Any, ...], values: Array) -> None:
@@ -15,12 +16,8 @@ def add_at(target: Array, index: tuple[Any, ...], values: Array) -> None:
     if len(index) == 1 and getattr(index[0], "dtype", None) == np.bool_:
         target[index] += values
     elif xp is np and target.ndim > 1 and target.flags.c_contiguous and _picks_rows(index):
-        # `add.at` is some ten times faster on one dimension.
-        width = math.prod(target.shape[1:])
-        rows = index[0]
-        places = rows.reshape(-1, 1).astype(np.intp) * width + np.arange(width)
-        values = np.broadcast_to(values, rows.shape + target.shape[1:])
-        np.add.at(target.reshape(-1), places.reshape(-1), values.reshape(-1))
+        values = np.broadcast_to(values, index[0].shape + target.shape[1:])
+        copies.add_rows(target.reshape(len(target), math.prod(target.shape[1:])), index[0], values)
     else:
         xp.add.at(target, index, values)
 

@@ -41,7 +41,11 @@ def is_large(array: Array) -> bool:
 
 
 def launch(
-    kernel: Any, arrays: Sequence[Array], numbers: tuple[float | None, ...], dtype: Any, out: Array | None
+    kernel: Any,
+    arrays: Sequence[Array],
+    numbers: tuple[float | None, ...],
+    dtype: Any,
+    out: Array | None,
 ) -> Array | None:
     """Run a kernel from `compiled.strided.mapping`, whose dtypes the caller has checked.
 

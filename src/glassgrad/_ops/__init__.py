@@ -43,6 +43,7 @@ from glassgrad._core.layout import strided_layout as strided
 from glassgrad._core.size import Size
 from glassgrad._core.tensor import Tensor
 from glassgrad._kernels.threads import get_num_threads, set_num_threads
+from glassgrad._ops.composites.generators import Generator, default_generator
 from glassgrad._ops.generated import api as _api
 from glassgrad._ops.generated.api import *  # noqa: F403
 from glassgrad._ops.namespaces import TENSOR_OPS as _table  # noqa: F401
@@ -52,6 +53,7 @@ short, int, long = int16, int32, int64
 legacy_contiguous_format = contiguous_format
 
 __all__ = [
+    "Generator",
     "Size",
     "Tensor",
     "bfloat16",
@@ -64,6 +66,7 @@ __all__ = [
     "complex64",
     "complex128",
     "contiguous_format",
+    "default_generator",
     "device",
     "double",
     "dtype",

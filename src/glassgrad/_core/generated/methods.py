@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from glassgrad._core.tensor import Tensor
     from glassgrad._engine import methods as _engine_methods
     from glassgrad._graph.node import Node
+    from glassgrad._ops.composites import activations as _composites_activations
     from glassgrad._ops.composites import arithmetic as _composites_arithmetic
     from glassgrad._ops.composites import conversion as _composites_conversion
     from glassgrad._ops.composites import history as _composites_history
@@ -17,8 +18,11 @@ if TYPE_CHECKING:
     from glassgrad._ops.composites import pickling as _composites_pickling
     from glassgrad._ops.composites import pieces as _composites_pieces
     from glassgrad._ops.composites import products as _composites_products
+    from glassgrad._ops.composites import random as _composites_random
+    from glassgrad._ops.composites import sampling as _composites_sampling
     from glassgrad._ops.composites import sums as _composites_sums
     from glassgrad._ops.composites import views as _composites_views
+    from glassgrad._ops.generated import activations as _generated_activations
     from glassgrad._ops.generated import arithmetic as _generated_arithmetic
     from glassgrad._ops.generated import products as _generated_products
 
@@ -110,10 +114,13 @@ class TensorMethods:
         addmm_ = _generated_products.addmm_
         as_strided = _composites_views.as_strided
         backward = _engine_methods.backward
+        bernoulli = _composites_sampling.bernoulli
+        bernoulli_ = _composites_random.bernoulli_
         bfloat16 = _composites_conversion.to_bfloat16
         bmm = _generated_products.bmm
         bool = _composites_conversion.to_bool
         byte = _composites_conversion.to_uint8
+        cauchy_ = _composites_random.cauchy_
         cdouble = _composites_conversion.to_complex128
         cfloat = _composites_conversion.to_complex64
         char = _composites_conversion.to_int8
@@ -139,11 +146,13 @@ class TensorMethods:
         exp = _generated_arithmetic.exp
         exp_ = _generated_arithmetic.exp_
         expand = _composites_views.expand
+        exponential_ = _composites_random.exponential_
         fill_ = _composites_indexing.fill_
         flatten = _composites_views.flatten
         float = _composites_conversion.to_float32
         ge = _generated_arithmetic.ge
         ge_ = _generated_arithmetic.ge_
+        geometric_ = _composites_random.geometric_
         grad: Tensor | None
 
         @property
@@ -156,6 +165,7 @@ class TensorMethods:
         gt = _generated_arithmetic.gt
         gt_ = _generated_arithmetic.gt_
         half = _composites_conversion.to_float16
+        hardshrink = _generated_activations.hardshrink
         imag: Tensor
         index_put = _composites_indexing.index_put
         index_put_ = _composites_indexing.index_put_
@@ -176,6 +186,8 @@ class TensorMethods:
         less_equal_ = _generated_arithmetic.le_
         log = _generated_arithmetic.log
         log_ = _generated_arithmetic.log_
+        log_normal_ = _composites_random.log_normal_
+        log_softmax = _composites_activations.log_softmax
         long = _composites_conversion.to_int64
         lt = _generated_arithmetic.lt
         lt_ = _generated_arithmetic.lt_
@@ -188,6 +200,7 @@ class TensorMethods:
         mm = _generated_products.mm
         mul = _generated_arithmetic.mul
         mul_ = _generated_arithmetic.mul_
+        multinomial = _composites_sampling.multinomial
         multiply = _generated_arithmetic.mul
         multiply_ = _generated_arithmetic.mul_
         mv = _generated_products.mv
@@ -199,6 +212,7 @@ class TensorMethods:
         negative = _generated_arithmetic.neg
         negative_ = _generated_arithmetic.neg_
         nelement = _composites_conversion.nelement
+        normal_ = _composites_random.normal_
         not_equal = _generated_arithmetic.ne
         not_equal_ = _generated_arithmetic.ne_
         numel = _composites_conversion.numel
@@ -212,9 +226,13 @@ class TensorMethods:
 
         def pow_(self, *args: Any, **kwargs: Any) -> Tensor: ...
 
+        prelu = _composites_activations.prelu
+        random_ = _composites_random.random_
         real: Tensor
         register_hook = _engine_methods.register_hook
         register_post_accumulate_grad_hook = _engine_methods.register_post_accumulate_grad_hook
+        relu = _generated_activations.relu
+        relu_ = _generated_activations.relu_
         requires_grad: builtins.bool
         requires_grad_ = _composites_history.requires_grad_
         reshape = _composites_views.reshape
@@ -227,6 +245,7 @@ class TensorMethods:
         short = _composites_conversion.to_int16
         sigmoid = _generated_arithmetic.sigmoid
         sigmoid_ = _generated_arithmetic.sigmoid_
+        softmax = _composites_activations.softmax
         split = _composites_pieces.split_method
         split_with_sizes = _composites_pieces.split_with_sizes
         sqrt = _generated_arithmetic.sqrt
@@ -252,6 +271,7 @@ class TensorMethods:
         type_as = _composites_conversion.type_as
         unbind = _composites_pieces.unbind
         unfold = _composites_views.unfold
+        uniform_ = _composites_random.uniform_
         unsafe_chunk = _composites_pieces.chunk
         unsafe_split = _composites_pieces.split_method
         unsafe_split_with_sizes = _composites_pieces.split_with_sizes

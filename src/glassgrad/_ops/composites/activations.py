@@ -102,7 +102,9 @@ def prelu(input: Tensor, weight: Tensor) -> Tensor:
     return table.prelu_kernel(input, weight)
 
 
-def _rrelu_noise(input: Tensor, lower: float, upper: float, training: bool, generator: Generator | None) -> Tensor:
+def _rrelu_noise(
+    input: Tensor, lower: float, upper: float, training: bool, generator: Generator | None
+) -> Tensor:
     if lower > upper:
         raise RuntimeError(
             f"Lower bound should be less than or equal to the upper bound, but {lower} > {upper}"
@@ -119,7 +121,11 @@ def _rrelu_noise(input: Tensor, lower: float, upper: float, training: bool, gene
 
 @public
 def rrelu(
-    input: Tensor, lower: float = 1 / 8, upper: float = 1 / 3, training: bool = False, generator: Generator | None = None
+    input: Tensor,
+    lower: float = 1 / 8,
+    upper: float = 1 / 3,
+    training: bool = False,
+    generator: Generator | None = None,
 ) -> Tensor:
     """A leaky ReLU whose slopes are drawn from [lower, upper) in training, and else their mean."""
     return table.rrelu_with_noise(input, _rrelu_noise(input, lower, upper, training, generator))
@@ -127,7 +133,11 @@ def rrelu(
 
 @public
 def rrelu_(
-    input: Tensor, lower: float = 1 / 8, upper: float = 1 / 3, training: bool = False, generator: Generator | None = None
+    input: Tensor,
+    lower: float = 1 / 8,
+    upper: float = 1 / 3,
+    training: bool = False,
+    generator: Generator | None = None,
 ) -> Tensor:
     """The in-place form of `rrelu`."""
     return table.rrelu_with_noise_(input, _rrelu_noise(input, lower, upper, training, generator))

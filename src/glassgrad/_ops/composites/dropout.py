@@ -23,7 +23,15 @@ def _noise(input: Tensor, keep: float, scale: float, by_channel: bool) -> Tensor
     return arranged(draws, shape, order, input)
 
 
-def drop(input: Tensor, p: float, train: bool, *, by_channel: bool = False, alpha: bool = False, inplace: bool = False) -> Tensor:
+def drop(
+    input: Tensor,
+    p: float,
+    train: bool,
+    *,
+    by_channel: bool = False,
+    alpha: bool = False,
+    inplace: bool = False,
+) -> Tensor:
     """Any of the dropouts."""
     if not 0 <= p <= 1:
         raise RuntimeError(f"dropout probability has to be between 0 and 1, but got {p}")

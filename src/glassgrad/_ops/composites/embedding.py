@@ -11,7 +11,9 @@ from glassgrad._ops.table.embedding import check_rows
 def check_lookup(weight: Tensor, indices: Tensor) -> None:
     for name, value in (("weight", weight), ("indices", indices)):
         if not isinstance(value, Tensor):
-            raise TypeError(f"embedding(): argument '{name}' must be Tensor, not {type(value).__name__}")
+            raise TypeError(
+                f"embedding(): argument '{name}' must be Tensor, not {type(value).__name__}"
+            )
     if weight._array.ndim != 2:
         raise RuntimeError(f"'weight' must be 2-D, but its shape is {list(weight.shape)}")
     if indices.dtype not in (dtypes.int64, dtypes.int32):
@@ -23,7 +25,11 @@ def check_lookup(weight: Tensor, indices: Tensor) -> None:
 
 @public
 def embedding(
-    weight: Tensor, indices: Tensor, padding_idx: int = -1, scale_grad_by_freq: bool = False, sparse: bool = False
+    weight: Tensor,
+    indices: Tensor,
+    padding_idx: int = -1,
+    scale_grad_by_freq: bool = False,
+    sparse: bool = False,
 ) -> Tensor:
     """Return the rows `indices` of `weight`. The row `padding_idx` gets no gradient."""
     check_lookup(weight, indices)

@@ -82,7 +82,9 @@ def stream_of(generator: Generator | None) -> Stream:
     if generator is None:
         return default_generator._stream
     if not isinstance(generator, Generator):
-        raise TypeError(f"argument 'generator' must be torch.Generator, not {type(generator).__name__}")
+        raise TypeError(
+            f"argument 'generator' must be torch.Generator, not {type(generator).__name__}"
+        )
     return generator._stream
 
 

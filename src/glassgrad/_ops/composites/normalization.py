@@ -34,7 +34,9 @@ def _like(input: Tensor, result: Tensor) -> Tensor:
     return result if result._array.dtype is input._array.dtype else result.to(input.dtype)
 
 
-def _checked_shape(input: Tensor, normalized_shape: Sequence[int], weight: Tensor | None, bias: Tensor | None) -> Shape:
+def _checked_shape(
+    input: Tensor, normalized_shape: Sequence[int], weight: Tensor | None, bias: Tensor | None
+) -> Shape:
     shape = tuple(map(operator.index, normalized_shape))
     if not shape:
         raise RuntimeError(
@@ -57,8 +59,12 @@ def _checked_shape(input: Tensor, normalized_shape: Sequence[int], weight: Tenso
 
 @public
 def layer_norm(
-    input: Tensor, normalized_shape: Sequence[int], weight: Tensor | None = None, bias: Tensor | None = None,
-    eps: float = 1e-5, cudnn_enable: bool = True,
+    input: Tensor,
+    normalized_shape: Sequence[int],
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    eps: float = 1e-5,
+    cudnn_enable: bool = True,
 ) -> Tensor:
     """Standardize over the trailing dims `normalized_shape`, then scale and shift."""
     shape = _checked_shape(input, normalized_shape, weight, bias)
@@ -68,7 +74,10 @@ def layer_norm(
 
 @public
 def rms_norm(
-    input: Tensor, normalized_shape: Sequence[int], weight: Tensor | None = None, eps: float | None = None
+    input: Tensor,
+    normalized_shape: Sequence[int],
+    weight: Tensor | None = None,
+    eps: float | None = None,
 ) -> Tensor:
     """Divide by the root mean square over the trailing dims `normalized_shape`, then scale."""
     shape = _checked_shape(input, normalized_shape, weight, None)
@@ -80,14 +89,20 @@ def rms_norm(
 
 def _channels(input: Tensor) -> int:
     if input.ndim < 2:
-        raise RuntimeError(f"Expected at least 2 dimensions for input tensor but received {input.ndim}")
+        raise RuntimeError(
+            f"Expected at least 2 dimensions for input tensor but received {input.ndim}"
+        )
     return input.shape[1]
 
 
 @public
 def group_norm(
-    input: Tensor, num_groups: int, weight: Tensor | None = None, bias: Tensor | None = None,
-    eps: float = 1e-5, cudnn_enabled: bool = True,
+    input: Tensor,
+    num_groups: int,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    eps: float = 1e-5,
+    cudnn_enabled: bool = True,
 ) -> Tensor:
     """Standardize each sample's groups of channels, then scale and shift each channel."""
     channels, num_groups = _channels(input), operator.index(num_groups)
@@ -114,7 +129,12 @@ def _per_channel(input: Tensor, **vectors: Tensor | None) -> list[Tensor | None]
     for name, vector in vectors.items():
         if vector is not None and vector._array.size != channels:
             raise RuntimeError(f"{name} should contain {channels} elements not {vector.numel()}")
-        if vector is not None and name.startswith("running") and vector.requires_grad and local.state.recording:
+        if (
+            vector is not None
+            and name.startswith("running")
+            and vector.requires_grad
+            and local.state.recording
+        ):
             raise RuntimeError(
                 f"The function 'native_batch_norm' is not differentiable with respect to argument "
                 f"'{name}'. This input cannot have requires_grad True."
@@ -124,8 +144,12 @@ def _per_channel(input: Tensor, **vectors: Tensor | None) -> list[Tensor | None]
 
 
 def _normalize_and_track(
-    input: Tensor, weight: Tensor | None, bias: Tensor | None, running: tuple[Tensor | None, Tensor | None],
-    momentum: float, eps: float,
+    input: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    running: tuple[Tensor | None, Tensor | None],
+    momentum: float,
+    eps: float,
 ) -> Tensor:
     """Where `input` has several times as many channels as are tracked, track their averages."""
     running_mean, running_var = running
@@ -135,7 +159,9 @@ def _normalize_and_track(
     if running_mean is not None and running_var is not None and input._array.size:
         count = input._array.size // input.shape[1]
         _track(running_mean, mean._array, 1.0, momentum)
-        _track(running_var, variance._array, count / (count - 1) if count > 1 else math.nan, momentum)
+        _track(
+            running_var, variance._array, count / (count - 1) if count > 1 else math.nan, momentum
+        )
     return _like(input, result)
 
 
@@ -145,13 +171,22 @@ def _track(running: Tensor, observed: Array, correction: float, momentum: float)
         observed = observed.reshape(-1, array.size).mean(0)
     announce_write(running, hidden=True)
     with np.errstate(all="ignore"):
-        array[...] = array * (1 - momentum) + observed.reshape(array.shape) * (correction * momentum)
+        array[...] = array * (1 - momentum) + observed.reshape(array.shape) * (
+            correction * momentum
+        )
 
 
 @public
 def batch_norm(
-    input: Tensor, weight: Tensor | None, bias: Tensor | None, running_mean: Tensor | None, running_var: Tensor | None,
-    training: bool, momentum: float, eps: float, cudnn_enabled: bool = True,
+    input: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    running_mean: Tensor | None,
+    running_var: Tensor | None,
+    training: bool,
+    momentum: float,
+    eps: float,
+    cudnn_enabled: bool = True,
 ) -> Tensor:
     """Standardize each channel: in training by the batch's statistics, else by the running ones."""
     weight, bias, mean, variance = _per_channel(
@@ -167,8 +202,15 @@ def batch_norm(
 
 @public
 def instance_norm(
-    input: Tensor, weight: Tensor | None, bias: Tensor | None, running_mean: Tensor | None, running_var: Tensor | None,
-    use_input_stats: bool, momentum: float, eps: float, cudnn_enabled: bool = True,
+    input: Tensor,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    running_mean: Tensor | None,
+    running_var: Tensor | None,
+    use_input_stats: bool,
+    momentum: float,
+    eps: float,
+    cudnn_enabled: bool = True,
 ) -> Tensor:
     """Standardize each channel of each sample by its own statistics, or by the running ones."""
     if not use_input_stats:

@@ -77,7 +77,15 @@ def _from_keyword(value: Any, keywords: dict[str, Any]) -> Any:
 
 
 @method
-def uniform_(self: Tensor, low: float = 0, /, to: float = 1, *, generator: Generator | None = None, **keywords: float) -> Tensor:
+def uniform_(
+    self: Tensor,
+    low: float = 0,
+    /,
+    to: float = 1,
+    *,
+    generator: Generator | None = None,
+    **keywords: float,
+) -> Tensor:
     """Fill with draws from [from, to)."""
     _require_kind("uniform_", self, "fc")
     low, high, dtype = float(_from_keyword(low, keywords)), float(to), working_dtype(self.dtype)
@@ -87,7 +95,9 @@ def uniform_(self: Tensor, low: float = 0, /, to: float = 1, *, generator: Gener
         )
     largest = float(np.finfo(np.float16 if self.dtype is dtypes.float16 else dtype).max)
     if not max(-low, high, high - low) <= largest:
-        raise RuntimeError(f"uniform_: from={low:g} and to={high:g} are out of bounds for {self.dtype}")
+        raise RuntimeError(
+            f"uniform_: from={low:g} and to={high:g} are out of bounds for {self.dtype}"
+        )
     draws = stream_of(generator).uniform(_reals(self), dtype, low, high)
     if self.dtype.itemsize == 2:
         # Rounding must not reach the end that the range excludes.
@@ -97,10 +107,17 @@ def uniform_(self: Tensor, low: float = 0, /, to: float = 1, *, generator: Gener
 
 
 @method
-def normal_(self: Tensor, mean: float = 0, std: float = 1, *, generator: Generator | None = None) -> Tensor:
+def normal_(
+    self: Tensor, mean: float = 0, std: float = 1, *, generator: Generator | None = None
+) -> Tensor:
     """Fill with draws from a normal distribution."""
     _require_kind("normal_", self, "fc")
-    mean, std, stream, dtype = float(mean), float(std), stream_of(generator), working_dtype(self.dtype)
+    mean, std, stream, dtype = (
+        float(mean),
+        float(std),
+        stream_of(generator),
+        working_dtype(self.dtype),
+    )
     if not std >= 0:
         raise RuntimeError(f"normal expects std >= 0.0, but found std {std:g}")
     if self.dtype.is_complex:
@@ -110,7 +127,9 @@ def normal_(self: Tensor, mean: float = 0, std: float = 1, *, generator: Generat
 
 
 @method
-def log_normal_(self: Tensor, mean: float = 1, std: float = 2, *, generator: Generator | None = None) -> Tensor:
+def log_normal_(
+    self: Tensor, mean: float = 1, std: float = 2, *, generator: Generator | None = None
+) -> Tensor:
     """Fill with draws whose logarithms are normal, with this `mean` and `std`."""
     _require_kind("log_normal_", self, "f")
     if not std > 0:
@@ -135,7 +154,9 @@ def exponential_(self: Tensor, lambd: float = 1, *, generator: Generator | None 
 
 
 @method
-def cauchy_(self: Tensor, median: float = 0, sigma: float = 1, *, generator: Generator | None = None) -> Tensor:
+def cauchy_(
+    self: Tensor, median: float = 0, sigma: float = 1, *, generator: Generator | None = None
+) -> Tensor:
     """Fill with draws from a Cauchy distribution."""
     _require_kind("cauchy_", self, "f")
     if not sigma > 0:
@@ -155,20 +176,28 @@ def geometric_(self: Tensor, p: float, *, generator: Generator | None = None) ->
 
 
 @method
-def bernoulli_(self: Tensor, p: float | Tensor = 0.5, *, generator: Generator | None = None) -> Tensor:
+def bernoulli_(
+    self: Tensor, p: float | Tensor = 0.5, *, generator: Generator | None = None
+) -> Tensor:
     """Fill with 1 at the probability `p`, which may be a tensor, and with 0 otherwise."""
     _require_kind("bernoulli_", self, "biuf")
     stream, count = stream_of(generator), self.numel()
     if not isinstance(p, Tensor):
         if not 0 <= p <= 1:
             raise RuntimeError(f"bernoulli_ expects p to be in [0, 1], but got p={p}")
-        return _filled(self, stream.bernoulli(count, p, working_dtype(self.dtype)), "BernoulliBackward2")
+        return _filled(
+            self, stream.bernoulli(count, p, working_dtype(self.dtype)), "BernoulliBackward2"
+        )
     _require_kind("bernoulli_", p, "f")
     check_expands(p.shape, self.shape)
     chances = np.broadcast_to(moved(p._array, np), self.shape).transpose(order_of(self)).reshape(-1)
     if not (valid := (chances >= 0) & (chances <= 1)).all():
-        raise RuntimeError(f"Expected p_in >= 0 && p_in <= 1 to be true, but got {chances[~valid][0]}")
-    return _filled(self, stream.uniform(count, working_dtype(p.dtype)) < chances, "BernoulliBackward1")
+        raise RuntimeError(
+            f"Expected p_in >= 0 && p_in <= 1 to be true, but got {chances[~valid][0]}"
+        )
+    return _filled(
+        self, stream.uniform(count, working_dtype(p.dtype)) < chances, "BernoulliBackward1"
+    )
 
 
 def whole_numbers(dtype: dtypes.dtype) -> tuple[int, int]:
@@ -181,7 +210,9 @@ def whole_numbers(dtype: dtypes.dtype) -> tuple[int, int]:
 
 
 @method
-def random_(self: Tensor, *bounds: int | None, generator: Generator | None = None, **keywords: int | None) -> Tensor:
+def random_(
+    self: Tensor, *bounds: int | None, generator: Generator | None = None, **keywords: int | None
+) -> Tensor:
     """Fill with whole numbers: `random_(to)`, `random_(from, to)`, or up to the dtype's largest."""
     _require_kind("random_", self, "biuf")
     if "to" in keywords:
@@ -195,7 +226,9 @@ def random_(self: Tensor, *bounds: int | None, generator: Generator | None = Non
     low = operator.index(given_low[0] or 0) if given_low else 0
     high = most + 1 if given_high is None else operator.index(given_high)
     if low >= high:
-        raise RuntimeError(f"random_ expects 'from' to be less than 'to', but got from={low} >= to={high}")
+        raise RuntimeError(
+            f"random_ expects 'from' to be less than 'to', but got from={low} >= to={high}"
+        )
     if self.dtype.is_floating_point:
         # Beyond its whole numbers a float rounds the draws, as in PyTorch.
         most = 65504 if self.dtype is dtypes.float16 else 2**63 - 1

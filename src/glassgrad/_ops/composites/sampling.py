@@ -2,21 +2,20 @@
 
 import operator
 from collections.abc import Sequence
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
 from glassgrad._core import dtypes
 from glassgrad._core.devices import backend_of, moved
 from glassgrad._core.errors import broadcast_error
-from glassgrad._core.layout import memory_format, preserve_format
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, edge_of, wrap
 from glassgrad._core.types import Array
 from glassgrad._graph.node import Edges, Node, announce, set_edge
+from glassgrad._ops.composites.construction import empty, empty_like
 from glassgrad._ops.composites.generators import Generator, stream_of
 from glassgrad._ops.composites.random import arranged, whole_numbers, working_dtype
-from glassgrad._ops.composites.tensors import empty, empty_like
 from glassgrad._ops.declare import public
 from glassgrad._ops.writing import store_out
 
@@ -47,7 +46,9 @@ def _drawn_from(result: Tensor, node_name: str, *parameters: Tensor) -> Tensor:
     return result
 
 
-def _blank(sizes: Sequence[Any], dtype: dtypes.dtype | None, out: Tensor | None, options: dict[str, Any]) -> Tensor:
+def _blank(
+    sizes: Sequence[Any], dtype: dtypes.dtype | None, out: Tensor | None, options: dict[str, Any]
+) -> Tensor:
     """The tensor to fill. `out`, if there is one, supplies the dtype that is not given."""
     if dtype is None and out is not None:
         dtype = out.dtype
@@ -62,20 +63,32 @@ def _finished(name: str, result: Tensor, out: Tensor | None, requires_grad: bool
 
 @public
 def rand(
-    *sizes: Any, generator: Generator | None = None, out: Tensor | None = None, dtype: dtypes.dtype | None = None,
-    requires_grad: bool = False, **options: Any,
+    *sizes: Any,
+    generator: Generator | None = None,
+    out: Tensor | None = None,
+    dtype: dtypes.dtype | None = None,
+    requires_grad: bool = False,
+    **options: Any,
 ) -> Tensor:
     """Return draws from [0, 1). The other options are those of `empty`."""
-    return _finished("rand", _blank(sizes, dtype, out, options).uniform_(generator=generator), out, requires_grad)
+    return _finished(
+        "rand", _blank(sizes, dtype, out, options).uniform_(generator=generator), out, requires_grad
+    )
 
 
 @public
 def randn(
-    *sizes: Any, generator: Generator | None = None, out: Tensor | None = None, dtype: dtypes.dtype | None = None,
-    requires_grad: bool = False, **options: Any,
+    *sizes: Any,
+    generator: Generator | None = None,
+    out: Tensor | None = None,
+    dtype: dtypes.dtype | None = None,
+    requires_grad: bool = False,
+    **options: Any,
 ) -> Tensor:
     """Return standard normal draws. The other options are those of `empty`."""
-    return _finished("randn", _blank(sizes, dtype, out, options).normal_(generator=generator), out, requires_grad)
+    return _finished(
+        "randn", _blank(sizes, dtype, out, options).normal_(generator=generator), out, requires_grad
+    )
 
 
 def _range(name: str, low: Any, high: Any) -> tuple[int, int]:
@@ -87,47 +100,79 @@ def _range(name: str, low: Any, high: Any) -> tuple[int, int]:
 
 @public
 def randint(
-    low: int | None = None, high: int | Sequence[int] | None = None, size: Sequence[int] | None = None, *,
-    generator: Generator | None = None, out: Tensor | None = None, dtype: dtypes.dtype | None = None,
-    requires_grad: bool = False, **options: Any,
+    low: int | None = None,
+    high: int | Sequence[int] | None = None,
+    size: Sequence[int] | None = None,
+    *,
+    generator: Generator | None = None,
+    out: Tensor | None = None,
+    dtype: dtypes.dtype | None = None,
+    requires_grad: bool = False,
+    **options: Any,
 ) -> Tensor:
     """Return whole numbers from [low, high). `randint(high, size)` starts at 0."""
     shape: Any = size
     if size is None:
         high, shape = None, high
     if not isinstance(shape, (tuple, list)):
-        raise TypeError(f"randint(): argument 'size' must be tuple of ints, not {type(shape).__name__}")
+        raise TypeError(
+            f"randint(): argument 'size' must be tuple of ints, not {type(shape).__name__}"
+        )
     blank = _blank((shape,), dtype or (dtypes.int64 if out is None else None), out, options)
     blank.random_(*_range("randint", low, high), generator=generator)
     return _finished("randint", blank, out, requires_grad)
 
 
 @public
-def rand_like(input: Tensor, *, generator: Generator | None = None, requires_grad: bool = False, **options: Any) -> Tensor:
+def rand_like(
+    input: Tensor,
+    *,
+    generator: Generator | None = None,
+    requires_grad: bool = False,
+    **options: Any,
+) -> Tensor:
     """`rand` in the shape of `input`. The other options are those of `empty_like`."""
     return empty_like(input, **options).uniform_(generator=generator).requires_grad_(requires_grad)
 
 
 @public
-def randn_like(input: Tensor, *, generator: Generator | None = None, requires_grad: bool = False, **options: Any) -> Tensor:
+def randn_like(
+    input: Tensor,
+    *,
+    generator: Generator | None = None,
+    requires_grad: bool = False,
+    **options: Any,
+) -> Tensor:
     """`randn` in the shape of `input`. The other options are those of `empty_like`."""
     return empty_like(input, **options).normal_(generator=generator).requires_grad_(requires_grad)
 
 
 @public
 def randint_like(
-    input: Tensor, low: int | None = None, high: int | None = None, *, generator: Generator | None = None,
-    requires_grad: bool = False, **options: Any,
+    input: Tensor,
+    low: int | None = None,
+    high: int | None = None,
+    *,
+    generator: Generator | None = None,
+    requires_grad: bool = False,
+    **options: Any,
 ) -> Tensor:
     """`randint` in the shape and dtype of `input`. The other options are those of `empty_like`."""
-    result = empty_like(input, **options).random_(*_range("randint_like", low, high), generator=generator)
+    result = empty_like(input, **options).random_(
+        *_range("randint_like", low, high), generator=generator
+    )
     return result.requires_grad_(requires_grad)
 
 
 @public
 def randperm(
-    n: int, *, generator: Generator | None = None, out: Tensor | None = None, dtype: dtypes.dtype | None = None,
-    requires_grad: bool = False, **options: Any,
+    n: int,
+    *,
+    generator: Generator | None = None,
+    out: Tensor | None = None,
+    dtype: dtypes.dtype | None = None,
+    requires_grad: bool = False,
+    **options: Any,
 ) -> Tensor:
     """Return the numbers from 0 to n - 1 in a random order."""
     blank = _blank((n,), dtype or (dtypes.int64 if out is None else None), out, options)
@@ -143,8 +188,13 @@ def _in_place_of(model: Tensor, draws: Array) -> Tensor:
 
 @public(out=True)
 def normal(
-    mean: float | Tensor = 0.0, std: float | Tensor = 1.0, size: Sequence[int] | None = None, *,
-    generator: Generator | None = None, requires_grad: bool = False, **options: Any,
+    mean: float | Tensor = 0.0,
+    std: float | Tensor = 1.0,
+    size: Sequence[int] | None = None,
+    *,
+    generator: Generator | None = None,
+    requires_grad: bool = False,
+    **options: Any,
 ) -> Tensor:
     """Return normal draws: one for each `mean` and `std` that tensors hold, or `size` of them."""
     tensors = [value for value in (mean, std) if isinstance(value, Tensor)]
@@ -168,7 +218,9 @@ def normal(
 
 
 @public(method=True, out=True)
-def bernoulli(input: Tensor, p: float | None = None, *, generator: Generator | None = None) -> Tensor:
+def bernoulli(
+    input: Tensor, p: float | None = None, *, generator: Generator | None = None
+) -> Tensor:
     """Return 1 at the probabilities that `input` holds, or at `p`, and 0 otherwise."""
     result = input.new_empty(input.shape).bernoulli_(input if p is None else p, generator=generator)
     return _drawn_from(result, "BernoulliBackward0", input)
@@ -176,7 +228,9 @@ def bernoulli(input: Tensor, p: float | None = None, *, generator: Generator | N
 
 def _on_host(name: str, input: Tensor) -> Array:
     if not input.dtype.is_floating_point:
-        raise RuntimeError(f"{name} only supports floating-point dtypes for input, got: {input.dtype.title}")
+        raise RuntimeError(
+            f"{name} only supports floating-point dtypes for input, got: {input.dtype.title}"
+        )
     return moved(input._array, np).astype(working_dtype(input.dtype), copy=False)
 
 
@@ -185,13 +239,21 @@ def poisson(input: Tensor, generator: Generator | None = None) -> Tensor:
     """Return a Poisson count for each rate in `input`."""
     rates = _on_host("poisson", input).reshape(-1)
     if not (valid := rates >= 0).all():
-        raise RuntimeError(f"invalid Poisson rate, expected rate to be non-negative, but got {rates[~valid][0]}")
-    return _drawn_from(_in_place_of(input, stream_of(generator).poisson(rates)), "PoissonBackward0", input)
+        raise RuntimeError(
+            f"invalid Poisson rate, expected rate to be non-negative, but got {rates[~valid][0]}"
+        )
+    return _drawn_from(
+        _in_place_of(input, stream_of(generator).poisson(rates)), "PoissonBackward0", input
+    )
 
 
 @public(method=True, out=True)
 def multinomial(
-    input: Tensor, num_samples: int, replacement: bool = False, *, generator: Generator | None = None
+    input: Tensor,
+    num_samples: int,
+    replacement: bool = False,
+    *,
+    generator: Generator | None = None,
 ) -> Tensor:
     """Draw `num_samples` indices for each row of `input`, in proportion to its weights."""
     if input.ndim not in (1, 2):
@@ -220,5 +282,9 @@ def multinomial(
             # Each index runs an exponential clock at the rate of its weight. The first to ring win.
             clocks = empty_like(input, device="cpu").exponential_(generator=generator)
             speeds = weights / _on_host("multinomial", clocks)
-            picks[:] = speeds.argmax(1)[:, None] if count == 1 else (-speeds).argsort(1, "stable")[:, :count]
+            picks[:] = (
+                speeds.argmax(1)[:, None]
+                if count == 1
+                else (-speeds).argsort(1, "stable")[:, :count]
+            )
     return wrap(moved(picks if input.ndim == 2 else picks[0], backend_of(input._array)))

@@ -15,15 +15,26 @@ _TANH_SLOPE = math.sqrt(2 / math.pi)
 _TANH_CUBIC = 0.044715
 
 
-@op("ThresholdBackwardBackward0", self=lambda ops, grad, dropped: ops.zeroed(grad, dropped),
-    jvp=ELEMENTWISE, public=False, samples=lambda rng: [sample((2, 3), rng.random((2, 3)) < 0.5)])
+@op(
+    "ThresholdBackwardBackward0",
+    self=lambda ops, grad, dropped: ops.zeroed(grad, dropped),
+    jvp=ELEMENTWISE,
+    public=False,
+    samples=lambda rng: [sample((2, 3), rng.random((2, 3)) < 0.5)],
+)
 def zeroed(xp: Backend, self: Array, dropped: Mask) -> Array:
     """The gradient through a flat stretch: zero there, even if what arrives is not finite."""
     return special.masked(self, dropped)
 
 
-@op("ReluBackward0", self=lambda ops, grad, result: ops.zeroed(grad, result <= 0),
-    jvp=ELEMENTWISE, accepts="iuf", inplace=True, compiled=True)
+@op(
+    "ReluBackward0",
+    self=lambda ops, grad, result: ops.zeroed(grad, result <= 0),
+    jvp=ELEMENTWISE,
+    accepts="iuf",
+    inplace=True,
+    compiled=True,
+)
 def relu(xp: Backend, self: Array) -> Array:
     """Return max(input, 0).
 
@@ -33,62 +44,122 @@ def relu(xp: Backend, self: Array) -> Array:
     return xp.maximum(self, 0)
 
 
-@op("ThresholdBackward0", self=lambda ops, grad, self, threshold: ops.zeroed(grad, self <= threshold),
-    jvp=ELEMENTWISE, accepts="iuf", inplace=True, compiled=True, public=False,
-    samples=[sample((2, 3), threshold=0.5, value=3.0)])
+@op(
+    "ThresholdBackward0",
+    self=lambda ops, grad, self, threshold: ops.zeroed(grad, self <= threshold),
+    jvp=ELEMENTWISE,
+    accepts="iuf",
+    inplace=True,
+    compiled=True,
+    public=False,
+    samples=[sample((2, 3), threshold=0.5, value=3.0)],
+)
 def thresholded(xp: Backend, self: Array, threshold: float, value: float) -> Array:
     return xp.where(self <= threshold, value, self)
 
 
-@op("HardtanhBackward0",
-    self=lambda ops, grad, self, min_val, max_val: ops.zeroed(grad, (self <= min_val) | (self >= max_val)),
-    jvp=ELEMENTWISE, accepts="iuf", inplace=True, compiled=True, public=False)
+@op(
+    "HardtanhBackward0",
+    self=lambda ops, grad, self, min_val, max_val: ops.zeroed(
+        grad, (self <= min_val) | (self >= max_val)
+    ),
+    jvp=ELEMENTWISE,
+    accepts="iuf",
+    inplace=True,
+    compiled=True,
+    public=False,
+)
 def hardtanh(xp: Backend, self: Array, min_val: float = -1.0, max_val: float = 1.0) -> Array:
     return xp.minimum(xp.maximum(self, min_val), max_val)
 
 
-@op("LeakyReluBackward0",
+@op(
+    "LeakyReluBackward0",
     self=lambda ops, grad, self, negative_slope: ops.where(self > 0, grad, grad * negative_slope),
-    jvp=ELEMENTWISE, accepts="f", inplace=True, compiled=True, public=False)
+    jvp=ELEMENTWISE,
+    accepts="f",
+    inplace=True,
+    compiled=True,
+    public=False,
+)
 def leaky_relu(xp: Backend, self: Array, negative_slope: float = 0.01) -> Array:
     return xp.where(self > 0, self, self * negative_slope)
 
 
-@op("LeakyReluBackward1",
-    self=lambda ops, grad, result, negative_slope: ops.where(result > 0, grad, grad * negative_slope),
-    jvp=ELEMENTWISE, accepts="f", inplace=True, compiled=True, public=False)
+@op(
+    "LeakyReluBackward1",
+    self=lambda ops, grad, result, negative_slope: ops.where(
+        result > 0, grad, grad * negative_slope
+    ),
+    jvp=ELEMENTWISE,
+    accepts="f",
+    inplace=True,
+    compiled=True,
+    public=False,
+)
 def rising_leaky_relu(xp: Backend, self: Array, negative_slope: float = 0.01) -> Array:
     """With no negative slope the result tells the sign, so the input may be overwritten."""
     return xp.where(self > 0, self, self * negative_slope)
 
 
-@op("PreluKernelBackward0",
+@op(
+    "PreluKernelBackward0",
     self=lambda ops, grad, self, weight: ops.where(self > 0, grad, grad * weight),
     weight=lambda ops, grad, self: ops.zeroed(grad * self, self > 0),
-    jvp=ELEMENTWISE, promote=MATCHING, accepts="f", compiled=True, public=False)
+    jvp=ELEMENTWISE,
+    promote=MATCHING,
+    accepts="f",
+    compiled=True,
+    public=False,
+)
 def prelu_kernel(xp: Backend, self: Array, weight: Array) -> Array:
     return xp.where(self > 0, self, self * weight)
 
 
-@op("RreluWithNoiseBackward0", self=lambda grad, noise: grad * noise,
-    elementwise=True, accepts="f", inplace=True, public=False)
+@op(
+    "RreluWithNoiseBackward0",
+    self=lambda grad, noise: grad * noise,
+    elementwise=True,
+    accepts="f",
+    inplace=True,
+    public=False,
+)
 def rrelu_with_noise(xp: Backend, self: Array, noise: Array) -> Array:
     return self * noise
 
 
-def _elu_grad(ops: Ops, grad: Array, self: Array, alpha: float, scale: float, input_scale: float) -> Array:
+def _elu_grad(
+    ops: Ops, grad: Array, self: Array, alpha: float, scale: float, input_scale: float
+) -> Array:
     # An overflow on the side that is not chosen would turn the second derivative into NaN.
     below = ops.exp(ops.zeroed(self, self > 0) * input_scale) * (alpha * scale * input_scale)
     return grad * ops.where(self > 0, scale, below)
 
 
-@op("EluBackward0", self=_elu_grad, jvp=ELEMENTWISE, accepts="f", inplace=True, compiled=True, public=False)
-def elu(xp: Backend, self: Array, alpha: float = 1.0, scale: float = 1.0, input_scale: float = 1.0) -> Array:
+@op(
+    "EluBackward0",
+    self=_elu_grad,
+    jvp=ELEMENTWISE,
+    accepts="f",
+    inplace=True,
+    compiled=True,
+    public=False,
+)
+def elu(
+    xp: Backend, self: Array, alpha: float = 1.0, scale: float = 1.0, input_scale: float = 1.0
+) -> Array:
     return xp.where(self > 0, self * scale, xp.expm1(self * input_scale) * (alpha * scale))
 
 
-@op("CeluBackward0", self=lambda ops, grad, self, alpha: _elu_grad(ops, grad, self, alpha, 1.0, 1 / alpha),
-    jvp=ELEMENTWISE, accepts="f", inplace=True, compiled=True, public=False)
+@op(
+    "CeluBackward0",
+    self=lambda ops, grad, self, alpha: _elu_grad(ops, grad, self, alpha, 1.0, 1 / alpha),
+    jvp=ELEMENTWISE,
+    accepts="f",
+    inplace=True,
+    compiled=True,
+    public=False,
+)
 def continuous_elu(xp: Backend, self: Array, alpha: float = 1.0) -> Array:
     return xp.where(self > 0, self, xp.expm1(self / alpha) * alpha)
 
@@ -97,16 +168,26 @@ def _normal_density(ops: Ops, x: Array) -> Array:
     return ops.exp(x * x * -0.5) * _PEAK_DENSITY
 
 
-@op("GeluGateBackward0", self=lambda ops, grad, self: grad * _normal_density(ops, self),
-    jvp=ELEMENTWISE, accepts="f", public=False)
+@op(
+    "GeluGateBackward0",
+    self=lambda ops, grad, self: grad * _normal_density(ops, self),
+    jvp=ELEMENTWISE,
+    accepts="f",
+    public=False,
+)
 def gelu_gate(xp: Backend, self: Array) -> Array:
     """The standard normal distribution function."""
     return special.erf(self * _ROOT_HALF) * 0.5 + 0.5
 
 
-@op("GeluBackward0",
+@op(
+    "GeluBackward0",
     self=lambda ops, grad, self: grad * (ops.gelu_gate(self) + self * _normal_density(ops, self)),
-    jvp=ELEMENTWISE, accepts="f", compiled=True, public=False)
+    jvp=ELEMENTWISE,
+    accepts="f",
+    compiled=True,
+    public=False,
+)
 def gelu(xp: Backend, self: Array) -> Array:
     return self * (special.erf(self * _ROOT_HALF) * 0.5 + 0.5)
 
@@ -122,7 +203,9 @@ def _gelu_tanh_grad(ops: Ops, grad: Array, self: Array) -> Array:
     return grad * (gate + self * gate * (1 - gate) * slope)
 
 
-@op("GeluBackward0", self=_gelu_tanh_grad, jvp=ELEMENTWISE, accepts="f", compiled=True, public=False)
+@op(
+    "GeluBackward0", self=_gelu_tanh_grad, jvp=ELEMENTWISE, accepts="f", compiled=True, public=False
+)
 def gelu_tanh(xp: Backend, self: Array) -> Array:
     return self / (1 + xp.exp(-_doubled_tanh_argument(self)))
 
@@ -132,7 +215,15 @@ def _silu_grad(ops: Ops, grad: Array, self: Array) -> Array:
     return grad * gate * (1 + self * (1 - gate))
 
 
-@op("SiluBackward0", self=_silu_grad, jvp=ELEMENTWISE, accepts="fc", inplace=True, compiled=True, public=False)
+@op(
+    "SiluBackward0",
+    self=_silu_grad,
+    jvp=ELEMENTWISE,
+    accepts="fc",
+    inplace=True,
+    compiled=True,
+    public=False,
+)
 def silu(xp: Backend, self: Array) -> Array:
     return self / (1 + xp.exp(-self))
 
@@ -141,7 +232,14 @@ def _softplus_grad(ops: Ops, grad: Array, self: Array, beta: float, threshold: f
     return ops.where(self * beta > threshold, grad, grad * ops.sigmoid(self * beta))
 
 
-@op("SoftplusBackward0", self=_softplus_grad, jvp=ELEMENTWISE, accepts="f", compiled=True, public=False)
+@op(
+    "SoftplusBackward0",
+    self=_softplus_grad,
+    jvp=ELEMENTWISE,
+    accepts="f",
+    compiled=True,
+    public=False,
+)
 def softplus(xp: Backend, self: Array, beta: float = 1.0, threshold: float = 20.0) -> Array:
     """Return log(1 + exp(beta * input)) / beta, or the input where beta * input > threshold."""
     return xp.where(self * beta > threshold, self, xp.log1p(xp.exp(self * beta)) / beta)
@@ -152,20 +250,42 @@ def _mish_grad(ops: Ops, grad: Array, self: Array) -> Array:
     return grad * (gate + self * ops.sigmoid(self) * (1 - gate * gate))
 
 
-@op("MishBackward0", self=_mish_grad, jvp=ELEMENTWISE, accepts="f", inplace=True, compiled=True, public=False)
+@op(
+    "MishBackward0",
+    self=_mish_grad,
+    jvp=ELEMENTWISE,
+    accepts="f",
+    inplace=True,
+    compiled=True,
+    public=False,
+)
 def mish(xp: Backend, self: Array) -> Array:
     return self * xp.tanh(xp.log1p(xp.exp(self)))
 
 
-@op("LogSigmoidBackward0", self=lambda ops, grad, self: grad * ops.sigmoid(-self),
-    jvp=ELEMENTWISE, accepts="f", compiled=True, public=False)
+@op(
+    "LogSigmoidBackward0",
+    self=lambda ops, grad, self: grad * ops.sigmoid(-self),
+    jvp=ELEMENTWISE,
+    accepts="f",
+    compiled=True,
+    public=False,
+)
 def logsigmoid(xp: Backend, self: Array) -> Array:
     """Return log(sigmoid(input)), without underflow for very negative inputs."""
     return xp.minimum(self, 0) - xp.log1p(xp.exp(-xp.abs(self)))
 
 
-@op("HardsigmoidBackward0", self=lambda ops, grad, self: ops.zeroed(grad / 6, ~((self > -3) & (self < 3))),
-    jvp=ELEMENTWISE, accepts="f", inplace=True, compiled=True, public=False, domain=(-5, 5))
+@op(
+    "HardsigmoidBackward0",
+    self=lambda ops, grad, self: ops.zeroed(grad / 6, ~((self > -3) & (self < 3))),
+    jvp=ELEMENTWISE,
+    accepts="f",
+    inplace=True,
+    compiled=True,
+    public=False,
+    domain=(-5, 5),
+)
 def hardsigmoid(xp: Backend, self: Array) -> Array:
     return xp.minimum(xp.maximum(self + 3, 0), 6) / 6
 
@@ -174,8 +294,16 @@ def _hardswish_grad(ops: Ops, grad: Array, self: Array) -> Array:
     return ops.zeroed(ops.where(self < 3, grad * (self / 3 + 0.5), grad), self <= -3)
 
 
-@op("HardswishBackward0", self=_hardswish_grad,
-    jvp=ELEMENTWISE, accepts="f", inplace=True, compiled=True, public=False, domain=(-5, 5))
+@op(
+    "HardswishBackward0",
+    self=_hardswish_grad,
+    jvp=ELEMENTWISE,
+    accepts="f",
+    inplace=True,
+    compiled=True,
+    public=False,
+    domain=(-5, 5),
+)
 def hardswish(xp: Backend, self: Array) -> Array:
     return self * xp.minimum(xp.maximum(self + 3, 0), 6) / 6
 
@@ -190,7 +318,14 @@ def hardshrink(xp: Backend, self: Array, lambd: float = 0.5) -> Array:
     return special.masked(self, xp.abs(self) <= lambd)
 
 
-@op("SoftshrinkBackward0", self=_shrink_grad, jvp=ELEMENTWISE, accepts="f", compiled=True, public=False)
+@op(
+    "SoftshrinkBackward0",
+    self=_shrink_grad,
+    jvp=ELEMENTWISE,
+    accepts="f",
+    compiled=True,
+    public=False,
+)
 def softshrink(xp: Backend, self: Array, lambd: float = 0.5) -> Array:
     return self - xp.minimum(xp.maximum(self, -lambd), lambd)
 

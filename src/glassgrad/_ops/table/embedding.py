@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from glassgrad._core.devices import backend_of
 from glassgrad._core.types import Array, Backend, Index, Shape
-from glassgrad._graph.regions import raw
 from glassgrad._kernels import buffers, copies
 from glassgrad._ops.declare import LINEAR, Ops, op, sample
 
@@ -27,7 +25,13 @@ def occurrences(xp: Backend, self: Index) -> Array:
 
 
 def _embedding_grad(
-    ops: Ops, grad: Array, indices: Index, self_shape: Shape, padding_idx: int, scale_grad_by_freq: bool, sparse: bool
+    ops: Ops,
+    grad: Array,
+    indices: Index,
+    self_shape: Shape,
+    padding_idx: int,
+    scale_grad_by_freq: bool,
+    sparse: bool,
 ) -> Any:
     if sparse:
         raise NotImplementedError(
@@ -41,10 +45,20 @@ def _embedding_grad(
     return ops.scattered(grad, self_shape, (indices,))
 
 
-@op("EmbeddingBackward0", self=_embedding_grad, widen=False, public=False,
-    samples=lambda rng: [sample((4, 3), rng.integers(4, size=(2, 3)))])
+@op(
+    "EmbeddingBackward0",
+    self=_embedding_grad,
+    widen=False,
+    public=False,
+    samples=lambda rng: [sample((4, 3), rng.integers(4, size=(2, 3)))],
+)
 def embedding_rows(
-    xp: Backend, self: Array, indices: Index, padding_idx: int = -1, scale_grad_by_freq: bool = False, sparse: bool = False
+    xp: Backend,
+    self: Array,
+    indices: Index,
+    padding_idx: int = -1,
+    scale_grad_by_freq: bool = False,
+    sparse: bool = False,
 ) -> Array:
     check_rows(indices, len(self))
     # `take` would first copy the whole of a table that is not contiguous.
@@ -54,9 +68,14 @@ def embedding_rows(
     return self.take(indices, 0, out, "clip")
 
 
-@op("EmbeddingBagBackward0", self=lambda ops, grad, bags: ops.embedding_rows(grad, bags),
-    jvp=LINEAR, accepts="f", public=False,
-    samples=lambda rng: [sample((5, 2), rng.integers(3, size=5), count=3)])
+@op(
+    "EmbeddingBagBackward0",
+    self=lambda ops, grad, bags: ops.embedding_rows(grad, bags),
+    jvp=LINEAR,
+    accepts="f",
+    public=False,
+    samples=lambda rng: [sample((5, 2), rng.integers(3, size=5), count=3)],
+)
 def bag_sums(xp: Backend, self: Array, bags: Index, count: int) -> Array:
     """Row `i` goes into the bag `bags[i]`."""
     result = xp.zeros((count, self.shape[1]), self.dtype)

@@ -19,33 +19,50 @@ def _total(ops: Ops, values: Array, dim: int) -> Array:
     return ops.sum(values, (dim,), True) if values.ndim else values
 
 
-@op("SoftmaxBackward0",
+@op(
+    "SoftmaxBackward0",
     self=lambda ops, grad, result, dim: result * (grad - _total(ops, grad * result, dim)),
     fused=lambda grad, result, dim: (kernels.softmax_backward(grad, result, dim, False),),
-    accepts="f", public=False, samples=_SOFTMAX_SAMPLES)
+    accepts="f",
+    public=False,
+    samples=_SOFTMAX_SAMPLES,
+)
 def softmax_along(xp: Backend, self: Array, dim: int) -> Array:
     return kernels.softmax(self, dim, False)
 
 
-@op("LogSoftmaxBackward0",
+@op(
+    "LogSoftmaxBackward0",
     self=lambda ops, grad, result, dim: grad - ops.exp(result) * _total(ops, grad, dim),
     fused=lambda grad, result, dim: (kernels.softmax_backward(grad, result, dim, True),),
-    accepts="f", public=False, samples=_SOFTMAX_SAMPLES)
+    accepts="f",
+    public=False,
+    samples=_SOFTMAX_SAMPLES,
+)
 def log_softmax_along(xp: Backend, self: Array, dim: int) -> Array:
     return kernels.softmax(self, dim, True)
 
 
-@op("NllLossBackwardBackward0", self=lambda ops, grad, classes: ops.own_class_scores(grad, classes),
-    jvp=LINEAR, accepts="f", public=False,
-    samples=lambda rng: [sample((4,), rng.integers(3, size=4), shape=(4, 3))])
+@op(
+    "NllLossBackwardBackward0",
+    self=lambda ops, grad, classes: ops.own_class_scores(grad, classes),
+    jvp=LINEAR,
+    accepts="f",
+    public=False,
+    samples=lambda rng: [sample((4,), rng.integers(3, size=4), shape=(4, 3))],
+)
 def spread_to_classes(xp: Backend, self: Array, classes: Index, shape: Shape) -> Array:
     return likelihood.spread(self, classes, shape)
 
 
-@op("NllLossBackwardBackwardBackward0",
+@op(
+    "NllLossBackwardBackwardBackward0",
     self=lambda ops, grad, classes, self_shape: ops.spread_to_classes(grad, classes, self_shape),
-    jvp=LINEAR, accepts="f", public=False,
-    samples=lambda rng: [sample((4, 3), rng.integers(3, size=4))])
+    jvp=LINEAR,
+    accepts="f",
+    public=False,
+    samples=lambda rng: [sample((4, 3), rng.integers(3, size=4))],
+)
 def own_class_scores(xp: Backend, self: Array, classes: Index) -> Array:
     return self[likelihood.places(classes, self.shape)]
 
@@ -69,20 +86,36 @@ def _nll_loss(
     return loss, classes, slopes
 
 
-def _nll_loss_grad(ops: Ops, grad: Array, classes: Index, slopes: Array, self_shape: Shape) -> Array:
+def _nll_loss_grad(
+    ops: Ops, grad: Array, classes: Index, slopes: Array, self_shape: Shape
+) -> Array:
     return ops.spread_to_classes(ops.zeroed(grad * slopes, slopes == 0), classes, self_shape)
 
 
-@op("NllLossBackward0", self=_nll_loss_grad, aux=("classes", "slopes"),
-    promote=MATCHING, accepts="f", public=False, samples=_likelihood_samples)
+@op(
+    "NllLossBackward0",
+    self=_nll_loss_grad,
+    aux=("classes", "slopes"),
+    promote=MATCHING,
+    accepts="f",
+    public=False,
+    samples=_likelihood_samples,
+)
 def nll_loss(
     xp: Backend, self: Array, target: Index, weight: Array | None, reduction: str, ignore_index: int
 ) -> tuple[Array, Array, Array]:
     return _nll_loss(self, target, weight, reduction, ignore_index)
 
 
-@op("NllLoss2DBackward0", self=_nll_loss_grad, aux=("classes", "slopes"),
-    promote=MATCHING, accepts="f", public=False, samples=lambda rng: _likelihood_samples(rng, (2, 3, 2, 2)))
+@op(
+    "NllLoss2DBackward0",
+    self=_nll_loss_grad,
+    aux=("classes", "slopes"),
+    promote=MATCHING,
+    accepts="f",
+    public=False,
+    samples=lambda rng: _likelihood_samples(rng, (2, 3, 2, 2)),
+)
 def spatial_nll_loss(
     xp: Backend, self: Array, target: Index, weight: Array | None, reduction: str, ignore_index: int
 ) -> tuple[Array, Array, Array]:
@@ -103,9 +136,17 @@ def _cross_entropy_fused(
     return (gradient,)
 
 
-@op("NllLossBackward0", self=_cross_entropy_grad, fused=_cross_entropy_fused,
-    aux=("classes", "slopes", "tops", "totals"), kept=("self",),
-    promote=MATCHING, accepts="f", public=False, samples=_likelihood_samples)
+@op(
+    "NllLossBackward0",
+    self=_cross_entropy_grad,
+    fused=_cross_entropy_fused,
+    aux=("classes", "slopes", "tops", "totals"),
+    kept=("self",),
+    promote=MATCHING,
+    accepts="f",
+    public=False,
+    samples=_likelihood_samples,
+)
 def fused_cross_entropy(
     xp: Backend, self: Array, target: Index, weight: Array | None, reduction: str, ignore_index: int
 ) -> tuple[Array, ...]:
@@ -123,9 +164,14 @@ def _mse_grad(ops: Ops, grad: Array, self: Array, target: Array, reduction: str)
     return ops.mul(errors, grad * (2 / (terms or 1)))
 
 
-@op("MseLossBackward0", self=_mse_grad,
+@op(
+    "MseLossBackward0",
+    self=_mse_grad,
     target=lambda ops, grad, self, target, reduction: _mse_grad(ops, grad, target, self, reduction),
-    accepts="f", public=False, samples=[sample((2, 3), (2, 3), reduction=how) for how in _REDUCTIONS])
+    accepts="f",
+    public=False,
+    samples=[sample((2, 3), (2, 3), reduction=how) for how in _REDUCTIONS],
+)
 def mse_loss(xp: Backend, self: Array, target: Array, reduction: str) -> Array:
     ops = array_ops(xp)
     errors = ops.sub(self, target)

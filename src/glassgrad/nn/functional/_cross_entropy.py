@@ -25,21 +25,27 @@ def _checked_target(input: Tensor, target: Tensor, weight: Tensor | None) -> Ten
     if not shape:
         raise ValueError("Expected 1 or more dimensions (got 0)")
     if len(shape) > 1 and (batch := given[0] if given else 0) != shape[0]:
-        raise ValueError(f"Expected input batch_size ({shape[0]}) to match target batch_size ({batch}).")
+        raise ValueError(
+            f"Expected input batch_size ({shape[0]}) to match target batch_size ({batch})."
+        )
     if len(shape) <= 2 and len(given) > 1:
         raise RuntimeError(
             "0D or 1D target tensor expected, multi-target not supported: "
             f"the input's shape is {list(shape)} and the target's is {list(given)}"
         )
     if len(shape) == 1 and given not in ((), (1,)):
-        raise ValueError(f"For 1D input, 1D target must have size 1, but got target size: {given[0]}")
+        raise ValueError(
+            f"For 1D input, 1D target must have size 1, but got target size: {given[0]}"
+        )
     if len(shape) > 1 and given != shape[:1] + shape[2:]:
         raise RuntimeError(
             f"size mismatch (got input: {list(shape)}, target: {list(given)}). "
             f"Expected target size {list(shape[:1] + shape[2:])}, got {list(given)}"
         )
     if target.dtype not in (dtypes.int64, dtypes.uint8):
-        raise RuntimeError(f"expected target dtype to be Long or Byte, but got {target.dtype.title}")
+        raise RuntimeError(
+            f"expected target dtype to be Long or Byte, but got {target.dtype.title}"
+        )
     _check_weight(weight, shape[min(1, len(shape) - 1)])
     if weight is not None and weight.requires_grad and local.state.recording:
         raise RuntimeError(
@@ -50,8 +56,13 @@ def _checked_target(input: Tensor, target: Tensor, weight: Tensor | None) -> Ten
 
 
 def nll_loss(
-    input: Tensor, target: Tensor, weight: Tensor | None = None, size_average: bool | None = None,
-    ignore_index: int = -100, reduce: bool | None = None, reduction: str = "mean",
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    ignore_index: int = -100,
+    reduce: bool | None = None,
+    reduction: str = "mean",
 ) -> Tensor:
     """Return minus the log-probability in `input` of each `target` class, weighted and reduced."""
     reduction = checked(chosen_reduction(size_average, reduce, reduction))
@@ -60,8 +71,14 @@ def nll_loss(
 
 
 def cross_entropy(
-    input: Tensor, target: Tensor, weight: Tensor | None = None, size_average: bool | None = None,
-    ignore_index: int = -100, reduce: bool | None = None, reduction: str = "mean", label_smoothing: float = 0.0,
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    ignore_index: int = -100,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    label_smoothing: float = 0.0,
 ) -> Tensor:
     """Return the cross-entropy of logits with class indices, or with probabilities of their shape.
 
@@ -70,7 +87,9 @@ def cross_entropy(
     reduction = checked(chosen_reduction(size_average, reduce, reduction))
     for name, value in (("input", input), ("target", target)):
         if not isinstance(value, Tensor):
-            raise TypeError(f"cross_entropy_loss(): argument '{name}' must be Tensor, not {type(value).__name__}")
+            raise TypeError(
+                f"cross_entropy_loss(): argument '{name}' must be Tensor, not {type(value).__name__}"
+            )
     if label_smoothing > 1:
         raise RuntimeError(f"label_smoothing must be between 0.0 and 1.0. Got: {label_smoothing}")
     logits = input._array
@@ -82,7 +101,9 @@ def cross_entropy(
             )
         if ignore_index >= 0:
             raise RuntimeError("ignore_index is not supported for floating point target")
-        return _against_probabilities(input.log_softmax(dim), target, weight, dim, reduction, label_smoothing)
+        return _against_probabilities(
+            input.log_softmax(dim), target, weight, dim, reduction, label_smoothing
+        )
 
     if logits.size >= THRESHOLD and logits.ndim == 2 and label_smoothing <= 0:
         target = _checked_target(input, target, weight)
@@ -96,7 +117,11 @@ def cross_entropy(
 
 
 def _weighted(scores: Tensor, weight: Tensor | None, dim: int) -> Tensor:
-    return scores if weight is None else scores * weight.reshape((-1,) + (1,) * (scores.ndim - dim - 1))
+    return (
+        scores
+        if weight is None
+        else scores * weight.reshape((-1,) + (1,) * (scores.ndim - dim - 1))
+    )
 
 
 def _against_probabilities(
@@ -126,8 +151,12 @@ def _against_all_classes(
 
 
 def mse_loss(
-    input: Tensor, target: Tensor, size_average: bool | None = None, reduce: bool | None = None,
-    reduction: str = "mean", weight: Tensor | None = None,
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    weight: Tensor | None = None,
 ) -> Tensor:
     """Return the squared differences, reduced. With `weight`, their mean is a weighted one."""
     reduction = checked(chosen_reduction(size_average, reduce, reduction))

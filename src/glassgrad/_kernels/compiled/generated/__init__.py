@@ -1,0 +1,1 @@
+"""Written by `python -m tools.generate`: kernels from the op table."""

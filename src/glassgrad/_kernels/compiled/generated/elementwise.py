@@ -1,0 +1,471 @@
+"""Written by `python -m tools.generate` from the op table. Change the table."""
+
+import math
+from typing import Any
+
+from glassgrad._kernels.compiled import scalars
+from glassgrad._kernels.compiled.scalars import scalar
+
+
+@scalar
+def relu_forward(self: Any) -> Any:
+    return scalars.maximum(self, 0)
+
+
+@scalar
+def zeroed_forward(self: Any, dropped: Any) -> Any:
+    return scalars.masked(self, dropped)
+
+
+@scalar
+def relu_grad_self(grad: Any, result: Any) -> Any:
+    return zeroed_forward(grad, result <= 0)
+
+
+@scalar
+def thresholded_forward(self: Any, threshold: Any, value: Any) -> Any:
+    return scalars.where(self <= threshold, value, self)
+
+
+@scalar
+def thresholded_grad_self(grad: Any, self: Any, threshold: Any) -> Any:
+    return zeroed_forward(grad, self <= threshold)
+
+
+@scalar
+def hardtanh_forward(self: Any, min_val: Any, max_val: Any) -> Any:
+    return scalars.minimum(scalars.maximum(self, min_val), max_val)
+
+
+@scalar
+def hardtanh_grad_self(grad: Any, self: Any, min_val: Any, max_val: Any) -> Any:
+    return zeroed_forward(grad, (self <= min_val) | (self >= max_val))
+
+
+@scalar
+def leaky_relu_forward(self: Any, negative_slope: Any) -> Any:
+    return scalars.where(self > 0, self, self * negative_slope)
+
+
+@scalar
+def leaky_relu_grad_self(grad: Any, self: Any, negative_slope: Any) -> Any:
+    return scalars.where(self > 0, grad, grad * negative_slope)
+
+
+@scalar
+def rising_leaky_relu_forward(self: Any, negative_slope: Any) -> Any:
+    return scalars.where(self > 0, self, self * negative_slope)
+
+
+@scalar
+def rising_leaky_relu_grad_self(grad: Any, result: Any, negative_slope: Any) -> Any:
+    return scalars.where(result > 0, grad, grad * negative_slope)
+
+
+@scalar
+def prelu_kernel_forward(self: Any, weight: Any) -> Any:
+    return scalars.where(self > 0, self, self * weight)
+
+
+@scalar
+def prelu_kernel_grad_self(grad: Any, self: Any, weight: Any) -> Any:
+    return scalars.where(self > 0, grad, grad * weight)
+
+
+@scalar
+def prelu_kernel_grad_weight(grad: Any, self: Any) -> Any:
+    return zeroed_forward(grad * self, self > 0)
+
+
+@scalar
+def elu_forward(self: Any, alpha: Any, scale: Any, input_scale: Any) -> Any:
+    return scalars.where(
+        self > 0, self * scale, scalars.expm1(self * input_scale) * (alpha * scale)
+    )
+
+
+@scalar
+def elu_grad_self(grad: Any, self: Any, alpha: Any, scale: Any, input_scale: Any) -> Any:
+    below = scalars.exp(zeroed_forward(self, self > 0) * input_scale) * (
+        alpha * scale * input_scale
+    )
+    return grad * scalars.where(self > 0, scale, below)
+
+
+@scalar
+def continuous_elu_forward(self: Any, alpha: Any) -> Any:
+    return scalars.where(self > 0, self, scalars.expm1(self / alpha) * alpha)
+
+
+@scalar
+def _activations_elu_grad(grad: Any, self: Any, alpha: Any, scale: Any, input_scale: Any) -> Any:
+    below = scalars.exp(zeroed_forward(self, self > 0) * input_scale) * (
+        alpha * scale * input_scale
+    )
+    return grad * scalars.where(self > 0, scale, below)
+
+
+@scalar
+def continuous_elu_grad_self(grad: Any, self: Any, alpha: Any) -> Any:
+    return _activations_elu_grad(grad, self, alpha, 1.0, 1 / alpha)
+
+
+@scalar
+def gelu_forward(self: Any) -> Any:
+    return self * (scalars.erf(self * math.sqrt(0.5)) * 0.5 + 0.5)
+
+
+@scalar
+def gelu_gate_forward(self: Any) -> Any:
+    return scalars.erf(self * math.sqrt(0.5)) * 0.5 + 0.5
+
+
+@scalar
+def _activations_normal_density(x: Any) -> Any:
+    return scalars.exp(x * x * -0.5) * (1 / math.sqrt(2 * math.pi))
+
+
+@scalar
+def gelu_grad_self(grad: Any, self: Any) -> Any:
+    return grad * (gelu_gate_forward(self) + self * _activations_normal_density(self))
+
+
+@scalar
+def _activations_doubled_tanh_argument(x: Any) -> Any:
+    return x * (x * x * (2 * math.sqrt(2 / math.pi) * 0.044715) + 2 * math.sqrt(2 / math.pi))
+
+
+@scalar
+def gelu_tanh_forward(self: Any) -> Any:
+    return self / (1 + scalars.exp(-_activations_doubled_tanh_argument(self)))
+
+
+@scalar
+def gelu_tanh_grad_self(grad: Any, self: Any) -> Any:
+    gate = scalars.sigmoid(_activations_doubled_tanh_argument(self))
+    slope = self * self * (6 * math.sqrt(2 / math.pi) * 0.044715) + 2 * math.sqrt(2 / math.pi)
+    return grad * (gate + self * gate * (1 - gate) * slope)
+
+
+@scalar
+def silu_forward(self: Any) -> Any:
+    return self / (1 + scalars.exp(-self))
+
+
+@scalar
+def silu_grad_self(grad: Any, self: Any) -> Any:
+    gate = scalars.sigmoid(self)
+    return grad * gate * (1 + self * (1 - gate))
+
+
+@scalar
+def softplus_forward(self: Any, beta: Any, threshold: Any) -> Any:
+    return scalars.where(
+        self * beta > threshold, self, scalars.log1p(scalars.exp(self * beta)) / beta
+    )
+
+
+@scalar
+def softplus_grad_self(grad: Any, self: Any, beta: Any, threshold: Any) -> Any:
+    return scalars.where(self * beta > threshold, grad, grad * scalars.sigmoid(self * beta))
+
+
+@scalar
+def mish_forward(self: Any) -> Any:
+    return self * scalars.tanh(scalars.log1p(scalars.exp(self)))
+
+
+@scalar
+def mish_grad_self(grad: Any, self: Any) -> Any:
+    gate = scalars.tanh(softplus_forward(self, 1.0, 20.0))
+    return grad * (gate + self * scalars.sigmoid(self) * (1 - gate * gate))
+
+
+@scalar
+def logsigmoid_forward(self: Any) -> Any:
+    return scalars.minimum(self, 0) - scalars.log1p(scalars.exp(-scalars.absolute(self)))
+
+
+@scalar
+def logsigmoid_grad_self(grad: Any, self: Any) -> Any:
+    return grad * scalars.sigmoid(-self)
+
+
+@scalar
+def hardsigmoid_forward(self: Any) -> Any:
+    return scalars.minimum(scalars.maximum(self + 3, 0), 6) / 6
+
+
+@scalar
+def hardsigmoid_grad_self(grad: Any, self: Any) -> Any:
+    return zeroed_forward(grad / 6, ~((self > -3) & (self < 3)))
+
+
+@scalar
+def hardswish_forward(self: Any) -> Any:
+    return self * scalars.minimum(scalars.maximum(self + 3, 0), 6) / 6
+
+
+@scalar
+def hardswish_grad_self(grad: Any, self: Any) -> Any:
+    return zeroed_forward(scalars.where(self < 3, grad * (self / 3 + 0.5), grad), self <= -3)
+
+
+@scalar
+def hardshrink_forward(self: Any, lambd: Any) -> Any:
+    return scalars.masked(self, scalars.absolute(self) <= lambd)
+
+
+@scalar
+def hardshrink_grad_self(grad: Any, self: Any, lambd: Any) -> Any:
+    return zeroed_forward(grad, (self >= -lambd) & (self <= lambd))
+
+
+@scalar
+def softshrink_forward(self: Any, lambd: Any) -> Any:
+    return self - scalars.minimum(scalars.maximum(self, -lambd), lambd)
+
+
+@scalar
+def softshrink_grad_self(grad: Any, self: Any, lambd: Any) -> Any:
+    return zeroed_forward(grad, (self >= -lambd) & (self <= lambd))
+
+
+@scalar
+def add_forward(self: Any, other: Any, alpha: Any) -> Any:
+    return self + other if alpha == 1 else self + other * alpha
+
+
+@scalar
+def sub_forward(self: Any, other: Any, alpha: Any) -> Any:
+    return self - other if alpha == 1 else self - other * alpha
+
+
+@scalar
+def subtract_from_forward(self: Any, other: Any) -> Any:
+    return other - self
+
+
+@scalar
+def mul_forward(self: Any, other: Any) -> Any:
+    return self * other
+
+
+@scalar
+def mul_grad_self(grad: Any, other: Any) -> Any:
+    return grad * other
+
+
+@scalar
+def mul_grad_other(grad: Any, self: Any) -> Any:
+    return grad * self
+
+
+@scalar
+def scale_forward(self: Any, other: Any) -> Any:
+    return self * other
+
+
+@scalar
+def true_divide_forward(self: Any, other: Any) -> Any:
+    return self / other
+
+
+@scalar
+def true_divide_grad_self(grad: Any, other: Any) -> Any:
+    return grad / other
+
+
+@scalar
+def true_divide_grad_other(grad: Any, self: Any, other: Any) -> Any:
+    return -grad * (self / other / other)
+
+
+@scalar
+def neg_forward(self: Any) -> Any:
+    return -self
+
+
+@scalar
+def sqrt_forward(self: Any) -> Any:
+    return scalars.sqrt(self)
+
+
+@scalar
+def sqrt_grad_self(grad: Any, result: Any) -> Any:
+    return grad / (2 * result)
+
+
+@scalar
+def exp_forward(self: Any) -> Any:
+    return scalars.exp(self)
+
+
+@scalar
+def exp_grad_self(grad: Any, result: Any) -> Any:
+    return grad * result
+
+
+@scalar
+def log_forward(self: Any) -> Any:
+    return scalars.log(self)
+
+
+@scalar
+def log_grad_self(grad: Any, self: Any) -> Any:
+    return grad / self
+
+
+@scalar
+def tanh_forward(self: Any) -> Any:
+    return scalars.tanh(self)
+
+
+@scalar
+def tanh_backward_forward(self: Any, output: Any) -> Any:
+    return self * (1 - output * output)
+
+
+@scalar
+def tanh_grad_self(grad: Any, result: Any) -> Any:
+    return tanh_backward_forward(grad, result)
+
+
+@scalar
+def tanh_backward_grad_self(grad: Any, output: Any) -> Any:
+    return tanh_backward_forward(grad, output)
+
+
+@scalar
+def tanh_backward_grad_output(grad: Any, self: Any, output: Any) -> Any:
+    return grad * self * (-2 * output)
+
+
+@scalar
+def sigmoid_forward(self: Any) -> Any:
+    return 1 / (1 + scalars.exp(-self))
+
+
+@scalar
+def sigmoid_backward_forward(self: Any, output: Any) -> Any:
+    return self * (1 - output) * output
+
+
+@scalar
+def sigmoid_grad_self(grad: Any, result: Any) -> Any:
+    return sigmoid_backward_forward(grad, result)
+
+
+@scalar
+def sigmoid_backward_grad_self(grad: Any, output: Any) -> Any:
+    return sigmoid_backward_forward(grad, output)
+
+
+@scalar
+def sigmoid_backward_grad_output(grad: Any, self: Any, output: Any) -> Any:
+    return grad * self * (1 - 2 * output)
+
+
+@scalar
+def addcmul_forward(self: Any, tensor1: Any, tensor2: Any, value: Any) -> Any:
+    return self + value * tensor1 * tensor2
+
+
+@scalar
+def addcmul_grad_tensor1(grad: Any, tensor2: Any, value: Any) -> Any:
+    return grad * scale_forward(tensor2, value)
+
+
+@scalar
+def addcmul_grad_tensor2(grad: Any, tensor1: Any, value: Any) -> Any:
+    return grad * scale_forward(tensor1, value)
+
+
+@scalar
+def addcdiv_forward(self: Any, tensor1: Any, tensor2: Any, value: Any) -> Any:
+    return self + value * tensor1 / tensor2
+
+
+@scalar
+def addcdiv_grad_tensor1(grad: Any, tensor2: Any, value: Any) -> Any:
+    return grad * (value / tensor2)
+
+
+@scalar
+def addcdiv_grad_tensor2(grad: Any, tensor1: Any, tensor2: Any, value: Any) -> Any:
+    return -grad * (value * tensor1 / (tensor2 * tensor2))
+
+
+# Each function, and the kinds of its parameters.
+KERNELS = {
+    "relu": (relu_forward, "a"),
+    "relu_grad_self": (relu_grad_self, "aa"),
+    "thresholded": (thresholded_forward, "ann"),
+    "thresholded_grad_self": (thresholded_grad_self, "aan"),
+    "hardtanh": (hardtanh_forward, "ann"),
+    "hardtanh_grad_self": (hardtanh_grad_self, "aann"),
+    "leaky_relu": (leaky_relu_forward, "an"),
+    "leaky_relu_grad_self": (leaky_relu_grad_self, "aan"),
+    "rising_leaky_relu": (rising_leaky_relu_forward, "an"),
+    "rising_leaky_relu_grad_self": (rising_leaky_relu_grad_self, "aan"),
+    "prelu_kernel": (prelu_kernel_forward, "aa"),
+    "prelu_kernel_grad_self": (prelu_kernel_grad_self, "aaa"),
+    "prelu_kernel_grad_weight": (prelu_kernel_grad_weight, "aa"),
+    "elu": (elu_forward, "annn"),
+    "elu_grad_self": (elu_grad_self, "aannn"),
+    "continuous_elu": (continuous_elu_forward, "an"),
+    "continuous_elu_grad_self": (continuous_elu_grad_self, "aan"),
+    "gelu": (gelu_forward, "a"),
+    "gelu_grad_self": (gelu_grad_self, "aa"),
+    "gelu_tanh": (gelu_tanh_forward, "a"),
+    "gelu_tanh_grad_self": (gelu_tanh_grad_self, "aa"),
+    "silu": (silu_forward, "a"),
+    "silu_grad_self": (silu_grad_self, "aa"),
+    "softplus": (softplus_forward, "ann"),
+    "softplus_grad_self": (softplus_grad_self, "aann"),
+    "mish": (mish_forward, "a"),
+    "mish_grad_self": (mish_grad_self, "aa"),
+    "logsigmoid": (logsigmoid_forward, "a"),
+    "logsigmoid_grad_self": (logsigmoid_grad_self, "aa"),
+    "hardsigmoid": (hardsigmoid_forward, "a"),
+    "hardsigmoid_grad_self": (hardsigmoid_grad_self, "aa"),
+    "hardswish": (hardswish_forward, "a"),
+    "hardswish_grad_self": (hardswish_grad_self, "aa"),
+    "hardshrink": (hardshrink_forward, "an"),
+    "hardshrink_grad_self": (hardshrink_grad_self, "aan"),
+    "softshrink": (softshrink_forward, "an"),
+    "softshrink_grad_self": (softshrink_grad_self, "aan"),
+    "add": (add_forward, "aan"),
+    "sub": (sub_forward, "aan"),
+    "subtract_from": (subtract_from_forward, "aa"),
+    "mul": (mul_forward, "aa"),
+    "mul_grad_self": (mul_grad_self, "aa"),
+    "mul_grad_other": (mul_grad_other, "aa"),
+    "scale": (scale_forward, "an"),
+    "true_divide": (true_divide_forward, "aa"),
+    "true_divide_grad_self": (true_divide_grad_self, "aa"),
+    "true_divide_grad_other": (true_divide_grad_other, "aaa"),
+    "neg": (neg_forward, "a"),
+    "sqrt": (sqrt_forward, "a"),
+    "sqrt_grad_self": (sqrt_grad_self, "aa"),
+    "exp": (exp_forward, "a"),
+    "exp_grad_self": (exp_grad_self, "aa"),
+    "log": (log_forward, "a"),
+    "log_grad_self": (log_grad_self, "aa"),
+    "tanh": (tanh_forward, "a"),
+    "tanh_grad_self": (tanh_grad_self, "aa"),
+    "tanh_backward": (tanh_backward_forward, "aa"),
+    "tanh_backward_grad_self": (tanh_backward_grad_self, "aa"),
+    "tanh_backward_grad_output": (tanh_backward_grad_output, "aaa"),
+    "sigmoid": (sigmoid_forward, "a"),
+    "sigmoid_grad_self": (sigmoid_grad_self, "aa"),
+    "sigmoid_backward": (sigmoid_backward_forward, "aa"),
+    "sigmoid_backward_grad_self": (sigmoid_backward_grad_self, "aa"),
+    "sigmoid_backward_grad_output": (sigmoid_backward_grad_output, "aaa"),
+    "addcmul": (addcmul_forward, "aaan"),
+    "addcmul_grad_tensor1": (addcmul_grad_tensor1, "aan"),
+    "addcmul_grad_tensor2": (addcmul_grad_tensor2, "aan"),
+    "addcdiv": (addcdiv_forward, "aaan"),
+    "addcdiv_grad_tensor1": (addcdiv_grad_tensor1, "aan"),
+    "addcdiv_grad_tensor2": (addcdiv_grad_tensor2, "aaan"),
+}

@@ -1,0 +1,109 @@
+"""Written by `python -m tools.generate` from `table/embedding.py`. Change that file."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from glassgrad._core.state import local
+from glassgrad._core.tensor import Tensor, edge_of, wrap
+from glassgrad._graph.node import Edges, Node, Unpack
+from glassgrad._graph.saved import save
+from glassgrad._ops.dispatch import divert
+from glassgrad._ops.runtime import (
+    attach,
+    compute,
+    inspect_node,
+)
+from glassgrad._ops.table import embedding as table
+
+
+def occurrences(input: Tensor) -> Tensor:
+    """For each index, how often it occurs among them all."""
+    state = local.state
+    args = (input,)
+    if state.interceptors:
+        return divert(table.occurrences, args)
+    plan, array = compute(table.occurrences, args, state)
+    return wrap(array)
+
+
+table.occurrences.bind(occurrences)
+
+
+class EmbeddingBackward0(Node):
+    """The backward of `embedding_rows`."""
+
+    _op = table.embedding_rows
+    _sources = (("indices", None),)
+    _argument_names = ("padding_idx", "scale_grad_by_freq", "sparse", "self_shape")
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (padding_idx, scale_grad_by_freq, sparse, self_shape) = node._args
+        indices = unpack(node, 0)
+        return (
+            table._embedding_grad(
+                ops, grad, indices, self_shape, padding_idx, scale_grad_by_freq, sparse
+            ),
+        )
+
+
+def embedding_rows(
+    input: Tensor,
+    indices: Tensor,
+    padding_idx: int = -1,
+    scale_grad_by_freq: bool = False,
+    sparse: bool = False,
+) -> Tensor:
+    state = local.state
+    args = (input, indices, padding_idx, scale_grad_by_freq, sparse)
+    if state.interceptors:
+        return divert(table.embedding_rows, args)
+    plan, array = compute(table.embedding_rows, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = EmbeddingBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(indices),)
+            node._args = (padding_idx, scale_grad_by_freq, sparse, input._array.shape)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.embedding_rows.bind(embedding_rows, EmbeddingBackward0)
+
+
+class EmbeddingBagBackward0(Node):
+    """The backward of `bag_sums`."""
+
+    _op = table.bag_sums
+    _sources = (("bags", None),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        bags = unpack(node, 0)
+        return (ops.embedding_rows(grad, bags),)
+
+
+def bag_sums(input: Tensor, bags: Tensor, count: int) -> Tensor:
+    """Row `i` goes into the bag `bags[i]`."""
+    state = local.state
+    args = (input, bags, count)
+    if state.interceptors:
+        return divert(table.bag_sums, args)
+    plan, array = compute(table.bag_sums, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = EmbeddingBagBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(bags),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.bag_sums.bind(bag_sums, EmbeddingBagBackward0)

@@ -1,0 +1,325 @@
+"""Written by `python -m tools.generate` from `table/softmax.py`. Change that file."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from glassgrad._core.state import local
+from glassgrad._core.tensor import Tensor, edge_of, wrap
+from glassgrad._core.types import Shape
+from glassgrad._graph.node import Edges, Node, Unpack
+from glassgrad._graph.saved import save
+from glassgrad._kernels import softmax as kernels
+from glassgrad._ops.dispatch import divert
+from glassgrad._ops.runtime import (
+    attach,
+    compute,
+    inspect_node,
+)
+from glassgrad._ops.table import softmax as table
+
+
+class SoftmaxBackward0(Node):
+    """The backward of `softmax_along`."""
+
+    _op = table.softmax_along
+    _sources = (("result", -1),)
+    _argument_names = ("dim",)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (dim,) = node._args
+        if ops.on_arrays:
+            result = unpack(node, 0)
+            return (kernels.softmax_backward(grad, result, dim, False),)
+        result = unpack(node, 0)
+        return (result * (grad - table._total(ops, grad * result, dim)),)
+
+
+def softmax_along(input: Tensor, dim: int) -> Tensor:
+    state = local.state
+    args = (input, dim)
+    if state.interceptors:
+        return divert(table.softmax_along, args)
+    plan, array = compute(table.softmax_along, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = SoftmaxBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(result),)
+            node._args = (dim,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.softmax_along.bind(softmax_along, SoftmaxBackward0)
+
+
+class LogSoftmaxBackward0(Node):
+    """The backward of `log_softmax_along`."""
+
+    _op = table.log_softmax_along
+    _sources = (("result", -1),)
+    _argument_names = ("dim",)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (dim,) = node._args
+        if ops.on_arrays:
+            result = unpack(node, 0)
+            return (kernels.softmax_backward(grad, result, dim, True),)
+        result = unpack(node, 0)
+        return (grad - ops.exp(result) * table._total(ops, grad, dim),)
+
+
+def log_softmax_along(input: Tensor, dim: int) -> Tensor:
+    state = local.state
+    args = (input, dim)
+    if state.interceptors:
+        return divert(table.log_softmax_along, args)
+    plan, array = compute(table.log_softmax_along, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = LogSoftmaxBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(result),)
+            node._args = (dim,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.log_softmax_along.bind(log_softmax_along, LogSoftmaxBackward0)
+
+
+class NllLossBackwardBackward0(Node):
+    """The backward of `spread_to_classes`."""
+
+    _op = table.spread_to_classes
+    _sources = (("classes", None),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        classes = unpack(node, 0)
+        return (ops.own_class_scores(grad, classes),)
+
+
+def spread_to_classes(input: Tensor, classes: Tensor, shape: Shape) -> Tensor:
+    state = local.state
+    args = (input, classes, shape)
+    if state.interceptors:
+        return divert(table.spread_to_classes, args)
+    plan, array = compute(table.spread_to_classes, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = NllLossBackwardBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(classes),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.spread_to_classes.bind(spread_to_classes, NllLossBackwardBackward0)
+
+
+class NllLossBackwardBackwardBackward0(Node):
+    """The backward of `own_class_scores`."""
+
+    _op = table.own_class_scores
+    _sources = (("classes", None),)
+    _argument_names = ("self_shape",)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (self_shape,) = node._args
+        classes = unpack(node, 0)
+        return (ops.spread_to_classes(grad, classes, self_shape),)
+
+
+def own_class_scores(input: Tensor, classes: Tensor) -> Tensor:
+    state = local.state
+    args = (input, classes)
+    if state.interceptors:
+        return divert(table.own_class_scores, args)
+    plan, array = compute(table.own_class_scores, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = NllLossBackwardBackwardBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(classes),)
+            node._args = (input._array.shape,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.own_class_scores.bind(own_class_scores, NllLossBackwardBackwardBackward0)
+
+
+class NllLossBackward0(Node):
+    """The backward of `nll_loss`."""
+
+    _op = table.nll_loss
+    _sources = (("classes", None), ("slopes", None))
+    _argument_names = ("self_shape",)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (self_shape,) = node._args
+        classes = unpack(node, 0)
+        slopes = unpack(node, 1)
+        return (table._nll_loss_grad(ops, grad, classes, slopes, self_shape),)
+
+
+def nll_loss(
+    input: Tensor, target: Tensor, weight: Tensor | None, reduction: str, ignore_index: int
+) -> Tensor:
+    state = local.state
+    args = (input, target, weight, reduction, ignore_index)
+    if state.interceptors:
+        return divert(table.nll_loss, args)
+    plan, arrays = compute(table.nll_loss, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = NllLossBackward0()
+            result = attach(node, (self_edge,), arrays[0], plan)
+            node._saved = (arrays[1], arrays[2])
+            node._args = (input._array.shape,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(arrays[0])
+
+
+table.nll_loss.bind(nll_loss, NllLossBackward0)
+
+
+class NllLoss2DBackward0(Node):
+    """The backward of `spatial_nll_loss`."""
+
+    _op = table.spatial_nll_loss
+    _sources = (("classes", None), ("slopes", None))
+    _argument_names = ("self_shape",)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (self_shape,) = node._args
+        classes = unpack(node, 0)
+        slopes = unpack(node, 1)
+        return (table._nll_loss_grad(ops, grad, classes, slopes, self_shape),)
+
+
+def spatial_nll_loss(
+    input: Tensor, target: Tensor, weight: Tensor | None, reduction: str, ignore_index: int
+) -> Tensor:
+    state = local.state
+    args = (input, target, weight, reduction, ignore_index)
+    if state.interceptors:
+        return divert(table.spatial_nll_loss, args)
+    plan, arrays = compute(table.spatial_nll_loss, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = NllLoss2DBackward0()
+            result = attach(node, (self_edge,), arrays[0], plan)
+            node._saved = (arrays[1], arrays[2])
+            node._args = (input._array.shape,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(arrays[0])
+
+
+table.spatial_nll_loss.bind(spatial_nll_loss, NllLoss2DBackward0)
+
+
+class NllLossBackward0_of_fused_cross_entropy(Node):
+    """The backward of `fused_cross_entropy`."""
+
+    _op = table.fused_cross_entropy
+    _sources = (("self", 0), ("classes", None), ("slopes", None), ("tops", None), ("totals", None))
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops.on_arrays:
+            self = unpack(node, 0)
+            classes = unpack(node, 1)
+            slopes = unpack(node, 2)
+            tops = unpack(node, 3)
+            totals = unpack(node, 4)
+            return table._cross_entropy_fused(ops, grad, self, classes, slopes, tops, totals)
+        self = unpack(node, 0)
+        classes = unpack(node, 1)
+        slopes = unpack(node, 2)
+        return (table._cross_entropy_grad(ops, grad, self, classes, slopes),)
+
+
+NllLossBackward0_of_fused_cross_entropy.__name__ = "NllLossBackward0"
+
+
+def fused_cross_entropy(
+    input: Tensor, target: Tensor, weight: Tensor | None, reduction: str, ignore_index: int
+) -> Tensor:
+    """For a matrix of logits. It stores no log-probabilities, and no gradient of them."""
+    state = local.state
+    args = (input, target, weight, reduction, ignore_index)
+    if state.interceptors:
+        return divert(table.fused_cross_entropy, args)
+    plan, arrays = compute(table.fused_cross_entropy, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = NllLossBackward0_of_fused_cross_entropy()
+            result = attach(node, (self_edge,), arrays[0], plan)
+            node._saved = (save(input), arrays[1], arrays[2], arrays[3], arrays[4])
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(arrays[0])
+
+
+table.fused_cross_entropy.bind(fused_cross_entropy, NllLossBackward0_of_fused_cross_entropy)
+
+
+class MseLossBackward0(Node):
+    """The backward of `mse_loss`."""
+
+    _op = table.mse_loss
+    _sources = (("self", 0), ("target", 1))
+    _argument_names = ("reduction",)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (reduction,) = node._args
+        self = unpack(node, 0)
+        target = unpack(node, 1)
+        to_self = (table._mse_grad(ops, grad, self, target, reduction)) if wanted[0] else None
+        to_target = (table._mse_grad(ops, grad, target, self, reduction)) if wanted[1] else None
+        return to_self, to_target
+
+
+def mse_loss(input: Tensor, target: Tensor, reduction: str) -> Tensor:
+    state = local.state
+    args = (input, target, reduction)
+    if state.interceptors:
+        return divert(table.mse_loss, args)
+    plan, array = compute(table.mse_loss, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        target_edge = edge_of(target)
+        if self_edge or target_edge:
+            node = MseLossBackward0()
+            result = attach(node, (self_edge, target_edge), array, plan)
+            node._saved = (save(input), save(target))
+            node._args = (reduction,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.mse_loss.bind(mse_loss, MseLossBackward0)
