@@ -35,7 +35,7 @@ class Exports:
                 if op.is_method and op.literal("inplace", False):
                     self.add(self.methods, f"{name}_", module, f"{name}_ = {{}}.{op.name}_")
 
-    def add_decorated(self, module: str, function: ast.FunctionDef) -> None:
+    def add_decorated(self, module: str, function: ast.FunctionDef | ast.ClassDef) -> None:
         public, method = decorator_call(function, "public"), decorator_call(function, "method")
         for call in filter(None, (public, method)):
             given = {keyword.arg: keyword.value for keyword in call.keywords}
@@ -45,7 +45,7 @@ class Exports:
             for name in (options.get("name", function.name), *options.get("aliases", ())):
                 if call is public:
                     self.add(self.functions, name, module, function.name)
-                if options.get("getter"):
+                if options.get("getter") and isinstance(function, ast.FunctionDef):
                     self.add(
                         self.methods, name, module, _property(name, function, "setter" in given)
                     )
@@ -104,7 +104,7 @@ def files() -> dict[Path, str]:
     exports.add_table_ops()
     for module in modules_in(PACKAGE / "_ops") + modules_in(PACKAGE / "_engine"):
         for function in module.tree.body:
-            if isinstance(function, ast.FunctionDef):
+            if isinstance(function, (ast.FunctionDef, ast.ClassDef)):
                 exports.add_decorated(module.name, function)
     generated = PACKAGE / "_ops" / "generated"
     return {

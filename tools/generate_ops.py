@@ -23,6 +23,7 @@ from glassgrad._graph.views import BROADCASTS, REARRANGES, REINTERPRETS, RESHAPE
 from glassgrad._kernels.elementwise import THRESHOLD
 from glassgrad._ops.dispatch import divert
 from glassgrad._ops.exports import bind, with_numpy_spellings
+from glassgrad._ops.guards import require_tensors
 from glassgrad._ops.namespaces import HOST_OPS, compiled_backward
 from glassgrad._ops.runtime import attach, attach_several, compute, compute_binary, compute_unary
 from glassgrad._ops.runtime import detour, inspect_node, make_view
@@ -175,7 +176,7 @@ class OpWriter:
 
     def function(self) -> list[str]:
         op = self.op
-        lines = [f"args = {self.args}"]
+        lines = [*self.number_check(), f"args = {self.args}"]
         if op.is_public:
             lines += [
                 "if state.interceptors or out is not None:",
@@ -194,6 +195,18 @@ class OpWriter:
         )
         lines.append(f"return {', '.join(wrapped)}")
         return self.head(", *, out: Any = None" if op.is_public else "") + indent(lines)
+
+    def number_check(self) -> list[str]:
+        """`numbers=` lists the only operands that may be Python numbers. One must be a tensor."""
+        allowed = self.op.literal("numbers", None)
+        if allowed is None:
+            return []
+        operands = [p.name for p in self.op.parameters if p.is_operand]
+        required = [self.outer(name) for name in operands if name not in allowed]
+        names = required or [self.outer(name) for name in operands]
+        test = (" and " if required else " or ").join(f"isinstance({n}, Tensor)" for n in names)
+        given = ", ".join(f"{name}={name}" for name in names)
+        return [f"if not ({test}):", f"    require_tensors({self.op.name!r}, {given})"]
 
     def computer(self) -> str:
         op = self.op

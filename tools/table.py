@@ -146,7 +146,7 @@ class Declaration:
         return Formula(expression, [argument.arg for argument in found.args.args])
 
 
-def decorator_call(function: ast.FunctionDef, name: str) -> ast.Call | None:
+def decorator_call(function: ast.FunctionDef | ast.ClassDef, name: str) -> ast.Call | None:
     """The decorator `@name` or `@name(...)` of `function`, as a call."""
     for decorator in function.decorator_list:
         call = decorator if isinstance(decorator, ast.Call) else ast.Call(decorator, [], [])

@@ -37,6 +37,14 @@ class View:
     base_edge: Any  # the base's edge when the view's own was made
     origin: str | None
 
+    def steps_to(self, view: Tensor) -> Steps:
+        """The view ops from the base as it is now, which `t_` and its like may have changed."""
+        base = self.base
+        if base._extra is None or base._extra.window is None:
+            return self.steps
+        offset = view.storage_offset() - base.storage_offset()
+        return ((base._extra.window, (view._array.shape, view.stride(), offset)),)
+
     def rebase(self, view: Tensor) -> None:
         """Give `view` the history that its base has now, after a write."""
         base = self.base
@@ -45,7 +53,7 @@ class View:
             raise RuntimeError(self.refusal(view, direct=False))
         if self.origin in (None, AS_PIECE):
             with Mode(recording=True, inference=False, interceptors=(), recorders=()):
-                edge = edge_of(replay(base, self.steps))
+                edge = edge_of(replay(base, self.steps_to(view)))
             if edge is not None and written:
                 edge = AsStridedBackward0.over(edge, view)
             set_edge(view, edge)

@@ -1,5 +1,7 @@
 """Tensors, dtypes and every op: what `glassgrad` exports, and what the layers above build on."""
 
+from math import e, inf, nan, pi
+
 from glassgrad._core.devices import device
 from glassgrad._core.dtypes import (
     bfloat16,
@@ -43,6 +45,7 @@ from glassgrad._core.layout import strided_layout as strided
 from glassgrad._core.size import Size
 from glassgrad._core.tensor import Tensor
 from glassgrad._kernels.threads import get_num_threads, set_num_threads
+from glassgrad._ops import by_name as _by_name
 from glassgrad._ops.composites.generators import Generator, default_generator
 from glassgrad._ops.generated import api as _api
 from glassgrad._ops.generated.api import *  # noqa: F403
@@ -51,6 +54,7 @@ from glassgrad._ops.namespaces import TENSOR_OPS as _table  # noqa: F401
 half, float, double, cfloat, cdouble = float16, float32, float64, complex64, complex128
 short, int, long = int16, int32, int64
 legacy_contiguous_format = contiguous_format
+newaxis = None
 
 __all__ = [
     "Generator",
@@ -70,6 +74,7 @@ __all__ = [
     "device",
     "double",
     "dtype",
+    "e",
     "enable_grad",
     "float",
     "float16",
@@ -78,6 +83,7 @@ __all__ = [
     "get_default_dtype",
     "get_num_threads",
     "half",
+    "inf",
     "inference_mode",
     "int",
     "int8",
@@ -90,7 +96,10 @@ __all__ = [
     "legacy_contiguous_format",
     "long",
     "memory_format",
+    "nan",
+    "newaxis",
     "no_grad",
+    "pi",
     "preserve_format",
     "promote_types",
     "set_default_dtype",
@@ -104,3 +113,7 @@ __all__ = [
     "uint64",
 ]
 __all__ += _api.__all__
+
+_called_by_name = _by_name.functions()
+globals().update(_called_by_name)
+__all__ += list(_called_by_name)

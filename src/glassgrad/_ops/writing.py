@@ -77,7 +77,7 @@ def assign(
     if value_edge is None and base._edge is None or dtypes.dtype_of(array.dtype).category < 2:
         return
     if view is not None:
-        steps = view.steps + steps
+        steps = view.steps_to(target) + steps
     if node_class is None and not steps and value_edge is not None:
         set_edge(base, value_edge)
         return

@@ -1,0 +1,128 @@
+"""The classes and constructors from before tensors had a `dtype` argument."""
+
+from typing import Any
+
+from glassgrad._core import dtypes
+from glassgrad._core.devices import DeviceLike
+from glassgrad._core.tensor import Tensor
+from glassgrad._ops.composites.construction import legacy_tensor
+from glassgrad._ops.declare import method, public
+
+
+def _typed(*args: Any, dtype: dtypes.dtype, device: DeviceLike) -> Tensor:
+    result = legacy_tensor(*args, dtype=dtype, device=device)
+    if result.dtype is not dtype:
+        raise TypeError(f"expected a tensor of {dtype} (got {result.dtype}). Convert it with to().")
+    return result
+
+
+class _TensorType(type):
+    """Makes a class stand for the CPU tensors of one dtype."""
+
+    dtype: dtypes.dtype
+    is_cuda = is_sparse = False
+
+    def __call__(cls, *args: Any, device: DeviceLike = None) -> Tensor:
+        return _typed(*args, dtype=cls.dtype, device=device)
+
+    def __instancecheck__(cls, instance: object) -> bool:
+        return isinstance(instance, Tensor) and instance.dtype is cls.dtype and instance.is_cpu
+
+    def __repr__(cls) -> str:
+        return f"<class 'torch.{cls.__name__}'>"
+
+
+@public
+class BoolTensor(metaclass=_TensorType):
+    """Make a bool tensor from sizes or data, or test for one with `isinstance`."""
+
+    dtype = dtypes.bool_
+
+
+@public
+class ByteTensor(metaclass=_TensorType):
+    """Make a uint8 tensor from sizes or data, or test for one with `isinstance`."""
+
+    dtype = dtypes.uint8
+
+
+@public
+class CharTensor(metaclass=_TensorType):
+    """Make a int8 tensor from sizes or data, or test for one with `isinstance`."""
+
+    dtype = dtypes.int8
+
+
+@public
+class ShortTensor(metaclass=_TensorType):
+    """Make a int16 tensor from sizes or data, or test for one with `isinstance`."""
+
+    dtype = dtypes.int16
+
+
+@public
+class IntTensor(metaclass=_TensorType):
+    """Make a int32 tensor from sizes or data, or test for one with `isinstance`."""
+
+    dtype = dtypes.int32
+
+
+@public
+class LongTensor(metaclass=_TensorType):
+    """Make a int64 tensor from sizes or data, or test for one with `isinstance`."""
+
+    dtype = dtypes.int64
+
+
+@public
+class HalfTensor(metaclass=_TensorType):
+    """Make a float16 tensor from sizes or data, or test for one with `isinstance`."""
+
+    dtype = dtypes.float16
+
+
+@public
+class BFloat16Tensor(metaclass=_TensorType):
+    """Make a bfloat16 tensor from sizes or data, or test for one with `isinstance`."""
+
+    dtype = dtypes.bfloat16
+
+
+@public
+class FloatTensor(metaclass=_TensorType):
+    """Make a float32 tensor from sizes or data, or test for one with `isinstance`."""
+
+    dtype = dtypes.float32
+
+
+@public
+class DoubleTensor(metaclass=_TensorType):
+    """Make a float64 tensor from sizes or data, or test for one with `isinstance`."""
+
+    dtype = dtypes.float64
+
+
+@method
+def new(self: Tensor, *args: Any, device: DeviceLike = None) -> Tensor:
+    """Make a tensor with this one's dtype and device, from sizes or data."""
+    return _typed(*args, dtype=self.dtype, device=device or self.device)
+
+
+@public
+def typename(obj: Any, /) -> str:
+    """Return a tensor's `type()`, or the dotted name of any other object's class."""
+    if isinstance(obj, Tensor):
+        return str(obj.type())
+    named = obj if hasattr(obj, "__qualname__") else type(obj)
+    module = named.__module__
+    return str(named.__qualname__) if module == "builtins" else f"{module}.{named.__qualname__}"
+
+
+@public
+def set_default_tensor_type(t: type | str, /) -> None:
+    """Call `set_default_dtype` with the dtype of a class such as `DoubleTensor`, or of its name."""
+    names = {f"torch.{dtype.title}Tensor": dtype for dtype in dtypes.BY_NAME.values()}
+    dtype = names.get(t) if isinstance(t, str) else getattr(t, "dtype", None)
+    if not isinstance(dtype, dtypes.dtype):
+        raise TypeError(f"invalid type object: {t!r} is not a CPU tensor type")
+    dtypes.set_default_dtype(dtype)

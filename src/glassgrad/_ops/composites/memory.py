@@ -1,0 +1,259 @@
+"""A tensor's memory as bytes, and tensors on memory that something else provides."""
+
+import mmap
+import operator
+import os
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+
+from glassgrad._core import devices, dtypes
+from glassgrad._core.devices import DeviceLike
+from glassgrad._core.tensor import Tensor, share, wrap
+from glassgrad._core.types import Array
+from glassgrad._ops.composites.construction import as_tensor, empty, tensor
+from glassgrad._ops.composites.history import replace_memory
+from glassgrad._ops.declare import method, public
+
+
+def _exported(array: Array) -> Tensor:
+    result = wrap(array)
+    result._storage.exported = True
+    return result
+
+
+@public
+class UntypedStorage:
+    """The bytes behind a tensor. Make one from a size, or from a sequence of byte values."""
+
+    def __init__(self, size: Any = 0, *, device: DeviceLike = None) -> None:
+        make = empty if isinstance(size, int) else tensor
+        self._bytes: Tensor = make(size, dtype=dtypes.uint8, device=device)
+
+    @classmethod
+    def _of(cls, data: Tensor) -> Self:
+        storage = cls.__new__(cls)
+        storage._bytes = data
+        return storage
+
+    @classmethod
+    def from_file(
+        cls, filename: str | os.PathLike[str], shared: bool = False, nbytes: int = 0
+    ) -> Self:
+        """Map the first `nbytes` of a file. Writes reach it only if `shared`, which also extends it."""
+        if nbytes == 0:
+            return cls()
+        try:
+            descriptor = os.open(filename, os.O_RDWR | os.O_CREAT if shared else os.O_RDONLY, 0o666)
+        except OSError as error:
+            raise RuntimeError(f"unable to open file <{filename}>: {error.strerror}") from None
+        try:
+            size = os.fstat(descriptor).st_size
+            if size < nbytes and not shared:
+                raise RuntimeError(
+                    f"file <{filename}> size <{size}> is smaller than the required mapping size <{nbytes}>"
+                )
+            if size < nbytes:
+                os.ftruncate(descriptor, nbytes)
+            mapping = mmap.mmap(
+                descriptor, nbytes, access=mmap.ACCESS_WRITE if shared else mmap.ACCESS_COPY
+            )
+        finally:
+            os.close(descriptor)
+        return cls._of(_exported(np.frombuffer(mapping, np.uint8)))
+
+    @property
+    def device(self) -> devices.device:
+        return self._bytes.device
+
+    def data_ptr(self) -> int:
+        """The address of the first byte."""
+        return self._bytes.data_ptr()
+
+    def nbytes(self) -> int:
+        return len(self._bytes)
+
+    size = __len__ = nbytes
+
+    def element_size(self) -> int:
+        return 1
+
+    def tolist(self) -> list[int]:
+        return list(self._bytes.tolist())
+
+    def clone(self) -> Self:
+        return self._of(self._bytes.clone())
+
+    def copy_(self, source: "UntypedStorage") -> Self:
+        self._bytes.copy_(source._bytes)
+        return self
+
+    def fill_(self, value: int) -> Self:
+        self._bytes.fill_(value)
+        return self
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.tolist())
+
+    def __getitem__(self, index: int | slice) -> Any:
+        if not isinstance(index, slice):
+            return self._bytes[operator.index(index)].item()
+        if index.step not in (None, 1):
+            raise RuntimeError(
+                f"Trying to slice with a step of {index.step}, but only a step of 1 is supported"
+            )
+        # A slice is a storage of its own, so that a tensor on it starts at offset zero.
+        self._bytes._storage.exported = True
+        return self._of(_exported(self._bytes._array[index]))
+
+    def __setitem__(self, index: int | slice, value: int) -> None:
+        self._bytes[index] = value
+
+    def __repr__(self) -> str:
+        values = "".join(f" {byte}\n" for byte in self)
+        return f"{values}[torch.storage.UntypedStorage(device={self.device}) of size {len(self)}]"
+
+
+@method
+def untyped_storage(self: Tensor) -> UntypedStorage:
+    """Return all the memory that this tensor is a window on."""
+    return UntypedStorage._of(share(self._storage.flat().view(np.uint8), self._storage))
+
+
+@public
+def is_storage(obj: object, /) -> bool:
+    """Return whether `obj` is an `UntypedStorage`."""
+    return isinstance(obj, UntypedStorage)
+
+
+def _elements(data: Array, dtype: dtypes.dtype, count: int = -1, offset: int = 0) -> Tensor:
+    """A vector on an array of bytes."""
+    if not 0 <= offset <= len(data):
+        raise ValueError(
+            f"offset ({offset} bytes) must be non-negative and no greater than buffer length ({len(data)} bytes)"
+        )
+    available = len(data) - offset
+    if count < 0 and available % dtype.itemsize:
+        raise ValueError(
+            f"buffer length ({len(data)} bytes) after offset ({offset} bytes) must be a multiple of element size ({dtype.itemsize})"
+        )
+    if count * dtype.itemsize > available:
+        raise ValueError(
+            f"requested buffer length ({count} * {dtype.itemsize} bytes) after offset ({offset} bytes) "
+            f"must not be greater than actual buffer length ({len(data)} bytes)"
+        )
+    return _exported(
+        data[offset : None if count < 0 else offset + count * dtype.itemsize].view(dtype.numpy)
+    )
+
+
+@public
+def frombuffer(
+    buffer: Any,
+    *,
+    dtype: dtypes.dtype,
+    count: int = -1,
+    offset: int = 0,
+    requires_grad: bool = False,
+) -> Tensor:
+    """Return a vector on the memory of a buffer, or on a copy if the buffer is read-only."""
+    data = np.frombuffer(buffer, np.uint8)
+    return _elements(
+        data if data.flags.writeable else data.copy(), dtype, count, offset
+    ).requires_grad_(requires_grad)
+
+
+@public
+def from_file(
+    filename: str | os.PathLike[str],
+    shared: bool | None = None,
+    size: int | None = 0,
+    *,
+    dtype: dtypes.dtype | None = None,
+) -> Tensor:
+    """Return a vector of `size` elements on `UntypedStorage.from_file`."""
+    dtype = dtype or dtypes.get_default_dtype()
+    return _elements(
+        UntypedStorage.from_file(
+            filename, bool(shared), (size or 0) * dtype.itemsize
+        )._bytes._array,
+        dtype,
+    )
+
+
+@public
+def asarray(
+    obj: Any,
+    *,
+    dtype: dtypes.dtype | None = None,
+    device: DeviceLike = None,
+    copy: bool | None = None,
+    requires_grad: bool | None = None,
+) -> Tensor:
+    """Return a tensor for a tensor, an array, a storage, a buffer or nested numbers.
+
+    It shares their memory where it can. `copy=True` forbids that, and `copy=False` demands it.
+    """
+    if isinstance(obj, UntypedStorage):
+        obj._bytes._storage.exported = True
+        source = _elements(obj._bytes._array, dtype or dtypes.get_default_dtype())
+    elif isinstance(obj, Tensor | np.ndarray):
+        source = as_tensor(obj)
+    elif _is_buffer(obj):
+        source = frombuffer(obj, dtype=dtype or dtypes.get_default_dtype())
+    elif copy is False:
+        raise ValueError(f"can't alias an object of type {type(obj).__name__} into a tensor")
+    else:
+        source, copy = tensor(obj, dtype=dtype, device=device), None
+    result = source.to(device=device, dtype=dtype, copy=bool(copy))
+    if copy is False and result is not source:
+        raise ValueError(
+            f"can't alias a {source.dtype} tensor on {source.device} as {result.dtype} on {result.device}"
+        )
+    if requires_grad is None or requires_grad == result.requires_grad:
+        return result
+    return result.requires_grad_() if requires_grad else result.detach()
+
+
+def _is_buffer(obj: Any) -> bool:
+    try:
+        memoryview(obj).release()
+    except TypeError:
+        return False
+    return not isinstance(obj, np.generic)
+
+
+class _SharedMapping(mmap.mmap):
+    """Anonymous memory that forked processes see too."""
+
+
+@method
+def is_shared(self: Tensor) -> bool:
+    """Return whether the memory comes from `share_memory_`."""
+    source = self._storage.array
+    while isinstance(source, np.ndarray):
+        source = source.base
+    return isinstance(getattr(source, "obj", source), _SharedMapping)
+
+
+@method
+def share_memory_(self: Tensor) -> Tensor:
+    """Move to memory that forked processes share. Views made earlier stay on the old memory."""
+    if self.is_cpu and self.numel() and not is_shared(self):
+        array = np.ndarray(self.shape, self._array.dtype, _SharedMapping(-1, self.nbytes))
+        array[...] = self._array
+        replace_memory(self, array, _exported(array)._storage)
+    return self
+
+
+@method
+def pin_memory(self: Tensor) -> Tensor:
+    """Return this tensor. Pinning would only change how fast a copy to a GPU is."""
+    return self
+
+
+@method
+def is_pinned(self: Tensor) -> bool:
+    """Return False: glassgrad pins no memory."""
+    return False

@@ -1,0 +1,137 @@
+"""In-place methods that change where a tensor's elements are, and not their values."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from glassgrad._core import layout
+from glassgrad._core.state import local
+from glassgrad._core.tensor import Tensor, edge_of, share
+from glassgrad._graph.node import set_edge
+from glassgrad._graph.writes import check_writable
+from glassgrad._ops.composites.history import replace_memory
+from glassgrad._ops.composites.memory import UntypedStorage
+from glassgrad._ops.declare import method, public
+from glassgrad._ops.operation import OPS
+
+
+def _become(self: Tensor, view_of: Callable[[Tensor], Tensor]) -> Tensor:
+    """Turn `self` into a view of what it was."""
+    state = local.state
+    check_writable(self, state)
+    if not state.recording and not self.is_leaf:
+        raise RuntimeError(
+            "cannot change the shape of a computed tensor in place while grad mode is off"
+        )
+    before = share(self._array, self._storage, edge_of(self))
+    before._view = self._view
+    after = view_of(before)
+    if self._view is None:
+        replace_memory(self, after._array, self._storage)
+        self._extras().window = OPS["window"]
+    else:
+        self._array, self._view = after._array, after._view
+    if state.recording:
+        set_edge(self, after._edge)
+    return self
+
+
+@method
+def squeeze_(self: Tensor, dim: int | Sequence[int] | None = None) -> Tensor:
+    """The in-place form of `squeeze`."""
+    return _become(self, lambda before: before.squeeze(dim))
+
+
+@method
+def unsqueeze_(self: Tensor, dim: int) -> Tensor:
+    """The in-place form of `unsqueeze`."""
+    return _become(self, lambda before: before.unsqueeze(dim))
+
+
+@method
+def t_(self: Tensor) -> Tensor:
+    """The in-place form of `t`."""
+    return _become(self, lambda before: before.t())
+
+
+@method(aliases=("swapaxes_", "swapdims_"))
+def transpose_(self: Tensor, dim0: int, dim1: int) -> Tensor:
+    """The in-place form of `transpose`."""
+    return _become(self, lambda before: before.transpose(dim0, dim1))
+
+
+@public(method=True)
+def as_strided_(
+    input: Tensor, size: Sequence[int], stride: Sequence[int], storage_offset: int | None = None
+) -> Tensor:
+    """The in-place form of `as_strided`."""
+    return _become(input, lambda before: before.as_strided(size, stride, storage_offset))
+
+
+def _whole(storage: UntypedStorage, like: Tensor) -> Tensor:
+    """All of `storage`, as a vector with the dtype of `like`."""
+    data = storage._bytes
+    return share(
+        data._array[: len(data) - len(data) % like.itemsize].view(like._array.dtype), data._storage
+    )
+
+
+@method
+def set_(
+    self: Tensor,
+    source: Tensor | UntypedStorage | None = None,
+    storage_offset: int = 0,
+    size: Sequence[int] | None = None,
+    stride: Sequence[int] | None = None,
+) -> Tensor:
+    """Become a window on the memory of `source`, or empty if there is none."""
+    check_writable(self, local.state)
+    if not self.is_leaf or (local.state.recording and edge_of(source)):
+        raise RuntimeError(
+            "set_() cannot be differentiated: use copy_(), or detach the tensors first"
+        )
+    if isinstance(source, UntypedStorage):
+        window = _whole(source, self)
+    else:
+        window = self.new_empty(0) if source is None else source.detach()
+    if window.dtype is not self.dtype:
+        raise RuntimeError(
+            f"Could not set tensor of type {window.dtype} to a tensor of type {self.dtype}"
+        )
+    if size is not None:
+        strides = stride or layout.contiguous_strides(tuple(size))
+        window = window.as_strided(size, strides, window.storage_offset() + storage_offset)
+    replace_memory(self, window._array, window._storage)
+    return self
+
+
+@method
+def is_set_to(self: Tensor, tensor: Tensor) -> bool:
+    """Return whether both are the same window on the same memory."""
+    return self.device == tensor.device and layout.same_elements(self._array, tensor._array)
+
+
+@method
+def resize_(self: Tensor, *sizes: Any, memory_format: layout.memory_format | None = None) -> Tensor:
+    """Take a new shape over the same memory, moving to a larger allocation if that is too small."""
+    shape = layout.as_shape(sizes)
+    if shape == self.shape and memory_format is None:
+        return self
+    if self.requires_grad:
+        raise RuntimeError("cannot resize variables that require grad")
+    memory = _whole(self.untyped_storage(), self)[self.storage_offset() :]
+    if len(memory) < math.prod(shape):
+        old, memory = memory, self.new_empty(math.prod(shape))
+        memory[: len(old)] = old
+    order = layout.format_order(memory_format or layout.contiguous_format, len(shape))
+    window = memory.as_strided(shape, layout.strides_in_order(shape, order))
+    replace_memory(self, window._array, window._storage)
+    return self
+
+
+@public(method=True)
+def resize_as_(
+    input: Tensor, the_template: Tensor, *, memory_format: layout.memory_format | None = None
+) -> Tensor:
+    """Call `resize_` with the shape of `the_template`."""
+    return resize_(input, the_template.shape, memory_format=memory_format)

@@ -1,0 +1,553 @@
+"""Written by `python -m tools.generate` from `table/choices.py`. Change that file."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from glassgrad._core.state import local
+from glassgrad._core.tensor import Tensor, edge_of, wrap
+from glassgrad._core.types import Number
+from glassgrad._graph.node import Edges, Node, Unpack
+from glassgrad._graph.saved import save
+from glassgrad._ops.dispatch import divert
+from glassgrad._ops.exports import bind
+from glassgrad._ops.guards import require_tensors
+from glassgrad._ops.runtime import (
+    attach,
+    compute,
+    compute_binary,
+    detour,
+    inspect_node,
+)
+from glassgrad._ops.table import choices as table
+from glassgrad._ops.writing import apply_inplace
+
+
+class MaximumBackward0(Node):
+    """The backward of `maximum`."""
+
+    _op = table.maximum
+    _sources = (("self", 0), ("other", 1))
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        other = unpack(node, 1)
+        to_self = (table._share(ops, grad, self < other, self == other)) if wanted[0] else None
+        to_other = (table._share(ops, grad, other < self, self == other)) if wanted[1] else None
+        return to_self, to_other
+
+
+def maximum(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return the larger of each pair, or NaN if either is. Equal elements share the gradient."""
+    state = local.state
+    if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
+        require_tensors("maximum", input=input, other=other)
+    args = (input, other)
+    if state.interceptors or out is not None:
+        return detour(table.maximum, args, out)
+    plan, array = compute_binary(table.maximum, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = MaximumBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (save(input), save(other))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.maximum.bind(maximum, MaximumBackward0)
+bind(maximum, "maximum")
+
+
+class MinimumBackward0(Node):
+    """The backward of `minimum`."""
+
+    _op = table.minimum
+    _sources = (("self", 0), ("other", 1))
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        other = unpack(node, 1)
+        to_self = (table._share(ops, grad, self > other, self == other)) if wanted[0] else None
+        to_other = (table._share(ops, grad, other > self, self == other)) if wanted[1] else None
+        return to_self, to_other
+
+
+def minimum(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return the smaller of each pair, or NaN if either is. Equal elements share the gradient."""
+    state = local.state
+    if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
+        require_tensors("minimum", input=input, other=other)
+    args = (input, other)
+    if state.interceptors or out is not None:
+        return detour(table.minimum, args, out)
+    plan, array = compute_binary(table.minimum, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = MinimumBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (save(input), save(other))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.minimum.bind(minimum, MinimumBackward0)
+bind(minimum, "minimum")
+
+
+class FmaxBackward0(Node):
+    """The backward of `fmax`."""
+
+    _op = table.fmax
+    _sources = (("self", 0), ("other", 1))
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        other = unpack(node, 1)
+        to_self = (ops.where((self >= other) | (other != other), grad, 0)) if wanted[0] else None
+        to_other = (ops.where((self >= other) | (other != other), 0, grad)) if wanted[1] else None
+        return to_self, to_other
+
+
+def fmax(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return the larger of each pair, passing over NaN."""
+    state = local.state
+    if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
+        require_tensors("fmax", input=input, other=other)
+    args = (input, other)
+    if state.interceptors or out is not None:
+        return detour(table.fmax, args, out)
+    plan, array = compute_binary(table.fmax, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = FmaxBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (save(input), save(other))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.fmax.bind(fmax, FmaxBackward0)
+bind(fmax, "fmax")
+
+
+class FminBackward0(Node):
+    """The backward of `fmin`."""
+
+    _op = table.fmin
+    _sources = (("self", 0), ("other", 1))
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        other = unpack(node, 1)
+        to_self = (ops.where((self <= other) | (other != other), grad, 0)) if wanted[0] else None
+        to_other = (ops.where((self <= other) | (other != other), 0, grad)) if wanted[1] else None
+        return to_self, to_other
+
+
+def fmin(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return the smaller of each pair, passing over NaN."""
+    state = local.state
+    if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
+        require_tensors("fmin", input=input, other=other)
+    args = (input, other)
+    if state.interceptors or out is not None:
+        return detour(table.fmin, args, out)
+    plan, array = compute_binary(table.fmin, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = FminBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (save(input), save(other))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.fmin.bind(fmin, FminBackward0)
+bind(fmin, "fmin")
+
+
+class ClampBackward1(Node):
+    """The backward of `clamp_numbers`."""
+
+    _op = table.clamp_numbers
+    _sources = (("self", 0),)
+    _argument_names = ("min", "max")
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (min, max) = node._args
+        self = unpack(node, 0)
+        return (table._clamp_numbers_grad(ops, grad, self, min, max),)
+
+
+def clamp_numbers(input: Tensor, min: Number | None, max: Number | None) -> Tensor:
+    """Bound each element by two numbers, of which one may be None."""
+    state = local.state
+    args = (input, min, max)
+    if state.interceptors:
+        return divert(table.clamp_numbers, args)
+    plan, array = compute(table.clamp_numbers, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = ClampBackward1()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            node._args = (min, max)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.clamp_numbers.bind(clamp_numbers, ClampBackward1)
+
+
+class ClampBackward0(Node):
+    """The backward of `clamp_tensors`."""
+
+    _op = table.clamp_tensors
+    _sources = (("self", 0), ("min", 1), ("max", 2))
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        min = unpack(node, 1)
+        max = unpack(node, 2)
+        return table._clamp_tensors_grads(ops, grad, self, min, max, wanted)
+
+
+def clamp_tensors(
+    input: Tensor | Number, min: Tensor | Number | None, max: Tensor | Number | None
+) -> Tensor:
+    """Bound each element by two tensors, of which one may be None."""
+    state = local.state
+    args = (input, min, max)
+    if state.interceptors:
+        return divert(table.clamp_tensors, args)
+    plan, array = compute(table.clamp_tensors, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        min_edge = edge_of(min)
+        max_edge = edge_of(max)
+        if self_edge or min_edge or max_edge:
+            node = ClampBackward0()
+            result = attach(node, (self_edge, min_edge, max_edge), array, plan)
+            node._saved = (save(input), save(min), save(max))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.clamp_tensors.bind(clamp_tensors, ClampBackward0)
+
+
+class ClampMinBackward0(Node):
+    """The backward of `clamp_min`."""
+
+    _op = table.clamp_min
+    _sources = (("self", 0), ("min", 1))
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        min = unpack(node, 1)
+        to_self = (ops.where(self >= min, grad, 0)) if wanted[0] else None
+        to_min = (ops.where(self < min, grad, 0)) if wanted[1] else None
+        return to_self, to_min
+
+
+def clamp_min(input: Tensor | Number, min: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Raise each element to at least `min`."""
+    state = local.state
+    if not (isinstance(input, Tensor)):
+        require_tensors("clamp_min", input=input)
+    args = (input, min)
+    if state.interceptors or out is not None:
+        return detour(table.clamp_min, args, out)
+    plan, array = compute_binary(table.clamp_min, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        min_edge = edge_of(min)
+        if self_edge or min_edge:
+            node = ClampMinBackward0()
+            result = attach(node, (self_edge, min_edge), array, plan)
+            node._saved = (save(input), save(min))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def clamp_min_(input: Tensor, min: Tensor | Number) -> Tensor:
+    """The in-place form of `clamp_min`."""
+    return apply_inplace(table.clamp_min, input, (min,))
+
+
+table.clamp_min.bind(clamp_min, ClampMinBackward0)
+bind(clamp_min, "clamp_min")
+bind(clamp_min_, "clamp_min_")
+
+
+class ClampMaxBackward0(Node):
+    """The backward of `clamp_max`."""
+
+    _op = table.clamp_max
+    _sources = (("self", 0), ("max", 1))
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        max = unpack(node, 1)
+        to_self = (ops.where(self <= max, grad, 0)) if wanted[0] else None
+        to_max = (ops.where(self > max, grad, 0)) if wanted[1] else None
+        return to_self, to_max
+
+
+def clamp_max(input: Tensor | Number, max: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Lower each element to at most `max`."""
+    state = local.state
+    if not (isinstance(input, Tensor)):
+        require_tensors("clamp_max", input=input)
+    args = (input, max)
+    if state.interceptors or out is not None:
+        return detour(table.clamp_max, args, out)
+    plan, array = compute_binary(table.clamp_max, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        max_edge = edge_of(max)
+        if self_edge or max_edge:
+            node = ClampMaxBackward0()
+            result = attach(node, (self_edge, max_edge), array, plan)
+            node._saved = (save(input), save(max))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def clamp_max_(input: Tensor, max: Tensor | Number) -> Tensor:
+    """The in-place form of `clamp_max`."""
+    return apply_inplace(table.clamp_max, input, (max,))
+
+
+table.clamp_max.bind(clamp_max, ClampMaxBackward0)
+bind(clamp_max, "clamp_max")
+bind(clamp_max_, "clamp_max_")
+
+
+class HeavisideBackward0(Node):
+    """The backward of `heaviside`."""
+
+    _op = table.heaviside
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0) if wanted[1] else None
+        to_self = (ops.zeros_like(grad)) if wanted[0] else None
+        to_values = (ops.where(self == 0, grad, 0)) if wanted[1] else None
+        return to_self, to_values
+
+
+def heaviside(input: Tensor | Number, values: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return 0 for negative elements, 1 for positive ones, and `values` at zero."""
+    state = local.state
+    if not (isinstance(input, Tensor) and isinstance(values, Tensor)):
+        require_tensors("heaviside", input=input, values=values)
+    args = (input, values)
+    if state.interceptors or out is not None:
+        return detour(table.heaviside, args, out)
+    plan, array = compute_binary(table.heaviside, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        values_edge = edge_of(values)
+        if self_edge or values_edge:
+            node = HeavisideBackward0()
+            result = attach(node, (self_edge, values_edge), array, plan)
+            node._saved = (save(input) if values_edge else None,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def heaviside_(input: Tensor, values: Tensor | Number) -> Tensor:
+    """The in-place form of `heaviside`."""
+    return apply_inplace(table.heaviside, input, (values,))
+
+
+table.heaviside.bind(heaviside, HeavisideBackward0)
+bind(heaviside, "heaviside")
+bind(heaviside_, "heaviside_")
+
+
+class LerpBackward0(Node):
+    """The backward of `lerp`."""
+
+    _op = table.lerp
+    _sources = (("self", 0), ("end", 1), ("weight", 2))
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0) if wanted[2] else None
+        end = unpack(node, 1) if wanted[2] else None
+        weight = unpack(node, 2) if wanted[0] or wanted[1] else None
+        to_self = (grad * (1 - weight)) if wanted[0] else None
+        to_end = (grad * weight) if wanted[1] else None
+        to_weight = (grad * (end - self)) if wanted[2] else None
+        return to_self, to_end, to_weight
+
+
+def lerp(
+    input: Tensor | Number, end: Tensor | Number, weight: Tensor | Number, *, out: Any = None
+) -> Tensor:
+    """Return input + weight * (end - input), which is exact at both ends."""
+    state = local.state
+    if not (isinstance(input, Tensor) and isinstance(end, Tensor)):
+        require_tensors("lerp", input=input, end=end)
+    args = (input, end, weight)
+    if state.interceptors or out is not None:
+        return detour(table.lerp, args, out)
+    plan, array = compute(table.lerp, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        end_edge = edge_of(end)
+        weight_edge = edge_of(weight)
+        if self_edge or end_edge or weight_edge:
+            node = LerpBackward0()
+            result = attach(node, (self_edge, end_edge, weight_edge), array, plan)
+            node._saved = (
+                save(input) if weight_edge else None,
+                save(end) if weight_edge else None,
+                save(weight) if self_edge or end_edge else None,
+            )
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def lerp_(input: Tensor, end: Tensor | Number, weight: Tensor | Number) -> Tensor:
+    """The in-place form of `lerp`."""
+    return apply_inplace(table.lerp, input, (end, weight))
+
+
+table.lerp.bind(lerp, LerpBackward0)
+bind(lerp, "lerp")
+bind(lerp_, "lerp_")
+
+
+class NanToNumBackward0(Node):
+    """The backward of `replace_nonfinite`."""
+
+    _op = table.replace_nonfinite
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        return (ops.where(ops.isfinite(self), grad, 0),)
+
+
+def replace_nonfinite(input: Tensor, nan: float, posinf: float, neginf: float) -> Tensor:
+    """Replace NaN and both infinities with numbers."""
+    state = local.state
+    args = (input, nan, posinf, neginf)
+    if state.interceptors:
+        return divert(table.replace_nonfinite, args)
+    plan, array = compute(table.replace_nonfinite, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = NanToNumBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.replace_nonfinite.bind(replace_nonfinite, NanToNumBackward0)
+
+
+class MaskedFillBackward0(Node):
+    """The backward of `masked_fill_number`."""
+
+    _op = table.masked_fill_number
+    _sources = (("mask", None),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        mask = unpack(node, 0)
+        return (ops.where(mask, 0, grad),)
+
+
+def masked_fill_number(input: Tensor, mask: Tensor, value: Number) -> Tensor:
+    """Return `input` with a number wherever `mask` is true."""
+    state = local.state
+    args = (input, mask, value)
+    if state.interceptors:
+        return divert(table.masked_fill_number, args)
+    plan, array = compute(table.masked_fill_number, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = MaskedFillBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(mask),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.masked_fill_number.bind(masked_fill_number, MaskedFillBackward0)
+
+
+class MaskedFillBackward1(Node):
+    """The backward of `masked_fill_tensor`."""
+
+    _op = table.masked_fill_tensor
+    _sources = (("mask", None),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        mask = unpack(node, 0)
+        to_self = (ops.where(mask, 0, grad)) if wanted[0] else None
+        to_value = (ops.where(mask, grad, 0)) if wanted[1] else None
+        return to_self, to_value
+
+
+def masked_fill_tensor(input: Tensor | Number, mask: Tensor, value: Tensor | Number) -> Tensor:
+    """Return `input` with a 0-d tensor's value wherever `mask` is true."""
+    state = local.state
+    args = (input, mask, value)
+    if state.interceptors:
+        return divert(table.masked_fill_tensor, args)
+    plan, array = compute(table.masked_fill_tensor, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        value_edge = edge_of(value)
+        if self_edge or value_edge:
+            node = MaskedFillBackward1()
+            result = attach(node, (self_edge, value_edge), array, plan)
+            node._saved = (save(mask),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.masked_fill_tensor.bind(masked_fill_tensor, MaskedFillBackward1)

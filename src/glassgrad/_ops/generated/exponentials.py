@@ -1,0 +1,555 @@
+"""Written by `python -m tools.generate` from `table/exponentials.py`. Change that file."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from glassgrad._core.state import local
+from glassgrad._core.tensor import Tensor, edge_of, wrap
+from glassgrad._core.types import Number
+from glassgrad._graph.node import Edges, Node, Unpack
+from glassgrad._graph.saved import save
+from glassgrad._ops.dispatch import divert
+from glassgrad._ops.exports import bind
+from glassgrad._ops.guards import require_tensors
+from glassgrad._ops.runtime import (
+    attach,
+    compute,
+    compute_binary,
+    compute_unary,
+    detour,
+    inspect_node,
+)
+from glassgrad._ops.table import exponentials as table
+from glassgrad._ops.writing import apply_inplace
+
+
+class ReciprocalBackward0(Node):
+    """The backward of `reciprocal`."""
+
+    _op = table.reciprocal
+    _sources = (("result", -1),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        result = unpack(node, 0)
+        return (-grad * (result * result),)
+
+
+def reciprocal(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return 1 / x for each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.reciprocal, args, out)
+    plan, array = compute_unary(table.reciprocal, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = ReciprocalBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(result),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def reciprocal_(input: Tensor) -> Tensor:
+    """The in-place form of `reciprocal`."""
+    return apply_inplace(table.reciprocal, input, ())
+
+
+table.reciprocal.bind(reciprocal, ReciprocalBackward0)
+bind(reciprocal, "reciprocal")
+bind(reciprocal_, "reciprocal_")
+
+
+class RsqrtBackward0(Node):
+    """The backward of `rsqrt`."""
+
+    _op = table.rsqrt
+    _sources = (("result", -1),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        result = unpack(node, 0)
+        return (-0.5 * grad * (result * result * result),)
+
+
+def rsqrt(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return 1 / sqrt(x) for each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.rsqrt, args, out)
+    plan, array = compute_unary(table.rsqrt, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = RsqrtBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(result),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def rsqrt_(input: Tensor) -> Tensor:
+    """The in-place form of `rsqrt`."""
+    return apply_inplace(table.rsqrt, input, ())
+
+
+table.rsqrt.bind(rsqrt, RsqrtBackward0)
+bind(rsqrt, "rsqrt")
+bind(rsqrt_, "rsqrt_")
+
+
+class Exp2Backward0(Node):
+    """The backward of `exp2`."""
+
+    _op = table.exp2
+    _sources = (("result", -1),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        result = unpack(node, 0)
+        return (grad * result * math.log(2),)
+
+
+def exp2(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return 2 to the power of each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.exp2, args, out)
+    plan, array = compute_unary(table.exp2, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = Exp2Backward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(result),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def exp2_(input: Tensor) -> Tensor:
+    """The in-place form of `exp2`."""
+    return apply_inplace(table.exp2, input, ())
+
+
+table.exp2.bind(exp2, Exp2Backward0)
+bind(exp2, "exp2")
+bind(exp2_, "exp2_")
+
+
+class Expm1Backward0(Node):
+    """The backward of `expm1`."""
+
+    _op = table.expm1
+    _sources = (("result", -1),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        result = unpack(node, 0)
+        return (grad * (result + 1),)
+
+
+def expm1(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return exp(x) - 1, accurately for small x."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.expm1, args, out)
+    plan, array = compute_unary(table.expm1, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = Expm1Backward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(result),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def expm1_(input: Tensor) -> Tensor:
+    """The in-place form of `expm1`."""
+    return apply_inplace(table.expm1, input, ())
+
+
+table.expm1.bind(expm1, Expm1Backward0)
+bind(expm1, "expm1")
+bind(expm1_, "expm1_")
+
+
+class Log2Backward0(Node):
+    """The backward of `log2`."""
+
+    _op = table.log2
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        return (grad / (self * math.log(2)),)
+
+
+def log2(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the base 2 logarithm of each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.log2, args, out)
+    plan, array = compute_unary(table.log2, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = Log2Backward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def log2_(input: Tensor) -> Tensor:
+    """The in-place form of `log2`."""
+    return apply_inplace(table.log2, input, ())
+
+
+table.log2.bind(log2, Log2Backward0)
+bind(log2, "log2")
+bind(log2_, "log2_")
+
+
+class Log10Backward0(Node):
+    """The backward of `log10`."""
+
+    _op = table.log10
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        return (grad / (self * math.log(10)),)
+
+
+def log10(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the base 10 logarithm of each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.log10, args, out)
+    plan, array = compute_unary(table.log10, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = Log10Backward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def log10_(input: Tensor) -> Tensor:
+    """The in-place form of `log10`."""
+    return apply_inplace(table.log10, input, ())
+
+
+table.log10.bind(log10, Log10Backward0)
+bind(log10, "log10")
+bind(log10_, "log10_")
+
+
+class Log1PBackward0(Node):
+    """The backward of `log1p`."""
+
+    _op = table.log1p
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        return (grad / (self + 1),)
+
+
+def log1p(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return log(1 + x), accurately for small x."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.log1p, args, out)
+    plan, array = compute_unary(table.log1p, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = Log1PBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def log1p_(input: Tensor) -> Tensor:
+    """The in-place form of `log1p`."""
+    return apply_inplace(table.log1p, input, ())
+
+
+table.log1p.bind(log1p, Log1PBackward0)
+bind(log1p, "log1p")
+bind(log1p_, "log1p_")
+
+
+class LogaddexpBackward0(Node):
+    """The backward of `logaddexp`."""
+
+    _op = table.logaddexp
+    _sources = (("self", 0), ("other", 1))
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        other = unpack(node, 1)
+        to_self = (grad * ops.sigmoid(self - other)) if wanted[0] else None
+        to_other = (grad * ops.sigmoid(other - self)) if wanted[1] else None
+        return to_self, to_other
+
+
+def logaddexp(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return log(exp(input) + exp(other)) without overflowing."""
+    state = local.state
+    if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
+        require_tensors("logaddexp", input=input, other=other)
+    args = (input, other)
+    if state.interceptors or out is not None:
+        return detour(table.logaddexp, args, out)
+    plan, array = compute_binary(table.logaddexp, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = LogaddexpBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (save(input), save(other))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.logaddexp.bind(logaddexp, LogaddexpBackward0)
+bind(logaddexp, "logaddexp")
+
+
+class Logaddexp2Backward0(Node):
+    """The backward of `logaddexp2`."""
+
+    _op = table.logaddexp2
+    _sources = (("self", 0), ("other", 1))
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        other = unpack(node, 1)
+        to_self = (grad * ops.sigmoid((self - other) * math.log(2))) if wanted[0] else None
+        to_other = (grad * ops.sigmoid((other - self) * math.log(2))) if wanted[1] else None
+        return to_self, to_other
+
+
+def logaddexp2(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return log2(2^input + 2^other) without overflowing."""
+    state = local.state
+    if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
+        require_tensors("logaddexp2", input=input, other=other)
+    args = (input, other)
+    if state.interceptors or out is not None:
+        return detour(table.logaddexp2, args, out)
+    plan, array = compute_binary(table.logaddexp2, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = Logaddexp2Backward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (save(input), save(other))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.logaddexp2.bind(logaddexp2, Logaddexp2Backward0)
+bind(logaddexp2, "logaddexp2")
+
+
+class XlogyBackward0(Node):
+    """The backward of `xlogy`."""
+
+    _op = table.xlogy
+    _sources = (("self", 0), ("other", 1))
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        other = unpack(node, 1)
+        to_self = (grad * table._log_unless_masked(ops, self, other)) if wanted[0] else None
+        to_other = (grad * self / other) if wanted[1] else None
+        return to_self, to_other
+
+
+def xlogy(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return input * log(other), which is zero wherever `input` is."""
+    state = local.state
+    if not (isinstance(input, Tensor) or isinstance(other, Tensor)):
+        require_tensors("xlogy", input=input, other=other)
+    args = (input, other)
+    if state.interceptors or out is not None:
+        return detour(table.xlogy, args, out)
+    plan, array = compute_binary(table.xlogy, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = XlogyBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (save(input), save(other))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def xlogy_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `xlogy`."""
+    return apply_inplace(table.xlogy, input, (other,))
+
+
+table.xlogy.bind(xlogy, XlogyBackward0)
+bind(xlogy, "xlogy")
+bind(xlogy_, "xlogy_")
+
+
+class LogitBackward0(Node):
+    """The backward of `logit`."""
+
+    _op = table.logit
+    _sources = (("self", 0),)
+    _argument_names = ("eps",)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (eps,) = node._args
+        self = unpack(node, 0)
+        return (table._logit_grad(ops, grad, self, eps),)
+
+
+def logit(input: Tensor, eps: float | None = None, *, out: Any = None) -> Tensor:
+    """Return log(x / (1 - x)), after clamping x to [eps, 1 - eps] if `eps` is given."""
+    state = local.state
+    args = (input, eps)
+    if state.interceptors or out is not None:
+        return detour(table.logit, args, out)
+    plan, array = compute(table.logit, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = LogitBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            node._args = (eps,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def logit_(input: Tensor, eps: float | None = None) -> Tensor:
+    """The in-place form of `logit`."""
+    return apply_inplace(table.logit, input, (eps,))
+
+
+table.logit.bind(logit, LogitBackward0)
+bind(logit, "logit")
+bind(logit_, "logit_")
+
+
+class LdexpBackward0(Node):
+    """The backward of `ldexp`."""
+
+    _op = table.ldexp
+    _sources = (("other", 1), ("result", -1))
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        other = unpack(node, 0) if wanted[0] else None
+        result = unpack(node, 1) if wanted[1] else None
+        to_self = (grad * ops.exp2(other)) if wanted[0] else None
+        to_other = (grad * result * math.log(2)) if wanted[1] else None
+        return to_self, to_other
+
+
+def ldexp(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return input * 2^other."""
+    state = local.state
+    if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
+        require_tensors("ldexp", input=input, other=other)
+    args = (input, other)
+    if state.interceptors or out is not None:
+        return detour(table.ldexp, args, out)
+    plan, array = compute_binary(table.ldexp, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = LdexpBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (save(other) if self_edge else None, save(result) if other_edge else None)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def ldexp_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `ldexp`."""
+    return apply_inplace(table.ldexp, input, (other,))
+
+
+table.ldexp.bind(ldexp, LdexpBackward0)
+bind(ldexp, "ldexp")
+bind(ldexp_, "ldexp_")
+
+
+class FrexpBackward0(Node):
+    """The backward of `split_float`."""
+
+    _op = table.split_float
+    _sources = (("exponent", None),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        exponent = unpack(node, 0)
+        return (grad / ops.exp2(ops.cast(exponent, grad)),)
+
+
+def split_float(input: Tensor) -> tuple[Tensor, Tensor]:
+    """Return m and e such that x = m * 2^e and 0.5 <= |m| < 1."""
+    state = local.state
+    args = (input,)
+    if state.interceptors:
+        return divert(table.split_float, args)
+    plan, arrays = compute(table.split_float, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = FrexpBackward0()
+            mantissa = attach(node, (self_edge,), arrays[0], plan)
+            exponent = wrap(arrays[1])
+            node._saved = (save(exponent),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, (mantissa, exponent), state)
+            return (mantissa, exponent)
+    return wrap(arrays[0]), wrap(arrays[1])
+
+
+table.split_float.bind(split_float, FrexpBackward0)

@@ -1,0 +1,397 @@
+"""Written by `python -m tools.generate` from `table/gamma.py`. Change that file."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from glassgrad._core.state import local
+from glassgrad._core.tensor import Tensor, edge_of, wrap
+from glassgrad._core.types import Number
+from glassgrad._graph.node import Edges, Node, Unpack
+from glassgrad._graph.saved import save
+from glassgrad._ops.dispatch import divert
+from glassgrad._ops.exports import bind
+from glassgrad._ops.guards import require_tensors
+from glassgrad._ops.runtime import (
+    attach,
+    compute,
+    compute_binary,
+    compute_unary,
+    detour,
+    inspect_node,
+)
+from glassgrad._ops.table import gamma as table
+from glassgrad._ops.writing import apply_inplace
+
+
+class ErfBackward0(Node):
+    """The backward of `erf`."""
+
+    _op = table.erf
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        return (grad * ops.exp(-self * self) * (2 / math.sqrt(math.pi)),)
+
+
+def erf(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the error function of each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.erf, args, out)
+    plan, array = compute_unary(table.erf, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = ErfBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def erf_(input: Tensor) -> Tensor:
+    """The in-place form of `erf`."""
+    return apply_inplace(table.erf, input, ())
+
+
+table.erf.bind(erf, ErfBackward0)
+bind(erf, "erf")
+bind(erf_, "erf_")
+
+
+class ErfcBackward0(Node):
+    """The backward of `erfc`."""
+
+    _op = table.erfc
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        return (grad * ops.exp(-self * self) * (-2 / math.sqrt(math.pi)),)
+
+
+def erfc(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return 1 - erf(x), accurately for large x."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.erfc, args, out)
+    plan, array = compute_unary(table.erfc, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = ErfcBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def erfc_(input: Tensor) -> Tensor:
+    """The in-place form of `erfc`."""
+    return apply_inplace(table.erfc, input, ())
+
+
+table.erfc.bind(erfc, ErfcBackward0)
+bind(erfc, "erfc")
+bind(erfc_, "erfc_")
+
+
+class ErfinvBackward0(Node):
+    """The backward of `erfinv`."""
+
+    _op = table.erfinv
+    _sources = (("result", -1),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        result = unpack(node, 0)
+        return (grad * ops.exp(result * result) * (math.sqrt(math.pi) / 2),)
+
+
+def erfinv(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the inverse error function of each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.erfinv, args, out)
+    plan, array = compute_unary(table.erfinv, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = ErfinvBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(result),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def erfinv_(input: Tensor) -> Tensor:
+    """The in-place form of `erfinv`."""
+    return apply_inplace(table.erfinv, input, ())
+
+
+table.erfinv.bind(erfinv, ErfinvBackward0)
+bind(erfinv, "erfinv")
+bind(erfinv_, "erfinv_")
+
+
+class LgammaBackward0(Node):
+    """The backward of `lgamma`."""
+
+    _op = table.lgamma
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        return (grad * ops.digamma(self),)
+
+
+def lgamma(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return log |Γ(x)| for each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.lgamma, args, out)
+    plan, array = compute_unary(table.lgamma, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = LgammaBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def lgamma_(input: Tensor) -> Tensor:
+    """The in-place form of `lgamma`."""
+    return apply_inplace(table.lgamma, input, ())
+
+
+table.lgamma.bind(lgamma, LgammaBackward0)
+bind(lgamma, "lgamma")
+bind(lgamma_, "lgamma_")
+
+
+class DigammaBackward0(Node):
+    """The backward of `digamma`."""
+
+    _op = table.digamma
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        return (grad * ops.digamma_derivative(self, 1),)
+
+
+def digamma(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the derivative of log Γ at each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.digamma, args, out)
+    plan, array = compute_unary(table.digamma, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = DigammaBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def digamma_(input: Tensor) -> Tensor:
+    """The in-place form of `digamma`."""
+    return apply_inplace(table.digamma, input, ())
+
+
+table.digamma.bind(digamma, DigammaBackward0)
+bind(digamma, "digamma")
+bind(digamma_, "digamma_")
+
+
+class I0Backward0(Node):
+    """The backward of `i0`."""
+
+    _op = table.i0
+    _sources = (("self", 0),)
+    _on_tensors = True
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        gg = ops.public
+        self = unpack(node, 0)
+        return (grad * gg.special.i1(self),)
+
+
+def i0(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the modified Bessel function of the first kind and order zero."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.i0, args, out)
+    plan, array = compute_unary(table.i0, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = I0Backward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            node._plain = False
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def i0_(input: Tensor) -> Tensor:
+    """The in-place form of `i0`."""
+    return apply_inplace(table.i0, input, ())
+
+
+table.i0.bind(i0, I0Backward0)
+bind(i0, "i0")
+bind(i0_, "i0_")
+
+
+class PolygammaBackward0(Node):
+    """The backward of `digamma_derivative`."""
+
+    _op = table.digamma_derivative
+    _sources = (("self", 0),)
+    _argument_names = ("n",)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (n,) = node._args
+        self = unpack(node, 0)
+        return (grad * ops.digamma_derivative(self, n + 1),)
+
+
+def digamma_derivative(input: Tensor, n: int) -> Tensor:
+    """Return the `n`th derivative of the digamma function."""
+    state = local.state
+    args = (input, n)
+    if state.interceptors:
+        return divert(table.digamma_derivative, args)
+    plan, array = compute(table.digamma_derivative, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = PolygammaBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            node._args = (n,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.digamma_derivative.bind(digamma_derivative, PolygammaBackward0)
+
+
+class IgammaBackward0(Node):
+    """The backward of `igamma`."""
+
+    _op = table.igamma
+    _sources = (("self", 0), ("other", 1))
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        other = unpack(node, 1)
+        to_self = (grad * table._lower_gamma_by_shape(ops, self, other)) if wanted[0] else None
+        to_other = (grad * table._gamma_density(ops, self, other)) if wanted[1] else None
+        return to_self, to_other
+
+
+def igamma(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return the regularized lower incomplete gamma function P(input, other)."""
+    state = local.state
+    if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
+        require_tensors("igamma", input=input, other=other)
+    args = (input, other)
+    if state.interceptors or out is not None:
+        return detour(table.igamma, args, out)
+    plan, array = compute_binary(table.igamma, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = IgammaBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (save(input), save(other))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def igamma_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `igamma`."""
+    return apply_inplace(table.igamma, input, (other,))
+
+
+table.igamma.bind(igamma, IgammaBackward0)
+bind(igamma, "igamma")
+bind(igamma_, "igamma_")
+
+
+class IgammacBackward0(Node):
+    """The backward of `igammac`."""
+
+    _op = table.igammac
+    _sources = (("self", 0), ("other", 1))
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        other = unpack(node, 1)
+        to_self = (-grad * table._lower_gamma_by_shape(ops, self, other)) if wanted[0] else None
+        to_other = (-grad * table._gamma_density(ops, self, other)) if wanted[1] else None
+        return to_self, to_other
+
+
+def igammac(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return the regularized upper incomplete gamma function 1 - P(input, other)."""
+    state = local.state
+    if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
+        require_tensors("igammac", input=input, other=other)
+    args = (input, other)
+    if state.interceptors or out is not None:
+        return detour(table.igammac, args, out)
+    plan, array = compute_binary(table.igammac, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = IgammacBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (save(input), save(other))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def igammac_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `igammac`."""
+    return apply_inplace(table.igammac, input, (other,))
+
+
+table.igammac.bind(igammac, IgammacBackward0)
+bind(igammac, "igammac")
+bind(igammac_, "igammac_")

@@ -1,0 +1,180 @@
+"""Written by `python -m tools.generate` from `table/magnitudes.py`. Change that file."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from glassgrad._core.state import local
+from glassgrad._core.tensor import Tensor, edge_of, wrap
+from glassgrad._core.types import Number
+from glassgrad._graph.node import Edges, Node, Unpack
+from glassgrad._graph.saved import save
+from glassgrad._ops.dispatch import divert
+from glassgrad._ops.exports import bind
+from glassgrad._ops.runtime import (
+    attach,
+    compute_binary,
+    compute_unary,
+    detour,
+    inspect_node,
+)
+from glassgrad._ops.table import magnitudes as table
+from glassgrad._ops.writing import apply_inplace
+
+
+class AbsBackward0(Node):
+    """The backward of `abs`."""
+
+    _op = table.abs
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        return (grad * ops.sgn(self),)
+
+
+def abs(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the magnitude of each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.abs, args, out)
+    plan, array = compute_unary(table.abs, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = AbsBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def abs_(input: Tensor) -> Tensor:
+    """The in-place form of `abs`."""
+    return apply_inplace(table.abs, input, ())
+
+
+table.abs.bind(abs, AbsBackward0)
+bind(abs, "abs", "absolute")
+bind(abs_, "abs_", "absolute_")
+
+
+class SgnBackward0(Node):
+    """The backward of `sgn`."""
+
+    _op = table.sgn
+    _sources = (("self", 0), ("result", -1))
+    _on_tensors = True
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        gg = ops.public
+        self = unpack(node, 0)
+        result = unpack(node, 1)
+        return (table._sgn_grad(gg, grad, self, result),)
+
+
+def sgn(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return x / |x|, or zero where x is zero: `sign`, extended to complex numbers."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.sgn, args, out)
+    plan, array = compute_unary(table.sgn, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = SgnBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input), save(result))
+            node._plain = False
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def sgn_(input: Tensor) -> Tensor:
+    """The in-place form of `sgn`."""
+    return apply_inplace(table.sgn, input, ())
+
+
+table.sgn.bind(sgn, SgnBackward0)
+bind(sgn, "sgn")
+bind(sgn_, "sgn_")
+
+
+class AngleBackward0(Node):
+    """The backward of `angle`."""
+
+    _op = table.angle
+    _sources = (("self", 0),)
+    _on_tensors = True
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        gg = ops.public
+        self = unpack(node, 0)
+        return (table._angle_grad(gg, grad, self),)
+
+
+def angle(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the phase of each element, in radians: π for a negative real number."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.angle, args, out)
+    plan, array = compute_unary(table.angle, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = AngleBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            node._plain = False
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.angle.bind(angle, AngleBackward0)
+bind(angle, "angle")
+
+
+class ComplexBackward0(Node):
+    """The backward of `from_parts`."""
+
+    _op = table.from_parts
+    _on_tensors = True
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        gg = ops.public
+        to_self = (gg.real(grad)) if wanted[0] else None
+        to_imag = (gg.imag(grad)) if wanted[1] else None
+        return to_self, to_imag
+
+
+def from_parts(input: Tensor | Number, imag: Tensor | Number) -> Tensor:
+    """Return input + imag * i."""
+    state = local.state
+    args = (input, imag)
+    if state.interceptors:
+        return divert(table.from_parts, args)
+    plan, array = compute_binary(table.from_parts, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        imag_edge = edge_of(imag)
+        if self_edge or imag_edge:
+            node = ComplexBackward0()
+            result = attach(node, (self_edge, imag_edge), array, plan)
+            node._plain = False
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.from_parts.bind(from_parts, ComplexBackward0)

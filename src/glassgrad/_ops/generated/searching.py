@@ -1,0 +1,71 @@
+"""Written by `python -m tools.generate` from `table/searching.py`. Change that file."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from glassgrad._core.state import local
+from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._ops.dispatch import divert
+from glassgrad._ops.exports import bind
+from glassgrad._ops.runtime import (
+    compute,
+    detour,
+)
+from glassgrad._ops.table import searching as table
+
+
+def argwhere(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the indices of the nonzero elements, one row for each."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.argwhere, args, out)
+    plan, array = compute(table.argwhere, args, state)
+    return wrap(array)
+
+
+table.argwhere.bind(argwhere)
+bind(argwhere, "argwhere")
+
+
+def insertion_points(input: Tensor, values: Tensor, right: bool) -> Tensor:
+    """Return where each value belongs in the matching sorted row of `input`."""
+    state = local.state
+    args = (input, values, right)
+    if state.interceptors:
+        return divert(table.insertion_points, args)
+    plan, array = compute(table.insertion_points, args, state)
+    return wrap(array)
+
+
+table.insertion_points.bind(insertion_points)
+
+
+def equal_runs(input: Tensor, sort: bool) -> tuple[Tensor, Tensor, Tensor]:
+    """Group equal slices along the first dimension: all of them if `sort`, or else neighbours.
+
+    Return the first member of each group, the group of each slice, and the groups' sizes.
+    """
+    state = local.state
+    args = (input, sort)
+    if state.interceptors:
+        return divert(table.equal_runs, args)
+    plan, arrays = compute(table.equal_runs, args, state)
+    return wrap(arrays[0]), wrap(arrays[1]), wrap(arrays[2])
+
+
+table.equal_runs.bind(equal_runs)
+
+
+def repeated_places(input: Tensor) -> Tensor:
+    """Return 0, 1, 2, ..., each as many times as the matching element says."""
+    state = local.state
+    args = (input,)
+    if state.interceptors:
+        return divert(table.repeated_places, args)
+    plan, array = compute(table.repeated_places, args, state)
+    return wrap(array)
+
+
+table.repeated_places.bind(repeated_places)

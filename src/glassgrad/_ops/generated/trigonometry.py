@@ -1,0 +1,684 @@
+"""Written by `python -m tools.generate` from `table/trigonometry.py`. Change that file."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from glassgrad._core.state import local
+from glassgrad._core.tensor import Tensor, edge_of, wrap
+from glassgrad._core.types import Number
+from glassgrad._graph.node import Edges, Node, Unpack
+from glassgrad._graph.saved import save
+from glassgrad._ops.exports import bind
+from glassgrad._ops.guards import require_tensors
+from glassgrad._ops.runtime import (
+    attach,
+    compute_binary,
+    compute_unary,
+    detour,
+    inspect_node,
+)
+from glassgrad._ops.table import trigonometry as table
+from glassgrad._ops.writing import apply_inplace
+
+
+class SinBackward0(Node):
+    """The backward of `sin`."""
+
+    _op = table.sin
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        return (grad * ops.cos(self),)
+
+
+def sin(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the sine of each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.sin, args, out)
+    plan, array = compute_unary(table.sin, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = SinBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def sin_(input: Tensor) -> Tensor:
+    """The in-place form of `sin`."""
+    return apply_inplace(table.sin, input, ())
+
+
+table.sin.bind(sin, SinBackward0)
+bind(sin, "sin")
+bind(sin_, "sin_")
+
+
+class CosBackward0(Node):
+    """The backward of `cos`."""
+
+    _op = table.cos
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        return (grad * -ops.sin(self),)
+
+
+def cos(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the cosine of each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.cos, args, out)
+    plan, array = compute_unary(table.cos, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = CosBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def cos_(input: Tensor) -> Tensor:
+    """The in-place form of `cos`."""
+    return apply_inplace(table.cos, input, ())
+
+
+table.cos.bind(cos, CosBackward0)
+bind(cos, "cos")
+bind(cos_, "cos_")
+
+
+class TanBackward0(Node):
+    """The backward of `tan`."""
+
+    _op = table.tan
+    _sources = (("result", -1),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        result = unpack(node, 0)
+        return (grad * (1 + result * result),)
+
+
+def tan(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the tangent of each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.tan, args, out)
+    plan, array = compute_unary(table.tan, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = TanBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(result),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def tan_(input: Tensor) -> Tensor:
+    """The in-place form of `tan`."""
+    return apply_inplace(table.tan, input, ())
+
+
+table.tan.bind(tan, TanBackward0)
+bind(tan, "tan")
+bind(tan_, "tan_")
+
+
+class AsinBackward0(Node):
+    """The backward of `asin`."""
+
+    _op = table.asin
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        return (grad / ops.sqrt(1 - self * self),)
+
+
+def asin(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the inverse sine of each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.asin, args, out)
+    plan, array = compute_unary(table.asin, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = AsinBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def asin_(input: Tensor) -> Tensor:
+    """The in-place form of `asin`."""
+    return apply_inplace(table.asin, input, ())
+
+
+table.asin.bind(asin, AsinBackward0)
+bind(asin, "asin", "arcsin")
+bind(asin_, "asin_", "arcsin_")
+
+
+class AcosBackward0(Node):
+    """The backward of `acos`."""
+
+    _op = table.acos
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        return (-grad / ops.sqrt(1 - self * self),)
+
+
+def acos(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the inverse cosine of each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.acos, args, out)
+    plan, array = compute_unary(table.acos, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = AcosBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def acos_(input: Tensor) -> Tensor:
+    """The in-place form of `acos`."""
+    return apply_inplace(table.acos, input, ())
+
+
+table.acos.bind(acos, AcosBackward0)
+bind(acos, "acos", "arccos")
+bind(acos_, "acos_", "arccos_")
+
+
+class AtanBackward0(Node):
+    """The backward of `atan`."""
+
+    _op = table.atan
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        return (grad / (1 + self * self),)
+
+
+def atan(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the inverse tangent of each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.atan, args, out)
+    plan, array = compute_unary(table.atan, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = AtanBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def atan_(input: Tensor) -> Tensor:
+    """The in-place form of `atan`."""
+    return apply_inplace(table.atan, input, ())
+
+
+table.atan.bind(atan, AtanBackward0)
+bind(atan, "atan", "arctan")
+bind(atan_, "atan_", "arctan_")
+
+
+class SinhBackward0(Node):
+    """The backward of `sinh`."""
+
+    _op = table.sinh
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        return (grad * ops.cosh(self),)
+
+
+def sinh(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the hyperbolic sine of each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.sinh, args, out)
+    plan, array = compute_unary(table.sinh, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = SinhBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def sinh_(input: Tensor) -> Tensor:
+    """The in-place form of `sinh`."""
+    return apply_inplace(table.sinh, input, ())
+
+
+table.sinh.bind(sinh, SinhBackward0)
+bind(sinh, "sinh")
+bind(sinh_, "sinh_")
+
+
+class CoshBackward0(Node):
+    """The backward of `cosh`."""
+
+    _op = table.cosh
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        return (grad * ops.sinh(self),)
+
+
+def cosh(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the hyperbolic cosine of each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.cosh, args, out)
+    plan, array = compute_unary(table.cosh, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = CoshBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def cosh_(input: Tensor) -> Tensor:
+    """The in-place form of `cosh`."""
+    return apply_inplace(table.cosh, input, ())
+
+
+table.cosh.bind(cosh, CoshBackward0)
+bind(cosh, "cosh")
+bind(cosh_, "cosh_")
+
+
+class AsinhBackward0(Node):
+    """The backward of `asinh`."""
+
+    _op = table.asinh
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        return (grad / ops.sqrt(self * self + 1),)
+
+
+def asinh(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the inverse hyperbolic sine of each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.asinh, args, out)
+    plan, array = compute_unary(table.asinh, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = AsinhBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def asinh_(input: Tensor) -> Tensor:
+    """The in-place form of `asinh`."""
+    return apply_inplace(table.asinh, input, ())
+
+
+table.asinh.bind(asinh, AsinhBackward0)
+bind(asinh, "asinh", "arcsinh")
+bind(asinh_, "asinh_", "arcsinh_")
+
+
+class AcoshBackward0(Node):
+    """The backward of `acosh`."""
+
+    _op = table.acosh
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        return (grad / (ops.sqrt(self - 1) * ops.sqrt(self + 1)),)
+
+
+def acosh(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the inverse hyperbolic cosine of each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.acosh, args, out)
+    plan, array = compute_unary(table.acosh, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = AcoshBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def acosh_(input: Tensor) -> Tensor:
+    """The in-place form of `acosh`."""
+    return apply_inplace(table.acosh, input, ())
+
+
+table.acosh.bind(acosh, AcoshBackward0)
+bind(acosh, "acosh", "arccosh")
+bind(acosh_, "acosh_", "arccosh_")
+
+
+class AtanhBackward0(Node):
+    """The backward of `atanh`."""
+
+    _op = table.atanh
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        return (grad / (1 - self * self),)
+
+
+def atanh(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the inverse hyperbolic tangent of each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.atanh, args, out)
+    plan, array = compute_unary(table.atanh, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = AtanhBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def atanh_(input: Tensor) -> Tensor:
+    """The in-place form of `atanh`."""
+    return apply_inplace(table.atanh, input, ())
+
+
+table.atanh.bind(atanh, AtanhBackward0)
+bind(atanh, "atanh", "arctanh")
+bind(atanh_, "atanh_", "arctanh_")
+
+
+class Deg2RadBackward0(Node):
+    """The backward of `deg2rad`."""
+
+    _op = table.deg2rad
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        return (grad * (math.pi / 180),)
+
+
+def deg2rad(input: Tensor, *, out: Any = None) -> Tensor:
+    """Convert degrees to radians."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.deg2rad, args, out)
+    plan, array = compute_unary(table.deg2rad, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = Deg2RadBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def deg2rad_(input: Tensor) -> Tensor:
+    """The in-place form of `deg2rad`."""
+    return apply_inplace(table.deg2rad, input, ())
+
+
+table.deg2rad.bind(deg2rad, Deg2RadBackward0)
+bind(deg2rad, "deg2rad")
+bind(deg2rad_, "deg2rad_")
+
+
+class Rad2DegBackward0(Node):
+    """The backward of `rad2deg`."""
+
+    _op = table.rad2deg
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        return (grad * (180 / math.pi),)
+
+
+def rad2deg(input: Tensor, *, out: Any = None) -> Tensor:
+    """Convert radians to degrees."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.rad2deg, args, out)
+    plan, array = compute_unary(table.rad2deg, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = Rad2DegBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def rad2deg_(input: Tensor) -> Tensor:
+    """The in-place form of `rad2deg`."""
+    return apply_inplace(table.rad2deg, input, ())
+
+
+table.rad2deg.bind(rad2deg, Rad2DegBackward0)
+bind(rad2deg, "rad2deg")
+bind(rad2deg_, "rad2deg_")
+
+
+class SincBackward0(Node):
+    """The backward of `sinc`."""
+
+    _op = table.sinc
+    _sources = (("self", 0), ("result", -1))
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        result = unpack(node, 1)
+        return (table._sinc_grad(ops, grad, self, result),)
+
+
+def sinc(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return sin(πx) / (πx), which is 1 at zero."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        return detour(table.sinc, args, out)
+    plan, array = compute_unary(table.sinc, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = SincBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input), save(result))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def sinc_(input: Tensor) -> Tensor:
+    """The in-place form of `sinc`."""
+    return apply_inplace(table.sinc, input, ())
+
+
+table.sinc.bind(sinc, SincBackward0)
+bind(sinc, "sinc")
+bind(sinc_, "sinc_")
+
+
+class Atan2Backward0(Node):
+    """The backward of `atan2`."""
+
+    _op = table.atan2
+    _sources = (("self", 0), ("other", 1))
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        other = unpack(node, 1)
+        to_self = (
+            (grad * table._over_squared_radius(ops, other, self, other)) if wanted[0] else None
+        )
+        to_other = (
+            (grad * table._over_squared_radius(ops, -self, self, other)) if wanted[1] else None
+        )
+        return to_self, to_other
+
+
+def atan2(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return the angle of the point (`other`, `input`), in [-π, π]."""
+    state = local.state
+    if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
+        require_tensors("atan2", input=input, other=other)
+    args = (input, other)
+    if state.interceptors or out is not None:
+        return detour(table.atan2, args, out)
+    plan, array = compute_binary(table.atan2, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = Atan2Backward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (save(input), save(other))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def atan2_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `atan2`."""
+    return apply_inplace(table.atan2, input, (other,))
+
+
+table.atan2.bind(atan2, Atan2Backward0)
+bind(atan2, "atan2", "arctan2")
+bind(atan2_, "atan2_", "arctan2_")
+
+
+class HypotBackward0(Node):
+    """The backward of `hypot`."""
+
+    _op = table.hypot
+    _sources = (("self", 0), ("other", 1), ("result", -1))
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0) if wanted[0] else None
+        other = unpack(node, 1) if wanted[1] else None
+        result = unpack(node, 2)
+        to_self = (grad * (self / result)) if wanted[0] else None
+        to_other = (grad * (other / result)) if wanted[1] else None
+        return to_self, to_other
+
+
+def hypot(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return sqrt(input² + other²) without overflowing on the squares.
+
+    >>> hypot(tensor([5.0]), tensor([12.0]))
+    tensor([13.])
+    """
+    state = local.state
+    if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
+        require_tensors("hypot", input=input, other=other)
+    args = (input, other)
+    if state.interceptors or out is not None:
+        return detour(table.hypot, args, out)
+    plan, array = compute_binary(table.hypot, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = HypotBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (
+                save(input) if self_edge else None,
+                save(other) if other_edge else None,
+                save(result),
+            )
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def hypot_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `hypot`."""
+    return apply_inplace(table.hypot, input, (other,))
+
+
+table.hypot.bind(hypot, HypotBackward0)
+bind(hypot, "hypot")
+bind(hypot_, "hypot_")

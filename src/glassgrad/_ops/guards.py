@@ -1,0 +1,117 @@
+"""Argument checks and conversions that several composites share."""
+
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any, TypeAlias, TypedDict
+
+import numpy as np
+
+from glassgrad._core import dtypes
+from glassgrad._core.devices import DeviceLike
+from glassgrad._core.layout import layout, wrap_dim
+from glassgrad._core.tensor import Tensor
+from glassgrad._core.types import Number, Shape
+
+Dims: TypeAlias = int | Sequence[int] | None
+_LARGEST = {
+    dtypes.float16: 65504.0,
+    dtypes.bfloat16: 2.0**128 - 2.0**120,
+    dtypes.float32: 2.0**128 - 2.0**104,
+}
+
+
+class Placement(TypedDict, total=False):
+    """The keywords, besides `dtype`, of every function that makes a tensor."""
+
+    device: DeviceLike
+    layout: layout | None
+    requires_grad: bool
+    pin_memory: bool
+
+
+def require_tensors(name: str, **arguments: object) -> None:
+    """Refuse all but tensors and arrays, which operators hand on as they are."""
+    for parameter, value in arguments.items():
+        if not isinstance(value, Tensor | np.ndarray):
+            raise TypeError(
+                f"{name}(): argument '{parameter}' must be Tensor, not {type(value).__name__}"
+            )
+
+
+def is_inexact(dtype: dtypes.dtype) -> bool:
+    return dtype.is_floating_point or dtype.is_complex
+
+
+def inexact(input: Tensor) -> Tensor:
+    """`input`, in the default dtype if it holds integers or booleans."""
+    return input if is_inexact(input.dtype) else input.to(dtypes.get_default_dtype())
+
+
+def accumulable(input: Tensor, dtype: dtypes.dtype | None) -> Tensor:
+    """`input` in the dtype of its sums and products: `dtype` if given, and int64 for integers."""
+    if dtype is None:
+        return input if is_inexact(input.dtype) else input.to(dtypes.int64)
+    return input.to(dtype)
+
+
+def integers(values: Any) -> Shape:
+    """One integer or a sequence of them, as a tuple."""
+    if isinstance(values, Sequence) or getattr(values, "ndim", 0) > 0:
+        return tuple(map(operator.index, values))
+    return (operator.index(values),)
+
+
+def distinct_dims(dims: Any, ndim: int) -> Shape:
+    """`dims` without negative numbers, in the order given."""
+    wrapped = tuple(wrap_dim(dim, ndim) for dim in integers(dims))
+    for dim in wrapped:
+        if wrapped.count(dim) > 1:
+            raise RuntimeError(f"dim {dim} appears multiple times in the list of dims")
+    return wrapped
+
+
+def nonempty_dims(name: str, input: Tensor, dims: Shape) -> Shape:
+    """`dims`, for a reduction that has no result for zero elements."""
+    for dim in dims:
+        if input.shape[dim] == 0:
+            raise IndexError(f"{name}(): Expected reduction dim {dim} to have non-zero size.")
+    return dims
+
+
+def nonempty(name: str, input: Tensor, error: type[Exception] = RuntimeError) -> Tensor:
+    if input.numel() == 0:
+        raise error(
+            f"{name}(): Expected reduction dim to be specified for input.numel() == 0. "
+            "Specify the reduction dim with the 'dim' argument."
+        )
+    return input
+
+
+def at_least_vector(input: Tensor) -> Tensor:
+    return input if input.ndim else input.reshape(1)
+
+
+def python_number(value: Any) -> Any:
+    """The Python number in a one-element tensor or a NumPy scalar. Anything else is unchanged."""
+    return value.item() if isinstance(value, Tensor | np.generic) else value
+
+
+def fitted(value: Any, dtype: dtypes.dtype) -> Number:
+    """`value` as the Python number that an element of `dtype` would hold."""
+    number: Any = python_number(value)
+    if dtype.is_complex:
+        return complex(number)
+    if dtype is dtypes.bool_:
+        return bool(number)
+    real = number.real
+    if dtype.is_floating_point:
+        fits = not math.isfinite(real) or abs(real) <= _LARGEST.get(dtype, math.inf)
+    else:
+        limits = np.iinfo(dtype.numpy)
+        fits = limits.min <= real <= limits.max
+    if number.imag or not fits:
+        raise RuntimeError(
+            f"value cannot be converted to type {dtype.title} without overflow: {number}"
+        )
+    return float(real) if dtype.is_floating_point else int(real)

@@ -1,0 +1,168 @@
+"""The error and gamma functions, and their relatives with a top-level name."""
+
+from __future__ import annotations
+
+import importlib
+import math
+from typing import Any
+
+from glassgrad._core.types import Array, Backend
+from glassgrad._ops.declare import ELEMENTWISE, TO_FLOAT, Ops, op, sample
+
+
+def _scipy() -> Any:
+    return importlib.import_module("scipy.special")
+
+
+@op(
+    "ErfBackward0",
+    self=lambda ops, grad, self: grad * ops.exp(-self * self) * (2 / math.sqrt(math.pi)),
+    jvp=ELEMENTWISE,
+    promote=TO_FLOAT,
+    inplace=True,
+    accepts="f",
+    cpu_only=True,
+)
+def erf(xp: Backend, self: Array) -> Array:
+    """Return the error function of each element."""
+    return _scipy().erf(self)
+
+
+@op(
+    "ErfcBackward0",
+    self=lambda ops, grad, self: grad * ops.exp(-self * self) * (-2 / math.sqrt(math.pi)),
+    jvp=ELEMENTWISE,
+    promote=TO_FLOAT,
+    inplace=True,
+    accepts="f",
+    cpu_only=True,
+)
+def erfc(xp: Backend, self: Array) -> Array:
+    """Return 1 - erf(x), accurately for large x."""
+    return _scipy().erfc(self)
+
+
+@op(
+    "ErfinvBackward0",
+    self=lambda ops, grad, result: grad * ops.exp(result * result) * (math.sqrt(math.pi) / 2),
+    jvp=ELEMENTWISE,
+    promote=TO_FLOAT,
+    inplace=True,
+    accepts="f",
+    cpu_only=True,
+    domain=(-0.9, 0.9),
+)
+def erfinv(xp: Backend, self: Array) -> Array:
+    """Return the inverse error function of each element."""
+    return _scipy().erfinv(self)
+
+
+@op(
+    "LgammaBackward0",
+    self=lambda ops, grad, self: grad * ops.digamma(self),
+    jvp=ELEMENTWISE,
+    promote=TO_FLOAT,
+    inplace=True,
+    accepts="f",
+    cpu_only=True,
+    domain=(0.5, 3),
+)
+def lgamma(xp: Backend, self: Array) -> Array:
+    """Return log |Γ(x)| for each element."""
+    return _scipy().gammaln(self)
+
+
+@op(
+    "DigammaBackward0",
+    self=lambda ops, grad, self: grad * ops.digamma_derivative(self, 1),
+    jvp=ELEMENTWISE,
+    promote=TO_FLOAT,
+    inplace=True,
+    accepts="f",
+    cpu_only=True,
+    domain=(0.5, 3),
+)
+def digamma(xp: Backend, self: Array) -> Array:
+    """Return the derivative of log Γ at each element."""
+    return _scipy().digamma(self)
+
+
+@op(
+    "I0Backward0",
+    self=lambda gg, grad, self: grad * gg.special.i1(self),
+    jvp=ELEMENTWISE,
+    promote=TO_FLOAT,
+    inplace=True,
+    accepts="f",
+    cpu_only=True,
+)
+def i0(xp: Backend, self: Array) -> Array:
+    """Return the modified Bessel function of the first kind and order zero."""
+    return _scipy().i0(self)
+
+
+@op(
+    "PolygammaBackward0",
+    self=lambda ops, grad, self, n: grad * ops.digamma_derivative(self, n + 1),
+    jvp=ELEMENTWISE,
+    promote=TO_FLOAT,
+    accepts="f",
+    cpu_only=True,
+    public=False,
+    domain=(0.5, 3),
+    samples=[sample((2, 3), n=0), sample((2, 3), n=2)],
+)
+def digamma_derivative(xp: Backend, self: Array, n: int) -> Array:
+    """Return the `n`th derivative of the digamma function."""
+    return _scipy().polygamma(n, self).astype(self.dtype)
+
+
+def _gamma_density(ops: Ops, a: Array, x: Array) -> Array:
+    return ops.exp(ops.xlogy(a - 1, x) - x - ops.lgamma(a))
+
+
+def _lower_gamma_by_shape(ops: Ops, a: Array, x: Array) -> Array:
+    """The derivative of P(a, x) by a, from P = Σ x^(a+k) e^-x / Γ(a+k+1), term by term."""
+    constant = (x == 0) | (x == math.inf)
+    x = ops.where(constant, 1, x)
+    # The terms fall like Poisson weights on both sides of k = x - a.
+    reach = 9 * ops.sqrt(x) + 15
+    first = a + 1 + ops.clamp_numbers(ops.floor(x - a - reach), 0, None)
+    terms = 2 * int(max(ops.where(reach == reach, reach, 1).reshape((-1,)).tolist(), default=1))
+    shapes = (first + k for k in range(terms))
+    total = sum(_gamma_density(ops, s, x) * (ops.log(x) - ops.digamma(s)) for s in shapes)
+    return ops.where(constant, 0, total)
+
+
+@op(
+    "IgammaBackward0",
+    self=lambda ops, grad, self, other: grad * _lower_gamma_by_shape(ops, self, other),
+    other=lambda ops, grad, self, other: grad * _gamma_density(ops, self, other),
+    jvp=ELEMENTWISE,
+    promote=TO_FLOAT,
+    accepts="f",
+    numbers=(),
+    cpu_only=True,
+    inplace=True,
+    domain=(0.5, 3),
+)
+def igamma(xp: Backend, self: Array, other: Array) -> Array:
+    """Return the regularized lower incomplete gamma function P(input, other)."""
+    return _scipy().gammainc(self, other)
+
+
+@op(
+    "IgammacBackward0",
+    self=lambda ops, grad, self, other: -grad * _lower_gamma_by_shape(ops, self, other),
+    other=lambda ops, grad, self, other: -grad * _gamma_density(ops, self, other),
+    jvp=ELEMENTWISE,
+    promote=TO_FLOAT,
+    accepts="f",
+    numbers=(),
+    cpu_only=True,
+    inplace=True,
+    domain=(0.5, 3),
+)
+def igammac(xp: Backend, self: Array, other: Array) -> Array:
+    """Return the regularized upper incomplete gamma function 1 - P(input, other)."""
+    return _scipy().gammaincc(self, other)
