@@ -1,0 +1,192 @@
+"""Cholesky, LU, QR and LDL factorizations."""
+
+from __future__ import annotations
+
+from typing import Any, NoReturn
+
+import numpy as np
+
+from glassgrad._core.types import Array, Backend, Index
+from glassgrad._kernels import lapack
+from glassgrad._ops.declare import MATCHING, op, sample
+
+
+def _cholesky_grad(gg: Any, grad: Any, factor: Any, upper: bool) -> Any:
+    # dL = L Φ(L⁻¹ dA L⁻ᴴ), where Φ keeps the lower triangle and half the diagonal.
+    lower, grad = (factor.mH, grad.mH) if upper else (factor, grad)
+    inner = (lower.mH @ grad).tril()
+    inner = (inner + inner.tril(-1).mH) * 0.5
+    inner = gg.linalg.solve_triangular(lower.mH, inner, upper=True)
+    return gg.linalg.solve_triangular(lower, inner, upper=False, left=False)
+
+
+@op(
+    "LinalgCholeskyExBackward0",
+    self=_cholesky_grad,
+    outputs=("factor", "info"),
+    holomorphic=False,
+    public=False,
+    domain=(1, 2),
+    samples=[sample((2, 1, 1), upper=False)],
+)
+def linalg_cholesky_ex(xp: Backend, self: Array, upper: bool) -> tuple[Array, Array]:
+    """Return the Cholesky factor, and the order of the first minor that is not positive."""
+    factor, info = lapack.cholesky(lapack.adjoint(self) if upper else self)
+    return lapack.column_major(lapack.adjoint(factor) if upper else factor), info
+
+
+def _lu_pullback(gg: Any, grad_lower: Any, grad_upper: Any, p: Any, lower: Any, upper: Any) -> Any:
+    """In the square block, L⁻¹ dA U⁻¹ splits into L⁻¹ dL below the diagonal and dU U⁻¹ on and
+    above it. The rest of a wide U is L⁻¹A, and the rest of a tall L is AU⁻¹.
+    """
+    k = lower.shape[-1]
+
+    def under_lower(x: Any) -> Any:
+        return gg.linalg.solve_triangular(lower[..., :k, :].mH, x, upper=True, unitriangular=True)
+
+    def over_upper(x: Any) -> Any:
+        return gg.linalg.solve_triangular(upper[..., :k].mH, x, upper=False, left=False)
+
+    right, below = under_lower(grad_upper[..., k:]), over_upper(grad_lower[..., k:, :])
+    grad_lower = grad_lower[..., :k, :] - right @ upper[..., k:].mH
+    grad_upper = grad_upper[..., :k] - lower[..., k:, :].mH @ below
+    inner = (lower[..., :k, :].mH @ grad_lower).tril(-1) + (grad_upper @ upper[..., :k].mH).triu()
+    square = over_upper(under_lower(inner))
+    return p @ (gg.cat([square, right], -1) if right.numel() else gg.cat([square, below], -2))
+
+
+def _lu_factor_grad(gg: Any, grad: Any, packed: Any, pivots: Any) -> Any:
+    if packed.numel() == 0:
+        return grad
+    k = pivots.shape[-1]
+    return _lu_pullback(gg, grad[..., :k], grad[..., :k, :], *gg.lu_unpack(packed, pivots))
+
+
+def _lu_samples(rng: Any) -> list[Any]:
+    shapes = [(3, 3), (2, 2, 3), (4, 2)]
+    return [sample(rng.uniform(-1, 1, s) + 4 * np.eye(*s[-2:])[::-1], pivot=True) for s in shapes]
+
+
+@op(
+    "LinalgLuFactorExBackward0",
+    self=_lu_factor_grad,
+    outputs=("packed", "pivots", "info"),
+    holomorphic=False,
+    public=False,
+    cpu_only=True,
+    samples=_lu_samples,
+)
+def linalg_lu_factor_ex(xp: Backend, self: Array, pivot: bool) -> tuple[Array, Array, Array]:
+    """Return L and U in one matrix, the row swaps, and the position of the first zero pivot."""
+    packed, pivots, info = lapack.lu_factor(self, pivot)
+    return lapack.column_major(packed), pivots, info
+
+
+def _lu_unpack_grad(gg: Any, grad_lower: Any, grad_upper: Any, self_shape: Any) -> Any:
+    total = (grad_upper if grad_lower is None else grad_lower).new_zeros(self_shape)
+    k = min(self_shape[-2:])
+    if grad_lower is not None:
+        total = total + gg.cat([grad_lower.tril(-1), total[..., k:].detach()], -1)
+    if grad_upper is not None:
+        total = total + gg.cat([grad_upper.triu(), gg.zeros_like(total[..., k:, :])], -2)
+    return total
+
+
+@op(
+    "LuUnpackBackward0",
+    self=_lu_unpack_grad,
+    outputs=("lower", "upper"),
+    holomorphic=False,
+    public=False,
+    cpu_only=True,
+    samples=[sample((2, 3)), sample((2, 3, 2))],
+)
+def lu_triangles(xp: Backend, self: Array) -> tuple[Array, Array]:
+    """Separate a packed LU factorization into L and U."""
+    return lapack.lu_triangles(self)
+
+
+@op(None, public=False, cpu_only=True)
+def lu_permutation(xp: Backend, self: Array, pivots: Index) -> Array:
+    """Return the P of A = PLU, given the packed factorization `self` and its row swaps."""
+    return lapack.permutation_matrix(pivots, self.shape[-2], self.dtype)
+
+
+def _qr_grad(gg: Any, grad_q: Any, grad_r: Any, q: Any, r: Any) -> Any:
+    k = r.shape[-2]
+    if k > r.shape[-1]:
+        raise RuntimeError(
+            "The QR decomposition is not differentiable when mode='complete' and nrows > ncols."
+        )
+    grad_q = gg.zeros_like(q) if grad_q is None else grad_q
+    grad_r = gg.zeros_like(r) if grad_r is None else grad_r
+    # The columns of a wide R beyond the square are QᴴA.
+    grad_q = grad_q + q @ (r[..., k:] @ grad_r[..., k:].mH)
+    # Qᴴ dA R⁻¹ splits into the skew-Hermitian Qᴴ dQ and the upper triangular dR R⁻¹.
+    m = r[..., :k] @ grad_r[..., :k].mH - grad_q.mH @ q
+    hermitian = m.tril(-1) + m.tril(-1).mH + gg.diag_embed(m.diagonal(0, -2, -1).real)
+    square = gg.linalg.solve_triangular(
+        r[..., :k].mH, grad_q + q @ hermitian, upper=False, left=False
+    )
+    return gg.cat([square, q @ grad_r[..., k:]], -1)
+
+
+@op(
+    "LinalgQrBackward0",
+    self=_qr_grad,
+    outputs=("q", "r"),
+    holomorphic=False,
+    public=False,
+    samples=[sample((4, 2), mode="reduced"), sample((2, 2, 3), mode="complete")],
+)
+def linalg_qr(xp: Backend, self: Array, mode: str) -> tuple[Array, Array]:
+    """Return Q and R, in the mode "reduced" or "complete"."""
+    q, r = xp.linalg.qr(self, mode)
+    return lapack.column_major(q), lapack.column_major(r)
+
+
+def _underivable(name: str) -> NoReturn:
+    raise NotImplementedError(f"the derivative for '{name}' is not implemented.")
+
+
+@op(
+    "GeqrfBackward0",
+    self=lambda gg, grad_packed, grad_tau: _underivable("geqrf"),
+    outputs=("packed", "tau"),
+    public=False,
+    samples=[],
+)
+def householder_reflectors(xp: Backend, self: Array) -> tuple[Array, Array]:
+    """Return R with the reflectors that make up Q below it, and their scales."""
+    transposed, tau = xp.linalg.qr(self, "raw")
+    return lapack.column_major(transposed.swapaxes(-1, -2)), tau
+
+
+@op(
+    "LinalgLdlFactorExBackward0",
+    self=lambda gg, grad: _underivable("linalg_ldl_factor_ex"),
+    outputs=("packed", "pivots", "info"),
+    public=False,
+    cpu_only=True,
+    samples=[],
+)
+def linalg_ldl_factor_ex(xp: Backend, self: Array, hermitian: bool) -> tuple[Array, Array, Array]:
+    """Return L and D in one matrix, the pivots, and the position of the first zero in D."""
+    packed, pivots, info = lapack.ldl_factor(self, hermitian)
+    return lapack.column_major(packed), pivots, info
+
+
+@op(
+    "LinalgLdlSolveBackward0",
+    self=lambda gg, grad: _underivable("linalg_ldl_solve"),
+    other=lambda gg, grad: _underivable("linalg_ldl_solve"),
+    promote=MATCHING,
+    public=False,
+    cpu_only=True,
+    samples=[],
+)
+def linalg_ldl_solve(
+    xp: Backend, self: Array, pivots: Index, other: Array, hermitian: bool
+) -> Array:
+    """Solve AX = B, given the LDL factorization of A."""
+    return lapack.column_major(lapack.ldl_solve(self, pivots, other, hermitian))

@@ -1,0 +1,74 @@
+"""Discrete Fourier transforms.
+
+`scaling` is 0 to leave a transform of n points unscaled, 1 to divide by √n and 2 to divide by n.
+The adjoint of a transform is the one in the other direction, with the same scaling.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from glassgrad._core.types import Array, Backend, Shape
+from glassgrad._ops.declare import LINEAR, op, sample
+
+
+def _norm(scaling: int, forward: bool) -> str:
+    return ("backward", "ortho", "forward")[scaling if forward else 2 - scaling]
+
+
+@op(
+    "FftC2CBackward0",
+    self=lambda ops, grad, dims, scaling, forward: ops.fft_c2c(grad, dims, scaling, not forward),
+    jvp=LINEAR,
+    holomorphic=False,
+    public=False,
+    samples=[],
+)
+def fft_c2c(xp: Backend, self: Array, dims: Shape, scaling: int, forward: bool) -> Array:
+    """Transform complex values, in either direction."""
+    transform = xp.fft.fftn if forward else xp.fft.ifftn
+    return transform(self, axes=dims, norm=_norm(scaling, forward)) if dims else self.copy()
+
+
+def _r2c_grad(gg: Any, grad: Any, self_shape: Any, dims: Any, scaling: int, forward: bool) -> Any:
+    dropped = list(grad.shape)
+    dropped[dims[-1]] = self_shape[dims[-1]] - grad.shape[dims[-1]]
+    whole = gg.cat([grad, grad.new_zeros(dropped)], dims[-1]) if dropped[dims[-1]] else grad
+    return gg._table.fft_c2c(whole, dims, scaling, not forward).real
+
+
+@op(
+    "FftR2CBackward0",
+    self=_r2c_grad,
+    jvp=LINEAR,
+    holomorphic=False,
+    public=False,
+    samples=[
+        sample((3, 4), dims=(0, 1), scaling=1, forward=True, onesided=True),
+        sample((2, 5), dims=(1,), scaling=2, forward=False, onesided=False),
+    ],
+)
+def fft_r2c(
+    xp: Backend, self: Array, dims: Shape, scaling: int, forward: bool, onesided: bool
+) -> Array:
+    """Transform real values. `onesided` drops the redundant half of the last of `dims`."""
+    transform = xp.fft.rfftn if onesided else xp.fft.fftn
+    spectrum = transform(self, axes=dims, norm=_norm(scaling, True))
+    return spectrum if forward else xp.conjugate(spectrum, out=spectrum)
+
+
+def _c2r_grad(gg: Any, grad: Any, dims: Any, scaling: int, forward: bool, length: int) -> Any:
+    spectrum = gg._table.fft_r2c(grad, dims, scaling, not forward, True)
+    # Every frequency but zero and Nyquist also stands for its mirror image.
+    uses = grad.new_ones(length // 2 + 1)
+    uses[1 : (length + 1) // 2] = 2
+    return spectrum * uses.reshape(-1, *[1] * (grad.ndim - 1 - dims[-1]))
+
+
+@op("FftC2RBackward0", self=_c2r_grad, jvp=LINEAR, holomorphic=False, public=False, samples=[])
+def fft_c2r(
+    xp: Backend, self: Array, dims: Shape, scaling: int, forward: bool, length: int
+) -> Array:
+    """Transform half of a Hermitian signal into `length` real points along the last of `dims`."""
+    sizes = [*(self.shape[dim] for dim in dims[:-1]), length]
+    return xp.fft.irfftn(self.conj() if forward else self, sizes, dims, _norm(scaling, False))

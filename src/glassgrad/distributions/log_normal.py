@@ -1,0 +1,38 @@
+"""The log-normal distribution."""
+
+from __future__ import annotations
+
+from glassgrad.distributions import constraints
+from glassgrad._ops import Tensor
+from glassgrad.distributions._family import Parameter
+from glassgrad.distributions.transforms import ExpTransform
+from glassgrad.distributions.transformed_distribution import TransformedDistribution
+from glassgrad.distributions.normal import Normal
+
+__all__ = ['LogNormal']
+
+class LogNormal(TransformedDistribution):
+    """The exponential of `Normal(loc, scale)`."""
+
+    arg_constraints = Normal.arg_constraints
+    support = constraints.positive
+
+    def __init__(self, loc: Parameter, scale: Parameter, validate_args: bool | None = None) -> None:
+        base = Normal(loc, scale, validate_args)
+        self.loc, self.scale = base.loc, base.scale
+        super().__init__(base, ExpTransform(), validate_args)
+
+    @property
+    def mean(self) -> Tensor:
+        return (self.loc + self.scale**2 / 2).exp()
+
+    @property
+    def mode(self) -> Tensor:
+        return (self.loc - self.scale**2).exp()
+
+    @property
+    def variance(self) -> Tensor:
+        return (self.scale**2).expm1() * self.mean**2
+
+    def entropy(self) -> Tensor:
+        return self.base_dist.entropy() + self.loc

@@ -1,0 +1,47 @@
+"""Differentiable relaxations of the Bernoulli distribution."""
+
+from __future__ import annotations
+
+from glassgrad import _ops as gg
+from glassgrad.distributions import constraints
+from collections.abc import Sequence
+from glassgrad._ops import Tensor
+from glassgrad.distributions._family import BinaryOdds
+from glassgrad.distributions._family import Parameter
+from glassgrad.distributions.utils import broadcast_all
+from glassgrad.distributions.utils import probs_to_logits
+from glassgrad.distributions.utils import _softplus
+from glassgrad.distributions.transforms import SigmoidTransform
+from glassgrad.distributions._relaxed import Relaxed
+
+__all__ = ['LogitRelaxedBernoulli', 'RelaxedBernoulli']
+
+class LogitRelaxedBernoulli(BinaryOdds):
+    """The logit of a `RelaxedBernoulli`: a logistic variable."""
+
+    support = constraints.real
+    has_rsample = True
+
+    def __init__(self, temperature: Parameter, probs: Parameter | None = None, logits: Parameter | None = None, validate_args: bool | None = None) -> None:
+        self.temperature = temperature
+        self._bind_odds(probs, logits, validate_args)
+
+    def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+        probs = self.probs
+        u = gg.rand(self._extended_shape(sample_shape), dtype=probs.dtype, device=probs.device)
+        return (probs_to_logits(u, True) + probs_to_logits(probs, True)) / self.temperature
+
+    def log_prob(self, value: Tensor) -> Tensor:
+        logits, temperature = broadcast_all(self.logits, self.temperature)
+        z = logits - self._checked(value) * temperature
+        return temperature.log() + z - 2 * _softplus(z)
+
+
+class RelaxedBernoulli(Relaxed):
+    """Values in (0, 1) that approach a Bernoulli's as `temperature` falls to zero."""
+
+    support = constraints.unit_interval
+
+    def __init__(self, temperature: Parameter, probs: Parameter | None = None, logits: Parameter | None = None, validate_args: bool | None = None) -> None:
+        base = LogitRelaxedBernoulli(temperature, probs, logits, validate_args)
+        super().__init__(base, SigmoidTransform(), validate_args)
