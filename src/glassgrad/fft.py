@@ -19,7 +19,30 @@ from glassgrad._ops.composites.fourier import (
 )
 from glassgrad._ops.declare import with_out
 
-__all__ = ['fft', 'fft2', 'fftfreq', 'fftn', 'fftshift', 'hfft', 'hfft2', 'hfftn', 'ifft', 'ifft2', 'ifftn', 'ifftshift', 'ihfft', 'ihfft2', 'ihfftn', 'irfft', 'irfft2', 'irfftn', 'rfft', 'rfft2', 'rfftfreq', 'rfftn']
+__all__ = [
+    "fft",
+    "fft2",
+    "fftfreq",
+    "fftn",
+    "fftshift",
+    "hfft",
+    "hfft2",
+    "hfftn",
+    "ifft",
+    "ifft2",
+    "ifftn",
+    "ifftshift",
+    "ihfft",
+    "ihfft2",
+    "ihfftn",
+    "irfft",
+    "irfft2",
+    "irfftn",
+    "rfft",
+    "rfft2",
+    "rfftfreq",
+    "rfftn",
+]
 
 
 @with_out
@@ -130,7 +153,9 @@ def ihfftn(input: Tensor, s: Ints = None, dim: Ints = None, norm: str | None = N
     return to_half_spectrum("ihfftn", input, s, dim, norm, forward=False)
 
 
-def _frequencies(name: str, cycles: Sequence[int], n: int, d: float, options: dict[str, Any]) -> Tensor:
+def _frequencies(
+    name: str, cycles: Sequence[int], n: int, d: float, options: dict[str, Any]
+) -> Tensor:
     if n < 0:
         raise RuntimeError(f"{name}: Trying to create tensor with negative dimension {n}")
     dtype = options.pop("dtype", None) or gg.get_default_dtype()
@@ -156,7 +181,9 @@ def rfftfreq(n: int, d: float = 1.0, **options: Any) -> Tensor:
 
 
 def _roll_by_half(input: Tensor, dim: Ints, direction: int) -> Tensor:
-    dims: Sequence[int] = range(input.ndim) if dim is None else (dim,) if isinstance(dim, int) else dim
+    dims: Sequence[int] = (
+        range(input.ndim) if dim is None else (dim,) if isinstance(dim, int) else dim
+    )
     if not dims:
         return input.clone()
     return input.roll([direction * (input.size(d) // 2) for d in dims], list(dims))

@@ -10,7 +10,64 @@ from glassgrad._ops import Tensor
 from glassgrad._ops.declare import with_out
 from glassgrad._ops.generated import special_functions
 
-__all__ = ['airy_ai', 'bessel_j0', 'bessel_j1', 'bessel_y0', 'bessel_y1', 'chebyshev_polynomial_t', 'chebyshev_polynomial_u', 'chebyshev_polynomial_v', 'chebyshev_polynomial_w', 'digamma', 'entr', 'erf', 'erfc', 'erfcx', 'erfinv', 'exp2', 'expit', 'expm1', 'gammainc', 'gammaincc', 'gammaln', 'hermite_polynomial_h', 'hermite_polynomial_he', 'i0', 'i0e', 'i1', 'i1e', 'laguerre_polynomial_l', 'legendre_polynomial_p', 'log1p', 'log_ndtr', 'log_softmax', 'logit', 'logsumexp', 'modified_bessel_i0', 'modified_bessel_i1', 'modified_bessel_k0', 'modified_bessel_k1', 'multigammaln', 'ndtr', 'ndtri', 'polygamma', 'psi', 'round', 'scaled_modified_bessel_k0', 'scaled_modified_bessel_k1', 'shifted_chebyshev_polynomial_t', 'shifted_chebyshev_polynomial_u', 'shifted_chebyshev_polynomial_v', 'shifted_chebyshev_polynomial_w', 'sinc', 'softmax', 'spherical_bessel_j0', 'xlog1py', 'xlogy', 'zeta']
+__all__ = [
+    "airy_ai",
+    "bessel_j0",
+    "bessel_j1",
+    "bessel_y0",
+    "bessel_y1",
+    "chebyshev_polynomial_t",
+    "chebyshev_polynomial_u",
+    "chebyshev_polynomial_v",
+    "chebyshev_polynomial_w",
+    "digamma",
+    "entr",
+    "erf",
+    "erfc",
+    "erfcx",
+    "erfinv",
+    "exp2",
+    "expit",
+    "expm1",
+    "gammainc",
+    "gammaincc",
+    "gammaln",
+    "hermite_polynomial_h",
+    "hermite_polynomial_he",
+    "i0",
+    "i0e",
+    "i1",
+    "i1e",
+    "laguerre_polynomial_l",
+    "legendre_polynomial_p",
+    "log1p",
+    "log_ndtr",
+    "log_softmax",
+    "logit",
+    "logsumexp",
+    "modified_bessel_i0",
+    "modified_bessel_i1",
+    "modified_bessel_k0",
+    "modified_bessel_k1",
+    "multigammaln",
+    "ndtr",
+    "ndtri",
+    "polygamma",
+    "psi",
+    "round",
+    "scaled_modified_bessel_k0",
+    "scaled_modified_bessel_k1",
+    "shifted_chebyshev_polynomial_t",
+    "shifted_chebyshev_polynomial_u",
+    "shifted_chebyshev_polynomial_v",
+    "shifted_chebyshev_polynomial_w",
+    "sinc",
+    "softmax",
+    "spherical_bessel_j0",
+    "xlog1py",
+    "xlogy",
+    "zeta",
+]
 
 digamma = gg.digamma
 psi = gg.digamma
@@ -88,15 +145,39 @@ modified_bessel_k1 = _tabulated("modified_bessel_k1", "k1", "the modified Bessel
 scaled_modified_bessel_k0 = _tabulated("scaled_modified_bessel_k0", "k0e", "exp(x) · K₀(x)")
 scaled_modified_bessel_k1 = _tabulated("scaled_modified_bessel_k1", "k1e", "exp(x) · K₁(x)")
 
-chebyshev_polynomial_t = _polynomial("chebyshev_polynomial_t", "chebyt", "Chebyshev's polynomial of the first kind")
-chebyshev_polynomial_u = _polynomial("chebyshev_polynomial_u", "chebyu", "Chebyshev's polynomial of the second kind")
-chebyshev_polynomial_v = _polynomial("chebyshev_polynomial_v", "chebyv", "Chebyshev's polynomial of the third kind")
-chebyshev_polynomial_w = _polynomial("chebyshev_polynomial_w", "chebyw", "Chebyshev's polynomial of the fourth kind")
-shifted_chebyshev_polynomial_t = _polynomial("shifted_chebyshev_polynomial_t", "chebyt", "Chebyshev's polynomial of the first kind at 2x - 1")
-shifted_chebyshev_polynomial_u = _polynomial("shifted_chebyshev_polynomial_u", "chebyu", "Chebyshev's polynomial of the second kind at 2x - 1")
-shifted_chebyshev_polynomial_v = _polynomial("shifted_chebyshev_polynomial_v", "chebyv", "Chebyshev's polynomial of the third kind at 2x - 1")
-shifted_chebyshev_polynomial_w = _polynomial("shifted_chebyshev_polynomial_w", "chebyw", "Chebyshev's polynomial of the fourth kind at 2x - 1")
-hermite_polynomial_h = _polynomial("hermite_polynomial_h", "hermite", "the physicists' Hermite polynomial")
-hermite_polynomial_he = _polynomial("hermite_polynomial_he", "hermitenorm", "the probabilists' Hermite polynomial")
+chebyshev_polynomial_t = _polynomial(
+    "chebyshev_polynomial_t", "chebyt", "Chebyshev's polynomial of the first kind"
+)
+chebyshev_polynomial_u = _polynomial(
+    "chebyshev_polynomial_u", "chebyu", "Chebyshev's polynomial of the second kind"
+)
+chebyshev_polynomial_v = _polynomial(
+    "chebyshev_polynomial_v", "chebyv", "Chebyshev's polynomial of the third kind"
+)
+chebyshev_polynomial_w = _polynomial(
+    "chebyshev_polynomial_w", "chebyw", "Chebyshev's polynomial of the fourth kind"
+)
+shifted_chebyshev_polynomial_t = _polynomial(
+    "shifted_chebyshev_polynomial_t", "chebyt", "Chebyshev's polynomial of the first kind at 2x - 1"
+)
+shifted_chebyshev_polynomial_u = _polynomial(
+    "shifted_chebyshev_polynomial_u",
+    "chebyu",
+    "Chebyshev's polynomial of the second kind at 2x - 1",
+)
+shifted_chebyshev_polynomial_v = _polynomial(
+    "shifted_chebyshev_polynomial_v", "chebyv", "Chebyshev's polynomial of the third kind at 2x - 1"
+)
+shifted_chebyshev_polynomial_w = _polynomial(
+    "shifted_chebyshev_polynomial_w",
+    "chebyw",
+    "Chebyshev's polynomial of the fourth kind at 2x - 1",
+)
+hermite_polynomial_h = _polynomial(
+    "hermite_polynomial_h", "hermite", "the physicists' Hermite polynomial"
+)
+hermite_polynomial_he = _polynomial(
+    "hermite_polynomial_he", "hermitenorm", "the probabilists' Hermite polynomial"
+)
 laguerre_polynomial_l = _polynomial("laguerre_polynomial_l", "laguerre", "Laguerre's polynomial")
 legendre_polynomial_p = _polynomial("legendre_polynomial_p", "legendre", "Legendre's polynomial")

@@ -4,10 +4,10 @@ import math
 import pickle
 
 import pytest
+from support.distribution_cases import FAMILIES, parameters
 
 import glassgrad as gg
 from glassgrad import distributions as d
-from support.distribution_cases import FAMILIES, parameters
 
 COUNT = 3000
 

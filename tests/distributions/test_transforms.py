@@ -1,9 +1,9 @@
 import pytest
+from support.distribution_cases import TRANSFORMS, parameters
 
 import glassgrad as gg
 from glassgrad import distributions as d
 from glassgrad.distributions import constraints
-from support.distribution_cases import TRANSFORMS, parameters
 
 
 def free_coordinates(name, y):
@@ -67,4 +67,6 @@ def test_the_cache_inverts_a_saturated_tanh():
 def test_a_triangle_survives_the_trip_through_a_vector(diag):
     matrix = gg.arange(1.0, 26).reshape(5, 5).tril(diag)
 
-    assert gg.equal(d.utils.vec_to_tril_matrix(d.utils.tril_matrix_to_vec(matrix, diag), diag), matrix)
+    assert gg.equal(
+        d.utils.vec_to_tril_matrix(d.utils.tril_matrix_to_vec(matrix, diag), diag), matrix
+    )

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from support.matrix_cases import CASES, matrices
 
 import glassgrad as gg
-from support.matrix_cases import CASES, matrices
 
 STEP = 1e-6
 

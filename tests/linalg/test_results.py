@@ -2,10 +2,10 @@ import math
 
 import numpy as np
 import pytest
+from support.matrix_cases import matrices
 
 import glassgrad as gg
 from glassgrad import linalg
-from support.matrix_cases import matrices
 
 
 @pytest.fixture(params=[False, True], ids=["real", "complex"])

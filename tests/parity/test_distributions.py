@@ -3,9 +3,9 @@ import itertools
 import numpy as np
 import pytest
 import torch
+from support.distribution_cases import FAMILIES, TRANSFORMS, parameters
 
 import glassgrad as gg
-from support.distribution_cases import FAMILIES, TRANSFORMS, parameters
 
 # PyTorch approximates the implicit gradient of a gamma or Dirichlet sample.
 IMPLICIT = {"Beta", "Chi2", "Dirichlet", "FisherSnedecor", "Gamma", "InverseGamma", "StudentT"}
@@ -42,7 +42,11 @@ def test_the_same_seed_gives_the_same_samples(name, dtype):
     def draw(lib, a, p):
         a, p = a.to(getattr(lib, dtype)), p.to(getattr(lib, dtype))
         family = FAMILIES[name](lib.distributions, a, p)
-        draws = [family.sample(), family.sample((9, 2)), family.expand((4, *family.batch_shape)).sample()]
+        draws = [
+            family.sample(),
+            family.sample((9, 2)),
+            family.expand((4, *family.batch_shape)).sample(),
+        ]
         return lib.cat([x.flatten() for x in draws])
 
     assert_same(draw, *([1e-4, 1e-5] if dtype == "float32" else []))

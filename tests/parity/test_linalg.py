@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 import torch
+from support.matrix_cases import CASES, matrices
 
 import glassgrad as gg
-from support.matrix_cases import CASES, matrices
 
 
 @pytest.mark.parametrize("is_complex", [False, True], ids=["real", "complex"])

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import math
-from glassgrad import _ops as gg
-from glassgrad.distributions import constraints
-from typing import Any
-from typing import Self
 from collections.abc import Sequence
-from glassgrad._ops import Tensor
-from glassgrad._ops import Size
+from typing import Any, Self
+
+from glassgrad import _ops as gg
+from glassgrad._ops import Size, Tensor
+from glassgrad.distributions import constraints
 from glassgrad.distributions.distribution import Distribution
-from glassgrad.distributions.utils import broadcast_all
-from glassgrad.distributions.utils import lazy_property
-from glassgrad.distributions.utils import logits_to_probs
-from glassgrad.distributions.utils import probs_to_logits
-from glassgrad.distributions.utils import _softplus
+from glassgrad.distributions.utils import (
+    _softplus,
+    broadcast_all,
+    lazy_property,
+    logits_to_probs,
+    probs_to_logits,
+)
 
 Parameter = Tensor | float
 

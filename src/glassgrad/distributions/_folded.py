@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
+
 from glassgrad import _ops as gg
-from glassgrad.distributions import constraints
 from glassgrad._ops import Tensor
-from glassgrad.distributions.transforms import AbsTransform
-from glassgrad.distributions.transformed_distribution import TransformedDistribution
-from glassgrad.distributions.normal import Normal
+from glassgrad.distributions import constraints
 from glassgrad.distributions.cauchy import Cauchy
+from glassgrad.distributions.normal import Normal
+from glassgrad.distributions.transformed_distribution import TransformedDistribution
+from glassgrad.distributions.transforms import AbsTransform
+
 
 class Folded(TransformedDistribution):
     arg_constraints = {"scale": constraints.positive}

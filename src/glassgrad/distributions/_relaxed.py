@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from typing import Any
+
 from glassgrad._ops import Tensor
 from glassgrad.distributions._family import Parameter
 from glassgrad.distributions.transformed_distribution import TransformedDistribution
+
 
 class Relaxed(TransformedDistribution):
     """Exposes the parameters of the unconstrained distribution that it transforms."""

@@ -15,6 +15,7 @@ from glassgrad import _ops as gg
 from glassgrad._core.types import Array
 from glassgrad._kernels import rejection
 from glassgrad._ops import Tensor
+from glassgrad._ops.composites.generators import stream_of
 from glassgrad.autograd.function import Function, once_differentiable
 
 _Tail = Callable[[Array], Array]
@@ -33,7 +34,8 @@ def _velocity(alpha: Array, below: _Tail, above: _Tail, log_density: Array) -> A
     is_low, step = below(alpha) < 0.5, 1e-4 * np.minimum(alpha, np.sqrt(alpha))
     with np.errstate(all="ignore"):
         before, here, after = (
-            np.log(np.where(is_low, below(a), above(a))) for a in (alpha - step, alpha, alpha + step)
+            np.log(np.where(is_low, below(a), above(a)))
+            for a in (alpha - step, alpha, alpha + step)
         )
         slope = np.where(is_low, before - after, after - before) / (2 * step)
         # A tail underflows only for a sample that was clamped, and so does not move.
@@ -43,7 +45,7 @@ def _velocity(alpha: Array, below: _Tail, above: _Tail, log_density: Array) -> A
 class StandardGamma(Function):
     @staticmethod
     def forward(ctx: Any, concentration: Tensor) -> Tensor:
-        draws = rejection.gamma(gg.default_generator._stream, _to_array(concentration))
+        draws = rejection.gamma(stream_of(None), _to_array(concentration))
         sample = _to_tensor(np.maximum(draws, gg.finfo(concentration.dtype).tiny), concentration)
         ctx.save_for_backward(concentration, sample)
         return sample
@@ -62,7 +64,7 @@ class StandardGamma(Function):
 class DirichletSample(Function):
     @staticmethod
     def forward(ctx: Any, concentration: Tensor) -> Tensor:
-        draws = rejection.gamma(gg.default_generator._stream, _to_array(concentration))
+        draws = rejection.gamma(stream_of(None), _to_array(concentration))
         draws, limits = np.maximum(draws, np.finfo(float).tiny), gg.finfo(concentration.dtype)
         shares = np.clip(draws / draws.sum(-1, keepdims=True), limits.tiny, 1 - limits.eps / 2)
         sample = _to_tensor(shares, concentration)

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import math
 import copy
 import functools
-from glassgrad import _ops as gg
-from glassgrad.distributions import constraints
+import math
+from collections.abc import Iterable, Sequence
 from typing import Any
-from collections.abc import Sequence
-from collections.abc import Iterable
+
+from glassgrad import _ops as gg
 from glassgrad._ops import Tensor
+from glassgrad.distributions import constraints
+from glassgrad.distributions.constraints import Constraint
 from glassgrad.distributions.utils import _sum_rightmost
-from glassgrad.distributions.constraints import Constraint
-from glassgrad.distributions.constraints import Constraint
+
 
 def _same(a: Any, b: Any) -> bool:
     equal = a == b

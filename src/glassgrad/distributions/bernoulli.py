@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
-from glassgrad import _ops as gg
-from glassgrad.distributions import constraints
 from collections.abc import Sequence
+
+from glassgrad import _ops as gg
 from glassgrad._ops import Tensor
-from glassgrad.distributions._family import BinaryOdds
-from glassgrad.distributions._family import Parameter
+from glassgrad.distributions import constraints
+from glassgrad.distributions._family import BinaryOdds, Parameter
 from glassgrad.distributions.exp_family import ExponentialFamily
 
-__all__ = ['Bernoulli']
+__all__ = ["Bernoulli"]
+
 
 class Bernoulli(BinaryOdds, ExponentialFamily):
     """1 with the probability `probs`, or the log-odds `logits`, and otherwise 0."""
@@ -19,7 +20,12 @@ class Bernoulli(BinaryOdds, ExponentialFamily):
     support = constraints.boolean
     has_enumerate_support = True
 
-    def __init__(self, probs: Parameter | None = None, logits: Parameter | None = None, validate_args: bool | None = None) -> None:
+    def __init__(
+        self,
+        probs: Parameter | None = None,
+        logits: Parameter | None = None,
+        validate_args: bool | None = None,
+    ) -> None:
         self._bind_odds(probs, logits, validate_args)
 
     @property

@@ -2,27 +2,36 @@
 
 from __future__ import annotations
 
-from glassgrad import _ops as gg
-from glassgrad.distributions import constraints
 from collections.abc import Sequence
-from glassgrad._ops import Tensor
-from glassgrad.distributions._family import Family
-from glassgrad.distributions._family import Parameter
-from glassgrad.distributions.exp_family import ExponentialFamily
-from glassgrad.distributions.dirichlet import Dirichlet
 
-__all__ = ['Beta']
+from glassgrad import _ops as gg
+from glassgrad._ops import Tensor
+from glassgrad.distributions import constraints
+from glassgrad.distributions._family import Family, Parameter
+from glassgrad.distributions.dirichlet import Dirichlet
+from glassgrad.distributions.exp_family import ExponentialFamily
+
+__all__ = ["Beta"]
+
 
 class Beta(Family, ExponentialFamily):
     """A density proportional to x^(concentration1 - 1) · (1 - x)^(concentration0 - 1)."""
 
-    arg_constraints = {"concentration1": constraints.positive, "concentration0": constraints.positive}
+    arg_constraints = {
+        "concentration1": constraints.positive,
+        "concentration0": constraints.positive,
+    }
     support = constraints.unit_interval
     has_rsample = True
     concentration1: Tensor
     concentration0: Tensor
 
-    def __init__(self, concentration1: Parameter, concentration0: Parameter, validate_args: bool | None = None) -> None:
+    def __init__(
+        self,
+        concentration1: Parameter,
+        concentration0: Parameter,
+        validate_args: bool | None = None,
+    ) -> None:
         self._bind(validate_args, concentration1=concentration1, concentration0=concentration0)
 
     @property

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from glassgrad import _ops as gg
-from glassgrad.distributions import constraints
 from collections.abc import Sequence
+
+from glassgrad import _ops as gg
 from glassgrad._ops import Tensor
-from glassgrad.distributions._family import BinaryOdds
-from glassgrad.distributions._family import Parameter
+from glassgrad.distributions import constraints
+from glassgrad.distributions._family import BinaryOdds, Parameter
 from glassgrad.distributions.constraints import Constraint
 
-__all__ = ['Binomial']
+__all__ = ["Binomial"]
+
 
 class Binomial(BinaryOdds):
     """The number of successes in `total_count` trials."""
@@ -19,7 +20,13 @@ class Binomial(BinaryOdds):
     has_enumerate_support = True
     total_count: Tensor
 
-    def __init__(self, total_count: Parameter = 1, probs: Parameter | None = None, logits: Parameter | None = None, validate_args: bool | None = None) -> None:
+    def __init__(
+        self,
+        total_count: Parameter = 1,
+        probs: Parameter | None = None,
+        logits: Parameter | None = None,
+        validate_args: bool | None = None,
+    ) -> None:
         self._bind_counted(total_count, probs, logits, validate_args)
 
     @constraints.dependent_property(is_discrete=True)
@@ -40,10 +47,14 @@ class Binomial(BinaryOdds):
 
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
         shape = self._extended_shape(sample_shape)
-        return gg.binomial(self.total_count.detach().expand(shape), self.probs.detach().expand(shape))
+        return gg.binomial(
+            self.total_count.detach().expand(shape), self.probs.detach().expand(shape)
+        )
 
     def _log_pmf(self, successes: Tensor, failures: Tensor) -> Tensor:
-        orders = (self.total_count + 1).lgamma() - (successes + 1).lgamma() - (failures + 1).lgamma()
+        orders = (
+            (self.total_count + 1).lgamma() - (successes + 1).lgamma() - (failures + 1).lgamma()
+        )
         return orders + self._log_likelihood(successes, failures)
 
     def log_prob(self, value: Tensor) -> Tensor:
@@ -61,5 +72,7 @@ class Binomial(BinaryOdds):
 
     def enumerate_support(self, expand: bool = True) -> Tensor:
         if self.total_count.min() != self.total_count.max():
-            raise NotImplementedError("Inhomogeneous total count not supported by `enumerate_support`.")
+            raise NotImplementedError(
+                "Inhomogeneous total count not supported by `enumerate_support`."
+            )
         return self._spread(self._counts(), expand)

@@ -3,21 +3,28 @@
 from __future__ import annotations
 
 import math
-from glassgrad import _ops as gg
-from glassgrad.distributions import constraints
 from collections.abc import Sequence
+
+from glassgrad import _ops as gg
 from glassgrad._ops import Tensor
+from glassgrad.distributions import constraints
 from glassgrad.distributions._family import ClassOdds
 from glassgrad.distributions.constraints import Constraint
 
-__all__ = ['Categorical']
+__all__ = ["Categorical"]
+
 
 class Categorical(ClassOdds):
     """An index into the last dimension of `probs` or `logits`, which need not be normalised."""
 
     has_enumerate_support = True
 
-    def __init__(self, probs: Tensor | None = None, logits: Tensor | None = None, validate_args: bool | None = None) -> None:
+    def __init__(
+        self,
+        probs: Tensor | None = None,
+        logits: Tensor | None = None,
+        validate_args: bool | None = None,
+    ) -> None:
         self._bind_odds(probs, logits, validate_args, is_vector=False)
 
     @constraints.dependent_property(is_discrete=True)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from glassgrad.distributions import constraints
 from collections.abc import Sequence
-from glassgrad._ops import Tensor
-from glassgrad.distributions._family import Family
-from glassgrad.distributions._family import Parameter
 
-__all__ = ['Cauchy']
+from glassgrad._ops import Tensor
+from glassgrad.distributions import constraints
+from glassgrad.distributions._family import Family, Parameter
+
+__all__ = ["Cauchy"]
+
 
 class Cauchy(Family):
     """The heavy-tailed density with the median `loc` and the half width `scale`."""

@@ -6,7 +6,8 @@ from glassgrad._ops import Tensor
 from glassgrad.distributions._family import Parameter
 from glassgrad.distributions.gamma import Gamma
 
-__all__ = ['Chi2']
+__all__ = ["Chi2"]
+
 
 class Chi2(Gamma):
     """The sum of the squares of `df` standard normals."""
@@ -17,4 +18,3 @@ class Chi2(Gamma):
     @property
     def df(self) -> Tensor:
         return 2 * self.concentration
-

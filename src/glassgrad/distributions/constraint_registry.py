@@ -7,13 +7,13 @@ map that is not one to one, for optimisation.
 from __future__ import annotations
 
 import functools
-from glassgrad.distributions import constraints
-from typing import Any
 from collections.abc import Callable
+from typing import Any
+
 from glassgrad._ops import Tensor
-from glassgrad.distributions.constraints import Constraint
+from glassgrad.distributions import constraints, transforms
 from glassgrad.distributions._transform_base import Transform
-from glassgrad.distributions import transforms
+from glassgrad.distributions.constraints import Constraint
 
 __all__ = ["ConstraintRegistry", "biject_to", "transform_to"]
 
@@ -51,7 +51,11 @@ def _half_line(bound: Any, direction: int) -> Transform:
 
 
 def _interval(constraint: Any) -> Transform:
-    low, high, squash = constraint.lower_bound, constraint.upper_bound, transforms.SigmoidTransform()
+    low, high, squash = (
+        constraint.lower_bound,
+        constraint.upper_bound,
+        transforms.SigmoidTransform(),
+    )
     if not isinstance(high - low, Tensor) and (low, high) == (0, 1):
         return squash
     return transforms.ComposeTransform([squash, transforms.AffineTransform(low, high - low)])

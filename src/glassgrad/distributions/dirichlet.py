@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from glassgrad import _ops as gg
-from glassgrad.distributions import constraints
 from collections.abc import Sequence
-from glassgrad._ops import Tensor
-from glassgrad.distributions._family import Family
-from glassgrad.distributions.exp_family import ExponentialFamily
-from glassgrad.distributions._reparameterized import sample_dirichlet
 
-__all__ = ['Dirichlet']
+from glassgrad import _ops as gg
+from glassgrad._ops import Tensor
+from glassgrad.distributions import constraints
+from glassgrad.distributions._family import Family
+from glassgrad.distributions._reparameterized import sample_dirichlet
+from glassgrad.distributions.exp_family import ExponentialFamily
+
+__all__ = ["Dirichlet"]
+
 
 def log_beta(concentration: Tensor) -> Tensor:
     """Return the logarithm of the multivariate beta function of the last dimension."""

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from glassgrad import _ops as gg
-from glassgrad.distributions import constraints
-from typing import Any
-from typing import Self
 from collections.abc import Sequence
-from glassgrad._ops import Tensor
-from glassgrad._ops import Size
+from typing import Any, Self
+
+from glassgrad import _ops as gg
+from glassgrad._ops import Size, Tensor
+from glassgrad.distributions import constraints
 from glassgrad.distributions.utils import lazy_property
 
-__all__ = ['Distribution']
+__all__ = ["Distribution"]
+
 
 class Distribution:
     """A batch of distributions. A sample has the shape `sample_shape + batch_shape + event_shape`.

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from glassgrad import _ops as gg
-from typing import Any
 from collections.abc import Sequence
-from glassgrad._ops import Tensor
-from glassgrad.distributions.distribution import Distribution
-from glassgrad.distributions._family import Parameter
-from glassgrad.distributions.utils import _sum_rightmost
-from glassgrad import autograd
+from typing import Any
 
-__all__ = ['ExponentialFamily']
+from glassgrad import _ops as gg
+from glassgrad import autograd
+from glassgrad._ops import Tensor
+from glassgrad.distributions._family import Parameter
+from glassgrad.distributions.distribution import Distribution
+from glassgrad.distributions.utils import _sum_rightmost
+
+__all__ = ["ExponentialFamily"]
+
 
 class ExponentialFamily(Distribution):
     """Derives the entropy and the KL divergence by differentiating the log-normaliser.

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
-from glassgrad import _ops as gg
-from glassgrad.distributions import constraints
 from collections.abc import Sequence
+
+from glassgrad import _ops as gg
 from glassgrad._ops import Tensor
-from glassgrad.distributions._family import Family
-from glassgrad.distributions._family import Parameter
+from glassgrad.distributions import constraints
+from glassgrad.distributions._family import Family, Parameter
 from glassgrad.distributions.gamma import Gamma
 
-__all__ = ['FisherSnedecor']
+__all__ = ["FisherSnedecor"]
+
 
 class FisherSnedecor(Family):
     """The ratio of two chi-squared variables, each divided by its degrees of freedom."""
@@ -39,7 +40,9 @@ class FisherSnedecor(Family):
         return 2 * self.mean**2 * (self.df1 + self.df2 - 2) / (self.df1 * spare)
 
     def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
-        above, below = (Gamma(df / 2, df, False).rsample(sample_shape) for df in (self.df1, self.df2))
+        above, below = (
+            Gamma(df / 2, df, False).rsample(sample_shape) for df in (self.df1, self.df2)
+        )
         return (above / below).clamp(min=gg.finfo(above.dtype).tiny)
 
     def log_prob(self, value: Tensor) -> Tensor:

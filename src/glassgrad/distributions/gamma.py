@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from glassgrad import _ops as gg
-from glassgrad.distributions import constraints
 from collections.abc import Sequence
-from glassgrad._ops import Tensor
-from glassgrad.distributions._family import Family
-from glassgrad.distributions._family import Parameter
-from glassgrad.distributions.exp_family import ExponentialFamily
-from glassgrad.distributions._reparameterized import standard_gamma
 
-__all__ = ['Gamma']
+from glassgrad import _ops as gg
+from glassgrad._ops import Tensor
+from glassgrad.distributions import constraints
+from glassgrad.distributions._family import Family, Parameter
+from glassgrad.distributions._reparameterized import standard_gamma
+from glassgrad.distributions.exp_family import ExponentialFamily
+
+__all__ = ["Gamma"]
+
 
 class Gamma(Family, ExponentialFamily):
     """A density proportional to x^(concentration - 1) · exp(-rate · x)."""
@@ -22,7 +23,9 @@ class Gamma(Family, ExponentialFamily):
     concentration: Tensor
     rate: Tensor
 
-    def __init__(self, concentration: Parameter, rate: Parameter, validate_args: bool | None = None) -> None:
+    def __init__(
+        self, concentration: Parameter, rate: Parameter, validate_args: bool | None = None
+    ) -> None:
         self._bind(validate_args, concentration=concentration, rate=rate)
 
     @property

@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
-from glassgrad import _ops as gg
-from glassgrad.distributions import constraints
 from collections.abc import Sequence
-from glassgrad._ops import Tensor
-from glassgrad.distributions._family import BinaryOdds
-from glassgrad.distributions._family import Parameter
 
-__all__ = ['Geometric']
+from glassgrad import _ops as gg
+from glassgrad._ops import Tensor
+from glassgrad.distributions import constraints
+from glassgrad.distributions._family import BinaryOdds, Parameter
+
+__all__ = ["Geometric"]
+
 
 class Geometric(BinaryOdds):
     """The number of failures before the first success."""
 
     support = constraints.nonnegative_integer
 
-    def __init__(self, probs: Parameter | None = None, logits: Parameter | None = None, validate_args: bool | None = None) -> None:
+    def __init__(
+        self,
+        probs: Parameter | None = None,
+        logits: Parameter | None = None,
+        validate_args: bool | None = None,
+    ) -> None:
         self._bind_odds(probs, logits, validate_args)
         if self._validate_args and probs is not None and not (self.probs > 0).all():
             raise ValueError(

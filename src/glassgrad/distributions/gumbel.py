@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import math
-from glassgrad import _ops as gg
-from glassgrad.distributions import constraints
-from glassgrad._ops import Tensor
-from glassgrad.distributions._family import Parameter
-from glassgrad.distributions.utils import broadcast_all
-from glassgrad.distributions.utils import euler_constant
-from glassgrad.distributions.transforms import AffineTransform
-from glassgrad.distributions.transforms import ExpTransform
-from glassgrad.distributions.transformed_distribution import TransformedDistribution
-from glassgrad.distributions.uniform import Uniform
 
-__all__ = ['Gumbel']
+from glassgrad import _ops as gg
+from glassgrad._ops import Tensor
+from glassgrad.distributions import constraints
+from glassgrad.distributions._family import Parameter
+from glassgrad.distributions.transformed_distribution import TransformedDistribution
+from glassgrad.distributions.transforms import AffineTransform, ExpTransform
+from glassgrad.distributions.uniform import Uniform
+from glassgrad.distributions.utils import broadcast_all, euler_constant
+
+__all__ = ["Gumbel"]
+
 
 class Gumbel(TransformedDistribution):
     """loc - scale · log(-log u), for a uniform u: the limit of the largest of many samples."""

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+
 from glassgrad._ops import Tensor
 from glassgrad.distributions._family import Parameter
-from glassgrad.distributions.cauchy import Cauchy
 from glassgrad.distributions._folded import Folded
+from glassgrad.distributions.cauchy import Cauchy
 
-__all__ = ['HalfCauchy']
+__all__ = ["HalfCauchy"]
+
 
 class HalfCauchy(Folded):
     """The magnitude of `Cauchy(0, scale)`."""
@@ -23,4 +25,3 @@ class HalfCauchy(Folded):
     @property
     def variance(self) -> Tensor:
         return self.base_dist.variance
-

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+
 from glassgrad._ops import Tensor
 from glassgrad.distributions._family import Parameter
-from glassgrad.distributions.normal import Normal
 from glassgrad.distributions._folded import Folded
+from glassgrad.distributions.normal import Normal
 
-__all__ = ['HalfNormal']
+__all__ = ["HalfNormal"]
+
 
 class HalfNormal(Folded):
     """The magnitude of `Normal(0, scale)`."""
@@ -23,4 +25,3 @@ class HalfNormal(Folded):
     @property
     def variance(self) -> Tensor:
         return self.scale**2 * (1 - 2 / math.pi)
-

@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
-from glassgrad.distributions import constraints
-from typing import Any
-from typing import Self
 from collections.abc import Sequence
-from glassgrad._ops import Tensor
-from glassgrad._ops import Size
-from glassgrad.distributions.distribution import Distribution
+from typing import Any, Self
+
+from glassgrad._ops import Size, Tensor
+from glassgrad.distributions import constraints
 from glassgrad.distributions._family import Family
+from glassgrad.distributions.distribution import Distribution
 from glassgrad.distributions.utils import _sum_rightmost
 
-__all__ = ['Independent']
+__all__ = ["Independent"]
+
 
 class Independent(Family):
     """Moves the last `reinterpreted_batch_ndims` batch dimensions into the event."""
 
-    def __init__(self, base_distribution: Distribution, reinterpreted_batch_ndims: int, validate_args: bool | None = None) -> None:
+    def __init__(
+        self,
+        base_distribution: Distribution,
+        reinterpreted_batch_ndims: int,
+        validate_args: bool | None = None,
+    ) -> None:
         batch = base_distribution.batch_shape
         if not 0 <= reinterpreted_batch_ndims <= len(batch):
             raise ValueError(
@@ -27,7 +32,9 @@ class Independent(Family):
         self.base_dist = base_distribution
         self.reinterpreted_batch_ndims = reinterpreted_batch_ndims
         self.has_rsample = base_distribution.has_rsample
-        self.has_enumerate_support = base_distribution.has_enumerate_support and not reinterpreted_batch_ndims
+        self.has_enumerate_support = (
+            base_distribution.has_enumerate_support and not reinterpreted_batch_ndims
+        )
         cut = len(batch) - reinterpreted_batch_ndims
         super().__init__(batch[:cut], (*batch[cut:], *base_distribution.event_shape), validate_args)
 

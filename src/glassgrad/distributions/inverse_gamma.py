@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
-from glassgrad.distributions import constraints
-from glassgrad._ops import Tensor
-from glassgrad.distributions._family import Parameter
-from glassgrad.distributions.transforms import PowerTransform
-from glassgrad.distributions.transformed_distribution import TransformedDistribution
-from glassgrad.distributions.gamma import Gamma
 
-__all__ = ['InverseGamma']
+from glassgrad._ops import Tensor
+from glassgrad.distributions import constraints
+from glassgrad.distributions._family import Parameter
+from glassgrad.distributions.gamma import Gamma
+from glassgrad.distributions.transformed_distribution import TransformedDistribution
+from glassgrad.distributions.transforms import PowerTransform
+
+__all__ = ["InverseGamma"]
+
 
 class InverseGamma(TransformedDistribution):
     """The reciprocal of `Gamma(concentration, rate)`."""
@@ -18,7 +20,9 @@ class InverseGamma(TransformedDistribution):
     arg_constraints = Gamma.arg_constraints
     support = constraints.positive
 
-    def __init__(self, concentration: Parameter, rate: Parameter, validate_args: bool | None = None) -> None:
+    def __init__(
+        self, concentration: Parameter, rate: Parameter, validate_args: bool | None = None
+    ) -> None:
         base = Gamma(concentration, rate, validate_args)
         self.concentration, self.rate = base.concentration, base.rate
         super().__init__(base, PowerTransform(-base.rate.new_ones(())), validate_args)

@@ -2,44 +2,38 @@
 
 from __future__ import annotations
 
-import math
 import itertools
+import math
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
 from glassgrad import _ops as gg
-from typing import Any
-from typing import TypeVar
-from collections.abc import Callable
-from collections.abc import Iterable
-from glassgrad._ops import Tensor
-from glassgrad.distributions.distribution import Distribution
-from glassgrad.distributions._family import BinaryOdds
-from glassgrad.distributions._family import ClassOdds
-from glassgrad.distributions.exp_family import ExponentialFamily
-from glassgrad.distributions.utils import _softplus
-from glassgrad.distributions.utils import _sum_rightmost
-from glassgrad.distributions.utils import euler_constant
-from glassgrad.distributions.transformed_distribution import TransformedDistribution
-from glassgrad.distributions.normal import Normal
-from glassgrad.distributions.uniform import Uniform
-from glassgrad.distributions.categorical import Categorical
-from glassgrad.distributions.gamma import Gamma
-from glassgrad.distributions.dirichlet import Dirichlet
-from glassgrad.distributions.binomial import Binomial
-from glassgrad.distributions.cauchy import Cauchy
-from glassgrad.distributions.exponential import Exponential
-from glassgrad.distributions.independent import Independent
 from glassgrad import linalg
+from glassgrad._ops import Tensor
+from glassgrad.distributions._family import BinaryOdds, ClassOdds
 from glassgrad.distributions.bernoulli import Bernoulli
 from glassgrad.distributions.beta import Beta
-from glassgrad.distributions.dirichlet import log_beta
+from glassgrad.distributions.binomial import Binomial
+from glassgrad.distributions.categorical import Categorical
+from glassgrad.distributions.cauchy import Cauchy
+from glassgrad.distributions.dirichlet import Dirichlet, log_beta
+from glassgrad.distributions.distribution import Distribution
+from glassgrad.distributions.exp_family import ExponentialFamily
+from glassgrad.distributions.exponential import Exponential
+from glassgrad.distributions.gamma import Gamma
 from glassgrad.distributions.geometric import Geometric
 from glassgrad.distributions.gumbel import Gumbel
 from glassgrad.distributions.half_normal import HalfNormal
+from glassgrad.distributions.independent import Independent
 from glassgrad.distributions.laplace import Laplace
-from glassgrad.distributions.lowrank_multivariate_normal import LowRankMultivariateNormal
 from glassgrad.distributions.multivariate_normal import _Gaussian
+from glassgrad.distributions.normal import Normal
 from glassgrad.distributions.one_hot_categorical import OneHotCategorical
 from glassgrad.distributions.pareto import Pareto
 from glassgrad.distributions.poisson import Poisson
+from glassgrad.distributions.transformed_distribution import TransformedDistribution
+from glassgrad.distributions.uniform import Uniform
+from glassgrad.distributions.utils import _softplus, _sum_rightmost, euler_constant
 
 __all__ = ["kl_divergence", "register_kl"]
 
@@ -255,4 +249,3 @@ def _to_gamma(p: Beta | Exponential | Gamma | Pareto, q: Gamma) -> Tensor:
 @register_kl(Poisson, Binomial)
 def _beyond_support(p: Distribution, q: Distribution) -> Tensor:
     return p.mean.new_full(gg.broadcast_shapes(p.batch_shape, q.batch_shape), math.inf)
-

@@ -3,27 +3,37 @@
 from __future__ import annotations
 
 import math
-from glassgrad import _ops as gg
-from glassgrad.distributions import constraints
-from glassgrad._ops import Tensor
-from glassgrad.distributions._family import Parameter
-from glassgrad.distributions.utils import broadcast_all
-from glassgrad.distributions.utils import euler_constant
-from glassgrad.distributions.transforms import AffineTransform
-from glassgrad.distributions.transforms import PowerTransform
-from glassgrad.distributions.transformed_distribution import TransformedDistribution
-from glassgrad.distributions.uniform import Uniform
 
-__all__ = ['Kumaraswamy']
+from glassgrad import _ops as gg
+from glassgrad._ops import Tensor
+from glassgrad.distributions import constraints
+from glassgrad.distributions._family import Parameter
+from glassgrad.distributions.transformed_distribution import TransformedDistribution
+from glassgrad.distributions.transforms import AffineTransform, PowerTransform
+from glassgrad.distributions.uniform import Uniform
+from glassgrad.distributions.utils import broadcast_all, euler_constant
+
+__all__ = ["Kumaraswamy"]
+
 
 class Kumaraswamy(TransformedDistribution):
     """Values in (0, 1), exceeding x with the probability (1 - x^concentration1)^concentration0."""
 
-    arg_constraints = {"concentration1": constraints.positive, "concentration0": constraints.positive}
+    arg_constraints = {
+        "concentration1": constraints.positive,
+        "concentration0": constraints.positive,
+    }
     support = constraints.unit_interval
 
-    def __init__(self, concentration1: Parameter, concentration0: Parameter, validate_args: bool | None = None) -> None:
-        a, b = self.concentration1, self.concentration0 = broadcast_all(concentration1, concentration0)
+    def __init__(
+        self,
+        concentration1: Parameter,
+        concentration0: Parameter,
+        validate_args: bool | None = None,
+    ) -> None:
+        a, b = self.concentration1, self.concentration0 = broadcast_all(
+            concentration1, concentration0
+        )
         steps = [PowerTransform(1 / b), AffineTransform(1.0, -1.0), PowerTransform(1 / a)]
         super().__init__(Uniform(gg.zeros_like(a), 1, validate_args), steps, validate_args)
 

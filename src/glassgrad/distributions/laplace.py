@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from glassgrad import _ops as gg
-from glassgrad.distributions import constraints
 from collections.abc import Sequence
-from glassgrad._ops import Tensor
-from glassgrad.distributions._family import Family
-from glassgrad.distributions._family import Parameter
 
-__all__ = ['Laplace']
+from glassgrad import _ops as gg
+from glassgrad._ops import Tensor
+from glassgrad.distributions import constraints
+from glassgrad.distributions._family import Family, Parameter
+
+__all__ = ["Laplace"]
+
 
 class Laplace(Family):
     """A density that falls as exp(-|x - loc| / scale)."""

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from glassgrad.distributions import constraints
 from glassgrad._ops import Tensor
+from glassgrad.distributions import constraints
 from glassgrad.distributions._family import Parameter
-from glassgrad.distributions.transforms import ExpTransform
-from glassgrad.distributions.transformed_distribution import TransformedDistribution
 from glassgrad.distributions.normal import Normal
+from glassgrad.distributions.transformed_distribution import TransformedDistribution
+from glassgrad.distributions.transforms import ExpTransform
 
-__all__ = ['LogNormal']
+__all__ = ["LogNormal"]
+
 
 class LogNormal(TransformedDistribution):
     """The exponential of `Normal(loc, scale)`."""

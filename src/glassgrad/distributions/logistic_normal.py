@@ -4,16 +4,20 @@ from __future__ import annotations
 
 from glassgrad.distributions import constraints
 from glassgrad.distributions._family import Parameter
-from glassgrad.distributions.transforms import StickBreakingTransform
-from glassgrad.distributions.transformed_distribution import TransformedDistribution
 from glassgrad.distributions.normal import Normal
+from glassgrad.distributions.transformed_distribution import TransformedDistribution
+from glassgrad.distributions.transforms import StickBreakingTransform
 
-__all__ = ['LogisticNormal']
+__all__ = ["LogisticNormal"]
+
 
 class LogisticNormal(TransformedDistribution):
     """n + 1 probabilities, from n normal variables by stick breaking."""
 
-    arg_constraints = {"loc": constraints.real_vector, "scale": constraints.independent(constraints.positive, 1)}
+    arg_constraints = {
+        "loc": constraints.real_vector,
+        "scale": constraints.independent(constraints.positive, 1),
+    }
     support = constraints.simplex
 
     def __init__(self, loc: Parameter, scale: Parameter, validate_args: bool | None = None) -> None:

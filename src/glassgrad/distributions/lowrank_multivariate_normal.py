@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import math
-from glassgrad import _ops as gg
-from glassgrad.distributions import constraints
-from typing import Any
-from typing import Self
 from collections.abc import Sequence
-from glassgrad._ops import Tensor
-from glassgrad.distributions.utils import lazy_property
-from glassgrad.distributions.utils import _standard_normal
-from glassgrad import linalg
-from glassgrad.distributions.multivariate_normal import _Gaussian, half_log_det, mahalanobis, times_vectors
+from typing import Any, Self
 
-__all__ = ['LowRankMultivariateNormal']
+from glassgrad import _ops as gg
+from glassgrad import linalg
+from glassgrad._ops import Tensor
+from glassgrad.distributions import constraints
+from glassgrad.distributions.multivariate_normal import (
+    _Gaussian,
+    half_log_det,
+    mahalanobis,
+    times_vectors,
+)
+from glassgrad.distributions.utils import _standard_normal, lazy_property
+
+__all__ = ["LowRankMultivariateNormal"]
+
 
 class LowRankMultivariateNormal(_Gaussian):
     """A Gaussian vector with the covariance `cov_factor @ cov_factor.T + diag(cov_diag)`.
@@ -22,9 +27,15 @@ class LowRankMultivariateNormal(_Gaussian):
     Sampling, `log_prob` and `entropy` never form that matrix.
     """
 
-    arg_constraints = {"loc": constraints.real_vector, "cov_factor": constraints.independent(constraints.real, 2), "cov_diag": constraints.independent(constraints.positive, 1)}
+    arg_constraints = {
+        "loc": constraints.real_vector,
+        "cov_factor": constraints.independent(constraints.real, 2),
+        "cov_diag": constraints.independent(constraints.positive, 1),
+    }
 
-    def __init__(self, loc: Tensor, cov_factor: Tensor, cov_diag: Tensor, validate_args: bool | None = None) -> None:
+    def __init__(
+        self, loc: Tensor, cov_factor: Tensor, cov_diag: Tensor, validate_args: bool | None = None
+    ) -> None:
         if loc.ndim < 1:
             raise ValueError("loc must be at least one-dimensional.")
         event = loc.shape[-1:]

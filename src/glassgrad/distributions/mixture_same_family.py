@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
-from glassgrad import _ops as gg
-from glassgrad.distributions import constraints
-from typing import Any
-from typing import Self
 from collections.abc import Sequence
-from glassgrad._ops import Tensor
-from glassgrad._ops import Size
-from glassgrad.distributions.distribution import Distribution
+from typing import Any, Self
+
+from glassgrad import _ops as gg
+from glassgrad._ops import Size, Tensor
+from glassgrad.distributions import constraints
 from glassgrad.distributions._family import Family
 from glassgrad.distributions.categorical import Categorical
+from glassgrad.distributions.distribution import Distribution
 
-__all__ = ['MixtureSameFamily']
+__all__ = ["MixtureSameFamily"]
+
 
 class MixtureSameFamily(Family):
     """Chooses among the last batch dimension of `component_distribution`."""
 
-    def __init__(self, mixture_distribution: Categorical, component_distribution: Distribution, validate_args: bool | None = None) -> None:
+    def __init__(
+        self,
+        mixture_distribution: Categorical,
+        component_distribution: Distribution,
+        validate_args: bool | None = None,
+    ) -> None:
         if not isinstance(mixture_distribution, Categorical):
             raise ValueError("The Mixture distribution needs to be an instance of Categorical")
         if not isinstance(component_distribution, Distribution):
@@ -82,4 +87,6 @@ class MixtureSameFamily(Family):
         return candidates.gather(self._class_dim, index).squeeze(self._class_dim)
 
     def __repr__(self) -> str:
-        return f"MixtureSameFamily(\n  {self.mixture_distribution},\n  {self.component_distribution})"
+        return (
+            f"MixtureSameFamily(\n  {self.mixture_distribution},\n  {self.component_distribution})"
+        )

@@ -3,20 +3,28 @@
 from __future__ import annotations
 
 import math
-from glassgrad import _ops as gg
-from glassgrad.distributions import constraints
 from collections.abc import Sequence
-from glassgrad._ops import Tensor
-from glassgrad.distributions._family import ClassOdds
-from glassgrad.distributions.constraints import Constraint
-from glassgrad.distributions.binomial import Binomial
 
-__all__ = ['Multinomial']
+from glassgrad import _ops as gg
+from glassgrad._ops import Tensor
+from glassgrad.distributions import constraints
+from glassgrad.distributions._family import ClassOdds
+from glassgrad.distributions.binomial import Binomial
+from glassgrad.distributions.constraints import Constraint
+
+__all__ = ["Multinomial"]
+
 
 class Multinomial(ClassOdds):
     """How often each class is chosen in `total_count` draws."""
 
-    def __init__(self, total_count: int = 1, probs: Tensor | None = None, logits: Tensor | None = None, validate_args: bool | None = None) -> None:
+    def __init__(
+        self,
+        total_count: int = 1,
+        probs: Tensor | None = None,
+        logits: Tensor | None = None,
+        validate_args: bool | None = None,
+    ) -> None:
         if not isinstance(total_count, int):
             raise NotImplementedError("inhomogeneous total_count is not supported")
         if total_count < 0:

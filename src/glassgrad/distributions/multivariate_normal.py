@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import math
-from glassgrad import _ops as gg
-from glassgrad.distributions import constraints
-from typing import Any
 from collections.abc import Sequence
-from glassgrad._ops import Tensor
-from glassgrad.distributions._family import Family
-from glassgrad.distributions.utils import lazy_property
-from glassgrad.distributions.utils import _standard_normal
-from glassgrad import linalg
+from typing import Any
 
-__all__ = ['MultivariateNormal']
+from glassgrad import _ops as gg
+from glassgrad import linalg
+from glassgrad._ops import Tensor
+from glassgrad.distributions import constraints
+from glassgrad.distributions._family import Family
+from glassgrad.distributions.utils import _standard_normal, lazy_property
+
+__all__ = ["MultivariateNormal"]
+
 
 def times_vectors(matrices: Tensor, vectors: Tensor) -> Tensor:
     if matrices.ndim == 2:  # one product for the whole batch
@@ -93,26 +94,50 @@ class _Gaussian(Family):
 class MultivariateNormal(_Gaussian):
     """A Gaussian vector, given its covariance, its precision or the covariance's lower factor."""
 
-    arg_constraints = {"loc": constraints.real_vector, "covariance_matrix": constraints.positive_definite, "precision_matrix": constraints.positive_definite, "scale_tril": constraints.lower_cholesky}
+    arg_constraints = {
+        "loc": constraints.real_vector,
+        "covariance_matrix": constraints.positive_definite,
+        "precision_matrix": constraints.positive_definite,
+        "scale_tril": constraints.lower_cholesky,
+    }
 
-    def __init__(self, loc: Tensor, covariance_matrix: Tensor | None = None, precision_matrix: Tensor | None = None, scale_tril: Tensor | None = None, validate_args: bool | None = None) -> None:
+    def __init__(
+        self,
+        loc: Tensor,
+        covariance_matrix: Tensor | None = None,
+        precision_matrix: Tensor | None = None,
+        scale_tril: Tensor | None = None,
+        validate_args: bool | None = None,
+    ) -> None:
         if loc.ndim < 1:
             raise ValueError("loc must be at least one-dimensional.")
-        forms = {"covariance_matrix": covariance_matrix, "precision_matrix": precision_matrix, "scale_tril": scale_tril}
+        forms = {
+            "covariance_matrix": covariance_matrix,
+            "precision_matrix": precision_matrix,
+            "scale_tril": scale_tril,
+        }
         given = [(name, matrix) for name, matrix in forms.items() if matrix is not None]
         if len(given) != 1:
-            raise ValueError("Exactly one of covariance_matrix or precision_matrix or scale_tril may be specified.")
+            raise ValueError(
+                "Exactly one of covariance_matrix or precision_matrix or scale_tril may be specified."
+            )
         ((name, matrix),) = given
         if matrix.ndim < 2:
-            raise ValueError(f"{name} must be at least two-dimensional, with optional leading batch dimensions")
+            raise ValueError(
+                f"{name} must be at least two-dimensional, with optional leading batch dimensions"
+            )
         if matrix.shape[-2:] != (loc.shape[-1],) * 2:
-            raise ValueError(f"{name} of shape {list(matrix.shape)} does not suit loc of shape {list(loc.shape)}")
+            raise ValueError(
+                f"{name} of shape {list(matrix.shape)} does not suit loc of shape {list(loc.shape)}"
+            )
         batch = gg.broadcast_shapes(loc.shape[:-1], matrix.shape[:-2])
         self.loc = loc.expand(*batch, -1)
         setattr(self, name, matrix.expand(*batch, -1, -1))
         super().__init__(batch, loc.shape[-1:], validate_args)
         if scale_tril is None:
-            matrix = linalg.cholesky(matrix) if precision_matrix is None else _factor_of_inverse(matrix)
+            matrix = (
+                linalg.cholesky(matrix) if precision_matrix is None else _factor_of_inverse(matrix)
+            )
         self._unbroadcasted_scale_tril = matrix
 
     @property
@@ -120,7 +145,9 @@ class MultivariateNormal(_Gaussian):
         return (self.scale_tril**2).sum(-1)
 
     def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
-        noise = _standard_normal(self._extended_shape(sample_shape), self.loc.dtype, self.loc.device)
+        noise = _standard_normal(
+            self._extended_shape(sample_shape), self.loc.dtype, self.loc.device
+        )
         return self.loc + times_vectors(self._unbroadcasted_scale_tril, noise)
 
     def _log_volume(self) -> Tensor:

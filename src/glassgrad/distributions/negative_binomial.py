@@ -2,24 +2,35 @@
 
 from __future__ import annotations
 
-from glassgrad import _ops as gg
-from glassgrad.distributions import constraints
 from collections.abc import Sequence
+
+from glassgrad import _ops as gg
 from glassgrad._ops import Tensor
-from glassgrad.distributions._family import BinaryOdds
-from glassgrad.distributions._family import Parameter
+from glassgrad.distributions import constraints
+from glassgrad.distributions._family import BinaryOdds, Parameter
 from glassgrad.distributions.gamma import Gamma
 
-__all__ = ['NegativeBinomial']
+__all__ = ["NegativeBinomial"]
+
 
 class NegativeBinomial(BinaryOdds):
     """The number of successes before `total_count` failures."""
 
-    arg_constraints = {"total_count": constraints.nonnegative, "probs": constraints.half_open_interval(0.0, 1.0), "logits": constraints.real}
+    arg_constraints = {
+        "total_count": constraints.nonnegative,
+        "probs": constraints.half_open_interval(0.0, 1.0),
+        "logits": constraints.real,
+    }
     support = constraints.nonnegative_integer
     total_count: Tensor
 
-    def __init__(self, total_count: Parameter, probs: Parameter | None = None, logits: Parameter | None = None, validate_args: bool | None = None) -> None:
+    def __init__(
+        self,
+        total_count: Parameter,
+        probs: Parameter | None = None,
+        logits: Parameter | None = None,
+        validate_args: bool | None = None,
+    ) -> None:
         self._bind_counted(total_count, probs, logits, validate_args)
 
     @property

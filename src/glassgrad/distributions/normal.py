@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import math
-from glassgrad.distributions import constraints
 from collections.abc import Sequence
+
+from glassgrad import special
 from glassgrad._ops import Tensor
-from glassgrad.distributions._family import Family
-from glassgrad.distributions._family import Parameter
+from glassgrad.distributions import constraints
+from glassgrad.distributions._family import Family, Parameter
 from glassgrad.distributions.exp_family import ExponentialFamily
 from glassgrad.distributions.utils import _standard_normal
-from glassgrad import special
 
-__all__ = ['Normal']
+__all__ = ["Normal"]
 
 _LOG_SQRT_TAU = 0.5 * math.log(math.tau)
 

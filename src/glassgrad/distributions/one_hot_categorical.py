@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from glassgrad import _ops as gg
-from glassgrad.distributions import constraints
 from collections.abc import Sequence
+
+from glassgrad import _ops as gg
 from glassgrad._ops import Tensor
+from glassgrad.distributions import constraints
 from glassgrad.distributions._family import ClassOdds
 
-__all__ = ['OneHotCategorical', 'OneHotCategoricalStraightThrough']
+__all__ = ["OneHotCategorical", "OneHotCategoricalStraightThrough"]
+
 
 class OneHotCategorical(ClassOdds):
     """A vector of zeros with a one at the chosen class."""
@@ -16,7 +18,12 @@ class OneHotCategorical(ClassOdds):
     support = constraints.one_hot
     has_enumerate_support = True
 
-    def __init__(self, probs: Tensor | None = None, logits: Tensor | None = None, validate_args: bool | None = None) -> None:
+    def __init__(
+        self,
+        probs: Tensor | None = None,
+        logits: Tensor | None = None,
+        validate_args: bool | None = None,
+    ) -> None:
         self._bind_odds(probs, logits, validate_args, is_vector=True)
 
     def _one_hot(self, classes: Tensor) -> Tensor:

@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
-from glassgrad.distributions import constraints
 from glassgrad._ops import Tensor
+from glassgrad.distributions import constraints
 from glassgrad.distributions._family import Parameter
-from glassgrad.distributions.utils import broadcast_all
 from glassgrad.distributions.constraints import Constraint
-from glassgrad.distributions.transforms import AffineTransform
-from glassgrad.distributions.transforms import ExpTransform
-from glassgrad.distributions.transformed_distribution import TransformedDistribution
 from glassgrad.distributions.exponential import Exponential
+from glassgrad.distributions.transformed_distribution import TransformedDistribution
+from glassgrad.distributions.transforms import AffineTransform, ExpTransform
+from glassgrad.distributions.utils import broadcast_all
 
-__all__ = ['Pareto']
+__all__ = ["Pareto"]
+
 
 class Pareto(TransformedDistribution):
     """Values from `scale` upwards, exceeding x with the probability (scale / x)^alpha."""
 
     arg_constraints = {"alpha": constraints.positive, "scale": constraints.positive}
 
-    def __init__(self, scale: Parameter, alpha: Parameter, validate_args: bool | None = None) -> None:
+    def __init__(
+        self, scale: Parameter, alpha: Parameter, validate_args: bool | None = None
+    ) -> None:
         self.scale, self.alpha = broadcast_all(scale, alpha)
         steps = [ExpTransform(), AffineTransform(0, self.scale)]
         super().__init__(Exponential(self.alpha, validate_args=False), steps, validate_args)

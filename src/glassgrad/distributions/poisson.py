@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from glassgrad import _ops as gg
-from glassgrad.distributions import constraints
 from collections.abc import Sequence
+
+from glassgrad import _ops as gg
 from glassgrad._ops import Tensor
-from glassgrad.distributions._family import Family
-from glassgrad.distributions._family import Parameter
+from glassgrad.distributions import constraints
+from glassgrad.distributions._family import Family, Parameter
 from glassgrad.distributions.exp_family import ExponentialFamily
 
-__all__ = ['Poisson']
+__all__ = ["Poisson"]
+
 
 class Poisson(Family, ExponentialFamily):
     """The number of events in a span in which `rate` of them are expected."""

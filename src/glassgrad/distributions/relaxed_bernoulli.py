@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from glassgrad import _ops as gg
-from glassgrad.distributions import constraints
 from collections.abc import Sequence
-from glassgrad._ops import Tensor
-from glassgrad.distributions._family import BinaryOdds
-from glassgrad.distributions._family import Parameter
-from glassgrad.distributions.utils import broadcast_all
-from glassgrad.distributions.utils import probs_to_logits
-from glassgrad.distributions.utils import _softplus
-from glassgrad.distributions.transforms import SigmoidTransform
-from glassgrad.distributions._relaxed import Relaxed
 
-__all__ = ['LogitRelaxedBernoulli', 'RelaxedBernoulli']
+from glassgrad import _ops as gg
+from glassgrad._ops import Tensor
+from glassgrad.distributions import constraints
+from glassgrad.distributions._family import BinaryOdds, Parameter
+from glassgrad.distributions._relaxed import Relaxed
+from glassgrad.distributions.transforms import SigmoidTransform
+from glassgrad.distributions.utils import _softplus, broadcast_all, probs_to_logits
+
+__all__ = ["LogitRelaxedBernoulli", "RelaxedBernoulli"]
+
 
 class LogitRelaxedBernoulli(BinaryOdds):
     """The logit of a `RelaxedBernoulli`: a logistic variable."""
@@ -22,7 +21,13 @@ class LogitRelaxedBernoulli(BinaryOdds):
     support = constraints.real
     has_rsample = True
 
-    def __init__(self, temperature: Parameter, probs: Parameter | None = None, logits: Parameter | None = None, validate_args: bool | None = None) -> None:
+    def __init__(
+        self,
+        temperature: Parameter,
+        probs: Parameter | None = None,
+        logits: Parameter | None = None,
+        validate_args: bool | None = None,
+    ) -> None:
         self.temperature = temperature
         self._bind_odds(probs, logits, validate_args)
 
@@ -42,6 +47,12 @@ class RelaxedBernoulli(Relaxed):
 
     support = constraints.unit_interval
 
-    def __init__(self, temperature: Parameter, probs: Parameter | None = None, logits: Parameter | None = None, validate_args: bool | None = None) -> None:
+    def __init__(
+        self,
+        temperature: Parameter,
+        probs: Parameter | None = None,
+        logits: Parameter | None = None,
+        validate_args: bool | None = None,
+    ) -> None:
         base = LogitRelaxedBernoulli(temperature, probs, logits, validate_args)
         super().__init__(base, SigmoidTransform(), validate_args)

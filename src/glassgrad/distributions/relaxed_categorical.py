@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import math
-from glassgrad import _ops as gg
-from glassgrad.distributions import constraints
 from collections.abc import Sequence
-from glassgrad._ops import Tensor
-from glassgrad.distributions._family import ClassOdds
-from glassgrad.distributions._family import Parameter
-from glassgrad.distributions.utils import broadcast_all
-from glassgrad.distributions.utils import clamp_probs
-from glassgrad.distributions.transforms import ExpTransform
-from glassgrad.distributions._relaxed import Relaxed
 
-__all__ = ['ExpRelaxedCategorical', 'RelaxedOneHotCategorical']
+from glassgrad import _ops as gg
+from glassgrad._ops import Tensor
+from glassgrad.distributions import constraints
+from glassgrad.distributions._family import ClassOdds, Parameter
+from glassgrad.distributions._relaxed import Relaxed
+from glassgrad.distributions.transforms import ExpTransform
+from glassgrad.distributions.utils import broadcast_all, clamp_probs
+
+__all__ = ["ExpRelaxedCategorical", "RelaxedOneHotCategorical"]
+
 
 class ExpRelaxedCategorical(ClassOdds):
     """The logarithm of a `RelaxedOneHotCategorical`."""
@@ -22,7 +22,13 @@ class ExpRelaxedCategorical(ClassOdds):
     support = constraints.real_vector
     has_rsample = True
 
-    def __init__(self, temperature: Parameter, probs: Tensor | None = None, logits: Tensor | None = None, validate_args: bool | None = None) -> None:
+    def __init__(
+        self,
+        temperature: Parameter,
+        probs: Tensor | None = None,
+        logits: Tensor | None = None,
+        validate_args: bool | None = None,
+    ) -> None:
         self.temperature = temperature
         self._bind_odds(probs, logits, validate_args, is_vector=True)
 
@@ -44,6 +50,12 @@ class RelaxedOneHotCategorical(Relaxed):
 
     support = constraints.simplex
 
-    def __init__(self, temperature: Parameter, probs: Tensor | None = None, logits: Tensor | None = None, validate_args: bool | None = None) -> None:
+    def __init__(
+        self,
+        temperature: Parameter,
+        probs: Tensor | None = None,
+        logits: Tensor | None = None,
+        validate_args: bool | None = None,
+    ) -> None:
         base = ExpRelaxedCategorical(temperature, probs, logits, validate_args)
         super().__init__(base, ExpTransform(), validate_args)

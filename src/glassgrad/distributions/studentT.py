@@ -3,27 +3,38 @@
 from __future__ import annotations
 
 import math
-from glassgrad.distributions import constraints
 from collections.abc import Sequence
-from glassgrad._ops import Tensor
-from glassgrad.distributions._family import Family
-from glassgrad.distributions._family import Parameter
-from glassgrad.distributions.utils import _standard_normal
-from glassgrad.distributions.gamma import Gamma
 
-__all__ = ['StudentT']
+from glassgrad._ops import Tensor
+from glassgrad.distributions import constraints
+from glassgrad.distributions._family import Family, Parameter
+from glassgrad.distributions.gamma import Gamma
+from glassgrad.distributions.utils import _standard_normal
+
+__all__ = ["StudentT"]
+
 
 class StudentT(Family):
     """Student's t with `df` degrees of freedom, shifted by `loc` and stretched by `scale`."""
 
-    arg_constraints = {"df": constraints.positive, "loc": constraints.real, "scale": constraints.positive}
+    arg_constraints = {
+        "df": constraints.positive,
+        "loc": constraints.real,
+        "scale": constraints.positive,
+    }
     support = constraints.real
     has_rsample = True
     df: Tensor
     loc: Tensor
     scale: Tensor
 
-    def __init__(self, df: Parameter, loc: Parameter = 0.0, scale: Parameter = 1.0, validate_args: bool | None = None) -> None:
+    def __init__(
+        self,
+        df: Parameter,
+        loc: Parameter = 0.0,
+        scale: Parameter = 1.0,
+        validate_args: bool | None = None,
+    ) -> None:
         self._bind(validate_args, df=df, loc=loc, scale=scale)
 
     @property

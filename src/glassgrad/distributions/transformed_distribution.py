@@ -2,28 +2,33 @@
 
 from __future__ import annotations
 
-import math
 import functools
-from glassgrad import _ops as gg
-from glassgrad.distributions import constraints
-from typing import Any
-from typing import Self
+import math
 from collections.abc import Sequence
-from glassgrad._ops import Tensor
-from glassgrad._ops import Size
-from glassgrad.distributions.distribution import Distribution
-from glassgrad.distributions._family import Family
-from glassgrad.distributions.utils import _sum_rightmost
-from glassgrad.distributions._transform_base import Transform
-from glassgrad.distributions.transforms import ComposeTransform
-from glassgrad.distributions.independent import Independent
+from typing import Any, Self
 
-__all__ = ['TransformedDistribution']
+from glassgrad import _ops as gg
+from glassgrad._ops import Size, Tensor
+from glassgrad.distributions import constraints
+from glassgrad.distributions._family import Family
+from glassgrad.distributions._transform_base import Transform
+from glassgrad.distributions.distribution import Distribution
+from glassgrad.distributions.independent import Independent
+from glassgrad.distributions.transforms import ComposeTransform
+from glassgrad.distributions.utils import _sum_rightmost
+
+__all__ = ["TransformedDistribution"]
+
 
 class TransformedDistribution(Family):
     """The distribution of `base_distribution`'s samples after `transforms`, applied in order."""
 
-    def __init__(self, base_distribution: Distribution, transforms: Transform | Sequence[Transform], validate_args: bool | None = None) -> None:
+    def __init__(
+        self,
+        base_distribution: Distribution,
+        transforms: Transform | Sequence[Transform],
+        validate_args: bool | None = None,
+    ) -> None:
         if not isinstance(transforms, (Transform, list, tuple)):
             raise ValueError(f"transforms must be a Transform or list, but was {transforms}")
         whole = ComposeTransform([transforms] if isinstance(transforms, Transform) else transforms)

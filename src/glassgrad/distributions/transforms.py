@@ -3,19 +3,13 @@
 from __future__ import annotations
 
 import math
-from glassgrad import _ops as gg
-from glassgrad.distributions import constraints
-from typing import Any
 from collections.abc import Sequence
-from glassgrad._ops import Tensor
-from glassgrad._ops import Size
-from glassgrad.distributions.distribution import Distribution
-from glassgrad.distributions.utils import broadcast_all
-from glassgrad.distributions.utils import _softplus
-from glassgrad.distributions.utils import _sum_rightmost
-from glassgrad.distributions.utils import vec_to_tril_matrix
-from glassgrad.distributions.utils import tril_matrix_to_vec
+from typing import Any
+
+from glassgrad import _ops as gg
 from glassgrad import linalg
+from glassgrad._ops import Size, Tensor
+from glassgrad.distributions import constraints
 from glassgrad.distributions._transform_base import (
     CatTransform,
     ComposeTransform,
@@ -25,8 +19,37 @@ from glassgrad.distributions._transform_base import (
     identity_transform,
     require_dims,
 )
+from glassgrad.distributions.distribution import Distribution
+from glassgrad.distributions.utils import (
+    _softplus,
+    _sum_rightmost,
+    broadcast_all,
+    tril_matrix_to_vec,
+    vec_to_tril_matrix,
+)
 
-__all__ = ["AbsTransform", "AffineTransform", "CatTransform", "ComposeTransform", "CorrCholeskyTransform", "CumulativeDistributionTransform", "ExpTransform", "IndependentTransform", "LowerCholeskyTransform", "PositiveDefiniteTransform", "PowerTransform", "ReshapeTransform", "SigmoidTransform", "SoftmaxTransform", "SoftplusTransform", "StackTransform", "StickBreakingTransform", "TanhTransform", "Transform", "identity_transform"]
+__all__ = [
+    "AbsTransform",
+    "AffineTransform",
+    "CatTransform",
+    "ComposeTransform",
+    "CorrCholeskyTransform",
+    "CumulativeDistributionTransform",
+    "ExpTransform",
+    "IndependentTransform",
+    "LowerCholeskyTransform",
+    "PositiveDefiniteTransform",
+    "PowerTransform",
+    "ReshapeTransform",
+    "SigmoidTransform",
+    "SoftmaxTransform",
+    "SoftplusTransform",
+    "StackTransform",
+    "StickBreakingTransform",
+    "TanhTransform",
+    "Transform",
+    "identity_transform",
+]
 
 
 class _Increasing(Transform):

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
-from glassgrad import _ops as gg
-from glassgrad.distributions import constraints
 from collections.abc import Sequence
+
+from glassgrad import _ops as gg
 from glassgrad._ops import Tensor
-from glassgrad.distributions._family import Family
-from glassgrad.distributions._family import Parameter
+from glassgrad.distributions import constraints
+from glassgrad.distributions._family import Family, Parameter
 from glassgrad.distributions.constraints import Constraint
 
-__all__ = ['Uniform']
+__all__ = ["Uniform"]
+
 
 class Uniform(Family):
     """Equally likely values from `low` up to, but not including, `high`."""

@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import numbers
-import functools
-from glassgrad import _ops as gg
-from typing import Any
-from typing import TypeVar
 from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from glassgrad import _ops as gg
 from glassgrad._ops import Tensor
 
-__all__ = ["broadcast_all", "clamp_probs", "lazy_property", "logits_to_probs", "probs_to_logits", "tril_matrix_to_vec", "vec_to_tril_matrix"]
+__all__ = [
+    "broadcast_all",
+    "clamp_probs",
+    "lazy_property",
+    "logits_to_probs",
+    "probs_to_logits",
+    "tril_matrix_to_vec",
+    "vec_to_tril_matrix",
+]
 
 euler_constant = 0.5772156649015329
 

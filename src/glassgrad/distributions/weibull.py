@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from glassgrad import _ops as gg
-from glassgrad.distributions import constraints
 from glassgrad._ops import Tensor
+from glassgrad.distributions import constraints
 from glassgrad.distributions._family import Parameter
-from glassgrad.distributions.utils import broadcast_all
-from glassgrad.distributions.utils import euler_constant
-from glassgrad.distributions.transforms import AffineTransform
-from glassgrad.distributions.transforms import PowerTransform
-from glassgrad.distributions.transformed_distribution import TransformedDistribution
 from glassgrad.distributions.exponential import Exponential
+from glassgrad.distributions.transformed_distribution import TransformedDistribution
+from glassgrad.distributions.transforms import AffineTransform, PowerTransform
+from glassgrad.distributions.utils import broadcast_all, euler_constant
 
-__all__ = ['Weibull']
+__all__ = ["Weibull"]
+
 
 class Weibull(TransformedDistribution):
     """scale · e^(1 / concentration), for a standard exponential variable e."""
@@ -21,7 +20,9 @@ class Weibull(TransformedDistribution):
     arg_constraints = {"scale": constraints.positive, "concentration": constraints.positive}
     support = constraints.positive
 
-    def __init__(self, scale: Parameter, concentration: Parameter, validate_args: bool | None = None) -> None:
+    def __init__(
+        self, scale: Parameter, concentration: Parameter, validate_args: bool | None = None
+    ) -> None:
         self.scale, self.concentration = broadcast_all(scale, concentration)
         steps = [PowerTransform(1 / self.concentration), AffineTransform(0, self.scale)]
         super().__init__(Exponential(gg.ones_like(self.scale), validate_args), steps, validate_args)

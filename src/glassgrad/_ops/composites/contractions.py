@@ -192,7 +192,9 @@ def _contract(a: _Operand, b: _Operand, needed: set[Label], sizes: dict[Label, i
     return _Operand(product.reshape([sizes[label] for label in labels]), labels)
 
 
-def _needed_beyond(pair: tuple[int, int], operands: Sequence[_Operand], output: Labels) -> set[Label]:
+def _needed_beyond(
+    pair: tuple[int, int], operands: Sequence[_Operand], output: Labels
+) -> set[Label]:
     return set(output).union(*(x.labels for i, x in enumerate(operands) if i not in pair))
 
 

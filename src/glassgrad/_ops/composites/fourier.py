@@ -9,8 +9,8 @@ from glassgrad._core.dtypes import get_default_dtype
 from glassgrad._core.layout import wrap_dim
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Shape
-from glassgrad._ops.composites.tensors import cat
 from glassgrad._ops.generated.fourier import fft_c2c, fft_c2r, fft_r2c
+from glassgrad._ops.generated.joins import cat
 
 Ints = int | Sequence[int] | None
 

@@ -10,14 +10,16 @@ import numpy as np
 from glassgrad._core.dtypes import get_default_dtype
 from glassgrad._core.tensor import Tensor, wrap
 from glassgrad._core.types import Array
+from glassgrad._ops.composites.construction import empty
 from glassgrad._ops.composites.fourier import (
     from_half_spectrum,
     resize,
     to_half_spectrum,
     transform,
 )
-from glassgrad._ops.composites.tensors import cat, empty, view_as_real
+from glassgrad._ops.composites.views import view_as_real
 from glassgrad._ops.declare import public
+from glassgrad._ops.generated.joins import cat
 
 _NOT_ONESIDED = "Cannot have onesided output if window or input is complex"
 _NUMPY_PAD_MODES = {"reflect": "reflect", "replicate": "edge", "circular": "wrap"}

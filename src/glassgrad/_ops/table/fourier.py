@@ -16,13 +16,17 @@ def _norm(scaling: int, forward: bool) -> str:
     return ("backward", "ortho", "forward")[scaling if forward else 2 - scaling]
 
 
+def _complex(rng: Any, *shape: int) -> Array:
+    return rng.normal(size=shape) + 1j * rng.normal(size=shape)
+
+
 @op(
     "FftC2CBackward0",
     self=lambda ops, grad, dims, scaling, forward: ops.fft_c2c(grad, dims, scaling, not forward),
     jvp=LINEAR,
     holomorphic=False,
     public=False,
-    samples=[],
+    samples=lambda rng: [sample(_complex(rng, 2, 3), dims=(1, 0), scaling=2, forward=True)],
 )
 def fft_c2c(xp: Backend, self: Array, dims: Shape, scaling: int, forward: bool) -> Array:
     """Transform complex values, in either direction."""
@@ -65,7 +69,17 @@ def _c2r_grad(gg: Any, grad: Any, dims: Any, scaling: int, forward: bool, length
     return spectrum * uses.reshape(-1, *[1] * (grad.ndim - 1 - dims[-1]))
 
 
-@op("FftC2RBackward0", self=_c2r_grad, jvp=LINEAR, holomorphic=False, public=False, samples=[])
+@op(
+    "FftC2RBackward0",
+    self=_c2r_grad,
+    jvp=LINEAR,
+    holomorphic=False,
+    public=False,
+    samples=lambda rng: [
+        sample(_complex(rng, 3, 2), dims=(1, 0), scaling=1, forward=n == 4, length=n)
+        for n in (4, 5)
+    ],
+)
 def fft_c2r(
     xp: Backend, self: Array, dims: Shape, scaling: int, forward: bool, length: int
 ) -> Array:

@@ -191,7 +191,9 @@ def _singular_adjugate(gg: Any, a: Any) -> Any:
     scale = gg.where(null, s[..., :1], s).amin(-1, keepdim=True)
     filler = (u * (null * gg.where(scale > 0, scale, 1.0))[..., None, :]) @ vh
     count = int(null.sum(-1).max()) + 1
-    roots = [1.0, -1.0] if count == 2 else [cmath.rect(1, cmath.tau * i / count) for i in range(count)]
+    roots = (
+        [1.0, -1.0] if count == 2 else [cmath.rect(1, cmath.tau * i / count) for i in range(count)]
+    )
     total: Any = 0
     for root in roots:
         regular = a + root * filler

@@ -20,47 +20,108 @@ def _i1_over_x(ops: Any, x: Any, i1: Any) -> Any:
     return ops.where(x == 0, 0.5, i1 / ops.where(x == 0, 1.0, x))
 
 
-@op("SpecialEntrBackward0", self=lambda ops, grad, self: -grad * (1 + ops.log(self)), jvp=ELEMENTWISE, promote=TO_FLOAT, accepts="f", domain=(0.2, 2), cpu_only=True, public=False)
+@op(
+    "SpecialEntrBackward0",
+    self=lambda ops, grad, self: -grad * (1 + ops.log(self)),
+    jvp=ELEMENTWISE,
+    promote=TO_FLOAT,
+    accepts="f",
+    domain=(0.2, 2),
+    cpu_only=True,
+    public=False,
+)
 def entr(xp: Backend, self: Array) -> Array:
     """Return -x log x: 0 at zero, and -inf below it."""
     return _scipy("entr", self)
 
 
-@op("SpecialErfcxBackward0", self=lambda grad, self, result: 2 * grad * (self * result - 1 / math.sqrt(math.pi)), jvp=ELEMENTWISE, promote=TO_FLOAT, accepts="f", cpu_only=True, public=False)
+@op(
+    "SpecialErfcxBackward0",
+    self=lambda grad, self, result: 2 * grad * (self * result - 1 / math.sqrt(math.pi)),
+    jvp=ELEMENTWISE,
+    promote=TO_FLOAT,
+    accepts="f",
+    cpu_only=True,
+    public=False,
+)
 def erfcx(xp: Backend, self: Array) -> Array:
     """Return exp(x²) · erfc(x), without overflow for large x."""
     return _scipy("erfcx", self)
 
 
-@op("SpecialI0EBackward0", self=lambda ops, grad, self, result: grad * (ops.i1e(self) - ops.sign(self) * result), jvp=ELEMENTWISE, promote=TO_FLOAT, accepts="f", cpu_only=True, public=False)
+@op(
+    "SpecialI0EBackward0",
+    self=lambda ops, grad, self, result: grad * (ops.i1e(self) - ops.sign(self) * result),
+    jvp=ELEMENTWISE,
+    promote=TO_FLOAT,
+    accepts="f",
+    cpu_only=True,
+    public=False,
+)
 def i0e(xp: Backend, self: Array) -> Array:
     """Return exp(-|x|) · I₀(x)."""
     return _scipy("i0e", self)
 
 
-@op("SpecialI1Backward0", self=lambda ops, grad, self, result: grad * (ops.i0(self) - _i1_over_x(ops, self, result)), jvp=ELEMENTWISE, promote=TO_FLOAT, accepts="f", cpu_only=True, public=False)
+@op(
+    "SpecialI1Backward0",
+    self=lambda ops, grad, self, result: grad * (ops.i0(self) - _i1_over_x(ops, self, result)),
+    jvp=ELEMENTWISE,
+    promote=TO_FLOAT,
+    accepts="f",
+    cpu_only=True,
+    public=False,
+)
 def i1(xp: Backend, self: Array) -> Array:
     """Return I₁(x), the modified Bessel function of the first kind and order one."""
     return _scipy("i1", self)
 
 
-@op("SpecialI1EBackward0", self=lambda ops, grad, self, result: grad * (ops.i0e(self) - ops.sign(self) * result - _i1_over_x(ops, self, result)), jvp=ELEMENTWISE, promote=TO_FLOAT, accepts="f", cpu_only=True, public=False)
+@op(
+    "SpecialI1EBackward0",
+    self=lambda ops, grad, self, result: (
+        grad * (ops.i0e(self) - ops.sign(self) * result - _i1_over_x(ops, self, result))
+    ),
+    jvp=ELEMENTWISE,
+    promote=TO_FLOAT,
+    accepts="f",
+    cpu_only=True,
+    public=False,
+)
 def i1e(xp: Backend, self: Array) -> Array:
     """Return exp(-|x|) · I₁(x)."""
     return _scipy("i1e", self)
 
 
-@op("SpecialLogNdtrBackward0", self=lambda ops, grad, self, result: grad * ops.exp(-0.5 * self * self - result) / math.sqrt(math.tau), jvp=ELEMENTWISE, promote=TO_FLOAT, accepts="f", cpu_only=True, public=False)
+@op(
+    "SpecialLogNdtrBackward0",
+    self=lambda ops, grad, self, result: (
+        grad * ops.exp(-0.5 * self * self - result) / math.sqrt(math.tau)
+    ),
+    jvp=ELEMENTWISE,
+    promote=TO_FLOAT,
+    accepts="f",
+    cpu_only=True,
+    public=False,
+)
 def log_ndtr(xp: Backend, self: Array) -> Array:
     """Return the logarithm of the standard normal distribution function."""
     return _scipy("log_ndtr", self)
 
 
-@op("SpecialNdtriBackward0", self=lambda ops, grad, result: grad * math.sqrt(math.tau) * ops.exp(0.5 * result * result), jvp=ELEMENTWISE, promote=TO_FLOAT, accepts="f", domain=(0.1, 0.9), cpu_only=True, public=False)
+@op(
+    "SpecialNdtriBackward0",
+    self=lambda ops, grad, result: grad * math.sqrt(math.tau) * ops.exp(0.5 * result * result),
+    jvp=ELEMENTWISE,
+    promote=TO_FLOAT,
+    accepts="f",
+    domain=(0.1, 0.9),
+    cpu_only=True,
+    public=False,
+)
 def ndtri(xp: Backend, self: Array) -> Array:
     """Return the quantile of the standard normal distribution."""
     return _scipy("ndtri", self)
-
 
 
 def _xlog1py_grad_self(ops: Any, grad: Any, self: Any, other: Any) -> Any:
@@ -83,7 +144,9 @@ def xlog1py(xp: Backend, self: Array, other: Array) -> Array:
 
 
 def _zeta_grad_self(ops: Any, grad: Any) -> Any:
-    raise NotImplementedError("the derivative for 'zeta' with respect to its exponent is not implemented.")
+    raise NotImplementedError(
+        "the derivative for 'zeta' with respect to its exponent is not implemented."
+    )
 
 
 @op(
