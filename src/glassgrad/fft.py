@@ -89,13 +89,13 @@ def rfft(input: Tensor, n: int | None = None, dim: int = -1, norm: str | None = 
 
 @with_out
 def rfft2(input: Tensor, s: Ints = None, dim: Ints = (-2, -1), norm: str | None = None) -> Tensor:
-    """Transform a real signal in two dimensions, keeping the non-negative frequencies of the last."""
+    """Transform a real signal in two dimensions, keeping half of the last."""
     return to_half_spectrum("rfft2", input, s, dim, norm, forward=True)
 
 
 @with_out
 def rfftn(input: Tensor, s: Ints = None, dim: Ints = None, norm: str | None = None) -> Tensor:
-    """Transform a real signal in several dimensions, keeping the non-negative frequencies of the last."""
+    """Transform a real signal in several dimensions, keeping half of the last."""
     return to_half_spectrum("rfftn", input, s, dim, norm, forward=True)
 
 

@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from glassgrad._ops.composites import history as _composites_history
     from glassgrad._ops.composites import indexing as _composites_indexing
     from glassgrad._ops.composites import legacy as _composites_legacy
+    from glassgrad._ops.composites import linear_systems as _composites_linear_systems
+    from glassgrad._ops.composites import matrix_factors as _composites_matrix_factors
+    from glassgrad._ops.composites import matrix_spectra as _composites_matrix_spectra
     from glassgrad._ops.composites import memory as _composites_memory
     from glassgrad._ops.composites import norms as _composites_norms
     from glassgrad._ops.composites import operators as _composites_operators
@@ -38,6 +41,7 @@ if TYPE_CHECKING:
     from glassgrad._ops.composites import searching as _composites_searching
     from glassgrad._ops.composites import shapes as _composites_shapes
     from glassgrad._ops.composites import sparse as _composites_sparse
+    from glassgrad._ops.composites import spectrograms as _composites_spectrograms
     from glassgrad._ops.composites import sums as _composites_sums
     from glassgrad._ops.composites import views as _composites_views
     from glassgrad._ops.generated import activations as _generated_activations
@@ -235,6 +239,9 @@ class TensorMethods:
         ceil_ = _generated_rounding.ceil_
         cfloat = _composites_conversion.to_complex64
         char = _composites_conversion.to_int8
+        cholesky = _composites_matrix_factors.cholesky
+        cholesky_inverse = _composites_matrix_factors.cholesky_inverse
+        cholesky_solve = _composites_matrix_factors.cholesky_solve
         chunk = _composites_pieces.chunk
         clamp = _composites_elementwise.clamp
 
@@ -282,6 +289,7 @@ class TensorMethods:
         data: Tensor
         deg2rad = _generated_trigonometry.deg2rad
         deg2rad_ = _generated_trigonometry.deg2rad_
+        det = _composites_linear_systems.det
         detach = _composites_history.detach
         detach_ = _composites_history.detach_
         diag = _composites_rearranging.diag
@@ -349,6 +357,7 @@ class TensorMethods:
         ge = _generated_arithmetic.ge
         ge_ = _generated_arithmetic.ge_
         geometric_ = _composites_random.geometric_
+        geqrf = _composites_matrix_factors.geqrf
         ger = _composites_algebra.outer
         get_device = _composites_properties.get_device
         grad: Tensor | None
@@ -399,6 +408,7 @@ class TensorMethods:
         index_select = _composites_gathering.index_select
         inner = _composites_algebra.inner
         int = _composites_conversion.to_int32
+        inverse = _composites_linear_systems.inverse
         is_complex = _composites_conversion.is_complex
         is_conj = _composites_properties.is_conj
         is_floating_point = _composites_conversion.is_floating_point
@@ -421,6 +431,7 @@ class TensorMethods:
         isneginf = _generated_logic.isneginf
         isposinf = _generated_logic.isposinf
         isreal = _generated_logic.isreal
+        istft = _composites_spectrograms.istft
         item = _composites_conversion.item
         kron = _composites_algebra.kron
         kthvalue = _composites_ranking.kthvalue
@@ -451,6 +462,7 @@ class TensorMethods:
         logaddexp = _generated_exponentials.logaddexp
         logaddexp2 = _generated_exponentials.logaddexp2
         logcumsumexp = _composites_reductions.logcumsumexp
+        logdet = _composites_linear_systems.logdet
         logical_and = _generated_logic.logical_and
         logical_and_ = _generated_logic.logical_and_
         logical_not = _generated_logic.logical_not
@@ -465,6 +477,8 @@ class TensorMethods:
         long = _composites_conversion.to_int64
         lt = _generated_arithmetic.lt
         lt_ = _generated_arithmetic.lt_
+        lu = _composites_matrix_factors.legacy_lu
+        lu_solve = _composites_matrix_factors.legacy_lu_solve
 
         @property
         def mH(self) -> Tensor: ...
@@ -482,6 +496,8 @@ class TensorMethods:
 
         masked_select = _composites_gathering.masked_select
         matmul = _composites_products.matmul
+        matrix_exp = _composites_linear_systems.matrix_exp
+        matrix_power = _composites_linear_systems.matrix_power
         max = _composites_ranking.max_
         maximum = _generated_choices.maximum
         mean = _composites_sums.mean
@@ -539,6 +555,8 @@ class TensorMethods:
         not_equal_ = _generated_arithmetic.ne_
         numel = _composites_conversion.numel
         numpy = _composites_conversion.numpy
+        orgqr = _composites_matrix_factors.orgqr
+        ormqr = _composites_matrix_factors.ormqr
         outer = _composites_algebra.outer
 
         @property
@@ -546,6 +564,7 @@ class TensorMethods:
 
         permute = _composites_views.permute
         pin_memory = _composites_memory.pin_memory
+        pinverse = _composites_linear_systems.pinverse
         polygamma = _composites_elementwise._polygamma
         polygamma_ = _composites_elementwise.polygamma_
         positive = _composites_elementwise.positive
@@ -559,6 +578,7 @@ class TensorMethods:
 
         def put_(self, *args: Any, **kwargs: Any) -> Tensor: ...
 
+        qr = _composites_matrix_factors.legacy_qr
         quantile = _composites_ranking.quantile
         rad2deg = _generated_trigonometry.rad2deg
         rad2deg_ = _generated_trigonometry.rad2deg_
@@ -629,6 +649,7 @@ class TensorMethods:
         sinh = _generated_trigonometry.sinh
         sinh_ = _generated_trigonometry.sinh_
         slice_scatter = _composites_copying.slice_scatter
+        slogdet = _composites_linear_systems.slogdet
         softmax = _composites_activations.softmax
         sort = _composites_ranking.sort
         sparse_mask = _composites_sparse.to_sparse
@@ -643,12 +664,14 @@ class TensorMethods:
         squeeze = _composites_views.squeeze
         squeeze_ = _composites_relayout.squeeze_
         std = _composites_reductions.std
+        stft = _composites_spectrograms.stft
         sub = _composites_arithmetic.sub
         sub_ = _composites_arithmetic.sub_
         subtract = _composites_arithmetic.sub
         subtract_ = _composites_arithmetic.sub_
         sum = _composites_sums.total
         sum_to_size = _composites_sums.sum_to_size
+        svd = _composites_matrix_spectra.legacy_svd
         swapaxes = _composites_views.transpose
         swapaxes_ = _composites_relayout.transpose_
         swapdims = _composites_views.transpose
@@ -674,6 +697,7 @@ class TensorMethods:
         trace = _composites_rearranging.trace
         transpose = _composites_views.transpose
         transpose_ = _composites_relayout.transpose_
+        triangular_solve = _composites_linear_systems.triangular_solve
         tril = _generated_rearranging.tril
         tril_ = _generated_rearranging.tril_
         triu = _generated_rearranging.triu

@@ -65,6 +65,7 @@ from glassgrad._ops.composites.construction import (
     zeros,
     zeros_like,
 )
+from glassgrad._ops.composites.contractions import chain_matmul, einsum, tensordot
 from glassgrad._ops.composites.conversion import (
     clone,
     conj,
@@ -179,6 +180,29 @@ from glassgrad._ops.composites.legacy import (
     typename,
 )
 from glassgrad._ops.composites.limits import finfo, iinfo
+from glassgrad._ops.composites.linear_systems import (
+    det,
+    inverse,
+    logdet,
+    matrix_exp,
+    matrix_power,
+    pinverse,
+    slogdet,
+    triangular_solve,
+)
+from glassgrad._ops.composites.matrix_factors import (
+    cholesky,
+    cholesky_inverse,
+    cholesky_solve,
+    geqrf,
+    lu_unpack,
+    orgqr,
+    ormqr,
+)
+from glassgrad._ops.composites.matrix_factors import legacy_lu as lu
+from glassgrad._ops.composites.matrix_factors import legacy_lu_solve as lu_solve
+from glassgrad._ops.composites.matrix_factors import legacy_qr as qr
+from glassgrad._ops.composites.matrix_spectra import legacy_svd as svd
 from glassgrad._ops.composites.memory import (
     UntypedStorage,
     asarray,
@@ -321,6 +345,15 @@ from glassgrad._ops.composites.sparse import sparse_coo_tensor as sparse_csc_ten
 from glassgrad._ops.composites.sparse import sparse_coo_tensor as sparse_csr_tensor
 from glassgrad._ops.composites.sparse import sparse_coo_tensor as spmm
 from glassgrad._ops.composites.sparse import sparse_coo_tensor as sspaddmm
+from glassgrad._ops.composites.spectrograms import (
+    bartlett_window,
+    blackman_window,
+    hamming_window,
+    hann_window,
+    istft,
+    kaiser_window,
+    stft,
+)
 from glassgrad._ops.composites.sums import mean
 from glassgrad._ops.composites.sums import total as sum
 from glassgrad._ops.composites.views import (
@@ -344,6 +377,8 @@ from glassgrad._ops.composites.views import transpose as swapaxes
 from glassgrad._ops.composites.views import transpose as swapdims
 from glassgrad._ops.generated import conversion as _generated_conversion  # noqa: F401
 from glassgrad._ops.generated import embedding as _generated_embedding  # noqa: F401
+from glassgrad._ops.generated import factorizations as _generated_factorizations  # noqa: F401
+from glassgrad._ops.generated import fourier as _generated_fourier  # noqa: F401
 from glassgrad._ops.generated import gathering as _generated_gathering  # noqa: F401
 from glassgrad._ops.generated import indexing as _generated_indexing  # noqa: F401
 from glassgrad._ops.generated import losses as _generated_losses  # noqa: F401
@@ -353,6 +388,9 @@ from glassgrad._ops.generated import reductions as _generated_reductions  # noqa
 from glassgrad._ops.generated import resampling as _generated_resampling  # noqa: F401
 from glassgrad._ops.generated import scans as _generated_scans  # noqa: F401
 from glassgrad._ops.generated import softmax as _generated_softmax  # noqa: F401
+from glassgrad._ops.generated import solvers as _generated_solvers  # noqa: F401
+from glassgrad._ops.generated import special_functions as _generated_special_functions  # noqa: F401
+from glassgrad._ops.generated import spectra as _generated_spectra  # noqa: F401
 from glassgrad._ops.generated import sums as _generated_sums  # noqa: F401
 from glassgrad._ops.generated import views as _generated_views  # noqa: F401
 from glassgrad._ops.generated.activations import hardshrink, relu
@@ -533,6 +571,7 @@ __all__ = [
     "atleast_2d",
     "atleast_3d",
     "baddbmm",
+    "bartlett_window",
     "batch_norm",
     "bernoulli",
     "bincount",
@@ -542,6 +581,7 @@ __all__ = [
     "bitwise_or",
     "bitwise_right_shift",
     "bitwise_xor",
+    "blackman_window",
     "block_diag",
     "bmm",
     "broadcast_shapes",
@@ -554,7 +594,11 @@ __all__ = [
     "ceil",
     "celu",
     "celu_",
+    "chain_matmul",
     "channel_shuffle",
+    "cholesky",
+    "cholesky_inverse",
+    "cholesky_solve",
     "chunk",
     "clamp",
     "clamp_max",
@@ -582,6 +626,7 @@ __all__ = [
     "cumsum",
     "cumulative_trapezoid",
     "deg2rad",
+    "det",
     "detach",
     "detach_",
     "detach_copy",
@@ -600,6 +645,7 @@ __all__ = [
     "dropout",
     "dsplit",
     "dstack",
+    "einsum",
     "embedding",
     "embedding_renorm_",
     "empty",
@@ -641,6 +687,7 @@ __all__ = [
     "gather",
     "gcd",
     "ge",
+    "geqrf",
     "ger",
     "get_device",
     "get_rng_state",
@@ -652,6 +699,8 @@ __all__ = [
     "grid_sampler_3d",
     "group_norm",
     "gt",
+    "hamming_window",
+    "hann_window",
     "hardshrink",
     "heaviside",
     "histc",
@@ -676,6 +725,7 @@ __all__ = [
     "initial_seed",
     "inner",
     "instance_norm",
+    "inverse",
     "is_complex",
     "is_conj",
     "is_floating_point",
@@ -694,6 +744,8 @@ __all__ = [
     "isneginf",
     "isposinf",
     "isreal",
+    "istft",
+    "kaiser_window",
     "kron",
     "kthvalue",
     "layer_norm",
@@ -713,6 +765,7 @@ __all__ = [
     "logaddexp",
     "logaddexp2",
     "logcumsumexp",
+    "logdet",
     "logical_and",
     "logical_not",
     "logical_or",
@@ -721,11 +774,16 @@ __all__ = [
     "logspace",
     "logsumexp",
     "lt",
+    "lu",
+    "lu_solve",
+    "lu_unpack",
     "manual_seed",
     "masked_fill",
     "masked_scatter",
     "masked_select",
     "matmul",
+    "matrix_exp",
+    "matrix_power",
     "max",
     "maximum",
     "mean",
@@ -762,9 +820,12 @@ __all__ = [
     "numel",
     "ones",
     "ones_like",
+    "orgqr",
+    "ormqr",
     "outer",
     "permute",
     "permute_copy",
+    "pinverse",
     "pixel_shuffle",
     "pixel_unshuffle",
     "poisson",
@@ -775,6 +836,7 @@ __all__ = [
     "prelu",
     "prod",
     "put",
+    "qr",
     "quantile",
     "rad2deg",
     "rand",
@@ -830,6 +892,7 @@ __all__ = [
     "sinh",
     "slice_copy",
     "slice_scatter",
+    "slogdet",
     "smm",
     "softmax",
     "sort",
@@ -849,9 +912,11 @@ __all__ = [
     "stack",
     "std",
     "std_mean",
+    "stft",
     "sub",
     "subtract",
     "sum",
+    "svd",
     "swapaxes",
     "swapdims",
     "t",
@@ -862,6 +927,7 @@ __all__ = [
     "tanh",
     "tensor",
     "tensor_split",
+    "tensordot",
     "threshold",
     "threshold_",
     "tile",
@@ -871,6 +937,7 @@ __all__ = [
     "transpose_copy",
     "trapezoid",
     "trapz",
+    "triangular_solve",
     "tril",
     "tril_indices",
     "triu",

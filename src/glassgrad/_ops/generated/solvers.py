@@ -1,0 +1,417 @@
+"""Written by `python -m tools.generate` from `table/solvers.py`. Change that file."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from glassgrad._core.state import local
+from glassgrad._core.tensor import Tensor, edge_of, wrap
+from glassgrad._graph.node import Edges, Node, Unpack
+from glassgrad._graph.saved import save
+from glassgrad._ops.dispatch import divert
+from glassgrad._ops.runtime import (
+    attach,
+    attach_several,
+    compute,
+    inspect_node,
+)
+from glassgrad._ops.table import solvers as table
+
+
+class LinalgInvExBackward0(Node):
+    """The backward of `linalg_inv_ex`."""
+
+    _op = table.linalg_inv_ex
+    _sources = (("inverse", -1),)
+    _on_tensors = True
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        gg = ops.public
+        inverse = unpack(node, 0)
+        return (table._inverse_grad(gg, grad, inverse),)
+
+
+def linalg_inv_ex(input: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the inverse, and the position of the first zero pivot."""
+    state = local.state
+    args = (input,)
+    if state.interceptors:
+        return divert(table.linalg_inv_ex, args)
+    plan, arrays = compute(table.linalg_inv_ex, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = LinalgInvExBackward0()
+            inverse = attach(node, (self_edge,), arrays[0], plan)
+            info = wrap(arrays[1])
+            node._saved = (save(inverse),)
+            node._plain = False
+            if state.invalid or state.recorders:
+                inspect_node(node, args, (inverse, info), state)
+            return (inverse, info)
+    return wrap(arrays[0]), wrap(arrays[1])
+
+
+table.linalg_inv_ex.bind(linalg_inv_ex, LinalgInvExBackward0)
+
+
+class LinalgSolveExBackward0(Node):
+    """The backward of `linalg_solve_ex`."""
+
+    _op = table.linalg_solve_ex
+    _sources = (("self", 0), ("solution", -1))
+    _argument_names = ("left", "vector")
+    _on_tensors = True
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (left, vector) = node._args
+        gg = ops.public
+        self = unpack(node, 0)
+        solution = unpack(node, 1)
+        return table._solve_grads(gg, grad, self, solution, left, vector, wanted)
+
+
+def linalg_solve_ex(
+    input: Tensor, other: Tensor, left: bool, vector: bool
+) -> tuple[Tensor, Tensor]:
+    """Solve AX = B, or XA = B. With `vector`, B is a batch of columns."""
+    state = local.state
+    args = (input, other, left, vector)
+    if state.interceptors:
+        return divert(table.linalg_solve_ex, args)
+    plan, arrays = compute(table.linalg_solve_ex, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = LinalgSolveExBackward0()
+            solution = attach(node, (self_edge, other_edge), arrays[0], plan)
+            info = wrap(arrays[1])
+            node._saved = (save(input), save(solution))
+            node._args = (left, vector)
+            node._plain = False
+            if state.invalid or state.recorders:
+                inspect_node(node, args, (solution, info), state)
+            return (solution, info)
+    return wrap(arrays[0]), wrap(arrays[1])
+
+
+table.linalg_solve_ex.bind(linalg_solve_ex, LinalgSolveExBackward0)
+
+
+class LinalgSolveTriangularBackward0(Node):
+    """The backward of `linalg_solve_triangular`."""
+
+    _op = table.linalg_solve_triangular
+    _sources = (("self", 0), ("result", -1))
+    _argument_names = ("upper", "left", "unit")
+    _on_tensors = True
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (upper, left, unit) = node._args
+        gg = ops.public
+        self = unpack(node, 0)
+        result = unpack(node, 1)
+        return table._triangular_grads(gg, grad, self, result, upper, left, unit, wanted)
+
+
+def linalg_solve_triangular(
+    input: Tensor, other: Tensor, upper: bool, left: bool, unit: bool
+) -> Tensor:
+    """Solve AX = B, or XA = B, reading one triangle of A."""
+    state = local.state
+    args = (input, other, upper, left, unit)
+    if state.interceptors:
+        return divert(table.linalg_solve_triangular, args)
+    plan, array = compute(table.linalg_solve_triangular, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = LinalgSolveTriangularBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (save(input), save(result))
+            node._args = (upper, left, unit)
+            node._plain = False
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.linalg_solve_triangular.bind(linalg_solve_triangular, LinalgSolveTriangularBackward0)
+
+
+class CholeskySolveBackward0(Node):
+    """The backward of `solve_by_cholesky`."""
+
+    _op = table.solve_by_cholesky
+    _sources = (("factor", 1), ("result", -1))
+    _argument_names = ("upper",)
+    _on_tensors = True
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (upper,) = node._args
+        gg = ops.public
+        factor = unpack(node, 0)
+        result = unpack(node, 1)
+        return table._cholesky_solve_grads(gg, grad, factor, result, upper, wanted)
+
+
+def solve_by_cholesky(input: Tensor, factor: Tensor, upper: bool) -> Tensor:
+    """Solve AX = `self`, given the Cholesky factor of A."""
+    state = local.state
+    args = (input, factor, upper)
+    if state.interceptors:
+        return divert(table.solve_by_cholesky, args)
+    plan, array = compute(table.solve_by_cholesky, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        factor_edge = edge_of(factor)
+        if self_edge or factor_edge:
+            node = CholeskySolveBackward0()
+            result = attach(node, (self_edge, factor_edge), array, plan)
+            node._saved = (save(factor), save(result))
+            node._args = (upper,)
+            node._plain = False
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.solve_by_cholesky.bind(solve_by_cholesky, CholeskySolveBackward0)
+
+
+class CholeskyInverseBackward0(Node):
+    """The backward of `invert_by_cholesky`."""
+
+    _op = table.invert_by_cholesky
+    _sources = (("self", 0), ("result", -1))
+    _argument_names = ("upper",)
+    _on_tensors = True
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (upper,) = node._args
+        gg = ops.public
+        self = unpack(node, 0)
+        result = unpack(node, 1)
+        return (table._cholesky_inverse_grad(gg, grad, self, result, upper),)
+
+
+def invert_by_cholesky(input: Tensor, upper: bool) -> Tensor:
+    """Return the inverse of the matrix whose Cholesky factor is `self`."""
+    state = local.state
+    args = (input, upper)
+    if state.interceptors:
+        return divert(table.invert_by_cholesky, args)
+    plan, array = compute(table.invert_by_cholesky, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = CholeskyInverseBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input), save(result))
+            node._args = (upper,)
+            node._plain = False
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.invert_by_cholesky.bind(invert_by_cholesky, CholeskyInverseBackward0)
+
+
+class LinalgDetBackward0(Node):
+    """The backward of `linalg_det`."""
+
+    _op = table.linalg_det
+    _sources = (("self", 0), ("result", -1))
+    _on_tensors = True
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        gg = ops.public
+        self = unpack(node, 0)
+        result = unpack(node, 1)
+        return (table._det_grad(gg, grad, self, result),)
+
+
+def linalg_det(input: Tensor) -> Tensor:
+    """Return the determinant."""
+    state = local.state
+    args = (input,)
+    if state.interceptors:
+        return divert(table.linalg_det, args)
+    plan, array = compute(table.linalg_det, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = LinalgDetBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input), save(result))
+            node._plain = False
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.linalg_det.bind(linalg_det, LinalgDetBackward0)
+
+
+class LinalgSlogdetBackward0(Node):
+    """The backward of `linalg_slogdet`."""
+
+    _op = table.linalg_slogdet
+    _sources = (("self", 0), ("sign", -1))
+    _on_tensors = True
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        grad_sign = grad[0]
+        grad_logabsdet = grad[1]
+        gg = ops.public
+        self = unpack(node, 0)
+        sign = unpack(node, 1)
+        return (table._slogdet_grad(gg, grad_sign, grad_logabsdet, self, sign),)
+
+
+def linalg_slogdet(input: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the determinant's sign and the logarithm of its magnitude."""
+    state = local.state
+    args = (input,)
+    if state.interceptors:
+        return divert(table.linalg_slogdet, args)
+    plan, arrays = compute(table.linalg_slogdet, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = LinalgSlogdetBackward0()
+            (sign, logabsdet) = attach_several(node, (self_edge,), arrays[:2], plan, (0, 1))
+            node._saved = (save(input), save(sign))
+            node._plain = False
+            if state.invalid or state.recorders:
+                inspect_node(node, args, (sign, logabsdet), state)
+            return (sign, logabsdet)
+    return wrap(arrays[0]), wrap(arrays[1])
+
+
+table.linalg_slogdet.bind(linalg_slogdet, LinalgSlogdetBackward0)
+
+
+class LinalgPinvBackward0(Node):
+    """The backward of `linalg_pinv`."""
+
+    _op = table.linalg_pinv
+    _sources = (("self", 0), ("result", -1))
+    _on_tensors = True
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        gg = ops.public
+        self = unpack(node, 0)
+        result = unpack(node, 1)
+        return (table._pinv_grad(gg, grad, self, result),)
+
+
+def linalg_pinv(input: Tensor, atol: Tensor, rtol: Tensor, hermitian: bool) -> Tensor:
+    """Return the pseudo-inverse, dropping singular values up to max(atol, rtol · largest)."""
+    state = local.state
+    args = (input, atol, rtol, hermitian)
+    if state.interceptors:
+        return divert(table.linalg_pinv, args)
+    plan, array = compute(table.linalg_pinv, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = LinalgPinvBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input), save(result))
+            node._plain = False
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.linalg_pinv.bind(linalg_pinv, LinalgPinvBackward0)
+
+
+class LinalgLstsqBackward0(Node):
+    """The backward of `linalg_lstsq`."""
+
+    _op = table.linalg_lstsq
+    _sources = (("self", 0), ("other", 1), ("solution", -1))
+    _argument_names = ("rcond",)
+    _on_tensors = True
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (rcond,) = node._args
+        gg = ops.public
+        self = unpack(node, 0)
+        other = unpack(node, 1)
+        solution = unpack(node, 2)
+        return table._lstsq_grads(gg, grad, self, other, solution, rcond, wanted)
+
+
+def linalg_lstsq(input: Tensor, other: Tensor, rcond: float) -> tuple[Tensor, Tensor, Tensor]:
+    """Return the shortest X that minimises ‖AX - B‖, with A's rank and singular values."""
+    state = local.state
+    args = (input, other, rcond)
+    if state.interceptors:
+        return divert(table.linalg_lstsq, args)
+    plan, arrays = compute(table.linalg_lstsq, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = LinalgLstsqBackward0()
+            solution = attach(node, (self_edge, other_edge), arrays[0], plan)
+            rank = wrap(arrays[1])
+            singular_values = wrap(arrays[2])
+            node._saved = (save(input), save(other), save(solution))
+            node._args = (rcond,)
+            node._plain = False
+            if state.invalid or state.recorders:
+                inspect_node(node, args, (solution, rank, singular_values), state)
+            return (solution, rank, singular_values)
+    return wrap(arrays[0]), wrap(arrays[1]), wrap(arrays[2])
+
+
+table.linalg_lstsq.bind(linalg_lstsq, LinalgLstsqBackward0)
+
+
+class LinalgMatrixExpBackward0(Node):
+    """The backward of `linalg_matrix_exp`."""
+
+    _op = table.linalg_matrix_exp
+    _sources = (("self", 0),)
+    _on_tensors = True
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        gg = ops.public
+        self = unpack(node, 0)
+        return (table._matrix_exp_grad(gg, grad, self),)
+
+
+def linalg_matrix_exp(input: Tensor) -> Tensor:
+    """Return the matrix exponential."""
+    state = local.state
+    args = (input,)
+    if state.interceptors:
+        return divert(table.linalg_matrix_exp, args)
+    plan, array = compute(table.linalg_matrix_exp, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = LinalgMatrixExpBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            node._plain = False
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.linalg_matrix_exp.bind(linalg_matrix_exp, LinalgMatrixExpBackward0)

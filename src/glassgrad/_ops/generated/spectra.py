@@ -1,0 +1,145 @@
+"""Written by `python -m tools.generate` from `table/spectra.py`. Change that file."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from glassgrad._core.state import local
+from glassgrad._core.tensor import Tensor, edge_of, wrap
+from glassgrad._graph.node import Edges, Node, Unpack
+from glassgrad._graph.saved import save
+from glassgrad._ops.dispatch import divert
+from glassgrad._ops.runtime import (
+    attach_several,
+    compute,
+    inspect_node,
+)
+from glassgrad._ops.table import spectra as table
+
+
+class LinalgEighBackward0(Node):
+    """The backward of `linalg_eigh`."""
+
+    _op = table.linalg_eigh
+    _sources = (("self", 0), ("values", -1), ("vectors", -2))
+    _argument_names = ("uplo",)
+    _on_tensors = True
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (uplo,) = node._args
+        grad_values = grad[0]
+        grad_vectors = grad[1]
+        gg = ops.public
+        self = unpack(node, 0)
+        values = unpack(node, 1)
+        vectors = unpack(node, 2)
+        return (table._eigh_grad(gg, grad_values, grad_vectors, self, values, vectors, uplo),)
+
+
+def linalg_eigh(input: Tensor, uplo: str, compute_v: bool) -> tuple[Tensor, Tensor]:
+    """Return the ascending eigenvalues and the eigenvectors of a Hermitian matrix."""
+    state = local.state
+    args = (input, uplo, compute_v)
+    if state.interceptors:
+        return divert(table.linalg_eigh, args)
+    plan, arrays = compute(table.linalg_eigh, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = LinalgEighBackward0()
+            (values, vectors) = attach_several(node, (self_edge,), arrays[:2], plan, (0, 1))
+            node._saved = (save(input), save(values), save(vectors))
+            node._args = (uplo,)
+            node._plain = False
+            if state.invalid or state.recorders:
+                inspect_node(node, args, (values, vectors), state)
+            return (values, vectors)
+    return wrap(arrays[0]), wrap(arrays[1])
+
+
+table.linalg_eigh.bind(linalg_eigh, LinalgEighBackward0)
+
+
+class LinalgEigBackward0(Node):
+    """The backward of `linalg_eig`."""
+
+    _op = table.linalg_eig
+    _sources = (("self", 0), ("values", -1), ("vectors", -2))
+    _on_tensors = True
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        grad_values = grad[0]
+        grad_vectors = grad[1]
+        gg = ops.public
+        self = unpack(node, 0)
+        values = unpack(node, 1)
+        vectors = unpack(node, 2)
+        return (table._eig_grad(gg, grad_values, grad_vectors, self, values, vectors),)
+
+
+def linalg_eig(input: Tensor, compute_v: bool) -> tuple[Tensor, Tensor]:
+    """Return the complex eigenvalues and unit eigenvectors of a square matrix."""
+    state = local.state
+    args = (input, compute_v)
+    if state.interceptors:
+        return divert(table.linalg_eig, args)
+    plan, arrays = compute(table.linalg_eig, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = LinalgEigBackward0()
+            (values, vectors) = attach_several(node, (self_edge,), arrays[:2], plan, (0, 1))
+            node._saved = (save(input), save(values), save(vectors))
+            node._plain = False
+            if state.invalid or state.recorders:
+                inspect_node(node, args, (values, vectors), state)
+            return (values, vectors)
+    return wrap(arrays[0]), wrap(arrays[1])
+
+
+table.linalg_eig.bind(linalg_eig, LinalgEigBackward0)
+
+
+class LinalgSvdBackward0(Node):
+    """The backward of `linalg_svd`."""
+
+    _op = table.linalg_svd
+    _sources = (("self", 0), ("u", -1), ("s", -2), ("vh", -3))
+    _on_tensors = True
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        grad_u = grad[0]
+        grad_s = grad[1]
+        grad_vh = grad[2]
+        gg = ops.public
+        self = unpack(node, 0)
+        u = unpack(node, 1)
+        s = unpack(node, 2)
+        vh = unpack(node, 3)
+        return (table._svd_grad(gg, grad_u, grad_s, grad_vh, self, u, s, vh),)
+
+
+def linalg_svd(
+    input: Tensor, full_matrices: bool, compute_uv: bool
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Return U, the descending singular values, and Vᴴ."""
+    state = local.state
+    args = (input, full_matrices, compute_uv)
+    if state.interceptors:
+        return divert(table.linalg_svd, args)
+    plan, arrays = compute(table.linalg_svd, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = LinalgSvdBackward0()
+            (u, s, vh) = attach_several(node, (self_edge,), arrays[:3], plan, (0, 1, 2))
+            node._saved = (save(input), save(u), save(s), save(vh))
+            node._plain = False
+            if state.invalid or state.recorders:
+                inspect_node(node, args, (u, s, vh), state)
+            return (u, s, vh)
+    return wrap(arrays[0]), wrap(arrays[1]), wrap(arrays[2])
+
+
+table.linalg_svd.bind(linalg_svd, LinalgSvdBackward0)
