@@ -9,7 +9,8 @@ from glassgrad._ops.declare import sample
 from glassgrad._ops.operation import OPS
 
 ALL_OPS = sorted(OPS.values(), key=lambda op: op.name)
-DIFFERENTIABLE_OPS = [op for op in ALL_OPS if op.node is not None]
+# `samples=[]` marks an op with a formula that only refuses, as PyTorch's does.
+DIFFERENTIABLE_OPS = [op for op in ALL_OPS if op.node is not None and op.samples != []]
 
 
 def samples_of(op, rng):

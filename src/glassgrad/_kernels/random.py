@@ -5,6 +5,7 @@ Draws are flat NumPy arrays. Every method is atomic, so threads never share or l
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import math
 import os
@@ -152,6 +153,12 @@ class Stream:
 
     def poisson(self, rates: Array) -> Array:
         """One count for each of the flat, non-negative `rates`, in float64."""
+        with self.fractions() as fractions:
+            return np.array([_poisson(rate, fractions) for rate in rates.tolist()], np.float64)
+
+    @contextlib.contextmanager
+    def fractions(self) -> Iterator[Iterator[float]]:
+        """Uniform float64 draws, for a recipe that cannot say in advance how many it takes."""
         with self._lock:
             start, used = self._state().copy(), 0
 
@@ -162,12 +169,18 @@ class Stream:
                         used += 1
                         yield fraction
 
-            fractions = draws()
-            counts = [_poisson(rate, fractions) for rate in rates.tolist()]
+            yield draws()
             # Give back what was drawn ahead.
             self._state()[:] = start
             self._bits.random_raw(2 * used, output=False)
-        return np.array(counts, np.float64)
+
+    def normal_from(self, fractions: Iterator[float]) -> float:
+        """The next draw of `normal_one_by_one`, inside a `fractions` block."""
+        value, self._spare_normal = self._spare_normal, None
+        if value is None:
+            angle, radius = math.tau * next(fractions), math.sqrt(-2 * math.log1p(-next(fractions)))
+            value, self._spare_normal = radius * math.cos(angle), radius * math.sin(angle)
+        return value
 
     def _state(self) -> Array:
         """The words and the position, in the bit generator's own memory."""

@@ -123,9 +123,7 @@ class MultivariateNormal(_Gaussian):
             )
         ((name, matrix),) = given
         if matrix.ndim < 2:
-            raise ValueError(
-                f"{name} must be at least two-dimensional, not {matrix.ndim}D"
-            )
+            raise ValueError(f"{name} must be at least two-dimensional, not {matrix.ndim}D")
         if matrix.shape[-2:] != (loc.shape[-1],) * 2:
             raise ValueError(
                 f"{name} of shape {list(matrix.shape)} does not suit loc of shape {list(loc.shape)}"

@@ -17,10 +17,10 @@ def check_inexact(name: str, tensor: Tensor, allow_half: bool = False) -> None:
     dtype = tensor.dtype
     if not (dtype.is_floating_point or dtype.is_complex):
         raise RuntimeError(
-            f"{name}: Expected a floating point or complex tensor as input. Got {dtype}"
+            f"{name}: Expected a floating point or complex tensor as input. Got {dtype.title}"
         )
     if dtype.itemsize < 4 and not allow_half:
-        raise RuntimeError(f"{name}: Low precision dtypes not supported. Got {dtype}")
+        raise RuntimeError(f"{name}: Low precision dtypes not supported. Got {dtype.title}")
 
 
 def check_rank(name: str, tensor: Tensor, label: str = "A") -> None:
@@ -55,7 +55,7 @@ def check_same_dtype(name: str, a: Tensor, b: Tensor) -> None:
     if a.dtype != b.dtype:
         raise RuntimeError(
             f"{name}: Expected A and B to have the same dtype, "
-            f"but found A of type {a.dtype} and B of type {b.dtype} instead"
+            f"but found A of type {a.dtype.title} and B of type {b.dtype.title} instead"
         )
 
 

@@ -13,6 +13,7 @@ from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, edge_of, wrap
 from glassgrad._core.types import Array
 from glassgrad._graph.node import Edges, Node, announce, set_edge
+from glassgrad._kernels import rejection
 from glassgrad._ops.composites.construction import empty, empty_like
 from glassgrad._ops.composites.generators import Generator, stream_of
 from glassgrad._ops.composites.random import arranged, whole_numbers, working_dtype
@@ -232,6 +233,16 @@ def _on_host(name: str, input: Tensor) -> Array:
             f"{name} only supports floating-point dtypes for input, got: {input.dtype.title}"
         )
     return moved(input._array, np).astype(working_dtype(input.dtype), copy=False)
+
+
+@public
+def binomial(count: Tensor, prob: Tensor, generator: Generator | None = None) -> Tensor:
+    """Return the number of successes in `count` trials that each have the probability `prob`."""
+    if error := broadcast_error([count.shape, prob.shape]):
+        raise error
+    counts, probs = np.broadcast_arrays(_on_host("binomial", count), _on_host("binomial", prob))
+    draws = rejection.binomial(stream_of(generator), counts, probs)
+    return _in_place_of(count.detach().expand(draws.shape), draws.reshape(-1))
 
 
 @public

@@ -290,6 +290,7 @@ from glassgrad._ops.composites.reductions import any_ as any
 from glassgrad._ops.composites.relayout import as_strided_, resize_as_
 from glassgrad._ops.composites.sampling import (
     bernoulli,
+    binomial,
     multinomial,
     normal,
     poisson,
@@ -575,6 +576,7 @@ __all__ = [
     "batch_norm",
     "bernoulli",
     "bincount",
+    "binomial",
     "bitwise_and",
     "bitwise_left_shift",
     "bitwise_not",
