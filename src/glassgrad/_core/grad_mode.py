@@ -97,8 +97,30 @@ class enable_grad(BareMode):
         super().__enter__()
         local.state.recording = not local.state.inference
 
+    def clone(self) -> Mode:
+        return enable_grad()
 
-class set_grad_enabled(Mode):
+
+class Switch(Mode):
+    """A mode that takes effect when it is made, and that a `with` block undoes at its end."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        super().__enter__()
+
+    def __enter__(self) -> None:
+        if not self._previous:
+            super().__enter__()
+        for name, value in self._settings.items():
+            setattr(local.state, name, value)
+
+    def __call__(self, function: F) -> F:
+        if self._previous:
+            self.__exit__()
+        return super().__call__(function)
+
+
+class set_grad_enabled(Switch):
     """Turn recording on or off: at once, for a `with` block, or for a decorated function."""
 
     def __init__(self, mode: bool) -> None:
@@ -106,17 +128,6 @@ class set_grad_enabled(Mode):
             raise TypeError(f"set_grad_enabled(): argument 'mode' must be bool, not {mode!r}")
         super().__init__(recording=mode and not local.state.inference)
         self.mode = mode
-        super().__enter__()
-
-    def __enter__(self) -> None:
-        if not self._previous:
-            super().__enter__()
-        local.state.recording = self._settings["recording"]
-
-    def __call__(self, function: F) -> F:
-        if self._previous:
-            self.__exit__()
-        return super().__call__(function)
 
 
 class inference_mode(BareMode):

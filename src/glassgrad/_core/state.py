@@ -18,6 +18,8 @@ class State:
 
     __slots__ = (
         "backward_pass",
+        "check_nan",
+        "cut_listener",
         "dual_level",
         "forward_grad",
         "in_function",
@@ -25,6 +27,7 @@ class State:
         "interceptors",
         "invalid",
         "kernel",
+        "multithreading",
         "node_observers",
         "recorders",
         "recording",
@@ -49,6 +52,10 @@ class State:
         # Each is called as `observer(node, proceed)` around every node that backward runs.
         self.node_observers: tuple[Callable[[Any, Callable[[], Any]], Any], ...] = ()
         self.backward_pass: Any = None
+        self.multithreading = True
+        # Anomaly mode: whether it stops at NaNs, and whom to tell when a tensor loses its history.
+        self.check_nan = True
+        self.cut_listener: Callable[[Any, str], None] | None = None
         # Set when a kernel may have given birth to a NaN; whoever clears it checks the values.
         self.invalid = False
         self.kernel: str | None = None

@@ -5,7 +5,6 @@ Its operations are declared in `_ops` and bound to it there.
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar, overload
 
 from glassgrad._core import devices, dtypes
@@ -215,10 +214,7 @@ def edge_of(value: Any) -> Any:
     return value._edge
 
 
-# Anomaly mode listens here for the calls that cut a tensor off from its graph.
-cut_listeners: list[Callable[[Tensor, str], None]] = []
-
-
 def note_cut(tensor: Tensor, how: str) -> None:
-    for listener in cut_listeners:
+    """Tell anomaly mode that what is made from `tensor` here has no history."""
+    if tensor._edge is not None and (listener := local.state.cut_listener) is not None:
         listener(tensor, how)

@@ -89,6 +89,11 @@ class BackwardPass:
     def will_run(self, node: Node) -> bool:
         return self.wanted is None or node in self.wanted or node in self.targets
 
+    @functools.cached_property
+    def reached(self) -> set[Node]:
+        """Every node that this pass will bring a gradient to."""
+        return set(filter(self.will_run, schedule.reachable(self.roots)))
+
     def loop(self, state: State) -> None:
         """Plain nodes and plain gradients are dealt with here, all others by `visit` and `send`."""
         heap, grads, wanted, freed = self.heap, self.grads, self.wanted, self.freed

@@ -70,6 +70,7 @@ class Node:
     _is_stale = False
     _overwritten = False
     _allows_mutation = False
+    _checksums: dict[int, int] | None = None
 
     def __init_subclass__(cls) -> None:
         for index, (name, _) in enumerate(cls.__dict__.get("_sources", ())):
@@ -84,6 +85,14 @@ class Node:
 
     def _source(self, index: int) -> tuple[str, int | None]:
         return self._sources[index]
+
+    def _history_of(self, index: int, position: int) -> Node | None:
+        """The edge that a saved value had when it was saved."""
+        source = self._source(index)[1]
+        if source is None:
+            return None
+        edge: Node | None = self._edges[source + position] if source >= 0 else self._output(~source)
+        return edge
 
     def _link(self, edges: Edges, array: Array) -> None:
         """Take a place in the graph, as the node that made `array`."""
@@ -179,6 +188,8 @@ class AccumulateGrad(Node):
 
     # What became of the last gradient, for `debug.explain`.
     _outcome: Any = None
+    # Where anomaly mode saw a value computed from this leaf lose its history, and how.
+    _cuts: dict[Site, tuple[str, float]] | None = None
 
     def __init__(self, leaf: Tensor) -> None:
         self._edges = self._saved = ()

@@ -59,6 +59,8 @@ class Packed:
 
     def __init__(self, data: Any, unpack: Callable[[Any], Any]) -> None:
         self.data, self.unpack = data, unpack
+        # Kept where the hook made no copy, so that later writes are still noticed.
+        self.original: tuple[Any, ...] | None = None
 
 
 _constants: dict[Any, Array] = {}
@@ -95,7 +97,7 @@ def _array_of(node: Any, index: int, saved: Any) -> Any:
     if type(saved) is list:
         return [_array_of(node, index, part) for part in saved]
     if type(saved) is Packed:
-        return _unpacked(saved)._array
+        return _unpacked(node, index, saved)._array
     if type(saved) is Freed:
         _refuse_freed(node, saved)
     if isinstance(saved, NUMBER_TYPES):
@@ -116,13 +118,9 @@ def _tensor_of(node: Any, index: int, saved: Any, position: int) -> Any:
         return [_tensor_of(node, index, part, i) for i, part in enumerate(saved)]
     if type(saved) is Freed:
         _refuse_freed(node, saved)
-    source = node._source(index)[1]
-    if source is None:
-        edge = None
-    else:
-        edge = node._edges[source + position] if source >= 0 else node._output(~source)
+    source, edge = node._source(index)[1], node._history_of(index, position)
     if type(saved) is Packed:
-        unpacked = _unpacked(saved)
+        unpacked = _unpacked(node, index, saved)
         return share(unpacked._array, unpacked._storage, edge)
     array = _array_of(node, index, saved)
     if type(saved) is not tuple or array is not saved[0]:
@@ -134,6 +132,9 @@ def _tensor_of(node: Any, index: int, saved: Any, position: int) -> Any:
     if is_input and original is not None and original._array is array:
         if source is None or edge_of(original) is edge:
             return original
+    if original is None and getattr(edge, "_array", None) is array:
+        leaf: Tensor = edge.variable  # it has died, but its `.grad` may yet be read
+        return leaf
     return share(array, saved[3], edge)
 
 
@@ -143,13 +144,17 @@ def read_saved(node: Any, index: int) -> Any:
     return tuple(value) if type(value) is list else value
 
 
-def _unpacked(packed: Packed) -> Tensor:
+def _unpacked(node: Any, index: int, packed: Packed) -> Tensor:
     tensor = packed.unpack(packed.data)
     if not isinstance(tensor, Tensor):
         raise TypeError(
             "Output of saved tensor unpack_hook expected to be a Tensor but got result of type "
             f"{type(tensor).__name__}"
         )
+    saved = packed.original
+    if saved is not None and tensor._storage is saved[3] and not is_strict():
+        array = _array_of(node, index, saved)
+        return tensor if array is saved[0] else wrap(array)
     return tensor
 
 
@@ -209,9 +214,9 @@ def pack(node: Any, index: int, position: int | None, hooks: tuple[Any, Any]) ->
     """Replace one saved tensor with what the first of `hooks` makes of it."""
     values = list(node._saved)
     saved = values[index] if position is None else values[index][position]
-    if type(saved) is not tuple:
+    if type(saved) is not tuple and not getattr(saved, "ndim", 0):
         return
-    tensor = saved[5]()
+    tensor = saved[5]() if type(saved) is tuple else None
     if tensor is None or tensor._array is not saved[0] or saved[1].clock != saved[2]:
         tensor = _tensor_of(node, index, saved, position or 0)
     storage, version = tensor._storage, tensor._storage.version
@@ -222,11 +227,19 @@ def pack(node: Any, index: int, position: int | None, hooks: tuple[Any, Any]) ->
             "A saved tensor pack hook is modifying its input in place. Its input is the tensor "
             "that the program goes on using: make a copy first."
         )
+    if type(saved) is tuple and getattr(packed.data, "_storage", None) is saved[3]:
+        packed.original = saved
     if position is None:
         values[index] = packed
     else:
         values[index][position] = packed
     node._saved = tuple(values)
+
+
+def pack_all(node: Any, hooks: tuple[Any, Any]) -> None:
+    for index, saved in enumerate(node._saved):
+        for position in range(len(saved)) if type(saved) is list else (None,):
+            pack(node, index, position, hooks)
 
 
 class SavedTensor:

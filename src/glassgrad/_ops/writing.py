@@ -69,12 +69,22 @@ def assign(
         index = full_index([i if i is None else _index_for(array, i) for i in indices])
     log_write(target._storage, array, index, write_kind(state), user_site())
     state.run(_store, array, index, source, accumulate)
-    if not state.recording:
-        return
+    if state.recording:
+        record_write(target, value_edge, node_class, steps, indices, accumulate)
 
+
+def record_write(
+    target: Tensor,
+    value_edge: Any,
+    node_class: type[Write] | None = None,
+    steps: Steps = (),
+    indices: Sequence[Tensor | None] | None = None,
+    accumulate: bool = False,
+) -> None:
+    """Give the base of `target` the history that follows from a write."""
     view = target._view
     base = target if view is None else view.base
-    if value_edge is None and base._edge is None or dtypes.dtype_of(array.dtype).category < 2:
+    if value_edge is None and base._edge is None or dtypes.dtype_of(base._array.dtype).category < 2:
         return
     if view is not None:
         steps = view.steps_to(target) + steps
@@ -88,8 +98,7 @@ def assign(
         node._saved = ([save(index) for index in indices],)
         node._accumulate = accumulate
     set_edge(base, node)
-    if state.recorders:
-        announce(node)
+    announce(node)
 
 
 ASSIGN = Op("assign", assign)

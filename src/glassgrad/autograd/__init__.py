@@ -1,0 +1,29 @@
+"""Automatic differentiation: `backward`, `grad`, custom Functions, and the modes around them."""
+
+from glassgrad._core.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled, strict
+from glassgrad._engine import backward, grad
+from glassgrad._namespace import lazy_attributes as _lazy_attributes
+from glassgrad.autograd import graph
+from glassgrad.autograd.anomaly_mode import detect_anomaly, set_detect_anomaly
+from glassgrad.autograd.function import Function
+from glassgrad.autograd.grad_mode import is_multithreading_enabled, set_multithreading_enabled
+from glassgrad.autograd.variable import Variable
+
+__all__ = [
+    "Function",
+    "Variable",
+    "backward",
+    "detect_anomaly",
+    "enable_grad",
+    "grad",
+    "graph",
+    "inference_mode",
+    "is_multithreading_enabled",
+    "no_grad",
+    "set_detect_anomaly",
+    "set_grad_enabled",
+    "set_multithreading_enabled",
+    "strict",
+]
+
+__getattr__ = _lazy_attributes(__name__)

@@ -1,0 +1,176 @@
+"""The `ctx` of a custom Function, which is also its node in the graph."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from glassgrad._core.errors import warn_at_user
+from glassgrad._core.modes import is_strict
+from glassgrad._core.tensor import Tensor, edge_of, wrap
+from glassgrad._graph.node import Edges, Node, Unpack
+from glassgrad._graph.saved import Freed, SavedTensor, save, unpack_tensor
+from glassgrad.autograd._attributes import Watch
+
+
+class FunctionCtx:
+    """What `forward` tells the engine, and leaves for `backward`."""
+
+    to_save: tuple[Tensor | None, ...] | None = None
+    saved_for_forward: tuple[Tensor | None, ...] = ()
+    dirty_tensors: tuple[Tensor, ...] | None = None
+    non_differentiable: tuple[Tensor, ...] | None = None
+    materialize_grads = True
+    needs_input_grad: tuple[bool, ...]
+
+    def save_for_backward(self, *tensors: Tensor | None) -> None:
+        """Keep tensors for `backward`, which finds them in `saved_tensors`."""
+        self.to_save = tensors
+
+    def save_for_forward(self, *tensors: Tensor | None) -> None:
+        """Keep tensors for `jvp`, which finds them in `saved_tensors`."""
+        if not all(tensor is None or isinstance(tensor, Tensor) for tensor in tensors):
+            raise AssertionError(
+                "save_for_forward expects all arguments to be tensors; you should save "
+                "non-tensors as attributes on ctx."
+            )
+        self.saved_for_forward = tensors
+
+    def mark_dirty(self, *args: Tensor) -> None:
+        """Declare the inputs that `forward` has written to. It must return them too."""
+        self.dirty_tensors = args
+
+    def mark_non_differentiable(self, *args: Tensor) -> None:
+        """Declare the outputs that have no gradient."""
+        self.non_differentiable = args
+
+    def set_materialize_grads(self, value: bool) -> None:
+        """Choose whether `backward` gets zeros, or None, for an output that had no gradient."""
+        self.materialize_grads = value
+
+
+class _Remainder:
+    """Last among a ctx's saved values, so that it is freed with them."""
+
+    def __init__(self, edges: list[Any], watch: Watch | None) -> None:
+        self.edges = edges  # of the saved tensors that are neither inputs nor outputs
+        self.watch = watch
+
+
+class BackwardCFunction(FunctionCtx, Node):
+    """The base of the node classes of custom Functions."""
+
+    _runs_user_code = True
+    _forward_cls: ClassVar[Any]
+
+    _is_tensor_input: tuple[bool, ...] = ()
+    _blank_outputs: Sequence[Any] = ()  # for each output: backend, shape and dtype, or None
+    _saved_origins: Sequence[int | None] = ()
+    # While `jvp` runs, `saved_tensors` gives what was saved for it.
+    _in_jvp = False
+
+    def __init__(self) -> None:
+        self._edges = self._saved = ()
+
+    def _keep(self, inputs: Sequence[Tensor], outputs: Sequence[Any], watch: Watch | None) -> None:
+        """Save what `forward` asked for, now that the outputs have their history."""
+        tensors, origins, edges = self.to_save or (), [], []
+        places = {id(tensor): position for position, tensor in enumerate(inputs)}
+        places |= {
+            id(output): ~position
+            for position, output in enumerate(outputs)
+            if edge_of(output) is not None
+        }
+        for position, tensor in enumerate(tensors):
+            if tensor is not None and not isinstance(tensor, Tensor):
+                raise TypeError(
+                    f"save_for_backward can only save variables, but argument {position} is of "
+                    f"type {type(tensor).__name__}"
+                )
+            origins.append(places.get(id(tensor)))
+            edges.append(edge_of(tensor) if origins[-1] is None else None)
+        self._saved_origins = origins
+        if tensors or watch:
+            self._saved = (*map(save, tensors), _Remainder(edges, watch))
+
+    def _source(self, index: int) -> tuple[str, int | None]:
+        return f"saved_tensors[{index}]", self._saved_origins[index]
+
+    def _history_of(self, index: int, position: int) -> Node | None:
+        if self._saved_origins[index] is None:
+            edge: Node | None = self._saved[-1].edges[index]
+            return edge
+        return super()._history_of(index, position)
+
+    @property
+    def saved_tensors(self) -> tuple[Any, ...]:
+        """What `save_for_backward` was given."""
+        if self._in_jvp:
+            return self.saved_for_forward
+        return tuple([unpack_tensor(self, index) for index in range(len(self._saved_origins))])
+
+    @property
+    def saved_variables(self) -> tuple[Any, ...]:
+        warn_at_user("'saved_variables' is deprecated; use 'saved_tensors'", DeprecationWarning)
+        return self.saved_tensors
+
+    @property
+    def _raw_saved_tensors(self) -> tuple[SavedTensor, ...]:
+        if self._saved_origins and type(self._saved) is Freed:
+            unpack_tensor(self, 0)  # raises
+        return tuple(SavedTensor(self, index) for index in range(len(self._saved_origins)))
+
+    def apply(self, *grads: Any) -> Any:
+        """Call the Function's `backward`."""
+        return self._forward_cls._backward_method()(self, *grads)
+
+    def apply_jvp(self, *tangents: Any) -> Any:
+        """Call the Function's `jvp`."""
+        self._in_jvp = True
+        try:
+            return self._forward_cls.jvp(self, *tangents)
+        finally:
+            self._in_jvp = False
+
+    def _backward(self, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if type(self._saved) is tuple and self._saved and not is_strict():
+            if (watch := self._saved[-1].watch) is not None:
+                watch.check(self)
+        grads = list(grad)
+        for position, blank in enumerate(self._blank_outputs):
+            if grads[position] is None and blank is not None and self.materialize_grads:
+                xp, shape, dtype = blank
+                grads[position] = wrap(xp.zeros(shape, dtype))
+        results = self.apply(*grads)
+        return self._checked(results if isinstance(results, tuple) else (results,))
+
+    def _checked(self, results: tuple[Any, ...]) -> list[Any]:
+        name, count = type(self).__name__, len(self._is_tensor_input)
+        if len(results) < count or any(extra is not None for extra in results[count:]):
+            raise RuntimeError(
+                f"function {name} returned an incorrect number of gradients "
+                f"(expected {count}, got {len(results)})"
+            )
+        grads = []
+        for position, (is_tensor, result) in enumerate(zip(self._is_tensor_input, results), 1):
+            if result is not None and not is_tensor:
+                raise RuntimeError(
+                    f"function {name} returned a gradient different than None at position "
+                    f"{position}, but the corresponding forward input was not a Variable"
+                )
+            if result is not None and not isinstance(result, Tensor):
+                raise TypeError(f"expected Variable or None (got {type(result).__name__})")
+            if is_tensor:
+                grads.append(result)
+        for index, (grad, edge) in enumerate(zip(grads, self._edges)):
+            if grad is None or edge is None:
+                continue
+            given, shape = grad._array.shape, edge._shape
+            if len(given) < len(shape) or any(
+                n not in (1, m) for n, m in zip(shape[::-1], given[::-1])
+            ):
+                raise RuntimeError(
+                    f"Function {name} returned an invalid gradient at index {index} - got "
+                    f"{list(given)} but expected shape compatible with {list(shape)}"
+                )
+        return grads
