@@ -18,15 +18,32 @@ R = TypeVar("R")
 _NUMPY_SPELLINGS = {"axis": "dim", "keepdims": "keepdim"}
 
 
-def with_out(function: Callable[..., R]) -> Callable[..., R]:
-    """`function` with an `out=` keyword."""
+def with_out(function: Callable[..., R], exact: bool = False) -> Callable[..., R]:
+    """`function` with an `out=` keyword. If `exact`, that is never cast to, nor an input."""
 
     @functools.wraps(function)
     def wrapper(*args: Any, out: Any = None, **kwargs: Any) -> R:
         result = function(*args, **kwargs)
+        if exact and out is not None:
+            _check_exact_out(out, result, args)
         return result if out is None else cast(R, store_out(function.__name__, out, result))
 
     return wrapper
+
+
+def _check_exact_out(out: Any, result: Any, inputs: tuple[Any, ...]) -> None:
+    for target, value in zip(out, result) if isinstance(out, tuple | list) else [(out, result)]:
+        if not isinstance(target, Tensor):
+            continue  # `store_out` says so
+        if target.dtype is not value.dtype:
+            raise RuntimeError(
+                f"Expected out tensor to have dtype {value.dtype}, but got {target.dtype} instead"
+            )
+        if any(target is given for given in inputs):
+            raise RuntimeError(
+                "unsupported operation: some elements of the input tensor and the written-to tensor "
+                "refer to a single memory location. Pass another tensor as `out`."
+            )
 
 
 def with_numpy_spellings(function: F) -> F:
@@ -70,7 +87,7 @@ def public(
 @overload
 def public(*, out: Literal[False] = False, **options: Any) -> Callable[[F], F]: ...
 def public(function: Any = None, /, *, out: bool = False, **options: Any) -> Any:
-    """Export a function. Options: `name`, `aliases`, `method`, `inplace` and `out`."""
+    """Export a function. Options: `name`, `aliases`, `method`, `inplace`, `out`, `exact_out`."""
 
     def export(function: Any) -> Any:
         names = (options.get("name", function.__name__), *options.get("aliases", ()))
@@ -79,7 +96,7 @@ def public(function: Any = None, /, *, out: bool = False, **options: Any) -> Any
             bind(function, *names)
         if options.get("inplace"):
             bind(inplace_form(function), *(f"{name}_" for name in names))
-        return with_out(function) if out else function
+        return with_out(function, options.get("exact_out", False)) if out else function
 
     return export if function is None else export(function)
 

@@ -44,6 +44,8 @@ def clamp(
     if not input.dtype.is_floating_point:
         for bound in (min, max):
             input = input if bound is None else input.to(result_type(input, bound))
+    if input.dtype.is_floating_point:
+        min, max = -math.inf if min is None else min, math.inf if max is None else max
     return clamp_numbers(input, min, max)
 
 
@@ -187,14 +189,14 @@ def _check_parts(name: str, **parts: Tensor) -> None:
         )
 
 
-@public(name="complex", out=True)
+@public(name="complex", out=True, exact_out=True)
 def complex_(real: Tensor, imag: Tensor) -> Tensor:
     """Return the complex numbers with these real and imaginary parts."""
     _check_parts("complex", real=real, imag=imag)
     return from_parts(real, imag)
 
 
-@public(out=True)
+@public(out=True, exact_out=True)
 def polar(abs: Tensor, angle: Tensor) -> Tensor:
     """Return the complex numbers with these magnitudes and phases."""
     _check_parts("polar", abs=abs, angle=angle)

@@ -99,7 +99,7 @@ def _grid_source(input: Tensor, index: Tensor, src: Tensor) -> Tensor:
     return src[tuple(map(slice, index.shape))]
 
 
-@public(method=True, out=True)
+@public(method=True, out=True, exact_out=True)
 def gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False) -> Tensor:
     """Read one element for each of `index`: for dim 1, `result[i][j] = input[i][index[i][j]]`."""
     if sparse_grad:
@@ -217,7 +217,7 @@ def _listed_source(name: str, input: Tensor, index: Tensor, dim: int, source: Te
     return source
 
 
-@public(method=True, out=True)
+@public(method=True, out=True, exact_out=True)
 def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
     """Read the slices along `dim` that `index` lists."""
     return _shaped_like(select_slices(*_listed("index_select", input, dim, index)), input)
@@ -271,7 +271,7 @@ def index_reduce(
     return scatter_reduce(input, dim, grid, source, reduce, include_self=include_self)
 
 
-@public(method=True, out=True)
+@public(method=True, out=True, exact_out=True)
 def take(input: Tensor, index: Tensor) -> Tensor:
     """Read elements by their place in row-major order."""
     _check_indices("take", index, 0, input.numel(), IndexError, from_end=True)
@@ -286,7 +286,7 @@ def put(input: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) 
     return (add_slices if accumulate else copy_slices)(flat, index, source, 0).reshape(input.shape)
 
 
-@public(method=True, out=True)
+@public(method=True, out=True, exact_out=True)
 def masked_select(input: Tensor, mask: Tensor) -> Tensor:
     """Return a vector of the elements where `mask` is true."""
     return select_masked(*broadcast_tensors(input, checked_mask("masked_select", mask)))

@@ -144,7 +144,7 @@ def topk(input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: boo
     return _pick("topk", topk_along, input, dim, k, largest)
 
 
-@public(method=True, out=True)
+@public(method=True, out=True, exact_out=True)
 def kthvalue(input: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> Any:
     """Return the `k`th smallest `values` along `dim`, counting from one, and their `indices`."""
     k, size = operator.index(k), _size_along(input, dim)

@@ -34,19 +34,19 @@ def _extreme_dims(name: str, input: Tensor, dim: Dims) -> Shape:
     return nonempty_dims(name, input, wrap_dims(dim, input.ndim))
 
 
-@public(method=True, out=True)
+@public(method=True, out=True, exact_out=True)
 def amax(input: Tensor, dim: Dims = (), keepdim: bool = False) -> Tensor:
     """Return the largest element over `dim`. Equal elements share the gradient."""
     return amax_over(input, _extreme_dims("amax", input, dim), keepdim)
 
 
-@public(method=True, out=True)
+@public(method=True, out=True, exact_out=True)
 def amin(input: Tensor, dim: Dims = (), keepdim: bool = False) -> Tensor:
     """Return the smallest element over `dim`. Equal elements share the gradient."""
     return amin_over(input, _extreme_dims("amin", input, dim), keepdim)
 
 
-@public(method=True, out=True)
+@public(method=True, out=True, exact_out=True)
 def aminmax(input: Tensor, *, dim: int | None = None, keepdim: bool = False) -> Any:
     """Return the `min` and `max` over `dim`."""
     dims = _extreme_dims("aminmax", input, dim)

@@ -13,6 +13,7 @@ from glassgrad._graph.saved import save
 from glassgrad._kernels.elementwise import THRESHOLD
 from glassgrad._ops.dispatch import divert
 from glassgrad._ops.exports import bind
+from glassgrad._ops.guards import require_tensors
 from glassgrad._ops.namespaces import HOST_OPS, compiled_backward
 from glassgrad._ops.runtime import (
     attach,
@@ -866,6 +867,8 @@ table.where.bind(where, WhereBackward0)
 def eq(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
     """Return self == other."""
     state = local.state
+    if not (isinstance(input, Tensor)):
+        require_tensors("eq", input=input)
     args = (input, other)
     if state.interceptors or out is not None:
         return detour(table.eq, args, out)
@@ -886,6 +889,8 @@ bind(eq_, "eq_")
 def ne(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
     """Return self != other."""
     state = local.state
+    if not (isinstance(input, Tensor)):
+        require_tensors("ne", input=input)
     args = (input, other)
     if state.interceptors or out is not None:
         return detour(table.ne, args, out)
@@ -906,6 +911,8 @@ bind(ne_, "ne_", "not_equal_")
 def lt(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
     """Return self < other."""
     state = local.state
+    if not (isinstance(input, Tensor)):
+        require_tensors("lt", input=input)
     args = (input, other)
     if state.interceptors or out is not None:
         return detour(table.lt, args, out)
@@ -926,6 +933,8 @@ bind(lt_, "lt_", "less_")
 def le(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
     """Return self <= other."""
     state = local.state
+    if not (isinstance(input, Tensor)):
+        require_tensors("le", input=input)
     args = (input, other)
     if state.interceptors or out is not None:
         return detour(table.le, args, out)
@@ -946,6 +955,8 @@ bind(le_, "le_", "less_equal_")
 def gt(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
     """Return self > other."""
     state = local.state
+    if not (isinstance(input, Tensor)):
+        require_tensors("gt", input=input)
     args = (input, other)
     if state.interceptors or out is not None:
         return detour(table.gt, args, out)
@@ -966,6 +977,8 @@ bind(gt_, "gt_", "greater_")
 def ge(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
     """Return self >= other."""
     state = local.state
+    if not (isinstance(input, Tensor)):
+        require_tensors("ge", input=input)
     args = (input, other)
     if state.interceptors or out is not None:
         return detour(table.ge, args, out)

@@ -10,9 +10,11 @@ from glassgrad._core.tensor import Tensor, edge_of, wrap
 from glassgrad._core.types import Number
 from glassgrad._graph.node import Edges, Node, Unpack
 from glassgrad._graph.saved import save
+from glassgrad._kernels.elementwise import THRESHOLD
 from glassgrad._ops.dispatch import divert
 from glassgrad._ops.exports import bind
 from glassgrad._ops.guards import require_tensors
+from glassgrad._ops.namespaces import HOST_OPS, compiled_backward
 from glassgrad._ops.runtime import (
     attach,
     compute,
@@ -31,6 +33,8 @@ class MaximumBackward0(Node):
     _sources = (("self", 0), ("other", 1))
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and grad.size >= THRESHOLD:
+            return compiled_backward(node, grad, wanted, unpack)
         self = unpack(node, 0)
         other = unpack(node, 1)
         to_self = (table._share(ops, grad, self < other, self == other)) if wanted[0] else None
@@ -71,6 +75,8 @@ class MinimumBackward0(Node):
     _sources = (("self", 0), ("other", 1))
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and grad.size >= THRESHOLD:
+            return compiled_backward(node, grad, wanted, unpack)
         self = unpack(node, 0)
         other = unpack(node, 1)
         to_self = (table._share(ops, grad, self > other, self == other)) if wanted[0] else None
@@ -192,13 +198,15 @@ class ClampBackward1(Node):
     _argument_names = ("min", "max")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and grad.size >= THRESHOLD:
+            return compiled_backward(node, grad, wanted, unpack)
         (min, max) = node._args
         self = unpack(node, 0)
-        return (table._clamp_numbers_grad(ops, grad, self, min, max),)
+        return (ops.where((self >= min) & (self <= max), grad, 0),)
 
 
 def clamp_numbers(input: Tensor, min: Number | None, max: Number | None) -> Tensor:
-    """Bound each element by two numbers, of which one may be None."""
+    """Bound each element by two numbers. An open end is infinite, or None for integers."""
     state = local.state
     args = (input, min, max)
     if state.interceptors:
@@ -266,6 +274,8 @@ class ClampMinBackward0(Node):
     _sources = (("self", 0), ("min", 1))
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and grad.size >= THRESHOLD:
+            return compiled_backward(node, grad, wanted, unpack)
         self = unpack(node, 0)
         min = unpack(node, 1)
         to_self = (ops.where(self >= min, grad, 0)) if wanted[0] else None
@@ -312,6 +322,8 @@ class ClampMaxBackward0(Node):
     _sources = (("self", 0), ("max", 1))
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and grad.size >= THRESHOLD:
+            return compiled_backward(node, grad, wanted, unpack)
         self = unpack(node, 0)
         max = unpack(node, 1)
         to_self = (ops.where(self <= max, grad, 0)) if wanted[0] else None
@@ -403,6 +415,8 @@ class LerpBackward0(Node):
     _sources = (("self", 0), ("end", 1), ("weight", 2))
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and grad.size >= THRESHOLD:
+            return compiled_backward(node, grad, wanted, unpack)
         self = unpack(node, 0) if wanted[2] else None
         end = unpack(node, 1) if wanted[2] else None
         weight = unpack(node, 2) if wanted[0] or wanted[1] else None
@@ -491,6 +505,8 @@ class MaskedFillBackward0(Node):
     _sources = (("mask", None),)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and grad.size >= THRESHOLD:
+            return compiled_backward(node, grad, wanted, unpack)
         mask = unpack(node, 0)
         return (ops.where(mask, 0, grad),)
 

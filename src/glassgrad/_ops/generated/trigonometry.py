@@ -11,8 +11,10 @@ from glassgrad._core.tensor import Tensor, edge_of, wrap
 from glassgrad._core.types import Number
 from glassgrad._graph.node import Edges, Node, Unpack
 from glassgrad._graph.saved import save
+from glassgrad._kernels.elementwise import THRESHOLD
 from glassgrad._ops.exports import bind
 from glassgrad._ops.guards import require_tensors
+from glassgrad._ops.namespaces import HOST_OPS, compiled_backward
 from glassgrad._ops.runtime import (
     attach,
     compute_binary,
@@ -31,6 +33,8 @@ class SinBackward0(Node):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and grad.size >= THRESHOLD:
+            return compiled_backward(node, grad, wanted, unpack)
         self = unpack(node, 0)
         return (grad * ops.cos(self),)
 
@@ -71,6 +75,8 @@ class CosBackward0(Node):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and grad.size >= THRESHOLD:
+            return compiled_backward(node, grad, wanted, unpack)
         self = unpack(node, 0)
         return (grad * -ops.sin(self),)
 

@@ -334,37 +334,51 @@ def where(xp: Backend, condition: Mask, self: Array, other: Array) -> Array:
     return xp.where(condition, self, other)
 
 
-@op(None, elementwise=True, inplace=True)
+@op(None, elementwise=True, inplace=True, numbers=("other",))
 def eq(xp: Backend, self: Array, other: Array) -> Array:
     """Return self == other."""
     return self == other
 
 
-@op(None, elementwise=True, inplace=True, aliases=("not_equal",))
+@op(None, elementwise=True, inplace=True, aliases=("not_equal",), numbers=("other",))
 def ne(xp: Backend, self: Array, other: Array) -> Array:
     """Return self != other."""
     return self != other
 
 
-@op(None, elementwise=True, inplace=True, accepts="biuf", aliases=("less",))
+@op(None, elementwise=True, inplace=True, accepts="biuf", aliases=("less",), numbers=("other",))
 def lt(xp: Backend, self: Array, other: Array) -> Array:
     """Return self < other."""
     return self < other
 
 
-@op(None, elementwise=True, inplace=True, accepts="biuf", aliases=("less_equal",))
+@op(
+    None,
+    elementwise=True,
+    inplace=True,
+    accepts="biuf",
+    aliases=("less_equal",),
+    numbers=("other",),
+)
 def le(xp: Backend, self: Array, other: Array) -> Array:
     """Return self <= other."""
     return self <= other
 
 
-@op(None, elementwise=True, inplace=True, accepts="biuf", aliases=("greater",))
+@op(None, elementwise=True, inplace=True, accepts="biuf", aliases=("greater",), numbers=("other",))
 def gt(xp: Backend, self: Array, other: Array) -> Array:
     """Return self > other."""
     return self > other
 
 
-@op(None, elementwise=True, inplace=True, accepts="biuf", aliases=("greater_equal",))
+@op(
+    None,
+    elementwise=True,
+    inplace=True,
+    accepts="biuf",
+    aliases=("greater_equal",),
+    numbers=("other",),
+)
 def ge(xp: Backend, self: Array, other: Array) -> Array:
     """Return self >= other."""
     return self >= other

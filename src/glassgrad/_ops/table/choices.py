@@ -19,6 +19,7 @@ def _share(ops: Ops, grad: Array, loses: Array, ties: Array) -> Array:
     jvp=ELEMENTWISE,
     accepts="biuf",
     numbers=(),
+    compiled=True,
 )
 def maximum(xp: Backend, self: Array, other: Array) -> Array:
     """Return the larger of each pair, or NaN if either is. Equal elements share the gradient."""
@@ -32,6 +33,7 @@ def maximum(xp: Backend, self: Array, other: Array) -> Array:
     jvp=ELEMENTWISE,
     accepts="biuf",
     numbers=(),
+    compiled=True,
 )
 def minimum(xp: Backend, self: Array, other: Array) -> Array:
     """Return the smaller of each pair, or NaN if either is. Equal elements share the gradient."""
@@ -64,24 +66,17 @@ def fmin(xp: Backend, self: Array, other: Array) -> Array:
     return xp.fmin(self, other)
 
 
-def _clamp_numbers_grad(
-    ops: Ops, grad: Array, self: Array, min: Number | None, max: Number | None
-) -> Array:
-    if min is None or max is None:
-        return ops.where(self <= max if min is None else self >= min, grad, 0)
-    return ops.where((self >= min) & (self <= max), grad, 0)
-
-
 @op(
     "ClampBackward1",
-    self=_clamp_numbers_grad,
+    self=lambda ops, grad, self, min, max: ops.where((self >= min) & (self <= max), grad, 0),
     jvp=ELEMENTWISE,
     accepts="biuf",
     public=False,
-    samples=[sample((2, 3), min=-1.0, max=1.0), sample((2, 3), min=None, max=0.5)],
+    samples=[sample((2, 3), min=-1.0, max=1.0), sample((2, 3), min=-np.inf, max=0.5)],
+    compiled=True,
 )
 def clamp_numbers(xp: Backend, self: Array, min: Number | None, max: Number | None) -> Array:
-    """Bound each element by two numbers, of which one may be None."""
+    """Bound each element by two numbers. An open end is infinite, or None for integers."""
     return self.clip(min, max)
 
 
@@ -113,6 +108,7 @@ def _clamp_tensors_grads(
     elementwise=True,
     accepts="biuf",
     public=False,
+    samples=[sample((4, 3), (3,), (4, 1)), sample((4, 3), None, (3,))],
 )
 def clamp_tensors(xp: Backend, self: Array, min: Array | None, max: Array | None) -> Array:
     """Bound each element by two tensors, of which one may be None."""
@@ -128,6 +124,7 @@ def clamp_tensors(xp: Backend, self: Array, min: Array | None, max: Array | None
     accepts="biuf",
     numbers=("min",),
     inplace=True,
+    compiled=True,
 )
 def clamp_min(xp: Backend, self: Array, min: Array) -> Array:
     """Raise each element to at least `min`."""
@@ -142,6 +139,7 @@ def clamp_min(xp: Backend, self: Array, min: Array) -> Array:
     accepts="biuf",
     numbers=("max",),
     inplace=True,
+    compiled=True,
 )
 def clamp_max(xp: Backend, self: Array, max: Array) -> Array:
     """Lower each element to at most `max`."""
@@ -172,6 +170,7 @@ def heaviside(xp: Backend, self: Array, values: Array) -> Array:
     accepts="fc",
     numbers=("weight",),
     inplace=True,
+    compiled=True,
 )
 def lerp(xp: Backend, self: Array, end: Array, weight: Array) -> Array:
     """Return input + weight * (end - input), which is exact at both ends."""
@@ -199,6 +198,7 @@ def replace_nonfinite(xp: Backend, self: Array, nan: float, posinf: float, negin
     elementwise=True,
     public=False,
     samples=[sample((2, 3), np.array([True, False, True]), value=2.0)],
+    compiled=True,
 )
 def masked_fill_number(xp: Backend, self: Array, mask: Mask, value: Number) -> Array:
     """Return `input` with a number wherever `mask` is true."""

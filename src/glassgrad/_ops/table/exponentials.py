@@ -15,6 +15,7 @@ from glassgrad._ops.declare import ELEMENTWISE, TO_FLOAT, Ops, op, sample
     promote=TO_FLOAT,
     inplace=True,
     domain=(0.5, 3),
+    compiled=True,
 )
 def reciprocal(xp: Backend, self: Array) -> Array:
     """Return 1 / x for each element."""
@@ -28,6 +29,7 @@ def reciprocal(xp: Backend, self: Array) -> Array:
     promote=TO_FLOAT,
     inplace=True,
     domain=(0.5, 3),
+    compiled=True,
 )
 def rsqrt(xp: Backend, self: Array) -> Array:
     """Return 1 / sqrt(x) for each element."""
@@ -52,6 +54,7 @@ def exp2(xp: Backend, self: Array) -> Array:
     jvp=ELEMENTWISE,
     promote=TO_FLOAT,
     inplace=True,
+    compiled=True,
 )
 def expm1(xp: Backend, self: Array) -> Array:
     """Return exp(x) - 1, accurately for small x."""
@@ -91,6 +94,7 @@ def log10(xp: Backend, self: Array) -> Array:
     promote=TO_FLOAT,
     inplace=True,
     domain=(0.5, 3),
+    compiled=True,
 )
 def log1p(xp: Backend, self: Array) -> Array:
     """Return log(1 + x), accurately for small x."""

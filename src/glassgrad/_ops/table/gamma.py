@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-import importlib
 import math
-from typing import Any
 
 from glassgrad._core.types import Array, Backend
 from glassgrad._ops.declare import ELEMENTWISE, TO_FLOAT, Ops, op, sample
-
-
-def _scipy() -> Any:
-    return importlib.import_module("scipy.special")
+from glassgrad._ops.deferred import special
 
 
 @op(
@@ -22,10 +17,11 @@ def _scipy() -> Any:
     inplace=True,
     accepts="f",
     cpu_only=True,
+    compiled=True,
 )
 def erf(xp: Backend, self: Array) -> Array:
     """Return the error function of each element."""
-    return _scipy().erf(self)
+    return special.erf(self)
 
 
 @op(
@@ -39,7 +35,7 @@ def erf(xp: Backend, self: Array) -> Array:
 )
 def erfc(xp: Backend, self: Array) -> Array:
     """Return 1 - erf(x), accurately for large x."""
-    return _scipy().erfc(self)
+    return special.erfc(self)
 
 
 @op(
@@ -54,7 +50,7 @@ def erfc(xp: Backend, self: Array) -> Array:
 )
 def erfinv(xp: Backend, self: Array) -> Array:
     """Return the inverse error function of each element."""
-    return _scipy().erfinv(self)
+    return special.erfinv(self)
 
 
 @op(
@@ -69,7 +65,7 @@ def erfinv(xp: Backend, self: Array) -> Array:
 )
 def lgamma(xp: Backend, self: Array) -> Array:
     """Return log |Γ(x)| for each element."""
-    return _scipy().gammaln(self)
+    return special.gammaln(self)
 
 
 @op(
@@ -84,7 +80,7 @@ def lgamma(xp: Backend, self: Array) -> Array:
 )
 def digamma(xp: Backend, self: Array) -> Array:
     """Return the derivative of log Γ at each element."""
-    return _scipy().digamma(self)
+    return special.digamma(self)
 
 
 @op(
@@ -98,7 +94,7 @@ def digamma(xp: Backend, self: Array) -> Array:
 )
 def i0(xp: Backend, self: Array) -> Array:
     """Return the modified Bessel function of the first kind and order zero."""
-    return _scipy().i0(self)
+    return special.i0(self)
 
 
 @op(
@@ -114,7 +110,7 @@ def i0(xp: Backend, self: Array) -> Array:
 )
 def digamma_derivative(xp: Backend, self: Array, n: int) -> Array:
     """Return the `n`th derivative of the digamma function."""
-    return _scipy().polygamma(n, self).astype(self.dtype)
+    return special.polygamma(n, self).astype(self.dtype)
 
 
 def _gamma_density(ops: Ops, a: Array, x: Array) -> Array:
@@ -127,7 +123,7 @@ def _lower_gamma_by_shape(ops: Ops, a: Array, x: Array) -> Array:
     x = ops.where(constant, 1, x)
     # The terms fall like Poisson weights on both sides of k = x - a.
     reach = 9 * ops.sqrt(x) + 15
-    first = a + 1 + ops.clamp_numbers(ops.floor(x - a - reach), 0, None)
+    first = a + 1 + ops.clamp_numbers(ops.floor(x - a - reach), 0, math.inf)
     terms = 2 * int(max(ops.where(reach == reach, reach, 1).reshape((-1,)).tolist(), default=1))
     shapes = (first + k for k in range(terms))
     total = sum(_gamma_density(ops, s, x) * (ops.log(x) - ops.digamma(s)) for s in shapes)
@@ -148,7 +144,7 @@ def _lower_gamma_by_shape(ops: Ops, a: Array, x: Array) -> Array:
 )
 def igamma(xp: Backend, self: Array, other: Array) -> Array:
     """Return the regularized lower incomplete gamma function P(input, other)."""
-    return _scipy().gammainc(self, other)
+    return special.gammainc(self, other)
 
 
 @op(
@@ -165,4 +161,4 @@ def igamma(xp: Backend, self: Array, other: Array) -> Array:
 )
 def igammac(xp: Backend, self: Array, other: Array) -> Array:
     """Return the regularized upper incomplete gamma function 1 - P(input, other)."""
-    return _scipy().gammaincc(self, other)
+    return special.gammaincc(self, other)

@@ -16,6 +16,7 @@ from glassgrad._ops.declare import TO_FLOAT, op
     accepts="iufc",
     inplace=True,
     aliases=("absolute",),
+    compiled=True,
 )
 def abs(xp: Backend, self: Array) -> Array:
     """Return the magnitude of each element."""

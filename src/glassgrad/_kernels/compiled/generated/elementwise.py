@@ -396,6 +396,194 @@ def addcdiv_grad_tensor2(grad: Any, tensor1: Any, tensor2: Any, value: Any) -> A
     return -grad * (value * tensor1 / (tensor2 * tensor2))
 
 
+@scalar
+def maximum_forward(self: Any, other: Any) -> Any:
+    return scalars.maximum(self, other)
+
+
+@scalar
+def _choices_share(grad: Any, loses: Any, ties: Any) -> Any:
+    return scalars.where(loses, 0, scalars.where(ties, grad / 2, grad))
+
+
+@scalar
+def maximum_grad_self(grad: Any, self: Any, other: Any) -> Any:
+    return _choices_share(grad, self < other, self == other)
+
+
+@scalar
+def maximum_grad_other(grad: Any, self: Any, other: Any) -> Any:
+    return _choices_share(grad, other < self, self == other)
+
+
+@scalar
+def minimum_forward(self: Any, other: Any) -> Any:
+    return scalars.minimum(self, other)
+
+
+@scalar
+def minimum_grad_self(grad: Any, self: Any, other: Any) -> Any:
+    return _choices_share(grad, self > other, self == other)
+
+
+@scalar
+def minimum_grad_other(grad: Any, self: Any, other: Any) -> Any:
+    return _choices_share(grad, other > self, self == other)
+
+
+@scalar
+def clamp_numbers_forward(self: Any, min: Any, max: Any) -> Any:
+    return scalars.clip(self, min, max)
+
+
+@scalar
+def clamp_numbers_grad_self(grad: Any, self: Any, min: Any, max: Any) -> Any:
+    return scalars.where((self >= min) & (self <= max), grad, 0)
+
+
+@scalar
+def clamp_min_forward(self: Any, min: Any) -> Any:
+    return scalars.maximum(self, min)
+
+
+@scalar
+def clamp_min_grad_self(grad: Any, self: Any, min: Any) -> Any:
+    return scalars.where(self >= min, grad, 0)
+
+
+@scalar
+def clamp_min_grad_min(grad: Any, self: Any, min: Any) -> Any:
+    return scalars.where(self < min, grad, 0)
+
+
+@scalar
+def clamp_max_forward(self: Any, max: Any) -> Any:
+    return scalars.minimum(self, max)
+
+
+@scalar
+def clamp_max_grad_self(grad: Any, self: Any, max: Any) -> Any:
+    return scalars.where(self <= max, grad, 0)
+
+
+@scalar
+def clamp_max_grad_max(grad: Any, self: Any, max: Any) -> Any:
+    return scalars.where(self > max, grad, 0)
+
+
+@scalar
+def lerp_forward(self: Any, end: Any, weight: Any) -> Any:
+    gap = end - self
+    return scalars.where(
+        scalars.absolute(weight) < 0.5, self + weight * gap, end - gap * (1 - weight)
+    )
+
+
+@scalar
+def lerp_grad_self(grad: Any, weight: Any) -> Any:
+    return grad * (1 - weight)
+
+
+@scalar
+def lerp_grad_end(grad: Any, weight: Any) -> Any:
+    return grad * weight
+
+
+@scalar
+def lerp_grad_weight(grad: Any, self: Any, end: Any) -> Any:
+    return grad * (end - self)
+
+
+@scalar
+def masked_fill_number_forward(self: Any, mask: Any, value: Any) -> Any:
+    return scalars.where(mask, value, self)
+
+
+@scalar
+def masked_fill_number_grad_self(grad: Any, mask: Any) -> Any:
+    return scalars.where(mask, 0, grad)
+
+
+@scalar
+def reciprocal_forward(self: Any) -> Any:
+    return 1 / self
+
+
+@scalar
+def reciprocal_grad_self(grad: Any, result: Any) -> Any:
+    return -grad * (result * result)
+
+
+@scalar
+def rsqrt_forward(self: Any) -> Any:
+    return 1 / scalars.sqrt(self)
+
+
+@scalar
+def rsqrt_grad_self(grad: Any, result: Any) -> Any:
+    return -0.5 * grad * (result * result * result)
+
+
+@scalar
+def expm1_forward(self: Any) -> Any:
+    return scalars.expm1(self)
+
+
+@scalar
+def expm1_grad_self(grad: Any, result: Any) -> Any:
+    return grad * (result + 1)
+
+
+@scalar
+def log1p_forward(self: Any) -> Any:
+    return scalars.log1p(self)
+
+
+@scalar
+def log1p_grad_self(grad: Any, self: Any) -> Any:
+    return grad / (self + 1)
+
+
+@scalar
+def erf_forward(self: Any) -> Any:
+    return scalars.erf(self)
+
+
+@scalar
+def erf_grad_self(grad: Any, self: Any) -> Any:
+    return grad * scalars.exp(-self * self) * (2 / math.sqrt(math.pi))
+
+
+@scalar
+def abs_forward(self: Any) -> Any:
+    return scalars.absolute(self)
+
+
+@scalar
+def abs_grad_self(grad: Any, self: Any) -> Any:
+    return grad * scalars.sign(self)
+
+
+@scalar
+def sin_forward(self: Any) -> Any:
+    return scalars.sin(self)
+
+
+@scalar
+def sin_grad_self(grad: Any, self: Any) -> Any:
+    return grad * scalars.cos(self)
+
+
+@scalar
+def cos_forward(self: Any) -> Any:
+    return scalars.cos(self)
+
+
+@scalar
+def cos_grad_self(grad: Any, self: Any) -> Any:
+    return grad * -scalars.sin(self)
+
+
 # Each function, and the kinds of its parameters.
 KERNELS = {
     "relu": (relu_forward, "a"),
@@ -468,4 +656,40 @@ KERNELS = {
     "addcdiv": (addcdiv_forward, "aaan"),
     "addcdiv_grad_tensor1": (addcdiv_grad_tensor1, "aan"),
     "addcdiv_grad_tensor2": (addcdiv_grad_tensor2, "aaan"),
+    "maximum": (maximum_forward, "aa"),
+    "maximum_grad_self": (maximum_grad_self, "aaa"),
+    "maximum_grad_other": (maximum_grad_other, "aaa"),
+    "minimum": (minimum_forward, "aa"),
+    "minimum_grad_self": (minimum_grad_self, "aaa"),
+    "minimum_grad_other": (minimum_grad_other, "aaa"),
+    "clamp_numbers": (clamp_numbers_forward, "ann"),
+    "clamp_numbers_grad_self": (clamp_numbers_grad_self, "aann"),
+    "clamp_min": (clamp_min_forward, "aa"),
+    "clamp_min_grad_self": (clamp_min_grad_self, "aaa"),
+    "clamp_min_grad_min": (clamp_min_grad_min, "aaa"),
+    "clamp_max": (clamp_max_forward, "aa"),
+    "clamp_max_grad_self": (clamp_max_grad_self, "aaa"),
+    "clamp_max_grad_max": (clamp_max_grad_max, "aaa"),
+    "lerp": (lerp_forward, "aaa"),
+    "lerp_grad_self": (lerp_grad_self, "aa"),
+    "lerp_grad_end": (lerp_grad_end, "aa"),
+    "lerp_grad_weight": (lerp_grad_weight, "aaa"),
+    "masked_fill_number": (masked_fill_number_forward, "amn"),
+    "masked_fill_number_grad_self": (masked_fill_number_grad_self, "am"),
+    "reciprocal": (reciprocal_forward, "a"),
+    "reciprocal_grad_self": (reciprocal_grad_self, "aa"),
+    "rsqrt": (rsqrt_forward, "a"),
+    "rsqrt_grad_self": (rsqrt_grad_self, "aa"),
+    "expm1": (expm1_forward, "a"),
+    "expm1_grad_self": (expm1_grad_self, "aa"),
+    "log1p": (log1p_forward, "a"),
+    "log1p_grad_self": (log1p_grad_self, "aa"),
+    "erf": (erf_forward, "a"),
+    "erf_grad_self": (erf_grad_self, "aa"),
+    "abs": (abs_forward, "a"),
+    "abs_grad_self": (abs_grad_self, "aa"),
+    "sin": (sin_forward, "a"),
+    "sin_grad_self": (sin_grad_self, "aa"),
+    "cos": (cos_forward, "a"),
+    "cos_grad_self": (cos_grad_self, "aa"),
 }
