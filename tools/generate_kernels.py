@@ -14,7 +14,7 @@ from tools.table import PACKAGE, Declaration, Module, declarations, read_module
 
 NAMESPACES = ("xp", "ops")
 # NumPy's and the table's names for what `compiled.scalars` calls otherwise.
-SPELLINGS = {"abs": "absolute", "sgn": "sign", "true_divide": "divide"}
+SPELLINGS = {"abs": "absolute", "true_divide": "divide"}
 OPERATORS = {"add": ast.Add, "subtract": ast.Sub, "multiply": ast.Mult, "divide": ast.Div}
 HEAD = '''\
 """Written by `python -m tools.generate` from the op table. Change the table."""

@@ -36,7 +36,11 @@ def sgn(xp: Backend, self: Array) -> Array:
     """Return x / |x|, or zero where x is zero: `sign`, extended to complex numbers."""
     if self.dtype.kind == "c":
         return xp.where(self == 0, 0, self / xp.abs(self))
-    return self if self.dtype.kind == "b" else (self > 0).astype(self.dtype) - (self < 0)
+    return (
+        self
+        if self.dtype.kind == "b"
+        else (self > 0).astype(self.dtype) - (self < 0).astype(self.dtype)
+    )
 
 
 def _angle_grad(gg: Any, grad: Any, self: Any) -> Any:

@@ -560,8 +560,13 @@ def abs_forward(self: Any) -> Any:
 
 
 @scalar
+def sgn_forward(self: Any) -> Any:
+    return scalars.like(self, self > 0) - scalars.like(self, self < 0)
+
+
+@scalar
 def abs_grad_self(grad: Any, self: Any) -> Any:
-    return grad * scalars.sign(self)
+    return grad * sgn_forward(self)
 
 
 @scalar
