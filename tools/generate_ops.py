@@ -264,7 +264,9 @@ class OpWriter:
     def readers(self, name: str) -> list[str]:
         """The operands whose formulas need `name`; empty if it is always needed."""
         op = self.op
-        if any(formula and name in formula.parameters for formula in (op.joint, op.fused)):
+        if op.joint and name in op.joint.parameters:
+            return []
+        if op.fused and name in op.fused.parameters and name not in op.fused.optional:
             return []
         readers = [
             operand for operand, formula in op.formulas.items() if name in formula.parameters

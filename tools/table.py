@@ -56,6 +56,8 @@ class Formula:
 
     expression: ast.expr
     parameters: list[str]
+    # Those annotated `| None`: a `fused` shortcut gets them only if a wanted formula reads them.
+    optional: list[str]
 
 
 @dataclass
@@ -143,7 +145,11 @@ class Declaration:
                 found = read_module(source.module).definitions.get(expression.id)
         if not isinstance(found, (ast.Lambda, ast.FunctionDef)):
             raise self.error(f"`{option}` must be a lambda or the name of a function")
-        return Formula(expression, [argument.arg for argument in found.args.args])
+        arguments = found.args.args
+        optional = [
+            a.arg for a in arguments if a.annotation and "None" in ast.unparse(a.annotation)
+        ]
+        return Formula(expression, [argument.arg for argument in arguments], optional)
 
 
 def decorator_call(function: ast.FunctionDef | ast.ClassDef, name: str) -> ast.Call | None:

@@ -45,11 +45,6 @@ def test_attention_to_no_keys_is_zero(dtype):
     np.testing.assert_array_equal(output, np.zeros_like(query), strict=True)
 
 
-def lstm_with_gates(gates, *rest):
-    gates = gates.copy()
-    return gates, *recurrent.lstm_steps(gates, *rest)
-
-
 def test_lstm_steps_and_their_gradients_match_numpy(dtype):
     rng = np.random.default_rng(2)
     for case in range(60):
@@ -59,7 +54,7 @@ def test_lstm_steps_and_their_gradients_match_numpy(dtype):
             sums.flat[rng.integers(sums.size, size=3)] = [np.nan, np.inf, -1e30]
         hidden, cell, *last = (random_array(rng, (batch, size), dtype) for _ in range(4))
         weight = random_array(rng, (4 * size, size), dtype) / dtype(size)
-        gates, _, cells = assert_paths_agree(rng, lstm_with_gates, sums, hidden, cell, weight)
+        _, cells, gates = assert_paths_agree(rng, recurrent.lstm_steps, sums, hidden, cell, weight)
 
         grads = (random_array(rng, cells.shape, dtype), *last)
         assert_paths_agree(rng, recurrent.lstm_steps_backward, grads, gates, cells, cell, weight)

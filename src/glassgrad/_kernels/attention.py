@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 
 from glassgrad._core.devices import backend_of
+from glassgrad._core.layout import memory_order
 from glassgrad._core.types import Array, Shape
-from glassgrad._kernels import buffers, compiler, products, threads
+from glassgrad._kernels import buffers, compiler, products, softmax, threads, windows
 
 # With fewer queries, as when decoding, most lanes of the fused kernel would be idle.
 FEWEST_QUERIES = 6
-# Heads lie side by side in memory, so that joining them afterwards copies nothing.
-_POSITIONS_OUTSIDE_HEADS = (0, 2, 1, 3)
 
 
 def forward(
@@ -23,9 +22,9 @@ def forward(
     """`softmax(scale * query @ key.mT + mask) @ value`."""
     cost = _cost(query, key, value, mask)
     if not cost:
-        return _weights(query, key, mask, causal, scale) @ value
+        return windows.in_order(_weights(query, key, mask, causal, scale) @ value, _order(query))
     compiled = compiler.load("attention")
-    output = _empty((*query.shape[:3], value.shape[3]), query.dtype)
+    output = buffers.empty_in_order((*query.shape[:3], value.shape[3]), query.dtype, _order(query))
     count = query.shape[0] * query.shape[1] * -(-query.shape[2] // compiled.QUERIES)
     _launch(compiled.attend, count, cost, (query, key, value, mask), causal, scale, [output])
     return output
@@ -43,7 +42,7 @@ def backward(
     """The gradients of the query, the key and the value."""
     cost = _cost(query, key, value, mask)
     if cost and grad.shape == (*query.shape[:3], value.shape[3]) and products.compilable(grad, key):
-        grads = [_empty(operand.shape, grad.dtype) for operand in (query, key, value)]
+        grads = [buffers.empty_in_order(x.shape, x.dtype, _order(x)) for x in (query, key, value)]
         kernel, heads = compiler.load("attention").attend_backward, query.shape[0] * query.shape[1]
         _launch(kernel, heads, cost, (query, key, value, mask), causal, scale, [grad, *grads])
         return grads[0], grads[1], grads[2]
@@ -52,6 +51,14 @@ def backward(
     changes -= (weights * changes).sum(3, keepdims=True)
     changes *= weights * scale
     return changes @ key, changes.swapaxes(2, 3) @ query, weights.swapaxes(2, 3) @ grad
+
+
+def softmax_or_zeros(scores: Array) -> Array:
+    """The softmax of each row, or zeros where every score is minus infinity."""
+    xp, weights = backend_of(scores), softmax.softmax(scores, scores.ndim - 1, False)
+    if xp is not np or np.isnan(weights[..., :1]).any():
+        weights = xp.where((scores == -xp.inf).all(-1, keepdims=True), 0, weights)
+    return weights
 
 
 def warm_up(dtype: Any) -> None:
@@ -66,12 +73,7 @@ def _weights(query: Array, key: Array, mask: Array | None, causal: bool, scale: 
         scores += mask
     if causal:
         scores = xp.where(xp.tri(*scores.shape[2:], dtype=bool), scores, -xp.inf)
-    if not scores.size:
-        return scores
-    scores -= xp.maximum(scores.max(3, keepdims=True), xp.finfo(scores.dtype).min)
-    xp.exp(scores, out=scores)
-    scores /= xp.maximum(scores.sum(3, keepdims=True), 1)
-    return scores
+    return softmax_or_zeros(scores)
 
 
 def _cost(query: Array, key: Array, value: Array, mask: Array | None) -> int:
@@ -85,8 +87,10 @@ def _cost(query: Array, key: Array, value: Array, mask: Array | None) -> int:
     return cost if suitable and products.compilable(query, key, value, mask) else 0
 
 
-def _empty(shape: Shape, dtype: Any) -> Array:
-    return buffers.empty_in_order(shape, dtype, _POSITIONS_OUTSIDE_HEADS)
+def _order(operand: Array) -> Shape | None:
+    """A result lies in memory as its operand does, so that joining the heads copies nothing."""
+    order = memory_order(operand.shape[:3], operand.strides[:3])
+    return None if order == (0, 1, 2) else (*order, 3)
 
 
 def _launch(

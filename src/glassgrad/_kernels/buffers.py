@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from glassgrad._core.layout import strides_in_order
 from glassgrad._core.types import Array, Shape
 
 SMALLEST = 32 << 10
@@ -98,16 +99,8 @@ def empty_in_order(shape: Shape, dtype: Any, order: Shape | None) -> Array:
     """`empty`, with the dimensions in `order` from the outermost in memory, or in C's."""
     if order is None:
         return empty(shape, dtype)
-    return empty(shape, dtype, dense_strides(shape, np.dtype(dtype).itemsize, order))
-
-
-def dense_strides(shape: Shape, itemsize: int, order: Shape) -> Shape:
-    """The strides, in bytes, of an array whose dimensions lie in memory in `order`."""
-    strides = [0] * len(shape)
-    for dim in reversed(order):
-        strides[dim] = itemsize
-        itemsize *= shape[dim]
-    return tuple(strides)
+    itemsize = np.dtype(dtype).itemsize
+    return empty(shape, dtype, tuple([step * itemsize for step in strides_in_order(shape, order)]))
 
 
 def is_pooled(array: Array) -> bool:

@@ -24,11 +24,16 @@ Gradients = tuple[Array | None, Array | None, Array | None]
 
 
 def forward(
-    image: Array, weight: Array, bias: Array | None, sliding: Sliding, groups: int
+    image: Array,
+    weight: Array,
+    bias: Array | None,
+    sliding: Sliding,
+    groups: int,
+    positions: Shape | None = None,
 ) -> Array:
-    """The cross-correlation of `image` with `weight`, plus `bias`."""
+    """The cross-correlation of `image` with `weight`, plus `bias`, at the first `positions`."""
     kernel = weight.shape[2:]
-    positions = sliding.positions(image.shape[2:], kernel)
+    positions = positions or sliding.positions(image.shape[2:], kernel)
     shape = (image.shape[0], weight.shape[0], *positions)
     _check(shape, image.shape, weight.shape, sliding, groups)
     if bias is not None and bias.shape != weight.shape[:1]:

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from glassgrad._core.layout import strides_in_order
 from glassgrad._core.types import Array, Shape
-from glassgrad._kernels import buffers, products, windows
+from glassgrad._kernels import products, windows
 from glassgrad._kernels.windows import Sliding
 
 # Positions are taken about this many at a time. Several small images make up one chunk.
@@ -107,7 +108,7 @@ def _padded_layout(geometry: Geometry, channels_last: bool) -> tuple[Shape, int]
         channels = products.whole_vectors(channels, geometry.dtype)
     shape = (1, channels, *sliding.padded(geometry.shape[1:]))
     order = windows.channels_last(len(shape)) if channels_last else tuple(range(len(shape)))
-    image, *strides = buffers.dense_strides(shape, geometry.dtype.itemsize, order)
+    image, *strides = (step * geometry.dtype.itemsize for step in strides_in_order(shape, order))
     interior = sum(pad * step for pad, step in zip(sliding.padding, strides[1:]))
     return (image + -image % _CACHE_LINE, *strides), interior
 

@@ -13,30 +13,28 @@ from glassgrad._kernels import buffers, compiler, copies, products, threads
 from glassgrad._kernels.copies import contiguous
 
 
-def lstm_steps(gates: Array, hidden: Array, cell: Array, weight: Array) -> tuple[Array, Array]:
-    """Every hidden and cell state. `gates` holds the input's shares, and becomes the gates."""
-    shape = (len(gates), *cell.shape)
-    if _is_compiled(gates, weight, hidden, cell):
-        hiddens, cells = buffers.empty(shape, gates.dtype), buffers.empty(shape, gates.dtype)
-        weights, first = (
-            products.packed(weight.T[None]),
-            (contiguous(hidden)[None], contiguous(cell)[None]),
-        )
-        _launch(
-            compiler.load("recurrent").lstm_steps, gates, [gates, weights, *first, hiddens, cells]
-        )
-        return hiddens, cells
-    xp = backend_of(gates)
-    hiddens, cells = xp.empty(shape, gates.dtype), xp.empty(shape, gates.dtype)
+def lstm_steps(
+    shares: Array, hidden: Array, cell: Array, weight: Array
+) -> tuple[Array, Array, Array]:
+    """Every hidden state, cell state and gate, from the input's `shares` of the gates' sums."""
+    shapes = [(len(shares), *cell.shape)] * 2 + [shares.shape]
+    if _is_compiled(shares, weight, hidden, cell):
+        hiddens, cells, gates = (buffers.empty(shape, shares.dtype) for shape in shapes)
+        given = [contiguous(array) for array in (shares, hidden[None], cell[None])]
+        arrays = [*given, products.packed(weight.T[None]), hiddens, cells, gates]
+        _launch(compiler.load("recurrent").lstm_steps, gates, arrays)
+        return hiddens, cells, gates
+    xp = backend_of(shares)
+    hiddens, cells, gates = (xp.empty(shape, shares.dtype) for shape in shapes)
     for step, sums in enumerate(gates):
-        sums += hidden @ weight.T
+        xp.add(shares[step], hidden @ weight.T, out=sums)
         admit, keep, candidate, show = _split(sums)
         squashed = xp.tanh(candidate)
         sums[...] = 1 / (1 + xp.exp(-sums))
         candidate[...] = squashed
         cells[step] = cell = keep * cell + admit * candidate
         hiddens[step] = hidden = show * xp.tanh(cell)
-    return hiddens, cells
+    return hiddens, cells, gates
 
 
 def lstm_steps_backward(
@@ -53,7 +51,12 @@ def lstm_steps_backward(
         grad_gates = buffers.empty(gates.shape, gates.dtype)
         grad_hidden, grad_cell = copies.copy(grad_hidden), copies.copy(grad_cell)
         changing = [contiguous(grad), grad_hidden[None], grad_cell[None], grad_gates]
-        saved = [gates, contiguous(cells), contiguous(cell)[None], products.packed(weight[None])]
+        saved = [
+            contiguous(gates),
+            contiguous(cells),
+            contiguous(cell)[None],
+            products.packed(weight[None]),
+        ]
         _launch(compiler.load("recurrent").lstm_steps_backward, gates, changing + saved)
         return grad_gates, grad_hidden, grad_cell
     xp = backend_of(gates)
@@ -74,7 +77,7 @@ def lstm_steps_backward(
 def warm_up(dtype: Any) -> None:
     gates, state = np.ones((8, 8, 256), dtype), np.ones((8, 64), dtype)
     weight = np.ones((256, 64), dtype)
-    hiddens, cells = lstm_steps(gates, state, state, weight)
+    hiddens, cells, gates = lstm_steps(gates, state, state, weight)
     lstm_steps_backward((hiddens, state, state), gates, cells, state, weight)
 
 
@@ -91,7 +94,7 @@ def _is_compiled(gates: Array, weight: Array, *states: Array) -> bool:
         shapes = ", ".join(str(array.shape) for array in (gates, weight, *states))
         raise ValueError(f"an LSTM's gates, weight and states cannot have the shapes {shapes}")
     large = gates.size * size > products.THRESHOLD
-    return large and gates.flags.c_contiguous and products.compilable(gates, weight, *states)
+    return large and products.compilable(gates, weight, *states)
 
 
 def _launch(kernel: Any, gates: Array, arrays: list[Array]) -> None:

@@ -29,8 +29,7 @@ def _packed(table: int, weights: int) -> Any:
 
 @kernel
 def lstm_steps(part: int, start: int, stop: int, table: int, zero: Any, arrays: Any) -> None:
-    """`gates` arrives holding the input's share of each gate, and leaves holding the gates."""
-    gates, weights, first_hidden, first_cell, hiddens, cells, scratches = arrays
+    shares, first_hidden, first_cell, weights, hiddens, cells, gates, scratches = arrays
     size, itemsize = size_of(cells, 2), entry(table, gemm.ITEMSIZE)
     sizes, right = (stop - start, 4 * size, size), _packed(table, weights)
     for step in range(size_of(gates, 0)):
@@ -39,6 +38,7 @@ def lstm_steps(part: int, start: int, stop: int, table: int, zero: Any, arrays: 
             (hidden, size * itemsize, itemsize),
             (_at(gates, step, start), 4 * size * itemsize),
         )
+        gemm.copy_block(table, sizes[:2], (_at(shares, step, start), sums[1], itemsize), sums, 0)
         gemm.multiply(table, row_of(scratches, part), sizes, left, right, sums, 0, 1)
         for row in range(start, stop):
             gate = pointer_to(_at(gates, step, row), zero)

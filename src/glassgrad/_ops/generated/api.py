@@ -74,6 +74,16 @@ from glassgrad._ops.composites.conversion import (
     is_tensor,
     numel,
 )
+from glassgrad._ops.composites.convolution import (
+    conv1d,
+    conv2d,
+    conv3d,
+    conv_tbc,
+    conv_transpose1d,
+    conv_transpose2d,
+    conv_transpose3d,
+    convolution,
+)
 from glassgrad._ops.composites.copying import (
     alias_copy,
     as_strided_copy,
@@ -222,6 +232,13 @@ from glassgrad._ops.composites.pieces import chunk, split, split_with_sizes, unb
 from glassgrad._ops.composites.pieces import chunk as unsafe_chunk
 from glassgrad._ops.composites.pieces import split as unsafe_split
 from glassgrad._ops.composites.pieces import split_with_sizes as unsafe_split_with_sizes
+from glassgrad._ops.composites.pooling import (
+    adaptive_avg_pool1d,
+    avg_pool1d,
+    max_pool1d,
+    max_pool2d,
+    max_pool3d,
+)
 from glassgrad._ops.composites.printing import set_printoptions
 from glassgrad._ops.composites.products import matmul
 from glassgrad._ops.composites.properties import (
@@ -377,17 +394,21 @@ from glassgrad._ops.composites.views import (
 from glassgrad._ops.composites.views import transpose as swapaxes
 from glassgrad._ops.composites.views import transpose as swapdims
 from glassgrad._ops.generated import conversion as _generated_conversion  # noqa: F401
+from glassgrad._ops.generated import convolution as _generated_convolution  # noqa: F401
 from glassgrad._ops.generated import embedding as _generated_embedding  # noqa: F401
 from glassgrad._ops.generated import factorizations as _generated_factorizations  # noqa: F401
 from glassgrad._ops.generated import fourier as _generated_fourier  # noqa: F401
 from glassgrad._ops.generated import gathering as _generated_gathering  # noqa: F401
 from glassgrad._ops.generated import indexing as _generated_indexing  # noqa: F401
+from glassgrad._ops.generated import linear as _generated_linear  # noqa: F401
 from glassgrad._ops.generated import losses as _generated_losses  # noqa: F401
 from glassgrad._ops.generated import normalization as _generated_normalization  # noqa: F401
+from glassgrad._ops.generated import pooling as _generated_pooling  # noqa: F401
 from glassgrad._ops.generated import ranking as _generated_ranking  # noqa: F401
 from glassgrad._ops.generated import reductions as _generated_reductions  # noqa: F401
 from glassgrad._ops.generated import resampling as _generated_resampling  # noqa: F401
 from glassgrad._ops.generated import scans as _generated_scans  # noqa: F401
+from glassgrad._ops.generated import sequences as _generated_sequences  # noqa: F401
 from glassgrad._ops.generated import softmax as _generated_softmax  # noqa: F401
 from glassgrad._ops.generated import solvers as _generated_solvers  # noqa: F401
 from glassgrad._ops.generated import special_functions as _generated_special_functions  # noqa: F401
@@ -528,6 +549,7 @@ __all__ = [
     "absolute",
     "acos",
     "acosh",
+    "adaptive_avg_pool1d",
     "add",
     "addbmm",
     "addcdiv",
@@ -571,6 +593,7 @@ __all__ = [
     "atleast_1d",
     "atleast_2d",
     "atleast_3d",
+    "avg_pool1d",
     "baddbmm",
     "bartlett_window",
     "batch_norm",
@@ -615,6 +638,14 @@ __all__ = [
     "conj",
     "conj_physical",
     "constant_pad_nd",
+    "conv1d",
+    "conv2d",
+    "conv3d",
+    "conv_tbc",
+    "conv_transpose1d",
+    "conv_transpose2d",
+    "conv_transpose3d",
+    "convolution",
     "copysign",
     "corrcoef",
     "cos",
@@ -787,6 +818,9 @@ __all__ = [
     "matrix_exp",
     "matrix_power",
     "max",
+    "max_pool1d",
+    "max_pool2d",
+    "max_pool3d",
     "maximum",
     "mean",
     "median",

@@ -1,0 +1,250 @@
+"""Written by `python -m tools.generate` from `table/convolution.py`. Change that file."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from glassgrad._core.state import local
+from glassgrad._core.tensor import Tensor, edge_of, wrap
+from glassgrad._core.types import Shape
+from glassgrad._graph.node import Edges, Node, Unpack
+from glassgrad._graph.saved import save
+from glassgrad._kernels.windows import Sliding
+from glassgrad._ops.dispatch import divert
+from glassgrad._ops.runtime import (
+    attach,
+    compute,
+    inspect_node,
+)
+from glassgrad._ops.table import convolution as table
+
+
+class ConvolutionBackward0(Node):
+    """The backward of `convolve`."""
+
+    _op = table.convolve
+    _sources = (("self", 0), ("weight", 1))
+    _argument_names = ("sliding", "groups", "self_shape", "weight_shape")
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (sliding, groups, self_shape, weight_shape) = node._args
+        if ops.on_arrays:
+            self = unpack(node, 0)
+            weight = unpack(node, 1)
+            return table._gradients(grad, self, weight, sliding, groups, wanted)
+        self = unpack(node, 0) if wanted[1] else None
+        weight = unpack(node, 1) if wanted[0] else None
+        to_self = (
+            (ops.convolve_transposed(grad, weight, None, self_shape[2:], sliding, groups))
+            if wanted[0]
+            else None
+        )
+        to_weight = (
+            (ops.convolve_for_weight(self, grad, weight_shape[2:], sliding, groups))
+            if wanted[1]
+            else None
+        )
+        to_bias = (table._to_bias(ops, grad)) if wanted[2] else None
+        return to_self, to_weight, to_bias
+
+
+def convolve(
+    input: Tensor, weight: Tensor, bias: Tensor | None, size: Shape, sliding: Sliding, groups: int
+) -> Tensor:
+    """Return the cross-correlation of images with filters, as images of `size`."""
+    state = local.state
+    args = (input, weight, bias, size, sliding, groups)
+    if state.interceptors:
+        return divert(table.convolve, args)
+    plan, array = compute(table.convolve, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        weight_edge = edge_of(weight)
+        bias_edge = edge_of(bias)
+        if self_edge or weight_edge or bias_edge:
+            node = ConvolutionBackward0()
+            result = attach(node, (self_edge, weight_edge, bias_edge), array, plan)
+            node._saved = (save(input), save(weight))
+            node._args = (sliding, groups, input._array.shape, weight._array.shape)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.convolve.bind(convolve, ConvolutionBackward0)
+
+
+class ConvolutionBackward0_of_convolve_transposed(Node):
+    """The backward of `convolve_transposed`."""
+
+    _op = table.convolve_transposed
+    _sources = (("self", 0), ("weight", 1))
+    _argument_names = ("sliding", "groups", "self_shape", "weight_shape")
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (sliding, groups, self_shape, weight_shape) = node._args
+        self = unpack(node, 0) if wanted[1] else None
+        weight = unpack(node, 1) if wanted[0] else None
+        to_self = (
+            (ops.convolve(grad, weight, None, self_shape[2:], sliding, groups))
+            if wanted[0]
+            else None
+        )
+        to_weight = (
+            (ops.convolve_for_weight(grad, self, weight_shape[2:], sliding, groups))
+            if wanted[1]
+            else None
+        )
+        to_bias = (table._to_bias(ops, grad)) if wanted[2] else None
+        return to_self, to_weight, to_bias
+
+
+ConvolutionBackward0_of_convolve_transposed.__name__ = "ConvolutionBackward0"
+
+
+def convolve_transposed(
+    input: Tensor, weight: Tensor, bias: Tensor | None, size: Shape, sliding: Sliding, groups: int
+) -> Tensor:
+    """Return the gradient of `convolve` for images of `size`, if `self` is its result's."""
+    state = local.state
+    args = (input, weight, bias, size, sliding, groups)
+    if state.interceptors:
+        return divert(table.convolve_transposed, args)
+    plan, array = compute(table.convolve_transposed, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        weight_edge = edge_of(weight)
+        bias_edge = edge_of(bias)
+        if self_edge or weight_edge or bias_edge:
+            node = ConvolutionBackward0_of_convolve_transposed()
+            result = attach(node, (self_edge, weight_edge, bias_edge), array, plan)
+            node._saved = (
+                save(input) if weight_edge else None,
+                save(weight) if self_edge else None,
+            )
+            node._args = (sliding, groups, input._array.shape, weight._array.shape)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.convolve_transposed.bind(convolve_transposed, ConvolutionBackward0_of_convolve_transposed)
+
+
+class ConvolutionBackwardBackward0(Node):
+    """The backward of `convolve_for_weight`."""
+
+    _op = table.convolve_for_weight
+    _sources = (("self", 0), ("other", 1))
+    _argument_names = ("sliding", "groups", "self_shape", "other_shape")
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (sliding, groups, self_shape, other_shape) = node._args
+        self = unpack(node, 0) if wanted[1] else None
+        other = unpack(node, 1) if wanted[0] else None
+        to_self = (
+            (ops.convolve_transposed(other, grad, None, self_shape[2:], sliding, groups))
+            if wanted[0]
+            else None
+        )
+        to_other = (
+            (ops.convolve(self, grad, None, other_shape[2:], sliding, groups))
+            if wanted[1]
+            else None
+        )
+        return to_self, to_other
+
+
+def convolve_for_weight(
+    input: Tensor, other: Tensor, kernel: Shape, sliding: Sliding, groups: int
+) -> Tensor:
+    """Return the gradient of `convolve` for its filters, if `other` is its result's."""
+    state = local.state
+    args = (input, other, kernel, sliding, groups)
+    if state.interceptors:
+        return divert(table.convolve_for_weight, args)
+    plan, array = compute(table.convolve_for_weight, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = ConvolutionBackwardBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (save(input) if other_edge else None, save(other) if self_edge else None)
+            node._args = (sliding, groups, input._array.shape, other._array.shape)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.convolve_for_weight.bind(convolve_for_weight, ConvolutionBackwardBackward0)
+
+
+class Im2ColBackward0(Node):
+    """The backward of `unfold_windows`."""
+
+    _op = table.unfold_windows
+    _argument_names = ("kernel", "sliding", "self_shape")
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (kernel, sliding, self_shape) = node._args
+        return (ops.fold_windows(grad, self_shape[2:], kernel, sliding),)
+
+
+def unfold_windows(input: Tensor, kernel: Shape, sliding: Sliding) -> Tensor:
+    """Return each window of the images as a column."""
+    state = local.state
+    args = (input, kernel, sliding)
+    if state.interceptors:
+        return divert(table.unfold_windows, args)
+    plan, array = compute(table.unfold_windows, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = Im2ColBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._args = (kernel, sliding, input._array.shape)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.unfold_windows.bind(unfold_windows, Im2ColBackward0)
+
+
+class Col2ImBackward0(Node):
+    """The backward of `fold_windows`."""
+
+    _op = table.fold_windows
+    _argument_names = ("kernel", "sliding")
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (kernel, sliding) = node._args
+        return (ops.unfold_windows(grad, kernel, sliding),)
+
+
+def fold_windows(input: Tensor, size: Shape, kernel: Shape, sliding: Sliding) -> Tensor:
+    """Return images of `size`, with each column added to its window."""
+    state = local.state
+    args = (input, size, kernel, sliding)
+    if state.interceptors:
+        return divert(table.fold_windows, args)
+    plan, array = compute(table.fold_windows, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = Col2ImBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._args = (kernel, sliding)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.fold_windows.bind(fold_windows, Col2ImBackward0)

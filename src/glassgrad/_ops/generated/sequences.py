@@ -1,0 +1,193 @@
+"""Written by `python -m tools.generate` from `table/sequences.py`. Change that file."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from glassgrad._core.state import local
+from glassgrad._core.tensor import Tensor, edge_of, wrap
+from glassgrad._graph.node import Edges, Node, Unpack
+from glassgrad._graph.saved import save
+from glassgrad._kernels import softmax
+from glassgrad._ops.dispatch import divert
+from glassgrad._ops.runtime import (
+    attach,
+    attach_several,
+    compute,
+    inspect_node,
+)
+from glassgrad._ops.table import sequences as table
+
+
+class SafeSoftmaxBackward0(Node):
+    """The backward of `softmax_or_zeros`."""
+
+    _op = table.softmax_or_zeros
+    _sources = (("result", -1),)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops.on_arrays:
+            result = unpack(node, 0)
+            return (softmax.softmax_backward(grad, result, grad.ndim - 1, False),)
+        result = unpack(node, 0)
+        return (table._to_scores(ops, grad, result),)
+
+
+def softmax_or_zeros(input: Tensor) -> Tensor:
+    """Return the softmax of each row, or zeros where every score is minus infinity."""
+    state = local.state
+    args = (input,)
+    if state.interceptors:
+        return divert(table.softmax_or_zeros, args)
+    plan, array = compute(table.softmax_or_zeros, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = SafeSoftmaxBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(result),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.softmax_or_zeros.bind(softmax_or_zeros, SafeSoftmaxBackward0)
+
+
+class ScaledDotProductFlashAttentionForCpuBackward0(Node):
+    """The backward of `attend`."""
+
+    _op = table.attend
+    _sources = (("self", 0), ("key", 1), ("value", 2), ("mask", 3))
+    _argument_names = ("causal", "scale")
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (causal, scale) = node._args
+        if ops.on_arrays:
+            self = unpack(node, 0)
+            key = unpack(node, 1)
+            value = unpack(node, 2)
+            mask = unpack(node, 3)
+            return table._attention_gradients(
+                ops, grad, self, key, value, mask, causal, scale, wanted
+            )
+        self = unpack(node, 0)
+        key = unpack(node, 1)
+        value = unpack(node, 2)
+        mask = unpack(node, 3)
+        return table._attention_rule(ops, grad, self, key, value, mask, causal, scale)
+
+
+def attend(
+    input: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, causal: bool, scale: float
+) -> Tensor:
+    """Return softmax(scale * self @ key.mT + mask) @ value, for 4-D operands."""
+    state = local.state
+    args = (input, key, value, mask, causal, scale)
+    if state.interceptors:
+        return divert(table.attend, args)
+    plan, array = compute(table.attend, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        key_edge = edge_of(key)
+        value_edge = edge_of(value)
+        mask_edge = edge_of(mask)
+        if self_edge or key_edge or value_edge or mask_edge:
+            node = ScaledDotProductFlashAttentionForCpuBackward0()
+            result = attach(node, (self_edge, key_edge, value_edge, mask_edge), array, plan)
+            node._saved = (save(input), save(key), save(value), save(mask))
+            node._args = (causal, scale)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.attend.bind(attend, ScaledDotProductFlashAttentionForCpuBackward0)
+
+
+class LstmStepsBackward0(Node):
+    """The backward of `lstm_steps`."""
+
+    _op = table.lstm_steps
+    _sources = (
+        ("self", 0),
+        ("hidden", 1),
+        ("cell", 2),
+        ("weight", 3),
+        ("hiddens", -1),
+        ("cells", None),
+        ("gates", None),
+    )
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        grad_hiddens = grad[0]
+        grad_last_hidden = grad[1]
+        grad_last_cell = grad[2]
+        if ops.on_arrays:
+            hidden = unpack(node, 1)
+            cell = unpack(node, 2)
+            weight = unpack(node, 3)
+            hiddens = unpack(node, 4)
+            cells = unpack(node, 5)
+            gates = unpack(node, 6)
+            return table._lstm_gradients(
+                ops,
+                grad_hiddens,
+                grad_last_hidden,
+                grad_last_cell,
+                hidden,
+                cell,
+                weight,
+                hiddens,
+                cells,
+                gates,
+                wanted,
+            )
+        self = unpack(node, 0)
+        hidden = unpack(node, 1)
+        cell = unpack(node, 2)
+        weight = unpack(node, 3)
+        hiddens = unpack(node, 4)
+        return table._lstm_rule(
+            ops, grad_hiddens, grad_last_hidden, grad_last_cell, self, hidden, cell, weight, hiddens
+        )
+
+
+def lstm_steps(
+    input: Tensor, hidden: Tensor, cell: Tensor, weight: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Return every hidden state and the last state, from the input's shares of the gates."""
+    state = local.state
+    args = (input, hidden, cell, weight)
+    if state.interceptors:
+        return divert(table.lstm_steps, args)
+    plan, arrays = compute(table.lstm_steps, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        hidden_edge = edge_of(hidden)
+        cell_edge = edge_of(cell)
+        weight_edge = edge_of(weight)
+        if self_edge or hidden_edge or cell_edge or weight_edge:
+            node = LstmStepsBackward0()
+            (hiddens, last_hidden, last_cell) = attach_several(
+                node, (self_edge, hidden_edge, cell_edge, weight_edge), arrays[:3], plan, (0, 1, 2)
+            )
+            node._saved = (
+                save(input),
+                save(hidden),
+                save(cell),
+                save(weight),
+                save(hiddens),
+                arrays[3],
+                arrays[4],
+            )
+            if state.invalid or state.recorders:
+                inspect_node(node, args, (hiddens, last_hidden, last_cell), state)
+            return (hiddens, last_hidden, last_cell)
+    return wrap(arrays[0]), wrap(arrays[1]), wrap(arrays[2])
+
+
+table.lstm_steps.bind(lstm_steps, LstmStepsBackward0)

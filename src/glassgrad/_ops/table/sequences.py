@@ -1,0 +1,180 @@
+"""Fused attention, and the recurrence of an LSTM layer.
+
+Their kernels give first derivatives. The formulas beside them build a graph of ordinary ops.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from glassgrad._core.types import Array, Backend
+from glassgrad._kernels import attention, products, recurrent, softmax
+from glassgrad._ops.declare import MATCHING, Ops, op, sample
+
+
+def _to_scores(ops: Ops, grad: Any, result: Any) -> Any:
+    return result * (grad - ops.sum(grad * result, (grad.ndim - 1,), True))
+
+
+@op(
+    "SafeSoftmaxBackward0",
+    self=_to_scores,
+    fused=lambda grad, result: (softmax.softmax_backward(grad, result, grad.ndim - 1, False),),
+    accepts="f",
+    public=False,
+    samples=[sample((2, 3))],
+)
+def softmax_or_zeros(xp: Backend, self: Array) -> Array:
+    """Return the softmax of each row, or zeros where every score is minus infinity."""
+    return attention.softmax_or_zeros(self)
+
+
+def attention_weights(ops: Ops, query: Any, key: Any, mask: Any, causal: bool, scale: float) -> Any:
+    """How much each query attends to each key."""
+    scores = (query * scale) @ key.mT
+    if mask is not None:
+        scores = scores + mask
+    if causal:
+        visible = ops.indices(np.tri(*scores.shape[-2:], dtype=bool), scores)
+        scores = ops.where(visible, scores, -math.inf)
+    return ops.softmax_or_zeros(scores)
+
+
+def _attention_rule(
+    ops: Ops, grad: Any, self: Any, key: Any, value: Any, mask: Any, causal: bool, scale: float
+) -> Any:
+    weights = attention_weights(ops, self, key, mask, causal, scale)
+    to_scores = _to_scores(ops, grad @ value.mT, weights)
+    return to_scores @ key * scale, to_scores.mT @ self * scale, weights.mT @ grad, to_scores
+
+
+def _attention_gradients(
+    ops: Ops,
+    grad: Array,
+    self: Array,
+    key: Array,
+    value: Array,
+    mask: Array | None,
+    causal: bool,
+    scale: float,
+    wanted: Any,
+) -> Any:
+    if wanted[3]:
+        return _attention_rule(ops, grad, self, key, value, mask, causal, scale)
+    return *attention.backward(grad, self, key, value, mask, causal, scale), None
+
+
+@op(
+    "ScaledDotProductFlashAttentionForCpuBackward0",
+    joint=_attention_rule,
+    fused=_attention_gradients,
+    differentiable=("self", "key", "value", "mask"),
+    promote=MATCHING,
+    accepts="f",
+    public=False,
+    samples=[
+        sample((1, 2, 3, 2), (1, 2, 4, 2), (1, 2, 4, 3), None, causal=True, scale=0.7),
+        sample((2, 1, 3, 2), (2, 1, 4, 2), (2, 1, 4, 3), (3, 4), causal=False, scale=0.7),
+    ],
+)
+def attend(
+    xp: Backend,
+    self: Array,
+    key: Array,
+    value: Array,
+    mask: Array | None,
+    causal: bool,
+    scale: float,
+) -> Array:
+    """Return softmax(scale * self @ key.mT + mask) @ value, for 4-D operands."""
+    return attention.forward(self, key, value, mask, causal, scale)
+
+
+def _or_zeros(ops: Ops, grads: tuple[Any, ...], likes: tuple[Any, ...]) -> Any:
+    return tuple(ops.zeros(x.shape, x) if grad is None else grad for grad, x in zip(grads, likes))
+
+
+def _lstm_rule(
+    ops: Ops,
+    grad_hiddens: Any,
+    grad_last_hidden: Any,
+    grad_last_cell: Any,
+    self: Any,
+    hidden: Any,
+    cell: Any,
+    weight: Any,
+    hiddens: Any,
+) -> Any:
+    grads = (grad_hiddens, grad_last_hidden, grad_last_cell)
+    grad, to_hidden, to_cell = _or_zeros(ops, grads, (hiddens, hidden, cell))
+    steps, batch, size = hiddens.shape
+    before = ops.cat([hidden[None], hiddens[:-1]], 0)
+    sums = (self + before @ weight.mT).reshape((steps, batch, 4, size))
+    admit, keep, show = (ops.sigmoid(sums[:, :, gate]) for gate in (0, 1, 3))
+    candidate, cells = ops.tanh(sums[:, :, 2]), [cell]
+    for t in range(steps):
+        cells.append(keep[t] * cells[t] + admit[t] * candidate[t])
+    changes = []
+    for t in reversed(range(steps)):
+        squashed, to_hidden = ops.tanh(cells[t + 1]), to_hidden + grad[t]
+        to_cell = to_cell + ops.tanh_backward(to_hidden * show[t], squashed)
+        to_gates = [
+            ops.sigmoid_backward(to_cell * candidate[t], admit[t]),
+            ops.sigmoid_backward(to_cell * cells[t], keep[t]),
+            ops.tanh_backward(to_cell * admit[t], candidate[t]),
+            ops.sigmoid_backward(to_hidden * squashed, show[t]),
+        ]
+        changes.append(ops.cat(to_gates, 1))
+        to_hidden, to_cell = changes[-1] @ weight, to_cell * keep[t]
+    to_sums = ops.cat(changes[::-1], 0)
+    to_weight = to_sums.mT @ before.reshape((steps * batch, size))
+    return to_sums.reshape(self.shape), to_hidden, to_cell, to_weight
+
+
+def _lstm_gradients(
+    ops: Ops,
+    grad_hiddens: Array | None,
+    grad_last_hidden: Array | None,
+    grad_last_cell: Array | None,
+    hidden: Array,
+    cell: Array,
+    weight: Array,
+    hiddens: Array,
+    cells: Array,
+    gates: Array,
+    wanted: Any,
+) -> Any:
+    grads = _or_zeros(ops, (grad_hiddens, grad_last_hidden, grad_last_cell), (cells, hidden, cell))
+    to_sums, to_hidden, to_cell = recurrent.lstm_steps_backward(grads, gates, cells, cell, weight)
+    to_weight = None
+    if wanted[3]:
+        rows = (len(cells) - 1) * len(cell)
+        to_weight = products.matmul(to_sums[0].T, hidden)
+        if rows:
+            later = to_sums[1:].reshape(rows, -1).T
+            to_weight += products.matmul(later, hiddens[:-1].reshape(rows, -1))
+    return to_sums, to_hidden, to_cell, to_weight
+
+
+@op(
+    "LstmStepsBackward0",
+    joint=_lstm_rule,
+    fused=_lstm_gradients,
+    differentiable=("self", "hidden", "cell", "weight"),
+    outputs=("hiddens", "last_hidden", "last_cell"),
+    aux=("cells", "gates"),
+    kept=("self", "hiddens"),
+    promote=MATCHING,
+    accepts="fc",
+    public=False,
+    samples=[sample((3, 2, 8), (2, 2), (2, 2), (8, 2)), sample((1, 1, 4), (1, 1), (1, 1), (4, 1))],
+)
+def lstm_steps(
+    xp: Backend, self: Array, hidden: Array, cell: Array, weight: Array
+) -> tuple[Array, ...]:
+    """Return every hidden state and the last state, from the input's shares of the gates."""
+    hiddens, cells, gates = recurrent.lstm_steps(self, hidden, cell, weight)
+    return hiddens, hiddens[-1].copy(), cells[-1].copy(), cells, gates
