@@ -61,7 +61,7 @@ FUTURE = np.triu(np.ones((5, 5), bool), 1)
 PADDING = np.arange(5) >= np.array([[5], [3], [1]])
 ENCODER_LAYER = L("TransformerEncoderLayer", 4, 2, 8, batch_first=True)
 
-ACTIVATIONS = """CELU ELU GELU GLU Hardshrink Hardsigmoid Hardswish Hardtanh Identity LeakyReLU
+ACTIVATIONS = """CELU ELU GELU Hardshrink Hardsigmoid Hardswish Hardtanh Identity LeakyReLU
 LogSigmoid Mish PReLU RReLU ReLU ReLU6 SELU SiLU Sigmoid Softplus Softshrink Softsign Tanh
 Tanhshrink Dropout AlphaDropout FeatureAlphaDropout Softmax2d Flatten""".split()
 
@@ -69,6 +69,7 @@ LAYERS = [
     *(L(name).on(IMAGES) for name in ACTIVATIONS),
     *(L(name, 1).on(ROWS) for name in ("Softmax", "Softmin", "LogSoftmax")),
     L("GELU", approximate="tanh").on(ROWS),
+    L("GLU").on(ROWS),
     L("Threshold", 0.5, 2).on(ROWS),
     L("Sequential", L("Linear", 4, 5), L("ELU", 0.5, True), L("Dropout", 0.3, True)).on(ROWS),
     L("Linear", 4, 5, bias=False).on(STEPS),

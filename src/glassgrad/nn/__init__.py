@@ -1,7 +1,7 @@
 """Layers, losses and the `Module` that holds them."""
 
 from glassgrad._namespace import lazy_attributes as _lazy_attributes
-from glassgrad.nn import functional, init, modules, parameter
+from glassgrad.nn import functional, init, modules, parameter, utils
 from glassgrad.nn.modules import *  # noqa: F403
 from glassgrad.nn.parameter import Buffer, Parameter, UninitializedBuffer, UninitializedParameter
 
@@ -14,6 +14,7 @@ __all__ = [
     "init",
     "modules",
     "parameter",
+    "utils",
 ]
 __all__ += modules.__all__
 

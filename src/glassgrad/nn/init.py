@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable
 
 from glassgrad import _ops as gg
+from glassgrad import linalg
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.tensor import Tensor
 
@@ -215,8 +216,6 @@ def orthogonal_(tensor: Tensor, gain: float = 1, generator: gg.Generator | None 
     with gg.no_grad():
         noise = tensor.new_empty(tensor.shape).flatten(1).normal_(0, 1, generator=generator)
         wide = noise.shape[0] < noise.shape[1]
-        from glassgrad import linalg
-
         q, r = linalg.qr(noise.T if wide else noise)
         # Fixing the signs makes the draw uniform over orthogonal matrices.
         q = q * r.diagonal().sign() * gain

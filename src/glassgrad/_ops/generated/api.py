@@ -121,6 +121,7 @@ from glassgrad._ops.composites.creation import (
     triu_indices,
 )
 from glassgrad._ops.composites.creation import closed_range as range
+from glassgrad._ops.composites.distances import cosine_similarity, pairwise_distance, pdist
 from glassgrad._ops.composites.dropout import (
     alpha_dropout,
     dropout,
@@ -650,6 +651,7 @@ __all__ = [
     "corrcoef",
     "cos",
     "cosh",
+    "cosine_similarity",
     "count_nonzero",
     "cov",
     "cross",
@@ -859,6 +861,8 @@ __all__ = [
     "orgqr",
     "ormqr",
     "outer",
+    "pairwise_distance",
+    "pdist",
     "permute",
     "permute_copy",
     "pinverse",

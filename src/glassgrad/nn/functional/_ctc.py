@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from glassgrad.autograd.function import Function, once_differentiable
 
 from glassgrad import _ops as gg
 from glassgrad._core.devices import backend_of, moved
 from glassgrad._core.tensor import Tensor, wrap
 from glassgrad._kernels.alignment import ctc
+from glassgrad.autograd.function import Function, once_differentiable
 from glassgrad.nn.functional._reduction import reduced
 
 

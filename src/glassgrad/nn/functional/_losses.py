@@ -5,14 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from glassgrad.nn.functional._activations import logsigmoid
-from glassgrad.nn.functional._cross_entropy import cross_entropy
-from glassgrad.nn.functional._linear import linear
-
 from glassgrad import _ops as gg
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.tensor import Tensor
 from glassgrad._ops.generated import losses as table
+from glassgrad.nn.functional._activations import logsigmoid
+from glassgrad.nn.functional._cross_entropy import cross_entropy
+from glassgrad.nn.functional._linear import linear
 from glassgrad.nn.functional._reduction import checked, chosen_reduction, reduced
 
 

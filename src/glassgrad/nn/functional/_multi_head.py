@@ -6,13 +6,12 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from glassgrad import _ops as gg
+from glassgrad._core.tensor import Tensor
 from glassgrad.nn.functional._attention import scaled_dot_product_attention
 from glassgrad.nn.functional._dropout import dropout
 from glassgrad.nn.functional._linear import linear
 from glassgrad.nn.functional._softmax import softmax
-
-from glassgrad import _ops as gg
-from glassgrad._core.tensor import Tensor
 
 
 def _additive(mask: Tensor, name: str, like: Tensor) -> Tensor:

@@ -8,8 +8,7 @@ from typing import Any, TypeAlias
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.grad_mode import is_grad_enabled
 from glassgrad._graph.hooks import RemovableHandle
-
-Hook: TypeAlias = Any
+from glassgrad.nn.modules._backward_hooks import Hook, HookedCall, hook_last_node
 
 Hooks: TypeAlias = "OrderedDict[int, Hook]"
 Flags: TypeAlias = "OrderedDict[int, bool]"
@@ -100,8 +99,6 @@ def call_with_hooks(module: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) 
         pre_hooks = [*_global_backward_pre_hooks.values(), *module._backward_pre_hooks.values()]
         call = None
         if (full_hooks or pre_hooks) and is_grad_enabled():
-            from glassgrad.nn.modules._backward_hooks import HookedCall
-
             call = HookedCall(module, pre_hooks, full_hooks, args)
             args = call.args
         result = module.forward(*args, **kwargs)
@@ -111,8 +108,6 @@ def call_with_hooks(module: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) 
         if call is not None:
             result = call.leave(result)
         if last_node_hooks:
-            from glassgrad.nn.modules._backward_hooks import hook_last_node
-
             hook_last_node(module, last_node_hooks, result)
         return result
     except Exception:

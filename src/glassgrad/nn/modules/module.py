@@ -11,7 +11,7 @@ from glassgrad import _ops as gg
 from glassgrad._core.devices import DeviceLike
 from glassgrad._core.tensor import Tensor
 from glassgrad._graph.hooks import RemovableHandle
-from glassgrad.nn.modules._hooks import Hook
+from glassgrad.nn.modules._backward_hooks import Hook
 from glassgrad.nn.modules._hooks import (
     Flags,
     Hooks,

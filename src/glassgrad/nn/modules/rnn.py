@@ -39,6 +39,16 @@ def _plain_mode(nonlinearity: str) -> str:
     return _PLAIN_MODES[nonlinearity]
 
 
+def _as_state(mode: str, hx: Any) -> State | None:
+    if hx is None:
+        return None
+    state = (hx,) if isinstance(hx, Tensor) else tuple(hx)
+    if len(state) != (2 if mode == "LSTM" else 1):
+        expected = "a pair of tensors, (h, c)" if mode == "LSTM" else "one tensor"
+        raise RuntimeError(f"The state of this {mode} is {expected}, but got {len(state)}")
+    return state
+
+
 def _reset_uniformly(module: Module) -> None:
     bound = 1 / math.sqrt(module.hidden_size) if module.hidden_size else 0.0
     for parameter in module.parameters():
@@ -141,14 +151,13 @@ class RNNBase(Module):
 
     def forward(self, input: Tensor | PackedSequence, hx: Any = None) -> tuple[Any, Any]:
         """Return the last layer's output at every step, and the final state."""
-        is_lstm = self.mode == "LSTM"
-        state = hx if is_lstm or hx is None else (hx,)
+        state = _as_state(self.mode, hx)
         if isinstance(input, PackedSequence):
             output: Tensor | PackedSequence
             output, state = self._run_packed(input, state)
         else:
             output, state = self._run_padded(input, state)
-        return output, state if is_lstm else state[0]
+        return output, state if self.mode == "LSTM" else state[0]
 
     def _run_padded(self, input: Tensor, state: State | None) -> tuple[Tensor, State]:
         if input.ndim not in (2, 3):
@@ -198,13 +207,11 @@ class RNNBase(Module):
         shapes = [(len(self._all_weights), batch, width) for width in widths]
         if state is None:
             return tuple(input.new_zeros(shape) for shape in shapes)
-        if len(state) != len(shapes) or isinstance(state, Tensor):
-            raise RuntimeError("An LSTM's state is a pair of tensors, (h_0, c_0)")
         for index, (part, shape) in enumerate(zip(state, shapes)):
             if part.shape != shape:
                 name = f"hidden[{index}]" if self.mode == "LSTM" else "hidden"
                 raise RuntimeError(f"Expected {name} size {shape}, got {list(part.shape)}")
-        return tuple(state)
+        return state
 
     def _run_stack(
         self, input: Tensor, state: State, run_layer: Callable[..., tuple[Tensor, State]]
@@ -354,7 +361,8 @@ class RNNCellBase(Module):
     def reset_parameters(self) -> None:
         _reset_uniformly(self)
 
-    def _step(self, mode: str, input: Tensor, state: State | None) -> State:
+    def _step(self, mode: str, input: Tensor, hx: Any) -> State:
+        state = _as_state(mode, hx)
         if input.ndim == 1:
             state = state and tuple(part.unsqueeze(0) for part in state)
             return tuple(part.squeeze(0) for part in self._step(mode, input.unsqueeze(0), state))
@@ -377,7 +385,7 @@ class RNNCellBase(Module):
                     f"got {tuple(part.shape)}, expected {shape}"
                 )
         return recurrent_cell(
-            mode, input, tuple(state), self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh
+            mode, input, state, self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh
         )
 
     def extra_repr(self) -> str:
@@ -400,7 +408,7 @@ class RNNCell(RNNCellBase):
         self.nonlinearity = nonlinearity
 
     def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
-        return self._step(_plain_mode(self.nonlinearity), input, None if hx is None else (hx,))[0]
+        return self._step(_plain_mode(self.nonlinearity), input, hx)[0]
 
     def extra_repr(self) -> str:
         return super().extra_repr() + _changed_settings(self, nonlinearity="tanh")
@@ -420,7 +428,7 @@ class GRUCell(RNNCellBase):
         super().__init__(input_size, hidden_size, bias, 3, device, dtype)
 
     def forward(self, input: Tensor, hx: Tensor | None = None) -> Tensor:
-        return self._step("GRU", input, None if hx is None else (hx,))[0]
+        return self._step("GRU", input, hx)[0]
 
 
 class LSTMCell(RNNCellBase):
