@@ -38,6 +38,7 @@ _LAZY = {
     "save": "serialization",
     "set_float32_matmul_precision": "compat.settings",
     "use_deterministic_algorithms": "compat.settings",
+    "vmap": "func",
 }
 __all__ += list(_LAZY)
 
@@ -74,6 +75,7 @@ if _typing.TYPE_CHECKING:
     from glassgrad.compat.amp import is_autocast_enabled as is_autocast_enabled
     from glassgrad.compat.compiler import compile as compile
     from glassgrad.compat.settings import *  # noqa: F403
+    from glassgrad.func import vmap as vmap
     from glassgrad.serialization import load as load
     from glassgrad.serialization import save as save
 else:

@@ -23,6 +23,7 @@ from glassgrad._core.types import Array
 from glassgrad._graph.journal import TRACKED, log_write
 from glassgrad._graph.node import AccumulateGrad
 from glassgrad._graph.regions import as_buffer, raw
+from glassgrad._graph.tangents import has_tangent
 from glassgrad._kernels import buffers, copies
 
 Box = list[Any]
@@ -87,7 +88,7 @@ def _judge(box: Box, leaf: Array) -> tuple[str, Any]:
 
 def _first_gradient(box: Box, leaf: Array) -> tuple[Tensor, str, Any]:
     if isinstance(box[0], Tensor):
-        if box[0].requires_grad:
+        if box[0].requires_grad or has_tangent(box[0]):
             grad, strides = box.pop(), _strides_for(leaf)
             if layout.element_strides(grad._array) == strides:
                 return grad.clone(), HAS_HISTORY, None
@@ -111,7 +112,7 @@ def accumulate(node: AccumulateGrad, leaf: Tensor, box: Box, in_place: bool, sit
         held = leaf._grad
         if held is None:
             leaf._grad, verdict, detail = _first_gradient(box, leaf._array)
-        elif in_place and not layout.expanded_dims(held._array):
+        elif in_place and not layout.expanded_dims(held._array) and not has_tangent(box[0]):
             verdict = ADDED_IN_PLACE
             # Tracked, because this very graph may have saved `.grad` and not yet used it.
             log_write(held._storage, held._array, ..., TRACKED, site)

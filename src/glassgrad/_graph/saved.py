@@ -20,10 +20,12 @@ from glassgrad._core.errors import OverwrittenValueWarning, warn_at_user
 from glassgrad._core.grad_mode import Mode
 from glassgrad._core.modes import is_strict
 from glassgrad._core.sites import Site
+from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, edge_of, share, wrap
 from glassgrad._core.types import Array
 from glassgrad._graph import messages
 from glassgrad._graph.journal import HIDDEN, Journal, open_journal
+from glassgrad._graph.tangents import with_saved_tangents
 
 NUMBER_TYPES = (bool, int, float, complex, np.number, np.bool_)
 
@@ -108,7 +110,8 @@ def _array_of(node: Any, index: int, saved: Any) -> Any:
 
 def unpack_tensor(node: Any, index: int) -> Any:
     """Saved value `index` as a tensor with the history that it had when it was saved."""
-    return _tensor_of(node, index, node._saved[index], 0)
+    value = _tensor_of(node, index, node._saved[index], 0)
+    return value if local.state.dual_level < 0 else with_saved_tangents(node, index, value)
 
 
 def _tensor_of(node: Any, index: int, saved: Any, position: int) -> Any:
@@ -121,6 +124,8 @@ def _tensor_of(node: Any, index: int, saved: Any, position: int) -> Any:
     source, edge = node._source(index)[1], node._history_of(index, position)
     if type(saved) is Packed:
         unpacked = _unpacked(node, index, saved)
+        if edge is None and edge_of(unpacked) is None:
+            return unpacked
         return share(unpacked._array, unpacked._storage, edge)
     array = _array_of(node, index, saved)
     if type(saved) is not tuple or array is not saved[0]:

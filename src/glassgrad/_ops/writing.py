@@ -23,6 +23,7 @@ from glassgrad._graph.journal import log_write
 from glassgrad._graph.node import AccumulateGrad, announce, set_edge
 from glassgrad._graph.regions import Steps, raw, replay
 from glassgrad._graph.saved import save
+from glassgrad._graph.tangents import has_tangent
 from glassgrad._graph.writes import (
     CopyBackwards,
     CopySlices,
@@ -263,6 +264,11 @@ def store_out(name: str, out: Any, result: Any) -> Any:
         raise RuntimeError(
             f"{name}(): functions with out=... arguments don't support automatic "
             "differentiation, but one of the arguments requires grad."
+        )
+    if is_strict() and (has_tangent(result) or has_tangent(out)):
+        raise NotImplementedError(
+            f"Trying to use forward AD with {name}_out that does not support it because it is an "
+            "out= function"
         )
     result = _cast_for(out, result)
     if out._array.shape != result._array.shape:

@@ -3,10 +3,11 @@
 from glassgrad._core.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled, strict
 from glassgrad._engine import backward, grad
 from glassgrad._namespace import lazy_attributes as _lazy_attributes
-from glassgrad.autograd import graph
+from glassgrad.autograd import forward_ad, functional, graph
 from glassgrad.autograd.anomaly_mode import detect_anomaly, set_detect_anomaly
 from glassgrad.autograd.function import Function
 from glassgrad.autograd.grad_mode import is_multithreading_enabled, set_multithreading_enabled
+from glassgrad.autograd.gradcheck import gradcheck, gradgradcheck
 from glassgrad.autograd.variable import Variable
 
 __all__ = [
@@ -15,7 +16,11 @@ __all__ = [
     "backward",
     "detect_anomaly",
     "enable_grad",
+    "forward_ad",
+    "functional",
     "grad",
+    "gradcheck",
+    "gradgradcheck",
     "graph",
     "inference_mode",
     "is_multithreading_enabled",

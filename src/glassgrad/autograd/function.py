@@ -20,6 +20,7 @@ from glassgrad._ops.generated.views import alias
 from glassgrad._ops.writing import record_write
 from glassgrad.autograd._attributes import Dependence, Watch
 from glassgrad.autograd._context import BackwardCFunction, FunctionCtx
+from glassgrad.autograd._forward.functions import carry_tangents
 
 __all__ = ["BackwardCFunction", "Function", "FunctionCtx", "InplaceFunction", "once_differentiable"]
 
@@ -135,6 +136,8 @@ class Function:
             announce(ctx)
         else:
             outputs = [_untracked(ctx, output, versions) for output in outputs]
+        if state.dual_level >= 0 and state.forward_grad:
+            carry_tangents(ctx, args, outputs)
         # These would keep the outputs alive, and so form a cycle.
         ctx.to_save = ctx.dirty_tensors = ctx.non_differentiable = None
         ctx.saved_for_forward = ()

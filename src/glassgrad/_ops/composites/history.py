@@ -12,6 +12,7 @@ from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, edge_of, note_cut, share, wrap
 from glassgrad._graph.journal import live_journal
 from glassgrad._graph.node import AccumulateGrad, Node, set_edge
+from glassgrad._graph.tangents import levels_in_force
 from glassgrad._ops.declare import method, public
 
 
@@ -127,6 +128,8 @@ def detach_(input: Tensor) -> Tensor:
         raise RuntimeError("Can't detach views in-place. Use detach() instead.")
     note_cut(input, "detach_()")
     set_edge(input, None)
+    for level in levels_in_force():
+        level.make_root(input, None)
     return input
 
 

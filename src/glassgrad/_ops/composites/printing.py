@@ -11,6 +11,7 @@ from glassgrad._core import dtypes
 from glassgrad._core.devices import moved
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Array
+from glassgrad._graph.tangents import levels_in_force
 from glassgrad._ops.declare import method, public
 
 
@@ -144,6 +145,9 @@ def _details(tensor: Tensor) -> list[str]:
         details.append(f"grad_fn=<{type(tensor.grad_fn).__name__}>")
     elif tensor.requires_grad:
         details.append("requires_grad=True")
+    for level in levels_in_force()[-1:]:
+        if (tangent := level.of(tensor)) is not None:
+            details.append(f"tangent={tangent}")
     return details
 
 

@@ -8,6 +8,7 @@ from glassgrad._core import layout
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, edge_of, share
 from glassgrad._graph.node import set_edge
+from glassgrad._graph.tangents import has_tangent, levels_in_force
 from glassgrad._graph.writes import check_writable
 from glassgrad._ops.composites.history import replace_memory
 from glassgrad._ops.composites.memory import UntypedStorage
@@ -25,7 +26,11 @@ def _become(self: Tensor, view_of: Callable[[Tensor], Tensor]) -> Tensor:
         )
     before = share(self._array, self._storage, edge_of(self))
     before._view = self._view
+    for level in levels_in_force():
+        level.make_view(before, self)
     after = view_of(before)
+    for level in levels_in_force():
+        level.make_view(self, after)
     if self._view is None:
         replace_memory(self, after._array, self._storage)
         self._extras().window = OPS["window"]
@@ -86,7 +91,8 @@ def set_(
 ) -> Tensor:
     """Become a window on the memory of `source`, or empty if there is none."""
     check_writable(self, local.state)
-    if not self.is_leaf or (local.state.recording and edge_of(source)):
+    tracked = local.state.recording and edge_of(source)
+    if not self.is_leaf or tracked or has_tangent(self) or has_tangent(source):
         raise RuntimeError(
             "set_() cannot be differentiated: use copy_(), or detach the tensors first"
         )
@@ -119,6 +125,8 @@ def resize_(self: Tensor, *sizes: Any, memory_format: layout.memory_format | Non
         return self
     if self.requires_grad:
         raise RuntimeError("cannot resize variables that require grad")
+    if has_tangent(self):
+        raise RuntimeError("cannot resize variables that has a forward grad")
     memory = _whole(self.untyped_storage(), self)[self.storage_offset() :]
     if len(memory) < math.prod(shape):
         old, memory = memory, self.new_empty(math.prod(shape))

@@ -1,0 +1,19 @@
+"""Function transforms that compose: derivatives, mapping, and modules as pure functions."""
+
+from glassgrad.func._forward import hessian, jacfwd, jvp
+from glassgrad.func._modules import functional_call, stack_module_state
+from glassgrad.func._reverse import grad, grad_and_value, jacrev, vjp
+from glassgrad.func._vmap import vmap
+
+__all__ = [
+    "functional_call",
+    "grad",
+    "grad_and_value",
+    "hessian",
+    "jacfwd",
+    "jacrev",
+    "jvp",
+    "stack_module_state",
+    "vjp",
+    "vmap",
+]
