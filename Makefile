@@ -9,6 +9,9 @@ PARITY := .venv-parity/bin/python
 TORCH := torch==2.13.0
 INSTALL := -m pip install --quiet
 
+# The tests start many processes, and each would compile the package's source again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test parity bench lint generate clean
 
 demo: .venv/.demo

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks import report
 from benchmarks.catalog import ROWS
-from benchmarks.runner import Failure, run_row
+from benchmarks.runner import Failure, compile_sources, run_row
 
 
 def parse_options():
@@ -52,6 +52,7 @@ def is_chosen(row, names):
 
 def main():
     options = parse_options()
+    compile_sources()
     setup = report.describe_machine()
     setup |= {key: getattr(options, key) for key in ("threads", "rounds", "dtype", "odd", "quick")}
     print(", ".join(f"{key}: {value}" for key, value in setup.items()), end="\n\n")

@@ -1,5 +1,6 @@
 """Running a row's script under each library, in alternating processes, and comparing them."""
 
+import compileall
 import importlib.util
 import json
 import math
@@ -21,6 +22,12 @@ LOSS_TOLERANCE = 2e-3
 
 class Failure(Exception):
     """A workload did not finish."""
+
+
+def compile_sources():
+    """Write glassgrad's bytecode, as pip has PyTorch's, so that neither import has to compile."""
+    for folder in importlib.util.find_spec("glassgrad").submodule_search_locations:
+        compileall.compile_dir(folder, quiet=1)
 
 
 def run_row(row, options):

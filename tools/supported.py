@@ -6,7 +6,7 @@ import argparse
 import functools
 import sys
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 
 import glassgrad
 
@@ -37,11 +37,16 @@ def public_names(namespace: object) -> list[str]:
     return sorted((name for name in names if not name.startswith("_")), key=str.casefold)
 
 
+def is_listed(value: object) -> bool:
+    only_raises = isinstance(value, FunctionType) and "NoReturn" in value.__annotations__.values()
+    return not (only_raises or isinstance(value, ModuleType))
+
+
 def row(title: str, namespace: object) -> str:
     names = [
         name
         for name in public_names(namespace)
-        if title == "backends" or not isinstance(getattr(namespace, name), ModuleType)
+        if title == "backends" or is_listed(getattr(namespace, name))
     ]
     return f"| `{title}` | {len(names)} | {' '.join(f'`{name}`' for name in names)} |\n"
 

@@ -26,6 +26,8 @@ def missing_names(tree: ast.Module) -> list[tuple[int, str]]:
 def first_missing(name: str) -> str | None:
     """The shortest prefix of the dotted `name` that does not resolve, if there is one."""
     root, *parts = name.split(".")
+    if name.removeprefix("torch.Tensor.") in _SPARSE_METHODS and root == "torch":
+        return name  # These exist only to explain that they are missing.
     if root != "torch":
         return root if root in COMPANIONS else None
     value: object = importlib.import_module("glassgrad")

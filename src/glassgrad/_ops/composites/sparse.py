@@ -3,19 +3,13 @@
 from typing import Any, NoReturn
 
 from glassgrad._core.tensor import Tensor
-from glassgrad._ops.declare import method, public
+from glassgrad._ops.declare import method
 
 
 def _refuse() -> NoReturn:
     raise NotImplementedError(
         "sparse tensors are not supported by glassgrad. Use a dense matrix, or `index_add` over the list of nonzero elements."
     )
-
-
-@public(aliases=("sparse_csr_tensor", "sparse_csc_tensor", "spmm", "smm", "hspmm", "sspaddmm"))
-def sparse_coo_tensor(*args: Any, **kwargs: Any) -> NoReturn:
-    """Raise NotImplementedError: glassgrad has no sparse tensors."""
-    _refuse()
 
 
 @method(aliases=("to_sparse_coo", "to_sparse_csr", "to_sparse_csc", "coalesce", "sparse_mask"))

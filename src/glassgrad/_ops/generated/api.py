@@ -3,6 +3,7 @@
 from glassgrad._ops.composites import operators as _composites_operators  # noqa: F401
 from glassgrad._ops.composites import pickling as _composites_pickling  # noqa: F401
 from glassgrad._ops.composites import random as _composites_random  # noqa: F401
+from glassgrad._ops.composites import sparse as _composites_sparse  # noqa: F401
 from glassgrad._ops.composites.activations import (
     celu,
     celu_,
@@ -357,13 +358,6 @@ from glassgrad._ops.composites.shapes import (
 )
 from glassgrad._ops.composites.shapes import movedim as moveaxis
 from glassgrad._ops.composites.shapes import vstack as row_stack
-from glassgrad._ops.composites.sparse import sparse_coo_tensor
-from glassgrad._ops.composites.sparse import sparse_coo_tensor as hspmm
-from glassgrad._ops.composites.sparse import sparse_coo_tensor as smm
-from glassgrad._ops.composites.sparse import sparse_coo_tensor as sparse_csc_tensor
-from glassgrad._ops.composites.sparse import sparse_coo_tensor as sparse_csr_tensor
-from glassgrad._ops.composites.sparse import sparse_coo_tensor as spmm
-from glassgrad._ops.composites.sparse import sparse_coo_tensor as sspaddmm
 from glassgrad._ops.composites.spectrograms import (
     bartlett_window,
     blackman_window,
@@ -742,7 +736,6 @@ __all__ = [
     "histogram",
     "histogramdd",
     "hsplit",
-    "hspmm",
     "hstack",
     "hypot",
     "i0",
@@ -933,22 +926,16 @@ __all__ = [
     "slice_copy",
     "slice_scatter",
     "slogdet",
-    "smm",
     "softmax",
     "sort",
-    "sparse_coo_tensor",
-    "sparse_csc_tensor",
-    "sparse_csr_tensor",
     "split",
     "split_copy",
     "split_with_sizes",
     "split_with_sizes_copy",
-    "spmm",
     "sqrt",
     "square",
     "squeeze",
     "squeeze_copy",
-    "sspaddmm",
     "stack",
     "std",
     "std_mean",
