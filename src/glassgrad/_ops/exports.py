@@ -23,12 +23,20 @@ def with_out(function: Callable[..., R], exact: bool = False) -> Callable[..., R
 
     @functools.wraps(function)
     def wrapper(*args: Any, out: Any = None, **kwargs: Any) -> R:
+        if isinstance(out, Tensor) and _makes_a_tensor(function, args):
+            kwargs.setdefault("dtype", out.dtype)
         result = function(*args, **kwargs)
         if exact and out is not None:
             _check_exact_out(out, result, args)
         return result if out is None else cast(R, store_out(function.__name__, out, result))
 
     return wrapper
+
+
+def _makes_a_tensor(function: Callable[..., Any], args: tuple[Any, ...]) -> bool:
+    """Whether this is a call like `zeros(3)`, which takes its dtype from `out`."""
+    from_nothing = not any(isinstance(arg, Tensor) for arg in args)
+    return bool(args) and from_nothing and "dtype" in (function.__kwdefaults__ or ())
 
 
 def _check_exact_out(out: Any, result: Any, inputs: tuple[Any, ...]) -> None:

@@ -272,6 +272,7 @@ def store_out(name: str, out: Any, result: Any) -> Any:
         )
     result = _cast_for(out, result)
     if out._array.shape != result._array.shape:
+        check_distinct_elements(out._array)
         if out._array.size:
             warn_at_user(
                 f"An output with one or more elements was resized since it had shape "

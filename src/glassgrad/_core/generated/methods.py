@@ -116,8 +116,8 @@ class TensorMethods:
         __or__ = _composites_operators.__or__
         __pos__ = _composites_operators.__pos__
         __pow__ = _composites_operators.__pow__
-        __radd__ = _composites_operators.__add__
-        __rand__ = _composites_operators.__and__
+        __radd__ = _composites_operators.__radd__
+        __rand__ = _composites_operators.__rand__
         __rdiv__ = _composites_operators.__rtruediv__
         __reduce_ex__ = _composites_pickling.__reduce_ex__
         __repr__ = _composites_printing.tensor_repr
@@ -126,14 +126,14 @@ class TensorMethods:
         __rlshift__ = _composites_operators.__rlshift__
         __rmatmul__ = _composites_operators.__rmatmul__
         __rmod__ = _composites_operators.__rmod__
-        __rmul__ = _composites_operators.__mul__
-        __ror__ = _composites_operators.__or__
+        __rmul__ = _composites_operators.__rmul__
+        __ror__ = _composites_operators.__ror__
         __rpow__ = _composites_operators.__rpow__
         __rrshift__ = _composites_operators.__rrshift__
         __rshift__ = _composites_operators.__rshift__
         __rsub__ = _composites_operators.__rsub__
         __rtruediv__ = _composites_operators.__rtruediv__
-        __rxor__ = _composites_operators.__xor__
+        __rxor__ = _composites_operators.__rxor__
         __setitem__ = _composites_indexing.__setitem__
         __sub__ = _composites_operators.__sub__
         __truediv__ = _composites_operators.__truediv__
@@ -196,7 +196,6 @@ class TensorMethods:
         argwhere = _generated_searching.argwhere
         as_strided = _composites_views.as_strided
         as_strided_ = _composites_relayout.as_strided_
-        as_strided_scatter = _composites_copying.as_strided_scatter
         as_subclass = _composites_properties.as_subclass
         asin = _generated_trigonometry.asin
         asin_ = _generated_trigonometry.asin_

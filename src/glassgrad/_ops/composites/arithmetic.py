@@ -13,6 +13,7 @@ from glassgrad._core.types import Number
 from glassgrad._graph.saved import NUMBER_TYPES
 from glassgrad._ops.declare import method, public
 from glassgrad._ops.generated import arithmetic as generated
+from glassgrad._ops.guards import require_tensors
 from glassgrad._ops.operation import Op
 from glassgrad._ops.promotion import ranked_dtype
 from glassgrad._ops.table import arithmetic as table
@@ -94,6 +95,7 @@ def sub_(self: Tensor, other: Operand, *legacy: Tensor, alpha: Number = 1) -> Te
 @public
 def rsub(input: Tensor, other: Operand, *, alpha: Number = 1) -> Tensor:
     """Return other - alpha * input."""
+    require_tensors("rsub", input=input)
     return generated.subtract_from(input, other) if alpha == 1 else sub(other, input, alpha=alpha)
 
 
@@ -122,6 +124,7 @@ def div_(self: Tensor, other: Operand, *, rounding_mode: str | None = None) -> T
 def power(input: Operand, exponent: Operand) -> Tensor:
     """Return input ** exponent."""
     if not isinstance(input, Tensor):
+        require_tensors("pow", exponent=exponent)
         return generated.pow_of_number(input, exponent)
     if not isinstance(exponent, NUMBER_TYPES):
         return generated.pow_tensor(input, exponent)

@@ -138,7 +138,7 @@ def cumulative_trapezoid(
 def _checked_weights(name: str, weights: Tensor | None, observations: Tensor) -> Tensor:
     size = observations.shape[1]
     if weights is None:
-        return observations.new_ones(size)
+        return observations.new_ones(size, dtype=dtypes.int64)
     if is_inexact(weights.dtype) != (name == "aweights"):
         kind = "floating point" if name == "aweights" else "integral"
         raise RuntimeError(f"cov(): expected {name} to have {kind} dtype but got {weights.dtype}")
@@ -148,7 +148,7 @@ def _checked_weights(name: str, weights: Tensor | None, observations: Tensor) ->
         )
     if (weights < 0).any():
         raise RuntimeError(f"cov(): {name} cannot be negative")
-    return weights.reshape(size).to(observations.dtype)
+    return weights.reshape(size)
 
 
 @public(method=True)
@@ -170,12 +170,14 @@ def cov(
     total = weights.sum()
     if len(weights) and total == 0:
         raise RuntimeError("cov(): weights sum to zero, can't be normalized")
-    freedom = (total - correction * (weights * importance).sum() / total).real
+    lost = correction if aweights is None else correction * (weights * importance).sum() / total
+    freedom = total - lost
     if not freedom > 0:
         warn_at_user("cov(): degrees of freedom is <= 0", UserWarning)
         freedom = freedom.new_zeros(())
-    centered: Tensor = observations - (observations * weights).sum(1, True) / total
-    return (centered @ (centered * weights).mT.conj() / freedom).squeeze()
+    mean = (observations * weights).sum(1, True) / total
+    centered: Tensor = observations - mean.to(observations.dtype)
+    return (centered @ (centered * weights).to(centered.dtype).mT.conj() / freedom).squeeze()
 
 
 @public(method=True)

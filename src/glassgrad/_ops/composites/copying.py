@@ -188,17 +188,3 @@ def diagonal_scatter(
     result = input.clone()
     _write(result.diagonal(offset, dim1, dim2), src)
     return result
-
-
-@public(method=True, out=True)
-def as_strided_scatter(
-    input: Tensor,
-    src: Tensor,
-    size: Sequence[int],
-    stride: Sequence[int],
-    storage_offset: int | None = None,
-) -> Tensor:
-    """Return a copy of `input` with `src` in place of its `as_strided`."""
-    result = input.clone()
-    _write(result.as_strided(size, stride, storage_offset), src)
-    return result

@@ -84,7 +84,7 @@ def closed_range(
 
 
 def _evenly_spaced(
-    name: str, start: Any, end: Any, steps: int, dtype: dtypes.dtype | None, whole_ends: bool
+    name: str, start: Any, end: Any, steps: int, dtype: dtypes.dtype | None
 ) -> tuple[Array, dtypes.dtype]:
     if getattr(start, "ndim", 0) or getattr(end, "ndim", 0):
         raise RuntimeError(
@@ -99,7 +99,7 @@ def _evenly_spaced(
         raise RuntimeError(
             f"{name}(): inferred dtype {natural} can't be safely cast to passed dtype {dtype}"
         )
-    if whole_ends and not is_inexact(dtype):
+    if not is_inexact(dtype):
         start, end = int(start), int(end)
     # Each half counts from its own end, so that both ends are exact.
     step, places = (end - start) / max(steps - 1, 1), np.arange(steps)
@@ -117,9 +117,7 @@ def linspace(
     **placement: Unpack[Placement],
 ) -> Tensor:
     """Return `steps` evenly spaced values from `start` to `end`, both included."""
-    return holding(
-        *_evenly_spaced("linspace", start, end, steps, dtype, whole_ends=True), placement
-    )
+    return holding(*_evenly_spaced("linspace", start, end, steps, dtype), placement)
 
 
 @public(out=True)
@@ -133,7 +131,7 @@ def logspace(
     **placement: Unpack[Placement],
 ) -> Tensor:
     """Return `base` to the power of each of `linspace(start, end, steps)`."""
-    exponents, dtype = _evenly_spaced("logspace", start, end, steps, dtype, whole_ends=False)
+    exponents, dtype = _evenly_spaced("logspace", start, end, steps, dtype)
     with np.errstate(all="ignore"):
         return holding(float(base) ** exponents, dtype, placement)
 

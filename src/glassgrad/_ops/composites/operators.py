@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -22,6 +22,10 @@ def _tensor(other: Any) -> Tensor:
     return Tensor._from_array(other) if isinstance(other, np.ndarray) else other
 
 
+def _not_a_tensor(self: object) -> NoReturn:
+    raise TypeError(f"a method of Tensor doesn't apply to a '{type(self).__name__}' object")
+
+
 def _reflected(self: Tensor, other: Any) -> Any:
     """The left operand of a reflected operator, as a tensor that does not widen `self`."""
     return (
@@ -31,9 +35,14 @@ def _reflected(self: Tensor, other: Any) -> Any:
     )
 
 
-@method(aliases=("__radd__",))
+@method
 def __add__(self: Tensor, other: Operand) -> Tensor:
     return arithmetic.add(self, other) if isinstance(other, OPERANDS) else NotImplemented
+
+
+@method
+def __radd__(self: Tensor, other: Operand) -> Tensor:
+    return self.__add__(other) if isinstance(self, Tensor) else _not_a_tensor(self)
 
 
 @method
@@ -46,9 +55,14 @@ def __rsub__(self: Tensor, other: Operand) -> Tensor:
     return arithmetic.subtract_from(self, other) if isinstance(other, OPERANDS) else NotImplemented
 
 
-@method(aliases=("__rmul__",))
+@method
 def __mul__(self: Tensor, other: Operand) -> Tensor:
     return arithmetic.mul(self, other) if isinstance(other, OPERANDS) else NotImplemented
+
+
+@method
+def __rmul__(self: Tensor, other: Operand) -> Tensor:
+    return self.__mul__(other) if isinstance(self, Tensor) else _not_a_tensor(self)
 
 
 @method(aliases=("__div__",))
@@ -119,7 +133,12 @@ def __imod__(self: Tensor, other: Operand) -> Tensor:
     return self.remainder_(other) if isinstance(other, OPERANDS) else NotImplemented
 
 
-@method(aliases=("__rand__",))
+@method
+def __rand__(self: Tensor, other: Operand) -> Tensor:
+    return self.__and__(other) if isinstance(self, Tensor) else _not_a_tensor(self)
+
+
+@method
 def __and__(self: Tensor, other: Operand) -> Tensor:
     return self.bitwise_and(other) if isinstance(other, OPERANDS) else NotImplemented
 
@@ -129,7 +148,12 @@ def __iand__(self: Tensor, other: Operand) -> Tensor:
     return self.bitwise_and_(other) if isinstance(other, OPERANDS) else NotImplemented
 
 
-@method(aliases=("__ror__",))
+@method
+def __ror__(self: Tensor, other: Operand) -> Tensor:
+    return self.__or__(other) if isinstance(self, Tensor) else _not_a_tensor(self)
+
+
+@method
 def __or__(self: Tensor, other: Operand) -> Tensor:
     return self.bitwise_or(other) if isinstance(other, OPERANDS) else NotImplemented
 
@@ -139,7 +163,12 @@ def __ior__(self: Tensor, other: Operand) -> Tensor:
     return self.bitwise_or_(other) if isinstance(other, OPERANDS) else NotImplemented
 
 
-@method(aliases=("__rxor__",))
+@method
+def __rxor__(self: Tensor, other: Operand) -> Tensor:
+    return self.__xor__(other) if isinstance(self, Tensor) else _not_a_tensor(self)
+
+
+@method
 def __xor__(self: Tensor, other: Operand) -> Tensor:
     return self.bitwise_xor(other) if isinstance(other, OPERANDS) else NotImplemented
 

@@ -129,6 +129,10 @@ def resize_(self: Tensor, *sizes: Any, memory_format: layout.memory_format | Non
         raise RuntimeError("cannot resize variables that has a forward grad")
     memory = _whole(self.untyped_storage(), self)[self.storage_offset() :]
     if len(memory) < math.prod(shape):
+        if self._storage.exported:
+            raise RuntimeError(
+                "Trying to resize storage that is not resizable: NumPy or a file shares it"
+            )
         old, memory = memory, self.new_empty(math.prod(shape))
         memory[: len(old)] = old
     order = layout.format_order(memory_format or layout.contiguous_format, len(shape))

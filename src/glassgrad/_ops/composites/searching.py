@@ -196,7 +196,7 @@ def _tally(
 @public(method=True, out=True)
 def histc(input: Tensor, bins: int = 100, min: float = 0, max: float = 0) -> Tensor:
     """Count the elements in `bins` equal bins over [min, max], or over their range if these are equal."""
-    values = input.detach().reshape(-1).double()
+    values = input.detach().reshape(-1).to(dtypes.promote_types(input.dtype, dtypes.float32))
     edges = _edges(values, bins, None if min == max and values.numel() else (min, max), margin=1)
     low, high = edges[0], edges[-1]
     inside = values[(values >= low) & (values <= high)]

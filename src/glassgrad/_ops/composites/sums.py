@@ -56,4 +56,4 @@ def sum_to_size(self: Tensor, *size: int | Sequence[int]) -> Tensor:
     if extra < 0 or any(n not in (1, m) for n, m in zip(shape, own[extra:])):
         raise RuntimeError(f"size {list(shape)} is not expandable to size {list(own)}.")
     dims = tuple(d for d, n in enumerate(own) if d < extra or shape[d - extra] != n)
-    return total(self, dims, True).reshape(shape) if dims else self
+    return total(self, dims, True).reshape(shape) if dims or not shape else self

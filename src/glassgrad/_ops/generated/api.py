@@ -88,7 +88,6 @@ from glassgrad._ops.composites.convolution import (
 from glassgrad._ops.composites.copying import (
     alias_copy,
     as_strided_copy,
-    as_strided_scatter,
     detach_copy,
     diagonal_copy,
     diagonal_scatter,
@@ -577,7 +576,6 @@ __all__ = [
     "as_strided",
     "as_strided_",
     "as_strided_copy",
-    "as_strided_scatter",
     "as_tensor",
     "asarray",
     "asin",
