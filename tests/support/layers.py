@@ -71,7 +71,7 @@ LAYERS = [
     L("GELU", approximate="tanh").on(ROWS),
     L("GLU").on(ROWS),
     L("Threshold", 0.5, 2).on(ROWS),
-    L("Sequential", L("Linear", 4, 5), L("ELU", 0.5, True), L("Dropout", 0.3, True)).on(ROWS),
+    L("Sequential", L("Linear", 4, 5), L("Dropout", 0.3, True), L("ELU", 0.5, True)).on(ROWS),
     L("Linear", 4, 5, bias=False).on(STEPS),
     L("LazyLinear", 5).on(ROWS),
     L("Bilinear", 4, 2, 5).on(ROWS, (3, 2)),

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from glassgrad import _ops as gg
 from glassgrad._core.tensor import Tensor
-from glassgrad.nn.functional._reduction import chosen_reduction, reduced
+from glassgrad.nn.functional._reduction import checked, chosen_reduction, reduced
 
 
 def _check_same_rank(name: str, **tensors: Tensor) -> None:
@@ -145,6 +145,7 @@ def multi_margin_loss(
     """Σ max(0, margin - input[target] + input[other])ᵖ over the other classes, divided by C."""
     if p not in (1, 2):
         raise ValueError(f"only p == 1 and p == 2 supported, got {p}")
+    reduction = checked(chosen_reduction(size_average, reduce, reduction))
     scores = _as_rows(input)
     batch, classes = scores.shape
     if target.ndim > 1 or target.numel() != batch:
@@ -161,7 +162,7 @@ def multi_margin_loss(
     if weight is not None:
         losses = losses * weight[column[:, 0]]
     losses = losses if input.ndim == 2 else losses.reshape(target.shape)
-    return reduced(losses, chosen_reduction(size_average, reduce, reduction))
+    return reduced(losses, reduction)
 
 
 def multilabel_margin_loss(
@@ -175,6 +176,7 @@ def multilabel_margin_loss(
 
     Each row of `target` lists its labels, and ends at the first -1.
     """
+    reduction = checked(chosen_reduction(size_average, reduce, reduction))
     scores = _as_rows(input)
     batch, classes = scores.shape
     if target.shape != input.shape and not (
@@ -189,6 +191,4 @@ def multilabel_margin_loss(
     is_other = gg.zeros_like(labels).scatter_add(1, labels, listed.long()) == 0
     gaps = (1 - scores.gather(1, labels)[:, :, None] + scores[:, None, :]).relu()
     losses = gg.where(listed[:, :, None] & is_other[:, None, :], gaps, 0).sum((1, 2)) / classes
-    return reduced(
-        losses if input.ndim == 2 else losses[0], chosen_reduction(size_average, reduce, reduction)
-    )
+    return reduced(losses if input.ndim == 2 else losses[0], reduction)
