@@ -25,6 +25,7 @@ RELOCATED = {
     "multiprocessing": "compat.multiprocessing",
     "onnx": "compat.onnx",
     "profiler": "compat.profiler",
+    "storage": "_ops.composites.memory",
     "torch_version": "compat.torch_version",
     "types": "compat.types",
     "utils.tensorboard": "compat.tensorboard",

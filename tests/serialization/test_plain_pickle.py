@@ -1,6 +1,7 @@
 """Tensors under `pickle` and `copy.copy`."""
 
 import copy
+import multiprocessing
 import pickle
 
 import pytest
@@ -32,3 +33,14 @@ def test_a_shallow_copy_shares_memory_and_version():
     copy.copy(tensor).fill_(1)
 
     assert (tensor.tolist(), tensor._version) == ([1, 1], 1)
+
+
+def test_shared_memory_warns_that_a_spawned_process_gets_a_copy():
+    shared = gg.zeros(2).share_memory_()
+    process = multiprocessing.get_context("spawn").Process(target=len, args=(shared,))
+
+    with pytest.warns(UserWarning, match="gets a copy"):
+        process.start()
+    process.join()
+
+    assert process.exitcode == 0

@@ -48,6 +48,12 @@ def test_shared_memory_and_identity_are_kept():
     assert whole._version == 1
 
 
+def test_empty_bytes_and_bare_storages_come_back():
+    empty, storage = again([b"", gg.UntypedStorage([1, 2])])
+
+    assert (empty, storage.untyped().tolist()) == (b"", [1, 2])
+
+
 def test_a_class_loads_only_while_it_is_allowed():
     with gg.serialization.safe_globals([Config]):
         assert again(Config(3)) == Config(3)

@@ -23,7 +23,7 @@ def contents(torch):
         "others": [torch.empty(0, 3), torch.ones(2, requires_grad=True), tagged],
         "state": state,
         "torch": [base.shape, base.dtype, base.device, base.layout],
-        "plain": [None, True, 2**70, 0.1, 2j, "é", b"\xff", b"", bytearray(b"a"), {1}, ((), (1,))],
+        "plain": [None, True, 2**70, 0.1, 2j, "é", b"\xff", bytearray(b"a"), {1}, ((), (1,))],
         "counts": collections.Counter("aab"),
     }
 

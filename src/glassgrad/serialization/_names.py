@@ -40,6 +40,7 @@ def torch_name(value: object) -> Name | None:
         return _BUILT_IN_NAMES[id(value)]
     if not isinstance(value, (type, FunctionType)):
         return None
+    own_name = value.__name__
     if not (value.__module__ or "").startswith("glassgrad."):
         return None
     home = value.__module__
@@ -51,8 +52,8 @@ def torch_name(value: object) -> Name | None:
     else:
         homes = [home]
     for home in homes:
-        if vars(sys.modules[home]).get(value.__name__) is value and "compat" not in home:
-            return "torch" + home.removeprefix("glassgrad"), value.__name__
+        if vars(sys.modules[home]).get(own_name) is value and "compat" not in home:
+            return "torch" + home.removeprefix("glassgrad"), own_name
     return None
 
 

@@ -55,7 +55,7 @@ class TypedStorage:
     def cuda(self, device: DeviceLike = None) -> TypedStorage:
         return self.to("cuda" if device is None else device)
 
-    def untyped(self) -> Any:
+    def untyped(self) -> gg.UntypedStorage:
         return self._elements.untyped_storage()
 
 

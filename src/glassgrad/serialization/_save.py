@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from glassgrad import _ops as gg
 from glassgrad._core import devices, layout
 from glassgrad._core.storage import Storage
 from glassgrad._core.tensor import Tensor
@@ -48,7 +49,7 @@ def save(
         raise NotImplementedError(
             "glassgrad does not write the legacy format of PyTorch before 1.6"
         )
-    kind = _Pickler
+    kind: Any = _Pickler
     if pickle_module is not pickle:
         if not issubclass(pickle_module.Pickler, _PythonPickler):
             raise TypeError("pickle_module must be pickle, or one that extends its Python pickler")
@@ -95,6 +96,10 @@ class _Pickler(_PythonPickler):  # type: ignore[misc]
             self.memoize(obj)
 
     def persistent_id(self, obj: object) -> object:
+        if type(obj) is gg.UntypedStorage:
+            obj = self._record_of(obj._bytes)
+        elif type(obj) is _rebuild.TypedStorage:
+            obj = self._record_of(obj._elements)
         return obj.identity if type(obj) is _Record else None
 
     def reducer_override(self, obj: object) -> Any:
@@ -115,7 +120,7 @@ class _Pickler(_PythonPickler):  # type: ignore[misc]
             return _rebuild._rebuild_from_type_v2, (rebuild, type(obj), arguments, state)
         return rebuild, arguments
 
-    def _reduce_tensor(self, tensor: Tensor) -> tuple[Any, tuple[Any, ...]]:
+    def _record_of(self, tensor: Tensor) -> _Record:
         storage = tensor._storage.owner or tensor._storage
         if id(storage) not in self.records:
             self.records[id(storage)] = _Record(str(len(self.records)), storage, tensor)
@@ -125,6 +130,10 @@ class _Pickler(_PythonPickler):  # type: ignore[misc]
                 "Cannot save multiple tensors or storages that view the same data as different "
                 f"types: {record.dtype} and {tensor.dtype}. Clone one of them."
             )
+        return record
+
+    def _reduce_tensor(self, tensor: Tensor) -> tuple[Any, tuple[Any, ...]]:
+        record = self._record_of(tensor)
         offset = tensor.storage_offset() if tensor.nbytes else 0
         hooks: OrderedDict[Any, Any] = OrderedDict()
         parts = (record, offset, tuple(tensor.shape), tensor.stride(), tensor.requires_grad, hooks)

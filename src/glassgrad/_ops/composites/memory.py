@@ -76,6 +76,9 @@ class UntypedStorage:
 
     size = __len__ = nbytes
 
+    def untyped(self) -> Self:
+        return self
+
     def element_size(self) -> int:
         return 1
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 import numpy as np
 
 from glassgrad._core import layout
+from glassgrad._core.errors import warn_at_user
 from glassgrad._core.tensor import Tensor, wrap
 from glassgrad._core.types import Array, Shape
 from glassgrad._ops.declare import method
@@ -14,6 +16,13 @@ from glassgrad._ops.declare import method
 
 @method
 def __reduce_ex__(self: Tensor, protocol: Any) -> tuple[Any, ...]:
+    processes = sys.modules.get("multiprocessing.context")
+    if processes and processes.get_spawning_popen() and self.is_shared():
+        warn_at_user(
+            "share_memory_() reaches only forked processes. This one is not forked, so it gets a "
+            "copy, and its writes will not be seen here.",
+            UserWarning,
+        )
     # Only this tensor's elements go, in memory order: a row does not drag its dataset along.
     order = layout.memory_order(self._array.shape, self._array.strides)
     parts = (type(self), self._array.transpose(order), order, self.requires_grad)
