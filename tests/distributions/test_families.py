@@ -86,6 +86,13 @@ def test_extreme_concentrations_give_finite_densities_and_gradients(family):
     assert alpha.grad.isfinite().all()
 
 
+@pytest.mark.parametrize("name", ["Gumbel", "InverseGamma", "Kumaraswamy", "LogNormal", "Weibull"])
+def test_the_density_peaks_at_the_mode(name):
+    family = build(name)
+
+    assert (family.log_prob(family.sample((200,))) <= family.log_prob(family.mode)).all()
+
+
 def test_masked_classes_are_never_drawn_and_add_no_entropy():
     logits = gg.tensor([0.0, -math.inf, 0.0], requires_grad=True)
     choice = d.Categorical(logits=logits)

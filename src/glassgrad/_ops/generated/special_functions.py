@@ -12,6 +12,7 @@ from glassgrad._core.types import Number
 from glassgrad._graph.node import Edges, Node, Unpack
 from glassgrad._graph.saved import save
 from glassgrad._ops.dispatch import divert
+from glassgrad._ops.guards import require_tensors
 from glassgrad._ops.runtime import (
     attach,
     compute,
@@ -277,6 +278,8 @@ class SpecialXlog1PyBackward0(Node):
 def xlog1py(input: Tensor | Number, other: Tensor | Number) -> Tensor:
     """Return self · log(1 + other), which is 0 where `self` is 0 and `other` is not NaN."""
     state = local.state
+    if not (isinstance(input, Tensor) or isinstance(other, Tensor)):
+        require_tensors("xlog1py", input=input, other=other)
     args = (input, other)
     if state.interceptors:
         return divert(table.xlog1py, args)
@@ -314,6 +317,8 @@ class SpecialZetaBackward0(Node):
 def zeta(input: Tensor | Number, other: Tensor | Number) -> Tensor:
     """Return the Hurwitz zeta function: the sum of (k + other)^-self over k ≥ 0."""
     state = local.state
+    if not (isinstance(input, Tensor) or isinstance(other, Tensor)):
+        require_tensors("zeta", input=input, other=other)
     args = (input, other)
     if state.interceptors:
         return divert(table.zeta, args)
@@ -352,6 +357,8 @@ def orthogonal_polynomial(
 ) -> Tensor:
     """Evaluate the polynomial of degree `n`, rounded towards zero; negative degrees give 0."""
     state = local.state
+    if not (isinstance(input, Tensor) or isinstance(n, Tensor)):
+        require_tensors("orthogonal_polynomial", input=input, n=n)
     args = (input, n, family, shifted)
     if state.interceptors:
         return divert(table.orthogonal_polynomial, args)

@@ -135,6 +135,7 @@ def _xlog1py_grad_self(ops: Any, grad: Any, self: Any, other: Any) -> Any:
     jvp=ELEMENTWISE,
     promote=TO_FLOAT,
     accepts="f",
+    numbers=("self", "other"),
     domain=(0.2, 2),
     public=False,
 )
@@ -156,7 +157,7 @@ def _zeta_grad_self(ops: Any, grad: Any) -> Any:
     elementwise=True,
     promote=TO_FLOAT,
     accepts="f",
-    domain=(1.5, 3),
+    numbers=("self", "other"),
     cpu_only=True,
     public=False,
     samples=[],
@@ -176,7 +177,7 @@ def tabulated(xp: Backend, self: Array, name: str) -> Array:
     return _scipy(name, self)
 
 
-@op(None, elementwise=True, promote=TO_FLOAT, accepts="f", cpu_only=True, public=False)
+@op(None, elementwise=True, promote=TO_FLOAT, accepts="f", cpu_only=True, numbers=("self", "n"), public=False)
 def orthogonal_polynomial(xp: Backend, self: Array, n: Array, family: str, shifted: bool) -> Array:
     """Evaluate the polynomial of degree `n`, rounded towards zero; negative degrees give 0."""
     exists = xp.isfinite(n) & (n > -1)
