@@ -109,6 +109,23 @@ def test_matrix_exp_keeps_a_nan_to_its_own_matrix():
     assert result[1].isnan().all()
 
 
+def test_numpy_spellings_of_dim(a):
+    expected = linalg.norm(a, dim=1, keepdim=True)
+
+    assert gg.equal(linalg.norm(a, axis=np.int64(1), keepdims=True), expected)
+
+
+def test_cond_is_infinite_for_a_singular_matrix():
+    a = gg.tensor([[[2.0, 0], [0, 0.5]], [[1, 1], [1, 1]]])
+
+    assert linalg.cond(a, 1).tolist() == [4, math.inf]
+
+
+def test_a_list_is_not_a_right_hand_side():
+    with pytest.raises(TypeError, match="'B' must be Tensor, not list"):
+        linalg.solve(gg.eye(2), [1.0, 2.0])
+
+
 def test_out_receives_several_results():
     q, r = gg.empty(0), gg.empty(0)
     linalg.qr(gg.eye(2), out=(q, r))

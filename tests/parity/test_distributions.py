@@ -80,7 +80,7 @@ def test_rsample_gradients(name):
     assert_same(draw, *([5e-3, 1e-3] if name in IMPLICIT else []))
 
 
-def test_kl_divergence_of_every_pair_that_both_define():
+def test_kl_divergence_of_every_pair_that_pytorch_defines():
     compared = 0
     for first, second in itertools.product(FAMILIES, repeat=2):
 
@@ -89,8 +89,8 @@ def test_kl_divergence_of_every_pair_that_both_define():
             return d.kl_divergence(FAMILIES[first](d, a, p), FAMILIES[second](d, a.flip(1), p**2))
 
         try:
-            divergence(gg, *parameters(gg))
-        except NotImplementedError:
+            divergence(torch, *parameters(torch))
+        except RuntimeError:  # it has no rule, or cannot broadcast this pair
             continue
         assert_same(divergence)
         compared += 1

@@ -64,6 +64,7 @@ FAMILIES = {
         d.Normal(p[0], p[1]), [d.TanhTransform(), d.AffineTransform(p, -a)]
     ),
     "Uniform": lambda d, a, p: d.Uniform(-p, a),
+    "Uniform-narrow": lambda d, a, p: d.Uniform(p, p + a / 30),
     "Weibull": lambda d, a, p: d.Weibull(p, a + 1),
 }
 

@@ -82,8 +82,8 @@ def solve_triangular(a: Array, b: Array, upper: bool, unit: bool = False) -> Arr
         for i in np.ndindex(a.shape[:-2]):
             x[i] = trsm(1, a[i], b[i], lower=not upper, diag=unit)
         return x
-    for i in reversed(range(size)) if upper else range(size):
-        row, known = slice(i, i + 1), slice(i + 1, size) if upper else slice(0, i)
+    for k in reversed(range(size)) if upper else range(size):
+        row, known = slice(k, k + 1), slice(k + 1, size) if upper else slice(0, k)
         x[..., row, :] -= a[..., row, known] @ x[..., known, :]
         if not unit:
             x[..., row, :] /= a[..., row, row]

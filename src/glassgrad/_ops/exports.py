@@ -20,6 +20,7 @@ _NUMPY_SPELLINGS = {"axis": "dim", "keepdims": "keepdim"}
 
 def with_out(function: Callable[..., R], exact: bool = False) -> Callable[..., R]:
     """`function` with an `out=` keyword. If `exact`, that is never cast to, nor an input."""
+    function = with_numpy_spellings(function)
 
     @functools.wraps(function)
     def wrapper(*args: Any, out: Any = None, **kwargs: Any) -> R:

@@ -187,15 +187,55 @@ def _cauchy(p: Cauchy, q: Cauchy) -> Tensor:
     return (((p.scale + q.scale) ** 2 + (p.loc - q.loc) ** 2) / (4 * p.scale * q.scale)).log()
 
 
-@register_kl(Gumbel, Gumbel)
-def _gumbel(p: Gumbel, q: Gumbel) -> Tensor:
-    mean_exp = ((q.loc - p.loc) / q.scale + (1 + p.scale / q.scale).lgamma()).exp()
+def _log_mean_exp(p: Exponential | Gamma | Gumbel | Normal | Uniform, t: Tensor) -> Tensor:
+    """Return log E[exp(t · x)], for a negative t."""
+    if isinstance(p, Normal):
+        return t * p.loc + 0.5 * (t * p.scale) ** 2
+    if isinstance(p, Gumbel):
+        return t * p.loc + (1 - t * p.scale).lgamma()
+    if isinstance(p, Uniform):
+        width = t * (p.high - p.low)
+        return t * p.low + (width.expm1() / width).log()
+    return -(p.concentration if isinstance(p, Gamma) else 1) * (-t / p.rate).log1p()
+
+
+@_for_each([Exponential, Gamma, Gumbel, Normal, Uniform], Gumbel)
+def _to_gumbel(p: Exponential | Gamma | Gumbel | Normal | Uniform, q: Gumbel) -> Tensor:
+    mean_exp = (q.loc / q.scale + _log_mean_exp(p, -1 / q.scale)).exp()
     return q.scale.log() + (p.mean - q.loc) / q.scale + mean_exp - p.entropy()
 
 
 @register_kl(Uniform, Uniform)
 def _uniform(p: Uniform, q: Uniform) -> Tensor:
     return (q.entropy() - p.entropy()).where((q.low <= p.low) & (p.high <= q.high), math.inf)
+
+
+def _mean_log_between(low: Tensor, high: Tensor) -> Tensor:
+    return (gg.xlogy(high, high) - gg.xlogy(low, low)) / (high - low) - 1
+
+
+@register_kl(Uniform, Beta)
+def _uniform_beta(p: Uniform, q: Beta) -> Tensor:
+    fit = (q.concentration1 - 1) * _mean_log_between(p.low, p.high)
+    fit = fit + (q.concentration0 - 1) * _mean_log_between(1 - p.high, 1 - p.low)
+    divergence = log_beta(q._dirichlet.concentration) - fit - p.entropy()
+    return divergence.where((p.low >= 0) & (p.high <= 1), math.inf)
+
+
+@register_kl(Uniform, Exponential)
+def _uniform_exponential(p: Uniform, q: Exponential) -> Tensor:
+    return _to_exponential(p, q).where(p.low >= 0, math.inf)
+
+
+@register_kl(Uniform, Gamma)
+def _uniform_gamma(p: Uniform, q: Gamma) -> Tensor:
+    return _to_gamma(p, q).where(p.low >= 0, math.inf)
+
+
+@register_kl(Uniform, Pareto)
+def _uniform_pareto(p: Uniform, q: Pareto) -> Tensor:
+    fit = q.alpha.log() + q.alpha * q.scale.log() - (q.alpha + 1) * _mean_log(p)
+    return (-fit - p.entropy()).where(p.low >= q.scale, math.inf)
 
 
 @register_kl(Beta, Uniform)
@@ -225,16 +265,18 @@ def _to_exponential(p: Distribution, q: Exponential) -> Tensor:
     return q.rate * p.mean - q.rate.log() - p.entropy()
 
 
-def _mean_log(p: Beta | Exponential | Gamma | Pareto) -> Tensor:
+def _mean_log(p: Beta | Exponential | Gamma | Pareto | Uniform) -> Tensor:
     if isinstance(p, Beta):
         return p._dirichlet._mean_log[..., 0]
+    if isinstance(p, Uniform):
+        return _mean_log_between(p.low, p.high)
     if isinstance(p, Pareto):
         return p.scale.log() + 1 / p.alpha
     return (p.concentration.digamma() if isinstance(p, Gamma) else -euler_constant) - p.rate.log()
 
 
 @_for_each([Beta, Exponential, Gamma, Pareto], Gamma)
-def _to_gamma(p: Beta | Exponential | Gamma | Pareto, q: Gamma) -> Tensor:
+def _to_gamma(p: Beta | Exponential | Gamma | Pareto | Uniform, q: Gamma) -> Tensor:
     shape = q.concentration
     normaliser = shape.lgamma() - shape * q.rate.log()
     return normaliser + q.rate * p.mean - (shape - 1) * _mean_log(p) - p.entropy()

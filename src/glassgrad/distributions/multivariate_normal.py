@@ -119,7 +119,8 @@ class MultivariateNormal(_Gaussian):
         given = [(name, matrix) for name, matrix in forms.items() if matrix is not None]
         if len(given) != 1:
             raise ValueError(
-                "Exactly one of covariance_matrix or precision_matrix or scale_tril may be specified."
+                "Exactly one of covariance_matrix or precision_matrix or scale_tril may be "
+                "specified."
             )
         ((name, matrix),) = given
         if matrix.ndim < 2:

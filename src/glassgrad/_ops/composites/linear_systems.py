@@ -17,6 +17,7 @@ from glassgrad._ops.composites.matrix_checks import (
     check_square,
     check_square_shape,
     check_system,
+    check_tensor,
 )
 from glassgrad._ops.composites.matrix_spectra import cutoffs
 from glassgrad._ops.declare import public
@@ -68,6 +69,7 @@ def _holds_vectors(a: Tensor, b: Tensor) -> bool:
 def solve_ex(A: Tensor, B: Tensor, *, left: bool = True, check_errors: bool = False) -> Pair:
     """Return `solve`'s result, and `info`: the position of a zero pivot, or 0."""
     check_rank("linalg.solve", A)
+    check_tensor("linalg.solve", B, "B")
     vector = _holds_vectors(A, B)
     check_system("linalg.solve", A, B.detach()[..., None] if vector else B, left)
     check_same_dtype("linalg.solve", A, B)
@@ -157,6 +159,7 @@ def pinverse(input: Tensor, rcond: float = 1e-15) -> Tensor:
 def _check_lstsq(a: Tensor, b: Tensor, driver: str) -> None:
     name = "torch.linalg.lstsq"
     check_matrix(name, a)
+    check_tensor(name, b, "b")
     if b.ndim < 1 or not 0 <= a.ndim - b.ndim <= 1:
         raise RuntimeError(
             f"{name}: input.dim() must be greater or equal to other.dim() and "
@@ -204,7 +207,7 @@ def lstsq(
         error = input @ solution - b
         residuals = (error * error.conj()).real.sum(-2)
     else:
-        residuals = values.new_empty(0) + solution.real.reshape(-1)[:0]
+        residuals = solution.real.reshape(-1)[:0].clone()  # empty, but in the graph
     return _Lstsq(
         solution.squeeze(-1) if vector else solution,
         residuals,

@@ -23,9 +23,13 @@ def check_inexact(name: str, tensor: Tensor, allow_half: bool = False) -> None:
         raise RuntimeError(f"{name}: Low precision dtypes not supported. Got {dtype.title}")
 
 
-def check_rank(name: str, tensor: Tensor, label: str = "A") -> None:
+def check_tensor(name: str, tensor: Tensor, label: str) -> None:
     if not isinstance(tensor, Tensor):
         raise TypeError(f"{name}: argument '{label}' must be Tensor, not {type(tensor).__name__}")
+
+
+def check_rank(name: str, tensor: Tensor, label: str = "A") -> None:
+    check_tensor(name, tensor, label)
     if tensor.ndim < 2:
         raise RuntimeError(f"{name}: The input tensor {label} must have at least 2 dimensions.")
 

@@ -75,7 +75,7 @@ def norm(
 
     With neither `ord` nor `dim`, it is the 2-norm of all the elements.
     """
-    dims = (dim,) if isinstance(dim, int) else dim
+    dims = dim if dim is None or isinstance(dim, Sequence) else (dim,)
     if dims is not None and len(dims) not in (1, 2):
         raise RuntimeError(
             f"linalg.norm: If dim is specified, it must be of length 1 or 2. Got {list(dims)}"

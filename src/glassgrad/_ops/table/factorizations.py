@@ -64,7 +64,9 @@ def _lu_factor_grad(gg: Any, grad: Any, packed: Any, pivots: Any) -> Any:
 
 def _lu_samples(rng: Any) -> list[Any]:
     shapes = [(3, 3), (2, 2, 3), (4, 2)]
-    return [sample(rng.uniform(-1, 1, s) + 4 * np.eye(*s[-2:])[::-1], pivot=True) for s in shapes]
+    return [
+        sample(rng.uniform(-1, 1, s) + 4 * np.eye(s[-2], s[-1])[::-1], pivot=True) for s in shapes
+    ]
 
 
 @op(

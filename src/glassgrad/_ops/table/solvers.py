@@ -17,7 +17,7 @@ from glassgrad._ops.declare import MATCHING, op, sample
 
 def _regular(rng: Any, *shape: int) -> Array:
     """Return well-conditioned random matrices."""
-    return rng.uniform(-1, 1, shape) + 4 * np.eye(*shape[-2:])
+    return rng.uniform(-1, 1, shape) + 4 * np.eye(shape[-2], shape[-1])
 
 
 def _one_matrix(rng: Any) -> list[Any]:

@@ -177,7 +177,15 @@ def tabulated(xp: Backend, self: Array, name: str) -> Array:
     return _scipy(name, self)
 
 
-@op(None, elementwise=True, promote=TO_FLOAT, accepts="f", cpu_only=True, numbers=("self", "n"), public=False)
+@op(
+    None,
+    elementwise=True,
+    promote=TO_FLOAT,
+    accepts="f",
+    cpu_only=True,
+    numbers=("self", "n"),
+    public=False,
+)
 def orthogonal_polynomial(xp: Backend, self: Array, n: Array, family: str, shifted: bool) -> Array:
     """Evaluate the polynomial of degree `n`, rounded towards zero; negative degrees give 0."""
     exists = xp.isfinite(n) & (n > -1)
