@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from glassgrad._core.tensor import Tensor
-from glassgrad.func._trees import leaves
+from glassgrad._core.trees import leaves
 
 Func: TypeAlias = Callable[..., Any]
 Argnums: TypeAlias = int | tuple[int, ...]

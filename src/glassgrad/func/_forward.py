@@ -8,13 +8,13 @@ from typing import Any
 
 from glassgrad import _ops as gg
 from glassgrad._core.tensor import Tensor
+from glassgrad._core.trees import aligned, leaves, map_leaves, outline, rebuild
 from glassgrad.autograd._forward.levels import nested_level
 from glassgrad.autograd._jacobians import assemble, unit_vectors
 from glassgrad.autograd._private import release
 from glassgrad.autograd.forward_ad import make_dual, unpack_dual
 from glassgrad.func._arguments import Argnums, Func, output_tensors, require_real, select, split_aux
 from glassgrad.func._reverse import jacrev
-from glassgrad.func._trees import aligned, leaves, map_leaves, outline, rebuild
 from glassgrad.func._vmap import check_randomness, repeat
 
 _API = "jvp(f, primals, tangents)"

@@ -9,10 +9,10 @@ from typing import Any
 from glassgrad import _ops as gg
 from glassgrad._core.grad_mode import Mode
 from glassgrad._core.tensor import Tensor
+from glassgrad._core.trees import aligned, leaves, map_leaves, outline, rebuild
 from glassgrad.autograd._jacobians import assemble, pull_back, unit_vectors
 from glassgrad.autograd._private import history_matters, release, retire, track
 from glassgrad.func._arguments import Argnums, Func, output_tensors, require_real, select, split_aux
-from glassgrad.func._trees import aligned, leaves, map_leaves, outline, rebuild
 
 
 class _Recording:

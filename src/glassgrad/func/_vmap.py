@@ -8,9 +8,9 @@ from typing import Any
 
 from glassgrad import _ops as gg
 from glassgrad._core.tensor import Tensor
+from glassgrad._core.trees import aligned, leaves, outline, rebuild
 from glassgrad._graph.saved import count_changed
 from glassgrad.func._arguments import Func
-from glassgrad.func._trees import aligned, leaves, outline, rebuild
 
 
 def vmap(
