@@ -50,7 +50,7 @@ clean:
 	touch $@
 
 .venv/.test: pyproject.toml | .venv/pyvenv.cfg
-	$(PLAIN) $(INSTALL) -e '.[test,viz]'
+	$(PLAIN) $(INSTALL) -e '.[test,viz,mpi]'
 	touch $@
 
 .venv/.lint: pyproject.toml | .venv/pyvenv.cfg

@@ -6,6 +6,7 @@ import argparse
 import os
 
 from glassgrad._core.modes import set_strict_everywhere
+from glassgrad.cli import _ranks
 from glassgrad.cli._program import Commands, Program, add_program_arguments
 
 
@@ -22,6 +23,12 @@ def register(commands: Commands) -> None:
         action="store_true",
         help="refuse what PyTorch refuses, in every thread and child process",
     )
+    parser.add_argument(
+        "--nproc",
+        type=int,
+        metavar="N",
+        help="start N ranks on this machine, for torch.distributed",
+    )
     add_program_arguments(parser)
     parser.set_defaults(execute=execute)
 
@@ -31,4 +38,6 @@ def execute(arguments: argparse.Namespace) -> int:
     if arguments.strict:
         os.environ["GLASSGRAD_STRICT"] = "1"  # For child processes.
         set_strict_everywhere(True)
-    return program.run()
+    return (
+        _ranks.run(program) if arguments.nproc is None else _ranks.start(program, arguments.nproc)
+    )

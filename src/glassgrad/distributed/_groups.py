@@ -1,0 +1,256 @@
+"""Process groups: who takes part, and the check that they all ask for the same thing."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+
+from glassgrad._core.devices import DeviceLike
+from glassgrad._kernels import threads
+from glassgrad.distributed import _environment
+from glassgrad.distributed._job import DistError, Job, Ledger, Steps, Work, finishing, join
+
+_DEFAULT_TIMEOUT = timedelta(minutes=30)
+_DESCRIPTION_BYTES = 128
+_group_numbers = itertools.count(1)
+
+
+class Backend(str):
+    """PyTorch's backend names. MPI carries them all."""
+
+    GLOO = "gloo"
+    MPI = "mpi"
+    NCCL = "nccl"
+    UCC = "ucc"
+    XCCL = "xccl"
+
+
+class ProcessGroup:
+    """The ranks that take part in a collective. Get one from `new_group` or `group.WORLD`."""
+
+    def __init__(
+        self, job: Job, comm: Any, number: int, ranks: list[int], backend: str, timeout: timedelta
+    ) -> None:
+        self._job = job
+        self._comm = comm
+        self._number = number
+        self._ranks = ranks
+        self._backend = backend
+        self._timeout = timeout
+
+    def rank(self) -> int:
+        """This process's position in the group."""
+        return self._ranks.index(self._job.rank)
+
+    def size(self) -> int:
+        """The number of ranks in the group."""
+        return len(self._ranks)
+
+    def _start(self, description: str, steps: Steps) -> Work:
+        """Run `steps` as the next collective, once all ranks have given the same description."""
+        key = ("collective", self._number)
+        self._job.ledger[key] += 1
+        count = self._job.ledger[key]
+
+        def absent(ledgers: dict[int, Ledger]) -> list[int]:
+            return [rank for rank in self._ranks if rank in ledgers and ledgers[rank][key] < count]
+
+        steps = itertools.chain(self._agree(description), steps)
+        return self._job.start(Work(self._job, description, steps, absent, self._timeout), key)
+
+    def _agree(self, description: str) -> Steps:
+        # MPI answers calls that do not match with a hang, or with garbage.
+        calls = np.full(self.size(), description.encode(), f"S{_DESCRIPTION_BYTES}")
+        request = self._comm.Iallgather(self._job.mpi.IN_PLACE, calls.view(np.uint8))
+        yield from finishing(request, moving=False)
+        if (calls != calls[0]).any():
+            other = int((calls != calls[0]).argmax())
+            raise DistError(
+                f"The ranks disagree: rank {self._ranks[0]} called {calls[0].decode()}, "
+                f"but rank {self._ranks[other]} called {calls[other].decode()}."
+            )
+
+
+class group:
+    """Holds the default process group as `WORLD`, or None before `init_process_group`."""
+
+    WORLD: ProcessGroup | None = None
+
+
+class GroupMember:
+    """Holds what `new_group` returns to the ranks that it leaves out."""
+
+    NON_GROUP_MEMBER: Any = -100
+
+
+def resolve(chosen: ProcessGroup | None) -> ProcessGroup:
+    if chosen is None:
+        if group.WORLD is None:
+            raise ValueError(
+                "Default process group has not been initialized, "
+                "please make sure to call init_process_group."
+            )
+        return group.WORLD
+    if not isinstance(chosen, ProcessGroup):
+        raise ValueError(f"Expected a process group that this rank belongs to, but got {chosen!r}.")
+    return chosen
+
+
+def is_outside(chosen: ProcessGroup | None) -> bool:
+    return isinstance(chosen, int) and chosen == GroupMember.NON_GROUP_MEMBER
+
+
+def position(members: ProcessGroup, name: str, rank: int | None, group_rank: int | None) -> int:
+    """The place in `members` of the rank given as either `name` or `group_name`."""
+    if rank is not None and group_rank is None:
+        return get_group_rank(members, rank)
+    if rank is not None or group_rank is None:
+        raise ValueError(f"Give exactly one of {name} and group_{name}.")
+    get_global_rank(members, group_rank)
+    return group_rank
+
+
+def init_process_group(
+    backend: str | None = None,
+    init_method: str | None = None,
+    timeout: timedelta | None = None,
+    world_size: int = -1,
+    rank: int = -1,
+    store: object = None,
+    group_name: str = "",
+    pg_options: object = None,
+    device_id: DeviceLike = None,
+) -> None:
+    """Join the ranks that `glassgrad run --nproc`, `mpiexec` or `srun` started.
+
+    The launcher introduces the ranks to each other, so `init_method` and `store` are not used.
+    `rank` and `world_size`, where given, must be the launcher's.
+    """
+    if group.WORLD is not None:
+        raise ValueError("trying to initialize the default process group twice!")
+    backend = _checked_backend(backend or Backend.MPI)
+    timeout = _checked_timeout(timeout, _DEFAULT_TIMEOUT)
+    job = join()
+    rank = int(os.environ.get("RANK", job.rank)) if rank == -1 else rank
+    size = int(os.environ.get("WORLD_SIZE", job.size)) if world_size == -1 else world_size
+    if (rank, size) != (job.rank, job.size):
+        raise ValueError(
+            f"This process is meant to be rank {rank} of {size}, but MPI made it rank {job.rank} "
+            f"of {job.size}. Start it with `glassgrad run --nproc {size}` (which needs MPICH), or "
+            "with the mpiexec or srun of the MPI library that mpi4py uses."
+        )
+    world = ProcessGroup(job, job.world, 0, list(range(job.size)), backend, timeout)
+    world._start("init_process_group()", iter(())).wait()
+    if job.size > 1:
+        _share_machine(job)
+    group.WORLD = world
+
+
+def _share_machine(job: Job) -> None:
+    machine = job.world.Split_type(job.mpi.COMM_TYPE_SHARED)
+    for name, value in _environment.place(job.rank, job.size, machine.rank, machine.size).items():
+        os.environ.setdefault(name, value)
+    cores = _environment.usable_cores()
+    rivals = sum(bool(cores & theirs) for theirs in machine.allgather(cores))
+    machine.Free()
+    if "OMP_NUM_THREADS" not in os.environ:
+        share = max(1, threads._usable_processors() // rivals)
+        threads.set_num_threads(min(threads.get_num_threads(), share))
+
+
+def _checked_backend(backend: str) -> str:
+    known = [name.lower() for name in vars(Backend) if name.isupper()]
+    if any(part.rpartition(":")[2] not in known for part in backend.lower().split(",")):
+        raise ValueError(f"Invalid backend: '{backend}'. Use one of {', '.join(known)}.")
+    return backend.lower()
+
+
+def _checked_timeout(timeout: timedelta | None, default: timedelta) -> timedelta:
+    if timeout is not None and not isinstance(timeout, timedelta):
+        raise TypeError(
+            f"Expected timeout argument to be of type datetime.timedelta, got {timeout!r}"
+        )
+    return timeout or default
+
+
+def new_group(
+    ranks: Sequence[int] | None = None,
+    timeout: timedelta | None = None,
+    backend: str | None = None,
+    pg_options: object = None,
+) -> ProcessGroup:
+    """Make a group of some ranks. Every rank calls this, member or not."""
+    world = resolve(None)
+    members = world._ranks if ranks is None else sorted(map(int, ranks))
+    if len(set(members)) != len(members) or not set(members) <= set(world._ranks):
+        raise ValueError(f"Expected distinct ranks from 0 to {world.size() - 1}, got {members}.")
+    backend = _checked_backend(backend or world._backend)
+    timeout = _checked_timeout(timeout, world._timeout)
+    world._start(f"new_group({members})", iter(())).wait()
+    number = next(_group_numbers)
+    job = world._job
+    comm = job.world.Split(0 if job.rank in members else job.mpi.UNDEFINED, job.rank)
+    made = ProcessGroup(job, comm, number, members, backend, timeout)
+    return made if comm else GroupMember.NON_GROUP_MEMBER
+
+
+def destroy_process_group(group: ProcessGroup | None = None) -> None:
+    """Give up a group. This never waits for other ranks, so it is safe in a `finally` block."""
+    if not is_outside(group):
+        _forget(resolve(group))
+
+
+def _forget(members: ProcessGroup) -> None:
+    if members is group.WORLD:
+        group.WORLD = None
+
+
+def is_available() -> bool:
+    """Always True: only `init_process_group` needs mpi4py."""
+    return True
+
+
+def is_initialized() -> bool:
+    """Whether there is a default process group."""
+    return group.WORLD is not None
+
+
+def get_rank(group: ProcessGroup | None = None) -> int:
+    """This process's rank in the group, or -1 if it is not a member."""
+    return -1 if is_outside(group) else resolve(group).rank()
+
+
+def get_world_size(group: ProcessGroup | None = None) -> int:
+    """The number of ranks in the group, or -1 if this process is not a member."""
+    return -1 if is_outside(group) else resolve(group).size()
+
+
+def get_backend(group: ProcessGroup | None = None) -> str:
+    """The backend name that the group was made with."""
+    return resolve(group)._backend
+
+
+def get_process_group_ranks(group: ProcessGroup | None) -> list[int]:
+    """The global ranks of the group's members."""
+    return list(resolve(group)._ranks)
+
+
+def get_group_rank(group: ProcessGroup, global_rank: int) -> int:
+    """The position of a global rank in the group."""
+    ranks = resolve(group)._ranks
+    if global_rank not in ranks:
+        raise ValueError(f"Global rank {global_rank} is not part of group {ranks}")
+    return ranks.index(global_rank)
+
+
+def get_global_rank(group: ProcessGroup, group_rank: int) -> int:
+    """The global rank at a position in the group."""
+    ranks = resolve(group)._ranks
+    if not 0 <= group_rank < len(ranks):
+        raise ValueError(f"Group rank {group_rank} is not part of group {ranks}")
+    return ranks[group_rank]

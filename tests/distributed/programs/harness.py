@@ -1,0 +1,18 @@
+"""Runs a program's `check_` functions on every rank, and has rank 0 print those that pass."""
+
+import warnings
+from datetime import timedelta
+
+import torch.distributed as dist
+
+
+def run_checks(namespace):
+    warnings.simplefilter("error")
+    dist.init_process_group("gloo", timeout=timedelta(seconds=60))
+    for name, check in namespace.items():
+        if name.startswith("check_"):
+            check(dist.get_rank(), dist.get_world_size())
+            dist.barrier()
+            if dist.get_rank() == 0:
+                print(name, flush=True)
+    dist.destroy_process_group()

@@ -1,0 +1,94 @@
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import sysconfig
+
+import pytest
+from support.ranks import ENVIRONMENT, GLASSGRAD, PROGRAMS, checks_in, finish, run_ranks
+
+pytest.importorskip("mpi4py")
+
+
+@pytest.mark.parametrize(
+    ("count", "program"), [(3, "collectives.py"), (2, "training.py")], ids=["collectives", "ddp"]
+)
+def test_checks_pass_on_every_rank(count, program):
+    result = run_ranks(count, PROGRAMS / program)
+
+    assert (result.returncode, result.stderr) == (0, ""), result.stderr
+    assert result.stdout.split() == checks_in(program)
+
+
+@pytest.mark.parametrize(
+    ("how", "status", "message"),
+    [
+        ("raises", 1, "[rank1]: KeyError: 'no such file'"),
+        ("raises early", 1, "glassgrad: rank 1 failed with exit status 1"),
+        ("is killed", 137, "glassgrad: rank 1 was killed by signal 9"),
+        ("exits", 3, "glassgrad: rank 1 failed with exit status 3"),
+        ("vanishes", 1, "glassgrad: rank 1 exited abruptly"),
+        ("never joins", 1, "glassgrad: rank 1 exited without calling init_process_group"),
+        ("finishes first", 1, "rank 1 exited while rank 0 waited in all_reduce"),
+        ("never sends", 1, "rank 1 exited while rank 0 waited in recv"),
+        ("stalls", 1, "rank 0 waited in barrier() for rank 1"),
+    ],
+)
+def test_a_failure_ends_the_job_and_names_the_rank(how, status, message):
+    result = run_ranks(2, PROGRAMS / "failing.py", how)
+
+    assert result.returncode == status, result.stderr
+    assert message in result.stderr
+
+
+def mpiexec(*words):
+    program = shutil.which("mpiexec.hydra", path=sysconfig.get_path("scripts"))
+    if program is None or sys.platform != "linux":
+        pytest.skip("needs the mpiexec of PyPI's mpich")
+    return finish([program, *"-launcher fork -hosts 127.0.0.1 -iface lo -n 2".split(), *words])
+
+
+def test_under_mpiexec_the_rank_is_known_before_joining():
+    code = (
+        "import os, torch; t = torch.tensor(int(os.environ['RANK']) + 1);"
+        "torch.distributed.init_process_group('gloo'); torch.distributed.all_reduce(t);"
+        "print(t.item())"
+    )
+    result = mpiexec(*GLASSGRAD, "run", "-c", code)
+
+    assert (result.returncode, "".join(result.stdout.split())) == (0, "33"), result.stderr
+
+
+def test_under_mpiexec_an_exception_ends_the_job():
+    result = mpiexec(sys.executable, PROGRAMS / "failing.py", "raises")
+
+    assert result.returncode != 0
+    assert "[rank1]: KeyError" in result.stderr
+
+
+def test_a_lone_process_is_a_job_of_one():
+    code = (
+        "import glassgrad.distributed as d, pytest\n"
+        "with pytest.raises(ValueError, match='--nproc 2'): d.init_process_group(world_size=2)\n"
+        "d.init_process_group(); print(d.get_rank(), d.get_world_size())"
+    )
+    result = finish([sys.executable, "-c", code])
+
+    assert result.stdout == "0 1\n", result.stderr
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_ranks_end_with_their_launcher(number):
+    if number == signal.SIGKILL and sys.platform != "linux":
+        pytest.skip("only Linux signals a process whose parent dies")
+    code = "import os, time; os.write(1, b'up\\n'); time.sleep(100)"
+    command = [*GLASSGRAD, "run", "--nproc", "2", "-c", code]
+    with subprocess.Popen(command, env=ENVIRONMENT, stdout=subprocess.PIPE) as launcher:
+        assert [launcher.stdout.readline() for _ in range(2)] == [b"up\n"] * 2
+        os.kill(launcher.pid, number)
+
+        # The pipe closes only when the last rank has gone.
+        launcher.communicate(timeout=60)
+
+    assert launcher.returncode != 0

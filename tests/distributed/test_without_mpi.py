@@ -1,0 +1,48 @@
+import sys
+
+import pytest
+from support.ranks import finish, run_ranks
+
+import glassgrad as gg
+from glassgrad import distributed as dist
+
+
+def test_only_joining_needs_mpi4py():
+    code = (
+        "import sys; sys.modules['mpi4py'] = None\n"
+        "import glassgrad.nn.parallel, glassgrad.distributed as dist\n"
+        "print(dist.is_initialized()); dist.init_process_group()"
+    )
+    result = finish([sys.executable, "-c", code])
+
+    assert result.stdout == "False\n"
+    assert "Install glassgrad's `mpi` extra" in result.stderr
+
+
+def test_collectives_need_a_process_group():
+    with pytest.raises(ValueError, match="Default process group has not been initialized"):
+        dist.all_reduce(gg.ones(1))
+
+
+def test_bad_options_are_refused_before_joining():
+    with pytest.raises(ValueError, match="Invalid backend: 'glue'"):
+        dist.init_process_group("glue")
+    with pytest.raises(TypeError, match="timedelta, got 30"):
+        dist.init_process_group(timeout=30)
+
+
+def test_the_launcher_passes_arguments_on():
+    code = "import os, sys; os.write(1, f\"{os.environ['RANK']}{sys.argv[1:]}\\n\".encode())"
+    result = run_ranks(2, "-c", code, "--nproc", "-m")
+
+    assert sorted(result.stdout.splitlines()) == [f"{r}['--nproc', '-m']" for r in range(2)]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"), [((0, "-c", "pass"), "positive"), ((2, "-"), "standard input")]
+)
+def test_the_launcher_refuses_what_it_cannot_run(words, message):
+    result = run_ranks(*words)
+
+    assert result.returncode == 2
+    assert message in result.stderr
