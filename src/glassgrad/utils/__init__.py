@@ -8,5 +8,6 @@ if _typing.TYPE_CHECKING:
     from glassgrad.compat import tensorboard as tensorboard
     from glassgrad.utils import checkpoint as checkpoint
     from glassgrad.utils import data as data
+    from glassgrad.utils import dlpack as dlpack
 else:
     __getattr__ = _lazy_attributes(__name__)
