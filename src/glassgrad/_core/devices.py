@@ -102,4 +102,39 @@ def moved(array: Array, xp: Backend) -> Array:
     """`array` in the memory of `xp`: itself if it is there already."""
     if backend_of(array) is xp:
         return array
-    return array.get() if xp is np else xp.asarray(array)
+    # CuPy copies in C or Fortran order, so bring any other order to C and back.
+    strides = array.strides
+    order = sorted(range(array.ndim), key=lambda dim: -strides[dim])
+    if not array.flags.c_contiguous and all(strides) and order != sorted(order):
+        return moved(array.transpose(order), xp).transpose(np.argsort(order).tolist())
+    if xp is not np:
+        return xp.asarray(array, order="C")
+    host = array.get()
+    raise_deferred()
+    return host
+
+
+# For each error, a flag in device memory that says whether it has happened.
+_deferred: dict[tuple[type[Exception], str], Array] = {}
+
+
+def defer_check(wrong: Array, kind: type[Exception], message: str) -> None:
+    """Raise at the next wait for the device if any of `wrong` is true. Asking now would wait."""
+    earlier = _deferred.get((kind, message))
+    _deferred[kind, message] = wrong.any() if earlier is None else earlier | wrong.any()
+
+
+def raise_deferred() -> None:
+    while _deferred:
+        (kind, message), flag = _deferred.popitem()
+        if flag:
+            _deferred.clear()
+            raise kind(f"{message} (in an earlier op on the GPU; run on the CPU to find the line)")
+
+
+def checked_index(index: Array, size: int, lowest: int | None = None) -> Array:
+    """`index`, checked later if it is on the device. CuPy would let it wrap around."""
+    if not isinstance(index, HOST_TYPES):
+        wrong = (index < (-size if lowest is None else lowest)) | (index >= size)
+        defer_check(wrong, IndexError, "index out of range")
+    return index

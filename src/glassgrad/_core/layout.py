@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from glassgrad._core.devices import backend_of
 from glassgrad._core.types import Array, Shape
 
 
@@ -208,10 +207,17 @@ def strided(array: Array, shape: Shape, strides: Shape, offset: int = 0) -> Arra
             return np.ndarray(shape, array.dtype, array, offset * itemsize, steps)
         except (ValueError, TypeError):  # it reaches beyond `array`, into the rest of its storage
             pass
-    as_strided = backend_of(array).lib.stride_tricks.as_strided
+    as_strided: Any = np.lib.stride_tricks.as_strided if type(array) is np.ndarray else _restrided
     if offset:
         array = as_strided(array, (2,), (offset * itemsize,))[1:]
     return as_strided(array, shape, steps)
+
+
+def _restrided(array: Array, shape: Shape, steps: Shape) -> Array:
+    # CuPy's `as_strided` leaves `base` unset, so its views would pass for unshared memory.
+    view = array.view()
+    view._set_shape_and_strides(shape, steps, True, True)
+    return view
 
 
 def root_of(array: Array) -> Array:

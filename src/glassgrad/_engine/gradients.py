@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from glassgrad._core.devices import backend_of
+from glassgrad._core.devices import backend_of, moved
 from glassgrad._core.dtypes import dtype_of
 from glassgrad._core.tensor import Tensor, wrap
 from glassgrad._graph.nans import array_in
@@ -80,10 +80,19 @@ def differentiate(node: Node, grad: Any, wanted: Edges, on_tensors: bool) -> Seq
         grad = each(lambda part: cast(part, plan.dtype_for(raw(part).dtype, False)), grad)
     kinds = node._dtype.kind + ("" if plan.dtype is None else plan.dtype.kind)
     if "c" not in kinds or not node._op.holomorphic:
-        return node._backward(ops, grad, wanted, _casting(unpack))
-    # A formula multiplies by the derivative; PyTorch's convention wants its conjugate.
-    results = node._backward(ops, each(ops.conj, grad), wanted, _casting(unpack))
-    return [each(ops.conj, result) for result in results]
+        results = node._backward(ops, grad, wanted, _casting(unpack))
+    else:
+        # A formula multiplies by the derivative; PyTorch's convention wants its conjugate.
+        results = node._backward(ops, each(ops.conj, grad), wanted, _casting(unpack))
+        results = [each(ops.conj, result) for result in results]
+    if plan.on_host:
+        pairs = zip(node._op.differentiable, results)
+        return [each(_total_on_host, g) if name in plan.on_host else g for name, g in pairs]
+    return results
+
+
+def _total_on_host(grad: Any) -> Any:
+    return grad.sum().cpu() if isinstance(grad, Tensor) else moved(grad.sum(), np)
 
 
 def _on_arrays(result: Any) -> Any:
@@ -99,9 +108,12 @@ def _casting(unpack: Unpack) -> Unpack:
     def unpack_cast(node: Node, index: int) -> Any:
         op, name = node._op, node._sources[index][0]
         is_operand = name in op.parameters and op.parameters.index(name) in op.operands
-        return each(
-            lambda value: cast(value, node._plan.dtype_for(raw(value).dtype, is_operand)),
-            unpack(node, index),
-        )
+        plan = node._plan
+
+        def as_seen(value: Any) -> Any:
+            value = cast(value, plan.dtype_for(raw(value).dtype, is_operand))
+            return value if plan.xp is np or type(value) is not np.ndarray else plan.placed(value)
+
+        return each(as_seen, unpack(node, index))
 
     return unpack_cast

@@ -5,9 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from glassgrad._core.devices import backend_of
+from glassgrad._core.devices import backend_of, checked_index
 from glassgrad._core.types import Array, Backend, Shape
 from glassgrad._kernels import copies
+
+# The dtypes for which CuPy has `add.at`.
+_ATOMIC_TYPES = "ilqILQefd"
 
 
 def add_at(target: Array, index: tuple[Any, ...], values: Array) -> None:
@@ -18,16 +21,47 @@ def add_at(target: Array, index: tuple[Any, ...], values: Array) -> None:
     elif xp is np and target.ndim > 1 and target.flags.c_contiguous and _picks_rows(index):
         values = np.broadcast_to(values, index[0].shape + target.shape[1:])
         copies.add_rows(target.reshape(len(target), math.prod(target.shape[1:])), index[0], values)
-    else:
+    elif xp is np or target.dtype.char in _ATOMIC_TYPES:
         xp.add.at(target, index, values)
+    elif target.dtype.kind == "c":
+        add_at(target.real, index, values.real)
+        add_at(target.imag, index, values.imag)
+    else:
+        wide = target.astype(np.int32 if target.dtype.kind in "biu" else np.float32)
+        xp.add.at(wide, index, values)
+        target[...] = wide
+
+
+def check_bounds(shape: Shape, index: tuple[Any, ...]) -> None:
+    """Have the device check the index arrays of a subscript, as NumPy does of itself."""
+    dim = 0
+    for part in index:
+        is_mask = type(part) is not slice and part.dtype == np.bool_
+        if type(part) is not slice and not is_mask:
+            checked_index(part, shape[dim])
+        dim += part.ndim if is_mask else 1
+
+
+def put_on_device(target: Array, index: tuple[Any, ...], values: Array) -> None:
+    """`target[index] = values`. Threads race on a repeated index, so all get its last value."""
+    xp = backend_of(target)
+    if np.ndim(values) and (found := _places(xp, target.shape, index)):
+        places, outer, inner = found
+        flat = places.reshape(-1)
+        order = xp.argsort(flat, kind="stable")
+        last = order[xp.searchsorted(flat[order], flat, "right") - 1]
+        shape = outer + places.shape + inner
+        values = xp.broadcast_to(values.reshape(values.shape[-len(shape) :]), shape)
+        values = values.reshape(outer + flat.shape + inner).take(last, len(outer)).reshape(shape)
+    target[index] = values
 
 
 def _picks_rows(index: tuple[Any, ...]) -> bool:
     return len(index) == 1 and type(index[0]) is np.ndarray
 
 
-def last_writes(xp: Backend, shape: Shape, index: tuple[Any, ...]) -> Array | None:
-    """Which elements of `array[index]` no later one repeats; None if that is all of them."""
+def _places(xp: Backend, shape: Shape, index: tuple[Any, ...]) -> tuple[Array, Shape, Shape] | None:
+    """The indices as one, and the sizes around them in `array[index]`; None if all are masks."""
     parts = [part for part in index if type(part) is not slice]
     if all(part.dtype == np.bool_ for part in parts):
         return None
@@ -43,14 +77,22 @@ def last_writes(xp: Backend, shape: Shape, index: tuple[Any, ...]) -> Array | No
     places: Array = 0
     for dim, positions in picked:
         places = places * shape[dim] + positions.astype(np.int64) % max(shape[dim], 1)
+    # Indexed dimensions stay in place if they are neighbours, and otherwise come first.
+    dims = [dim for dim, _ in picked]
+    before = dims[0] if dims[-1] - dims[0] + 1 == len(dims) else 0
+    rest = tuple(size for dim, size in enumerate(shape) if dim not in dims)
+    return places, rest[:before], rest[before:]
+
+
+def last_writes(xp: Backend, shape: Shape, index: tuple[Any, ...]) -> Array | None:
+    """Which elements of `array[index]` no later one repeats; None if that is all of them."""
+    if (found := _places(xp, shape, index)) is None:
+        return None
+    places, outer, inner = found
     flat = places.reshape(-1)
     order = xp.argsort(flat, kind="stable")
     kept = xp.ones(flat.size, np.bool_)
     kept[order[:-1]] = flat[order[:-1]] != flat[order[1:]]
     if xp is np and kept.all():
         return None
-    # Indexed dimensions stay in place if they are neighbours, and otherwise come first.
-    first, last = picked[0][0], picked[-1][0]
-    before = first if last - first + 1 == len(picked) else 0
-    after = len(shape) - len(picked) - before
-    return kept.reshape((1,) * before + places.shape + (1,) * after)
+    return kept.reshape((1,) * len(outer) + places.shape + (1,) * len(inner))

@@ -3,14 +3,15 @@
 import math
 from typing import Any
 
-import numpy as np
-
+from glassgrad._core.devices import backend_of
 from glassgrad._core.types import Index, Shape
 
 
 def along(index: Index, dim: int) -> tuple[Any, ...]:
     """The subscript that takes `index` along `dim`, and each element's own place elsewhere."""
-    grid = np.indices(index.shape, sparse=True)
+    xp = backend_of(getattr(index, "_array", index))
+    ones = (1,) * index.ndim
+    grid = [xp.arange(n).reshape(resized(ones, d, n)) for d, n in enumerate(index.shape)]
     return (*grid[:dim], index, *grid[dim + 1 :])
 
 

@@ -22,6 +22,9 @@ ndarray = np.ndarray
 class Plan:
     """How an op ran, where that was not simply on the CPU in its operands' float32 or float64."""
 
+    # In an op on the GPU, the names of the 0-d operands that are on the CPU.
+    on_host: tuple[str, ...] = ()
+
     def __init__(self, xp: Backend, dtype: Any, narrow: Any = None) -> None:
         self.xp = xp
         self.dtype = dtype  # that the operands were cast to; None if each kept its own
@@ -31,6 +34,10 @@ class Plan:
         array = constant(number, self.dtype or dtypes.dtype_of_number(number).numpy)
         # CuPy takes a NumPy scalar as a kernel argument, with no transfer.
         return array if self.xp is np else array[()]
+
+    def placed(self, array: Array) -> Array:
+        """A NumPy array in a form that the device's kernels take."""
+        return moved(array, self.xp) if array.ndim else array[()]
 
     def dtype_for(self, dtype: Any, is_operand: bool) -> Any:
         """The dtype in which the body, and so the formulas, see a value of `dtype`."""
@@ -126,6 +133,8 @@ def _prepare_any(op: Op, args: Sequence[Any]) -> tuple[Plan | None, list[Any]]:
         array = value._array
         dtype = plan.dtype_for(array.dtype, position in op.operands)
         if plan.xp is not np and type(array) is ndarray:
+            if position in op.operands:
+                plan.on_host += (op.parameters[position],)
             return (
                 array.astype(dtype)[()]
                 if not array.ndim and op.elementwise

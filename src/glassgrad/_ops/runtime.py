@@ -102,7 +102,7 @@ def _fresh(result: Any, op: Op, arrays: list[Any], plan: Plan | None) -> Array:
     if plan is None:
         xp = np
         if type(result) is not ndarray:
-            return np.asarray(result)
+            return result if op.name == "transfer" else np.asarray(result)
     else:
         xp = backend_of(result) if hasattr(result, "dtype") else plan.xp
         result = xp.asarray(result)

@@ -145,9 +145,14 @@ def _store(array: Array, index: Any, source: Any, accumulate: bool) -> None:
     if getattr(source, "dtype", array.dtype).kind == "c" and array.dtype.kind not in "cb":
         warn_at_user("Casting complex values to real discards the imaginary part")
         source = source.real
+    indexed_on_device = index is not ... and type(array) is not np.ndarray
+    if indexed_on_device:
+        scatter.check_bounds(array.shape, index)
     try:
         if accumulate:
             scatter.add_at(array, index, source)
+        elif indexed_on_device:
+            scatter.put_on_device(array, index, source)
         elif index is ... and array.size >= THRESHOLD and type(source) is type(array):
             copies.copy_into(array, source)
         else:

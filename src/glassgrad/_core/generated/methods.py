@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from glassgrad._ops.composites import conversion as _composites_conversion
     from glassgrad._ops.composites import copying as _composites_copying
     from glassgrad._ops.composites import creation as _composites_creation
+    from glassgrad._ops.composites import dlpack as _composites_dlpack
     from glassgrad._ops.composites import elementwise as _composites_elementwise
     from glassgrad._ops.composites import gathering as _composites_gathering
     from glassgrad._ops.composites import history as _composites_history
@@ -81,6 +82,8 @@ class TensorMethods:
         __deepcopy__ = _composites_history.__deepcopy__
         __delitem__ = _composites_indexing.__delitem__
         __div__ = _composites_operators.__truediv__
+        __dlpack__ = _composites_dlpack.dlpack
+        __dlpack_device__ = _composites_dlpack.dlpack_device
         __eq__ = _composites_operators.__eq__
         __float__ = _composites_conversion.__float__
         __floordiv__ = _composites_operators.__floordiv__

@@ -219,14 +219,14 @@ def item(self: Tensor) -> Any:
     if array.size != 1:
         raise RuntimeError(f"a Tensor with {array.size} elements cannot be converted to Scalar")
     note_cut(self, "item()")
-    return array.item()
+    return (array if type(array) is np.ndarray else devices.moved(array, np)).item()
 
 
 @method
 def tolist(self: Tensor) -> Any:
     """The elements, as nested lists of Python numbers."""
     note_cut(self, "tolist()")
-    return self._array.tolist()
+    return devices.moved(self._array, np).tolist()
 
 
 @method
@@ -294,12 +294,14 @@ def __bool__(self: Tensor) -> bool:
     if self._array.size != 1:
         amount = "more than one value" if self._array.size else "no values"
         raise RuntimeError(f"Boolean value of Tensor with {amount} is ambiguous")
-    return bool(self._array.item())
+    return bool(devices.moved(self._array, np).item())
 
 
 @method
 def __format__(self: Tensor, spec: str) -> str:
-    return object.__format__(self, spec) if self._array.ndim else format(self._array.item(), spec)
+    if self._array.ndim:
+        return object.__format__(self, spec)
+    return format(devices.moved(self._array, np).item(), spec)
 
 
 @method

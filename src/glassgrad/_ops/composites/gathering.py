@@ -3,6 +3,7 @@
 import operator
 
 from glassgrad._core import dtypes
+from glassgrad._core.devices import checked_index
 from glassgrad._core.layout import wrap_dim
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Number
@@ -37,6 +38,9 @@ def _check_indices(
         return
     if places.dtype.kind != "i":
         raise RuntimeError(f"{name}(): Expected dtype int32/int64 for index, but got {index.dtype}")
+    if index.is_cuda:
+        checked_index(places, size, -size if from_end else 0)
+        return
     lowest, highest = int(places.min()), int(places.max())
     if highest >= size or lowest < (-size if from_end else 0):
         wrong = highest if highest >= size else lowest

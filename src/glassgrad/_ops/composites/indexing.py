@@ -234,6 +234,8 @@ def index_put(
 @method
 def _add_at(self: Tensor, key: tuple[Any, ...], values: Tensor) -> None:
     """`self[key] += values`, counting repeats: how a region gradient lands under `create_graph`."""
+    # A formula's index may hold raw arrays, which only on the CPU would pass for index tensors.
+    key = tuple(wrap(part) if type(part) is type(self._array) else part for part in key)
     index_put_(self, key, values, accumulate=True)
 
 

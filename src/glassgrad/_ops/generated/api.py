@@ -122,6 +122,7 @@ from glassgrad._ops.composites.creation import (
 )
 from glassgrad._ops.composites.creation import closed_range as range
 from glassgrad._ops.composites.distances import cosine_similarity, pairwise_distance, pdist
+from glassgrad._ops.composites.dlpack import from_dlpack
 from glassgrad._ops.composites.dropout import (
     alpha_dropout,
     dropout,
@@ -706,6 +707,7 @@ __all__ = [
     "fmod",
     "frac",
     "frexp",
+    "from_dlpack",
     "from_file",
     "from_numpy",
     "frombuffer",

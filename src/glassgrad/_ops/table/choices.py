@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from glassgrad._core.devices import HOST_TYPES
 from glassgrad._core.types import Array, Backend, Mask, Number
 from glassgrad._ops.declare import ELEMENTWISE, MATCHING, Ops, op, sample
 
@@ -175,7 +176,7 @@ def heaviside(xp: Backend, self: Array, values: Array) -> Array:
 def lerp(xp: Backend, self: Array, end: Array, weight: Array) -> Array:
     """Return input + weight * (end - input), which is exact at both ends."""
     gap = end - self
-    if weight.ndim == 0:
+    if weight.ndim == 0 and isinstance(weight, HOST_TYPES):
         return self + weight * gap if abs(weight) < 0.5 else end - gap * (1 - weight)
     return xp.where(xp.abs(weight) < 0.5, self + weight * gap, end - gap * (1 - weight))
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from glassgrad._core.types import Array, Backend, Index, Mask, Number, Shape
+from glassgrad._kernels import scatter
 from glassgrad._ops.axes import along, at, lying_along
 from glassgrad._ops.declare import LINEAR, Ops, op, sample
 
@@ -20,13 +21,16 @@ _MASK = np.array([[True, False, True], [False, False, True]])
 
 def _written(xp: Backend, self: Array, subscript: Any, values: Any) -> Array:
     result = xp.array(self)
-    result[subscript] = values
+    if xp is np or not isinstance(subscript, tuple):
+        result[subscript] = values
+    else:
+        scatter.put_on_device(result, subscript, values)
     return result
 
 
 def _added(xp: Backend, self: Array, subscript: Any, values: Array) -> Array:
     result = xp.array(self)
-    xp.add.at(result, subscript, values)
+    scatter.add_at(result, subscript, values)
     return result
 
 
@@ -103,7 +107,7 @@ def last_writes(xp: Backend, self: Index, dim: int, size: int) -> Array:
     turns = xp.arange(self.shape[dim]).reshape(lying_along(dim, self.ndim))
     writers = xp.empty((*self.shape[:dim], size, *self.shape[dim + 1 :]), xp.int64)
     subscript = along(self, dim)
-    writers[subscript] = turns
+    writers = _written(xp, writers, subscript, turns)
     return writers[subscript] == turns
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from glassgrad._core.types import Array, Backend, Index
 from glassgrad._graph.writes import full_index
 from glassgrad._kernels import scatter
@@ -27,6 +29,8 @@ from glassgrad._ops.declare import LINEAR, MATCHING, UNCHANGED, op, sample
 )
 def indexed(xp: Backend, self: Array, indices: Sequence[Index | None]) -> Array:
     """Return `self[indices]`."""
+    if xp is not np:
+        scatter.check_bounds(self.shape, full_index(indices))
     if len(indices) == 1 and indices[0].dtype.kind == "i" and self.flags.c_contiguous and self.size:
         return self.take(indices[0], 0)
     return xp.asarray(self[full_index(indices)], order="C")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from glassgrad._core.devices import HOST_TYPES, defer_check
 from glassgrad._core.types import Array, Backend
 from glassgrad._ops.declare import MATCHING, Ops, op, sample
 
@@ -116,7 +117,10 @@ def binary_cross_entropy(
 ) -> Array:
     """-target · log(self) - (1 - target) · log(1 - self)."""
     for name, values in (("input", self), ("target", target)):
-        if not (valid := (values >= 0) & (values <= 1)).all():
+        valid = (values >= 0) & (values <= 1)
+        if not isinstance(valid, HOST_TYPES):
+            defer_check(~valid, RuntimeError, f"all elements of {name} should be between 0 and 1")
+        elif not valid.all():
             raise RuntimeError(
                 f"all elements of {name} should be between 0 and 1, but one is {values[~valid][0]}"
             )

@@ -69,6 +69,7 @@ def angle(xp: Backend, self: Array) -> Array:
 def from_parts(xp: Backend, self: Array, imag: Array) -> Array:
     """Return input + imag * i."""
     # Multiplying by i would turn the real part into NaN where `imag` is infinite.
-    result = xp.empty(xp.broadcast(self, imag).shape, xp.promote_types(self.dtype, xp.complex64))
+    shape = xp.broadcast_shapes(self.shape, imag.shape)
+    result = xp.empty(shape, xp.promote_types(self.dtype, xp.complex64))
     result.real, result.imag = self, imag
     return result

@@ -1,0 +1,1 @@
+from support.devices import cupy, traffic  # noqa: F401

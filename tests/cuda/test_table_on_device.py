@@ -1,0 +1,111 @@
+"""Every op of the table gives on the device what it gives on the CPU, and stays there."""
+
+import numpy as np
+import pytest
+from support.table import ALL_OPS, as_tensors, noise_like, outputs_of, values
+from support.table import cases as table_cases
+
+import glassgrad as gg
+from glassgrad._engine import grad
+
+OPS = [op for op in ALL_OPS if op.name != "transfer" and op.samples != []]
+device_op = pytest.mark.parametrize("op", [o for o in OPS if not o.cpu_only], ids=lambda o: o.name)
+
+# The shape of a result depends on the data, so the host must wait for it, as PyTorch's does.
+WAITING = {"indexed", "select_masked", "scatter_masked", "equal_runs", "repeated_places"}
+# These look at the data to choose a formula, or to report a matrix that has no factorization.
+WAITING |= {"prod_of_all", "prod_along", "cumprod_along", "median_of_all", "nanmedian_of_all"}
+WAITING |= {"linalg_cholesky_ex", "linalg_det", "linalg_lstsq", "linalg_pinv", "linalg_svd"}
+WAITING |= {"occurrences"}
+
+
+def cases(op, dtype=np.float64):
+    """The table's cases, with small whole numbers for an op that takes no floats."""
+    for case in table_cases(op, dtype):
+        whole = op.elementwise and "f" not in op.accepts
+        yield [
+            np.asarray(abs(value) * 3 + 1, np.int64) if whole and hasattr(value, "dtype") else value
+            for value in case
+        ]
+
+
+def arguments(op, case, device, on_host=None):
+    leaves = []
+
+    def move(value, device):
+        if isinstance(value, list):
+            return [move(part, device) for part in value]
+        if not isinstance(value, gg.Tensor):
+            return value
+        moved = value.detach().to(device).requires_grad_(value.requires_grad)
+        leaves.extend([moved] * value.requires_grad)
+        return moved
+
+    args = enumerate(as_tensors(op, case)[0])
+    return [move(value, "cpu" if i == on_host else device) for i, value in args], leaves
+
+
+def seeds_for(tensors):
+    return [noise_like(t, i).to(t.device) for i, t in enumerate(tensors)]
+
+
+def results_on(device, op, case, on_host=None):
+    """The outputs, and their first and second derivatives."""
+    args, leaves = arguments(op, case, device, on_host)
+    results = outputs_of(op, args)
+    if tracked := [output for output in results if output.requires_grad]:
+        seeds = [seed.requires_grad_() for seed in seeds_for(tracked)]
+        results += grad(tracked, leaves, seeds, retain_graph=True, materialize_grads=True)
+        first = grad(tracked, leaves, seeds, create_graph=True, materialize_grads=True)
+        results += first
+        if first := [gradient for gradient in first if gradient.requires_grad]:
+            results += grad(first, leaves + seeds, seeds_for(first), materialize_grads=True)
+    return results
+
+
+def assert_same(actual, expected, tolerance):
+    for ours, theirs in zip(actual, expected, strict=True):
+        assert (ours.device.type, ours.dtype, ours.shape) == ("cuda", theirs.dtype, theirs.shape)
+        np.testing.assert_allclose(values(ours), values(theirs), tolerance, tolerance)
+
+
+@device_op
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 1e-3), (np.float64, 1e-9)])
+def test_values_and_derivatives_match_the_cpu(cupy, op, dtype, tolerance):
+    for case in cases(op, dtype):
+        assert_same(results_on("cuda", op, case), results_on("cpu", op, case), tolerance)
+
+
+@device_op
+def test_nothing_comes_back_to_the_host(traffic, op):
+    for case in cases(op):
+        args, leaves = arguments(op, case, "cuda")
+        traffic.clear()
+        if tracked := [output for output in outputs_of(op, args) if output.requires_grad]:
+            grad(tracked, leaves, [gg.ones_like(t) for t in tracked], allow_unused=True)
+
+        assert op.name in WAITING or (traffic["downloads"], traffic["waits"]) == (0, 0)
+
+
+@pytest.mark.parametrize(
+    "op", [op for op in OPS if op.elementwise and not op.cpu_only], ids=lambda op: op.name
+)
+def test_any_operand_may_be_a_scalar_on_the_cpu(cupy, op):
+    case = next(cases(op))
+    for position in op.operands if len(op.operands) > 1 else ():
+        if isinstance(case[position], np.ndarray):
+            mixed = [*case[:position], np.asarray(case[position].flat[0]), *case[position + 1 :]]
+            actual = results_on("cuda", op, mixed, on_host=position)
+            for ours, theirs in zip(actual, results_on("cpu", op, mixed), strict=True):
+                np.testing.assert_allclose(values(ours), values(theirs), 1e-9, 1e-9)
+            assert actual[0].is_cuda
+
+
+@pytest.mark.parametrize("op", [op for op in ALL_OPS if op.cpu_only], ids=lambda op: op.name)
+def test_an_op_with_no_device_path_names_itself(cupy, op):
+    operand = gg.ones(2, 2, device="cuda")
+    count = len(op.parameters)
+    args = [[operand] if position in op.sequences else operand for position in range(count)]
+
+    with pytest.raises(NotImplementedError, match=f"{op.name} has no CUDA kernel"):
+        op.function(*args)
