@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -217,6 +218,20 @@ class TestCache:
         content = path.read_bytes()
         path.write_bytes(content[:500] + bytes(100) + content[600:])
         assert [self.compiles(), self.compiles()] == [True, False]
+
+    @posix_only
+    @pytest.mark.filterwarnings("ignore::DeprecationWarning")
+    def test_a_thread_and_a_child_forked_meanwhile_both_compile(self, folder):
+        child = multiprocessing.get_context("fork").Process(target=self.compiles, daemon=True)
+        with ThreadPoolExecutor(1) as executor:
+            compiling = executor.submit(self.compiles)
+            time.sleep(0.01)
+            child.start()
+            compiling.result()
+        child.join(120)
+        assert child.exitcode == 0
+        assert not self.compiles()
+        assert len(list(folder.glob("*/*"))) == 1
 
     def test_a_folder_that_cannot_be_written_costs_only_the_compile(self, folder):
         folder.write_text("a file in the way")

@@ -1,6 +1,7 @@
 """The decorators that make machine code of Python functions. `compiler` shows how to use them."""
 
 import functools
+import os
 import types as python_types
 from collections.abc import Callable
 from typing import Any
@@ -9,6 +10,7 @@ import numba
 from llvmlite import ir
 from numba.core import cgutils, compiler, cpu, types
 from numba.core.ccallback import CFunc
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic as numba_intrinsic
 
 from glassgrad._kernels.compiled.cache import DiskCache
@@ -20,6 +22,14 @@ _TASK = ir.FunctionType(ir.VoidType(), [WORD] * 4)
 _RUN = ir.FunctionType(WORD, [WORD] * 5)
 
 Function = Callable[..., Any]
+
+if hasattr(os, "register_at_fork"):
+    # A child forked while another thread compiles would find this lock held for ever.
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
 
 
 def intrinsic(function: Function) -> Any:

@@ -111,7 +111,8 @@ def _check_operands(
             )
     if 0 in image[-dims:] and 0 not in image[:-dims]:
         raise RuntimeError(
-            f"Only zero batch or zero channel inputs are supported, but got input shape: {list(image)}"
+            "Only zero batch or zero channel inputs are supported, "
+            f"but got input shape: {list(image)}"
         )
     return image[-dims:], checked_kernel(filters[2:], dims)
 

@@ -79,7 +79,8 @@ def _adaptive_axes(size: Shape, output_size: OutputSizes) -> Axes:
     )
     if any(axis.outputs < 0 for axis in axes):
         raise RuntimeError(
-            f"elements of output_size must be greater than or equal to 0 but received {list(wanted)}"
+            "elements of output_size must be greater than or equal to 0 "
+            f"but received {list(wanted)}"
         )
     return axes
 

@@ -110,8 +110,8 @@ def _max_unpool(
         raise RuntimeError(f"elements in indices should be type int64 but got: {indices.dtype}")
     if indices.shape != input.shape:
         raise RuntimeError(
-            f"Expected shape of indices to be same as that of the input tensor ({list(input.shape)}) "
-            f"but got indices tensor with shape: {list(indices.shape)}"
+            "Expected shape of indices to be same as that of the input tensor "
+            f"({list(input.shape)}) but got indices tensor with shape: {list(indices.shape)}"
         )
     for index in (int(indices.min()), int(indices.max())) if indices.numel() else ():
         if not 0 <= index < math.prod(size):
@@ -134,7 +134,8 @@ def _checked_output_size(given: Sequence[int], usual: Shape, stride: Shape) -> S
     for dim, (length, middle, step) in enumerate(zip(size, usual, stride)):
         if not middle - step < length < middle + step:
             raise ValueError(
-                f'invalid output_size "{size}" (dim {dim} must be between {middle - step} and {middle + step})'
+                f'invalid output_size "{size}" '
+                f"(dim {dim} must be between {middle - step} and {middle + step})"
             )
     return size
 
@@ -160,7 +161,8 @@ def _fractional_max_pool(
     if output_size is None:
         if output_ratio is None:
             raise ValueError(
-                f"fractional_max_pool{dims}d requires specifying either an output_size or an output_ratio"
+                f"fractional_max_pool{dims}d requires specifying "
+                "either an output_size or an output_ratio"
             )
         ratios = output_ratio if isinstance(output_ratio, Sequence) else [output_ratio] * dims
         output_size = [int(length * ratio) for length, ratio in zip(size, ratios, strict=True)]
@@ -178,7 +180,8 @@ def _fractional_max_pool(
         samples = gg.rand(expected, dtype=input.dtype, device=input.device)
     if samples.shape != expected or not bool(((samples >= 0) & (samples < 1)).all()):
         raise RuntimeError(
-            f"_random_samples must be in [0, 1) and of size {list(expected)}, but has size {list(samples.shape)}"
+            f"_random_samples must be in [0, 1) and of size {list(expected)}, "
+            f"but has size {list(samples.shape)}"
         )
     draws = (
         samples.to(gg.promote_types(samples.dtype, gg.float32)).numpy(force=True).reshape(-1, dims)
