@@ -49,6 +49,7 @@ if _typing.TYPE_CHECKING:
     from glassgrad import cuda as cuda
     from glassgrad import debug as debug
     from glassgrad import distributed as distributed
+    from glassgrad import debug as debug
     from glassgrad import distributions as distributions
     from glassgrad import fft as fft
     from glassgrad import func as func

@@ -34,6 +34,7 @@ class State:
         "run",
         "saved_hooks",
         "strict",
+        "tracer",
     )
 
     def __init__(self) -> None:
@@ -49,8 +50,8 @@ class State:
         # Each is called as `recorder(node)` once a node is complete.
         self.recorders: tuple[Callable[[Any], None], ...] = ()
         self.saved_hooks: Any = None
-        # Each is called as `observer(node, proceed)` around every node that backward runs.
-        self.node_observers: tuple[Callable[[Any, Callable[[], Any]], Any], ...] = ()
+        # Each is called as `observer(node, grad, proceed)` around every node that backward runs.
+        self.node_observers: tuple[Callable[[Any, Any, Callable[[], Any]], Any], ...] = ()
         self.backward_pass: Any = None
         self.multithreading = True
         # Anomaly mode: whether it stops at NaNs, and whom to tell when a tensor loses its history.
@@ -59,6 +60,8 @@ class State:
         # Set when a kernel may have given birth to a NaN; whoever clears it checks the values.
         self.invalid = False
         self.kernel: str | None = None
+        # The running `debug.trace()`. It also times the work that goes through no op.
+        self.tracer: Any = None
         # Running a call in a ready context takes 0.03 µs, where `np.errstate` takes 1.5.
         context = contextvars.Context()
         context.run(quiet_errors().__enter__)

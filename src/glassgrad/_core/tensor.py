@@ -25,6 +25,7 @@ class Extras:
 
     accumulator: Any = None  # a leaf's AccumulateGrad, which outlives `requires_grad_(False)`
     retains_grad = False
+    gradient_of: Any = None  # a weak reference to the leaf, if backward made this its `.grad`
     # The op behind `as_strided`, once the tensor has changed shape in place: see `View.steps_to`.
     window: Any = None
     swapped_at: Site | None = None  # the last `tensor.data = ...`

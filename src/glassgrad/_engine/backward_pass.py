@@ -162,7 +162,7 @@ class BackwardPass:
 
     def is_transparent(self, view: Node) -> bool:
         """Whether nobody is waiting to see the whole gradient of this view."""
-        return view._hooks is None and view not in self.targets and not local.state.node_observers
+        return view._hooks is None and view not in self.targets
 
     def enqueue(self, node: Node) -> None:
         heappush(self.heap, (node._rank, node))
@@ -217,7 +217,7 @@ class BackwardPass:
         else:
             compute = functools.partial(differentiate, node, grad, edges, self.on_tensors)
         for observer in state.node_observers:
-            compute = functools.partial(observer, node, compute)
+            compute = functools.partial(observer, node, grad, compute)
         results = compute()
         self.current = node
         if node._runs_user_code:

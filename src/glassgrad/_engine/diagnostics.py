@@ -19,23 +19,26 @@ def note_gradient(leaf: AccumulateGrad, rank: float) -> None:
     memory.unwritten = leaf._array.size
 
 
-def check_stale(node: Node, wanted: Edges) -> None:
-    """Warn on this order of events: node made, leaf gets a gradient, leaf overwritten, node runs."""
-    if node._is_view or node._is_stale or node._overwritten:
-        return
-    for edge in wanted:
+def stale_leaf(node: Node, wanted: Edges) -> AccumulateGrad | None:
+    """The leaf that, in this order, `node` read, got a gradient, and was overwritten."""
+    for edge in () if node._is_view else wanted:
         while edge is not None and edge._is_view:
             edge = edge._edges[0]
         if type(edge) is not AccumulateGrad:
             continue
         storage = edge._storage
-        memory = storage.owner or storage
-        # A node that saved the leaf has compared the values, and found them the same again.
-        if node._rank > memory.stale_rank < 0 and not any(s[3] is storage for s in _saved(node)):
-            node._is_stale = True
-            message = messages.stale_graph(node, edge._array, memory.stale_site)
-            warn_at_user(message, StaleGraphWarning)
-            return
+        # A node that saved the leaf compares its values, and complains itself if they differ.
+        if node._rank > (storage.owner or storage).stale_rank < 0:
+            if not any(saved[3] is storage for saved in _saved(node)):
+                return edge
+    return None
+
+
+def check_stale(node: Node, wanted: Edges) -> None:
+    if not node._is_stale and not node._overwritten and (leaf := stale_leaf(node, wanted)):
+        node._is_stale = True
+        site = (leaf._storage.owner or leaf._storage).stale_site
+        warn_at_user(messages.stale_graph(node, leaf._array, site), StaleGraphWarning)
 
 
 def _saved(node: Node) -> list[tuple[Any, ...]]:
@@ -56,6 +59,7 @@ class NanTrail:
         if node._nan_born or (
             passes_nan and not has_nan(grad) and not has_nan([s[0] for s in _saved(node)])
         ):
+            node._nan_in_backward = not node._nan_born
             self.births.append((node, node._nan_born, passes_nan, _is_unselected(grad, results)))
 
     def check(self, leaf: AccumulateGrad, grad: Any) -> None:

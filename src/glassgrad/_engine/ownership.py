@@ -124,4 +124,5 @@ def accumulate(node: AccumulateGrad, leaf: Tensor, box: Box, in_place: bool, sit
             leaf._grad = held + (
                 grad if isinstance(grad, Tensor) else wrap(backend_of(grad).asarray(grad))
             )
+        leaf._grad._extras().gradient_of = node._leaf
         node._outcome = Outcome(verdict, detail, site)

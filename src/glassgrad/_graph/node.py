@@ -67,6 +67,7 @@ class Node:
     _output_nr = 0
     _outputs: list[Any] | None = None
     _nan_born = False
+    _nan_in_backward = False
     _is_stale = False
     _overwritten = False
     _allows_mutation = False

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -33,3 +33,9 @@ def watching(field: str, watcher: Interceptor | Any) -> Iterator[None]:
         if watcher in remaining:
             del remaining[len(remaining) - 1 - remaining[::-1].index(watcher)]
         setattr(state, field, tuple(remaining))
+
+
+def traced(name: str, inputs: Any, work: Callable[[], Any]) -> Any:
+    """Do work that goes through no op, such as a fused optimizer step, where a trace sees it."""
+    tracer = local.state.tracer
+    return work() if tracer is None else tracer._measure(name, inputs, work)

@@ -123,7 +123,7 @@ def _prepare_any(op: Op, args: Sequence[Any]) -> tuple[Plan | None, list[Any]]:
         return value
 
     visit(op.operands + op.passed, collect)
-    plan = _plan(op, operands, _backend(op, operands, indices))
+    plan = plan_for(op, operands, _backend(op, operands, indices))
 
     def convert(value: Any, position: int) -> Array:
         if not isinstance(value, Tensor):
@@ -163,7 +163,7 @@ def _backend(op: Op, operands: list[Any], indices: list[Any]) -> Backend:
     return backend_of(on_gpu)
 
 
-def _plan(op: Op, operands: list[Any], xp: Backend) -> Plan:
+def plan_for(op: Op, operands: list[Any], xp: Backend) -> Plan:
     ranked = [ranked_dtype(value) for value in operands]
     if not ranked:
         return Plan(xp, None)

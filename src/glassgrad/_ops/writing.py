@@ -36,7 +36,7 @@ from glassgrad._graph.writes import (
 )
 from glassgrad._kernels import copies, scatter
 from glassgrad._kernels.elementwise import THRESHOLD, try_compiled
-from glassgrad._ops.dispatch import divert
+from glassgrad._ops.dispatch import divert, traced
 from glassgrad._ops.operation import Op
 from glassgrad._ops.promotion import prepare
 
@@ -187,7 +187,11 @@ SNAPSHOT = Op("snapshot", snapshot)
 def apply_inplace(op: Op, target: Tensor, args: tuple[Any, ...]) -> Tensor:
     """Write the result of a table op into its first operand."""
     state = local.state
-    if op.compiled and not state.interceptors and _overwrite(op, target, args, state):
+    if (
+        op.compiled
+        and state.interceptors in ((), (state.tracer,))
+        and _overwrite(op, target, args, state)
+    ):
         return target
     reads_old_values = op.node is not None and any(name == "self" for name, _ in op.node._sources)
     return update(op.function, target, args, {}, reads_old_values)
@@ -207,8 +211,12 @@ def _overwrite(op: Op, target: Tensor, args: tuple[Any, ...], state: State) -> b
             if other.ndim and (other.shape != array.shape or np.may_share_memory(other, array)):
                 return False
     announce_write(target)
-    if array.size < THRESHOLD or try_compiled(op.name, *arrays, out=array) is None:
-        array[...] = state.run(op.body, np, *arrays)
+
+    def compute() -> None:
+        if array.size < THRESHOLD or try_compiled(op.name, *arrays, out=array) is None:
+            array[...] = state.run(op.body, np, *arrays)
+
+    traced(f"{op.name}_", arrays, compute)
     return True
 
 

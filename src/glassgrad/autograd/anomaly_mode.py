@@ -82,7 +82,7 @@ def _history(node: Node) -> str:
     return text
 
 
-def _observe(node: Node, proceed: Callable[[], Any]) -> Any:
+def _observe(node: Node, grad: Any, proceed: Callable[[], Any]) -> Any:
     try:
         if not is_strict():
             _verify(node)

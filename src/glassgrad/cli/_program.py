@@ -10,6 +10,7 @@ import os
 import pkgutil
 import runpy
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Literal, TypeAlias
@@ -40,6 +41,20 @@ def add_program_arguments(parser: argparse.ArgumentParser) -> None:
         help="a file, a folder or zip file with a __main__.py, or - for standard input",
     )
     parser.set_defaults(kind="script")
+
+
+def with_late_options(
+    arguments: argparse.Namespace, add_options: Callable[[argparse.ArgumentParser], None]
+) -> argparse.Namespace:
+    """Also take a command's options from after the script, up to a `--`."""
+    words = arguments.program
+    if len(words) > 1 and words[0] != "--":
+        end = words.index("--") if "--" in words else len(words)
+        late = argparse.ArgumentParser("glassgrad", add_help=False, allow_abbrev=False)
+        add_options(late)
+        others = late.parse_known_args(words[1:end], arguments)[1]
+        arguments.program = [words[0], *others, *words[end + 1 :]]
+    return arguments
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,57 @@
+"""`glassgrad trace`: run a program, and print where its ops spent their time."""
+
+from __future__ import annotations
+
+import argparse
+import os
+
+from glassgrad.cli._program import (
+    Commands,
+    Program,
+    UsageError,
+    add_program_arguments,
+    with_late_options,
+)
+
+
+def _add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--by", choices=("op", "line"), default="op", help="how to group the table")
+    parser.add_argument(
+        "-o", "--output", metavar="FILE.json", help="also write a trace for Perfetto"
+    )
+    parser.add_argument(
+        "--max-events", type=int, default=100_000, metavar="N", help="to write (%(default)s)"
+    )
+
+
+def register(commands: Commands) -> None:
+    summary = "run a program and list the ops and kernels that it ran"
+    parser = commands.add_parser(
+        "trace", help=summary, description=f"{summary.capitalize()}.", allow_abbrev=False
+    )
+    _add_options(parser)
+    add_program_arguments(parser)
+    parser.set_defaults(execute=execute)
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    from glassgrad.debug import trace
+    from glassgrad.debug._draw import check_writable
+
+    program = Program.from_arguments(with_late_options(arguments, _add_options))
+    output = arguments.output and os.path.abspath(arguments.output)  # the program may change folder
+    if output:
+        if not output.lower().endswith(".json"):
+            raise UsageError(
+                f"cannot write a trace to {arguments.output!r}: the suffix must be .json"
+            )
+        try:
+            check_writable(output)
+        except OSError as error:
+            raise UsageError(f"cannot write {arguments.output!r}: {error.strerror}") from None
+    with trace(arguments.max_events) as record:
+        status = program.run()
+    print(record.table(arguments.by))
+    if output:
+        record.export_chrome_trace(output)
+    return status

@@ -1,0 +1,21 @@
+"""Shows autograd's work: explanations, source, traces, pictures and memory."""
+
+from glassgrad.debug._draw import Picture, draw
+from glassgrad.debug._explain import explain
+from glassgrad.debug._memory import MemoryReport, memory
+from glassgrad.debug._report import Report
+from glassgrad.debug._source import source
+from glassgrad.debug._trace import Event, Trace, trace
+
+__all__ = [
+    "Event",
+    "MemoryReport",
+    "Picture",
+    "Report",
+    "Trace",
+    "draw",
+    "explain",
+    "memory",
+    "source",
+    "trace",
+]
