@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from glassgrad._core.devices import backend_of
+from glassgrad._core.layout import is_dense
 from glassgrad._core.state import quiet_errors
 from glassgrad._core.types import Array
-from glassgrad._kernels import compiler, strided, threads
+from glassgrad._kernels import compiler, threads
 from glassgrad._kernels.strided import FLOATS, THRESHOLD
 
 _GRAIN = 8192
@@ -153,7 +154,7 @@ def _is_uniform(slot: Slot) -> bool:
     if type(param) is not np.ndarray or dtype not in FLOATS:
         return False
     in_order = param.flags.c_contiguous
-    if not in_order and not param.transpose(strided.memory_order(strides)).flags.c_contiguous:
+    if not in_order and not is_dense(shape, strides, param.itemsize):
         return False
     for array in slot:
         if type(array) is not np.ndarray or array.dtype != dtype or array.shape != shape:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from glassgrad._core import layout
 from glassgrad._core.types import Array, Shape
 from glassgrad._kernels import buffers, compiler, copies, strided, threads
 from glassgrad._kernels.strided import FLOAT32, FLOAT64, THRESHOLD
@@ -62,7 +63,7 @@ def _plan(shape: Shape, strides: Shape, dims: Shape, keepdim: bool) -> tuple[Any
     """How to sum: the dims in memory order; each round's (outer, length, inner, chunk); the shape
     that is left; the permutation that restores its order, if any; and the result's shape."""
     reduced = {range(len(shape))[dim] for dim in dims}
-    order = strided.memory_order(strides)
+    order = layout.memory_order(shape, strides)
     rounds = []
     outer, inner = math.prod(shape), 1
     wide = [dim for dim in reversed(order) if shape[dim] > 1]

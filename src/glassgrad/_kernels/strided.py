@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from glassgrad._core import layout
 from glassgrad._core.types import Array, Shape
 from glassgrad._kernels import buffers, threads
 
@@ -65,25 +66,16 @@ def launch(
     return out
 
 
-def memory_order(strides: Shape) -> list[int]:
-    """The dims of one array, from the outermost in memory to the innermost."""
-    return sorted(range(len(strides)), key=lambda dim: -strides[dim])
-
-
 def dense_strides(shape: Shape, order: Sequence[int], itemsize: int) -> Shape:
     """The strides in bytes of a gapless array whose dims lie in `order`, outermost first."""
-    strides = [0] * len(shape)
-    for dim in reversed(order):
-        strides[dim] = itemsize
-        itemsize *= max(shape[dim], 1)
-    return tuple(strides)
+    return tuple([step * itemsize for step in layout.strides_in_order(shape, tuple(order))])
 
 
 def _clashes(array: Array, out: Array) -> bool:
     """Whether writing an element of `out` could change another element of `array`."""
     if array is out or not np.may_share_memory(array, out):
         return False
-    return bool(array.__array_interface__ != out.__array_interface__)
+    return not layout.same_elements(array, out)
 
 
 @functools.lru_cache(maxsize=2048)
@@ -91,14 +83,14 @@ def _plan(layouts: tuple[Layout, ...], target: Layout | None, itemsize: int) -> 
     shape = _broadcast([shape for shape, _ in (layouts if target is None else (*layouts, target))])
     if shape is None or 0 in shape or (target is not None and target[0] != shape):
         return None
-    sources = [_broadcast_strides(layout, shape) for layout in layouts]
+    sources = [_broadcast_strides(each, shape) for each in layouts]
     if target is None:
         order = _agreed_order(shape, sources)
         strides = dense_strides(shape, order, itemsize)
     else:
         strides = target[1]
-        order = memory_order(strides)
-        if _may_overlap_itself(shape, strides, order, itemsize):
+        order = layout.memory_order(shape, strides)
+        if layout.may_overlap(shape, strides):
             return None
 
     dims = _merged([(shape[d], [strides[d], *(each[d] for each in sources)]) for d in order])
@@ -132,14 +124,14 @@ def _broadcast(shapes: Sequence[Shape]) -> Shape | None:
     return tuple(result)
 
 
-def _broadcast_strides(layout: Layout, shape: Shape) -> Shape:
-    own, strides = layout
+def _broadcast_strides(given: Layout, shape: Shape) -> Shape:
+    own, strides = given
     missing = len(shape) - len(own)
     kept = (stride if a == b else 0 for stride, a, b in zip(strides, own, shape[missing:]))
     return (0,) * missing + tuple(kept)
 
 
-def _agreed_order(shape: Shape, sources: Sequence[Shape]) -> list[int]:
+def _agreed_order(shape: Shape, sources: Sequence[Shape]) -> Shape:
     """The dims, outermost first. Of two dims, the first operand that moves along both decides."""
 
     def is_outside(a: int, b: int) -> bool | None:
@@ -160,15 +152,7 @@ def _agreed_order(shape: Shape, sources: Sequence[Shape]) -> list[int]:
                 order[other], order[moving], moving = order[moving], order[other], other
             elif verdict is not None:
                 break
-    return order[::-1]
-
-
-def _may_overlap_itself(shape: Shape, strides: Shape, order: Sequence[int], span: int) -> bool:
-    for dim in reversed(order):
-        if shape[dim] > 1 and strides[dim] < span:
-            return True
-        span += (shape[dim] - 1) * strides[dim]
-    return False
+    return tuple(order[::-1])
 
 
 def _merged(dims: Sequence[tuple[int, list[int]]]) -> list[tuple[int, list[int]]]:

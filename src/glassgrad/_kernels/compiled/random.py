@@ -4,13 +4,14 @@
 `box_muller` run as one part. `scratch` holds words between their making and their use.
 """
 
+import math
 from typing import Any
 
 from numpy import int64, uint32
 
 from glassgrad._core.types import Array
 from glassgrad._kernels.compiled.jit import inline, kernel
-from glassgrad._kernels.compiled.scalars import like, log, sin_cos_of_turns, sqrt, where
+from glassgrad._kernels.compiled.scalars import like, log, near_sin_cos, sqrt, where
 from glassgrad._kernels.compiled.vectors import load, store
 
 _WORDS = 624
@@ -99,7 +100,7 @@ def box_muller(part: int, start: int, stop: int, values: Array, mean: float, std
     """Turn uniform `values` into normal ones. An item is a block of 16."""
     for at in range(16 * start, 16 * stop, 16):
         radius = sqrt(log(1 - load(values, at, 8)) * -2)
-        sine, cosine = sin_cos_of_turns(load(values, at + 8, 8))
+        sine, cosine = near_sin_cos(load(values, at + 8, 8) * math.tau)
         store(values, at, 8, radius * cosine * std + mean)
         store(values, at + 8, 8, radius * sine * std + mean)
 

@@ -50,13 +50,13 @@ __all__ = [
     "maximum",
     "minimum",
     "multiply_add",
+    "near_sin_cos",
     "power",
     "rint",
     "scalar",
     "sigmoid",
     "sign",
     "sin",
-    "sin_cos_of_turns",
     "sqrt",
     "tanh",
     "trunc",
@@ -242,22 +242,19 @@ def erf(x: Any) -> Any:
 
 
 @scalar
-def _sin_cos(quarters: Any, angle: Any) -> Any:
-    """The sine and the cosine of a whole number of right angles plus an `angle` up to π / 4."""
+def near_sin_cos(x: Any) -> Any:
+    """The sine and the cosine of an angle that is not `_is_far`."""
+    quarters = rint(x * like(x, 2 / math.pi))
+    angle = x
+    for part in range(4):
+        angle = multiply_add(quarters, -by_width(x, _HALF_PI_32[part], _HALF_PI_64[part]), angle)
+    angle = where(quarters == like(x, 0), x, angle)
     sine = angle * polynomial(angle * angle, _SIN_32, _SIN_64)
     cosine = polynomial(angle * angle, _COS_32, _COS_64)
-    quadrant = multiply_add(floor(quarters * like(angle, 0.25)), -4, quarters)
-    first, second = quadrant == like(angle, 1), quadrant == like(angle, 2)
-    third = quadrant == like(angle, 3)
+    quadrant = multiply_add(floor(quarters * like(x, 0.25)), -4, quarters)
+    first, second, third = quadrant == like(x, 1), quadrant == like(x, 2), quadrant == like(x, 3)
     sine, cosine = where(first | third, cosine, sine), where(first | third, sine, cosine)
     return where(second | third, -sine, sine), where(first | second, -cosine, cosine)
-
-
-@scalar
-def sin_cos_of_turns(turns: Any) -> Any:
-    """The sine and the cosine of `2π * turns`."""
-    quarters = rint(turns * like(turns, 4))
-    return _sin_cos(quarters, multiply_add(quarters, -0.25, turns) * like(turns, math.tau))
 
 
 @scalar
@@ -267,22 +264,13 @@ def _is_far(x: Any) -> Any:
 
 
 @scalar
-def _near_sin_cos(x: Any) -> Any:
-    quarters = rint(x * like(x, 2 / math.pi))
-    angle = x
-    for part in range(4):
-        angle = multiply_add(quarters, -by_width(x, _HALF_PI_32[part], _HALF_PI_64[part]), angle)
-    return _sin_cos(quarters, where(quarters == like(x, 0), x, angle))
-
-
-@scalar
 def sin(x: Any) -> Any:
-    return library_sin(x) if _is_far(x) else _near_sin_cos(x)[0]
+    return library_sin(x) if _is_far(x) else near_sin_cos(x)[0]
 
 
 @scalar
 def cos(x: Any) -> Any:
-    return library_cos(x) if _is_far(x) else _near_sin_cos(x)[1]
+    return library_cos(x) if _is_far(x) else near_sin_cos(x)[1]
 
 
 @scalar

@@ -40,7 +40,7 @@ def order_of(tensor: Tensor) -> Shape:
 
 
 def arranged(draws: Array, shape: Shape, order: Shape, model: Tensor) -> Tensor:
-    """Flat `draws` laid out with their dims in `order`, in the dtype and on the device of `model`."""
+    """Flat `draws` with their dims in `order`, in the dtype and on the device of `model`."""
     with np.errstate(all="ignore"):
         values = draws.astype(model._array.dtype, copy=False)
     values = values.reshape([shape[dim] for dim in order])
@@ -122,7 +122,7 @@ def normal_(
         raise RuntimeError(f"normal expects std >= 0.0, but found std {std:g}")
     if self.dtype.is_complex:
         std /= math.sqrt(2)
-    draws = stream.normal(_reals(self), dtype, mean, std, in_blocks=self.is_contiguous())
+    draws = stream.normal(_reals(self), dtype, mean, std, self.is_contiguous(), self.dtype.itemsize == 2)
     return _filled(self, _paired(self, draws), "NormalBackward0")
 
 
