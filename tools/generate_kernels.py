@@ -259,7 +259,6 @@ def files() -> dict[Path, str]:
     table = f"# Each function, and the kinds of its parameters.\nKERNELS = {{{listing}}}\n"
     folder = PACKAGE / "_kernels" / "compiled" / "generated"
     return {
-        folder
-        / "__init__.py": '"""Written by `python -m tools.generate`: kernels from the op table."""\n',
+        folder / "__init__.py": '"""Written by `python -m tools.generate` from the op table."""\n',
         folder / "elementwise.py": "\n".join([HEAD, *functions.written.values(), table]),
     }

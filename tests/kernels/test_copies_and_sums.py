@@ -126,3 +126,23 @@ def test_a_long_float32_sum_does_not_drift(dim):
         plain = reductions.sum(tenths, (dim,), False)
 
     np.testing.assert_allclose([plain, reductions.sum(tenths, (dim,), False)], 200_000, rtol=2e-6)
+
+
+@examples
+@given(
+    generators,
+    dtypes,
+    st.integers(1, 4),
+    thread_counts,
+    st.sampled_from(["max", "min"]),
+    st.booleans(),
+)
+def test_an_extreme_over_any_dims_is_numpys(rng, dtype, ndim, count, which, specials):
+    array = scattered(rng, large_shape(rng, ndim), dtype, specials)
+    array += rng.choice([-9, 9])
+    dims = tuple(dim for dim in range(ndim) if rng.random() < 0.5)
+
+    with on_threads(count):
+        got = reductions.extreme(which, array, dims, False)
+
+    np.testing.assert_array_equal(got, getattr(array, which)(dims), strict=True)

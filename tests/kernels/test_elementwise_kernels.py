@@ -53,7 +53,9 @@ def test_a_kernel_computes_what_the_table_says(name, dtype):
         array[...] = rng.choice(EDGES, shape) if edges else 3 * array
         return array > 0 if kind == "m" else array
 
-    for trial, shape in enumerate([(), (1,), (15,), (3, 17), (5, 2, 33), (40, 41), (9, 65), (999,)]):
+    for trial, shape in enumerate(
+        [(), (1,), (15,), (3, 17), (5, 2, 33), (40, 41), (9, 65), (999,)]
+    ):
         operands = [operand(kind, shape, edges=trial >= 6) for kind in kinds]
         with on_threads(trial + 1):
             got = try_compiled(name, *operands)
@@ -62,18 +64,32 @@ def test_a_kernel_computes_what_the_table_says(name, dtype):
 
         assert got.dtype == want.dtype == dtype
         # Sums of terms of this size may cancel, and a fused multiply-add rounds them less.
-        terms = np.prod([np.maximum(abs(np.nan_to_num(x, posinf=0, neginf=0)), 1.0) * np.ones(shape) for x in operands], 0)
+        terms = np.prod(
+            [
+                np.maximum(abs(np.nan_to_num(x, posinf=0, neginf=0)), 1.0) * np.ones(shape)
+                for x in operands
+            ],
+            0,
+        )
         eps = np.finfo(dtype).eps
         with np.errstate(invalid="ignore"):
             agree = np.isclose(got, want, 16 * eps, 16 * eps * terms, equal_nan=True)
-        assert agree.all(), (got[~agree], want[~agree], [np.broadcast_to(x, shape)[~agree] for x in operands])
+        assert agree.all(), (
+            got[~agree],
+            want[~agree],
+            [np.broadcast_to(x, shape)[~agree] for x in operands],
+        )
 
 
 @examples
-@given(generators, dtypes, st.integers(1, 5), thread_counts, st.sampled_from(["new", "other", "own"]))
+@given(
+    generators, dtypes, st.integers(1, 5), thread_counts, st.sampled_from(["new", "other", "own"])
+)
 def test_operands_of_any_layout_broadcast_into_any_target(rng, dtype, ndim, count, target):
     shape = large_shape(rng, ndim)
-    shapes = [[n if rng.random() < 0.6 else 1 for n in shape[rng.integers(ndim + 1) :]] for _ in "bc"]
+    shapes = [
+        [n if rng.random() < 0.6 else 1 for n in shape[rng.integers(ndim + 1) :]] for _ in "bc"
+    ]
     a, b, c = (scattered(rng, each, dtype, specials=True) for each in (shape, *shapes))
     out = {"new": None, "other": scattered(rng, shape, dtype), "own": a}[target]
     with on_numpy():
@@ -108,7 +124,9 @@ def test_a_kernel_declines_what_it_cannot_do_safely():
     assert try_compiled("scale", x, 1j) is None
 
 
-@pytest.mark.parametrize(("name", "good", "bad"), [("log", 1, -1), ("sqrt", 1, -1), ("silu", 1, -np.inf)])
+@pytest.mark.parametrize(
+    ("name", "good", "bad"), [("log", 1, -1), ("sqrt", 1, -1), ("silu", 1, -np.inf)]
+)
 def test_a_kernel_reports_the_birth_of_a_nan_on_any_thread(name, good, bad):
     x = np.full(100_003, good, np.float32)
     with on_threads(3):

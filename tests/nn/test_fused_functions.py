@@ -78,12 +78,16 @@ def test_two_batches_through_one_batch_norm_share_a_backward_without_a_warning(r
     mean, var = gg.zeros(8), gg.ones(8)
     x = (gg.randn(rows, 8) * 2 + 3).requires_grad_()
 
-    sum(F.batch_norm(x, mean, var, training=True, momentum=0.5).pow(3).sum() for _ in range(2)).backward()
+    sum(
+        F.batch_norm(x, mean, var, training=True, momentum=0.5).pow(3).sum() for _ in range(2)
+    ).backward()
 
     assert not recwarn.list
     assert mean._version == 0
     np.testing.assert_allclose(mean.numpy(), 0.75 * x.detach().numpy().mean(0), rtol=1e-5)
-    np.testing.assert_allclose(var.numpy(), 0.25 + 0.75 * x.detach().numpy().var(0, ddof=1), rtol=1e-5)
+    np.testing.assert_allclose(
+        var.numpy(), 0.25 + 0.75 * x.detach().numpy().var(0, ddof=1), rtol=1e-5
+    )
 
 
 @pytest.mark.parametrize("dtype", [gg.float16, gg.bfloat16], ids=str)

@@ -22,7 +22,9 @@ def test_a_generator_leaves_the_default_stream_alone():
     assert gg.equal(gg.get_rng_state(), before)
 
 
-@pytest.mark.parametrize("duplicate", [copy.deepcopy, gg.Generator.clone_state, lambda g: pickle.loads(pickle.dumps(g))])
+@pytest.mark.parametrize(
+    "duplicate", [copy.deepcopy, gg.Generator.clone_state, lambda g: pickle.loads(pickle.dumps(g))]
+)
 def test_a_copy_of_a_generator_goes_on_alike_with_its_spare_normal(duplicate):
     original = gg.Generator().manual_seed(3)
     gg.randn(1, generator=original)

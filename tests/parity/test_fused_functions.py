@@ -51,7 +51,10 @@ def run(t, expression, rows, dtype):
     )
     leaves = [leaf.requires_grad_() for leaf in (x, w, b)]
     names = {"x": x, "w": w, "b": b, "mean": mean, "var": var.abs_()}
-    result = eval(expression, {"F": t.nn.functional, "classes": t.tensor(rng.integers(12, size=rows)), **names})
+    result = eval(
+        expression,
+        {"F": t.nn.functional, "classes": t.tensor(rng.integers(12, size=rows)), **names},
+    )
     result.backward(t.tensor(rng.standard_normal(result.shape), dtype=result.dtype))
     steps = [step for step, size in zip(result.stride(), result.shape) if size > 1]
     form = (tuple(result.shape), steps, str(result.dtype), type(result.grad_fn).__name__)

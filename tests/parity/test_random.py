@@ -134,8 +134,15 @@ def test_a_saved_state_moves_both_ways(used):
 @pytest.mark.parametrize(
     "expression",
     [
-        "t.bernoulli(x)", "t.poisson(x)", "t.normal(x, 1.0)", "t.normal(0.0, x)", "t.normal(x, x)",
-        "x.clone().uniform_()", "x.clone().normal_()", "x.clone().bernoulli_(0.5)", "x.clone().random_(3)",
+        "t.bernoulli(x)",
+        "t.poisson(x)",
+        "t.normal(x, 1.0)",
+        "t.normal(0.0, x)",
+        "t.normal(x, x)",
+        "x.clone().uniform_()",
+        "x.clone().normal_()",
+        "x.clone().bernoulli_(0.5)",
+        "x.clone().random_(3)",
     ],
 )
 def test_a_draw_has_pytorchs_node_and_a_zero_gradient(expression):
@@ -152,19 +159,42 @@ def test_a_draw_has_pytorchs_node_and_a_zero_gradient(expression):
 @pytest.mark.parametrize(
     "expression",
     [
-        "t.rand(2, dtype=t.long)", "t.randn(-1)", "t.randint(3, 3, (2,))", "t.randint(3, 2)",
-        "t.randint(300, (2,), dtype=t.uint8)", "t.randperm(-1)", "t.randperm(300, dtype=t.uint8)",
-        "x.uniform_(1, 0)", "x.uniform_(0, 1e39)", "x.normal_(0, -1)", "x.bernoulli_(2)", "t.bernoulli(x * 2)",
-        "x.exponential_(0)", "x.geometric_(0)", "x.cauchy_(0, 0)", "x.log_normal_(0, 0)", "t.poisson(-x)",
-        "t.normal(x, -x)", "t.normal(x, x[:2])", "t.multinomial(-x, 1)", "t.multinomial(x * 0, 2, True)",
-        "t.multinomial(x, 4)", "t.multinomial(x, 0)", "t.multinomial(x.long(), 1)", "t.manual_seed(2**64)",
-        "t.Generator().manual_seed(1.5)", "t.set_rng_state(x)", "t.set_rng_state(x.byte())",
-        "t.set_rng_state(t.zeros(5056).byte())", "t.rand(2, generator=1)", "x.requires_grad_().normal_()",
+        "t.rand(2, dtype=t.long)",
+        "t.randn(-1)",
+        "t.randint(3, 3, (2,))",
+        "t.randint(3, 2)",
+        "t.randint(300, (2,), dtype=t.uint8)",
+        "t.randperm(-1)",
+        "t.randperm(300, dtype=t.uint8)",
+        "x.uniform_(1, 0)",
+        "x.uniform_(0, 1e39)",
+        "x.normal_(0, -1)",
+        "x.bernoulli_(2)",
+        "t.bernoulli(x * 2)",
+        "x.exponential_(0)",
+        "x.geometric_(0)",
+        "x.cauchy_(0, 0)",
+        "x.log_normal_(0, 0)",
+        "t.poisson(-x)",
+        "t.normal(x, -x)",
+        "t.normal(x, x[:2])",
+        "t.multinomial(-x, 1)",
+        "t.multinomial(x * 0, 2, True)",
+        "t.multinomial(x, 4)",
+        "t.multinomial(x, 0)",
+        "t.multinomial(x.long(), 1)",
+        "t.manual_seed(2**64)",
+        "t.Generator().manual_seed(1.5)",
+        "t.set_rng_state(x)",
+        "t.set_rng_state(x.byte())",
+        "t.set_rng_state(t.zeros(5056).byte())",
+        "t.rand(2, generator=1)",
+        "x.requires_grad_().normal_()",
         "x[:1].expand(3).uniform_()",
     ],
 )
 def test_a_bad_argument_raises_pytorchs_exception(expression):
-    with warnings.catch_warnings(action="ignore"), pytest.raises(Exception) as expected:  # noqa: B017
+    with warnings.catch_warnings(action="ignore"), pytest.raises(Exception) as expected:
         eval(expression, {"t": torch, "x": torch.ones(3)})
     with pytest.raises(expected.type):
         eval(expression, {"t": gg, "x": gg.ones(3)})

@@ -106,7 +106,15 @@ class Stream:
             return self._fill(compiled.bernoulli, count, dtype, (limit, float(value)))
         return ((self.wide_words(count) & (1 << 53) - 1) < limit) * dtype.type(value)
 
-    def normal(self, count: int, dtype: Any, mean: float, std: float, in_blocks: bool = True, narrow: bool = False) -> Array:
+    def normal(
+        self,
+        count: int,
+        dtype: Any,
+        mean: float,
+        std: float,
+        in_blocks: bool = True,
+        narrow: bool = False,
+    ) -> Array:
         """As float32 or float64. PyTorch fills a contiguous tensor `in_blocks`, if it can.
 
         A ragged end is redrawn as a whole block. For a `narrow`, half-precision tensor, it was
@@ -116,7 +124,11 @@ class Stream:
             return (self._normal_one_by_one(count) * std + mean).astype(dtype, copy=False)
         ragged = count % _NORMAL_BLOCK
         with self._lock:
-            values = np.pad(self.uniform(count - ragged, dtype), (0, ragged)) if narrow else self.uniform(count, dtype)
+            values = (
+                np.pad(self.uniform(count - ragged, dtype), (0, ragged))
+                if narrow
+                else self.uniform(count, dtype)
+            )
             tail = self.uniform(_NORMAL_BLOCK, dtype) if ragged else None
         _box_muller(values[: count - ragged], mean, std)
         if tail is not None:

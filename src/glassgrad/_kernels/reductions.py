@@ -1,9 +1,12 @@
-"""Sums over any dims. Their error grows as a pairwise sum's does, whatever the thread count."""
+"""Sums and extremes over any dims.
+
+A sum's error grows as a pairwise sum's does, and its bits are the same on any number of threads.
+"""
 
 import functools
 import itertools
 import math
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -23,10 +26,17 @@ def sum(array: Array, dims: Shape, keepdim: bool) -> Array:
     """Add up over `dims`, in the array's own dtype."""
     if array.size > _LONGEST_RUNNING_SUM:
         if strided.is_large(array) and (compiled := compiler.load("reductions")):
-            return _compiled_sum(compiled, array, tuple(dims), keepdim)
+            return _reduce(compiled.KERNELS["sum"], array, tuple(dims), keepdim)
         if array.dtype == FLOAT32 and type(array) is np.ndarray and _runs_long(array, dims):
             return array.sum(dims, FLOAT64, keepdims=keepdim).astype(FLOAT32)
     return array.sum(dims, array.dtype, keepdims=keepdim)
+
+
+def extreme(which: Literal["max", "min"], array: Array, dims: Shape, keepdim: bool) -> Array:
+    """The largest or the smallest over `dims`; NaN where there is one."""
+    if strided.is_large(array) and (compiled := compiler.load("reductions")):
+        return _reduce(compiled.KERNELS[which], array, tuple(dims), keepdim)
+    return getattr(array, which)(dims, keepdims=keepdim)
 
 
 def _runs_long(array: Array, dims: Shape) -> bool:
@@ -37,7 +47,7 @@ def _runs_long(array: Array, dims: Shape) -> bool:
     return terms > _LONGEST_RUNNING_SUM and not (len(dims) == array.ndim and array.flags.forc)
 
 
-def _compiled_sum(compiled: Any, array: Array, dims: Shape, keepdim: bool) -> Array:
+def _reduce(kernels: tuple[Any, Any], array: Array, dims: Shape, keepdim: bool) -> Array:
     order, rounds, kept, back, shape = _plan(array.shape, array.strides, dims, keepdim)
     partial = copies.contiguous(array.transpose(order))
     result = buffers.empty(shape, array.dtype)
@@ -48,7 +58,7 @@ def _compiled_sum(compiled: Any, array: Array, dims: Shape, keepdim: bool) -> Ar
             partial = result.reshape(smaller)
         else:
             partial = buffers.empty(smaller, array.dtype)
-        kernel = compiled.sum_rows if inner == 1 else compiled.sum_columns
+        kernel = kernels[inner > 1]
         items = outer * smaller[1] * -(-inner * array.itemsize // _CACHE_LINE)
         parts = threads.parts_for(source.size, strided.GRAIN)
         threads.parallel_for(kernel, items, parts, source, partial, chunk)
@@ -60,7 +70,7 @@ def _compiled_sum(compiled: Any, array: Array, dims: Shape, keepdim: bool) -> Ar
 
 @functools.lru_cache(maxsize=1024)
 def _plan(shape: Shape, strides: Shape, dims: Shape, keepdim: bool) -> tuple[Any, ...]:
-    """How to sum: the dims in memory order; each round's (outer, length, inner, chunk); the shape
+    """How to reduce: the dims in memory order; each round's (outer, length, inner, chunk); the shape
     that is left; the permutation that restores its order, if any; and the result's shape."""
     reduced = {range(len(shape))[dim] for dim in dims}
     order = layout.memory_order(shape, strides)
@@ -82,5 +92,8 @@ def _plan(shape: Shape, strides: Shape, dims: Shape, keepdim: bool) -> tuple[Any
 
 
 def warm_up(dtype: Any) -> None:
-    for dim in (0, 1):
-        sum(np.zeros((THRESHOLD, 2), dtype), (dim,), False)
+    array = np.zeros((THRESHOLD, 2), dtype)
+    for dims in ((0,), (1,)):
+        sum(array, dims, False)
+        extreme("max", array, dims, False)
+        extreme("min", array, dims, False)

@@ -117,7 +117,8 @@ def group_norm(
         if parameter is not None and parameter.shape != (channels,):
             raise RuntimeError(
                 f"Expected {name} to be a vector of size equal to the number of channels in input, "
-                f"but got {name} of shape {list(parameter.shape)} and input of shape {list(input.shape)}"
+                f"but got {name} of shape {list(parameter.shape)} and input of shape "
+                f"{list(input.shape)}"
             )
     _check_dtypes(input, weight, bias)
     return _like(input, table.normalize_groups(input, weight, bias, num_groups, float(eps)))

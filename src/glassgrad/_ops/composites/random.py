@@ -122,7 +122,9 @@ def normal_(
         raise RuntimeError(f"normal expects std >= 0.0, but found std {std:g}")
     if self.dtype.is_complex:
         std /= math.sqrt(2)
-    draws = stream.normal(_reals(self), dtype, mean, std, self.is_contiguous(), self.dtype.itemsize == 2)
+    draws = stream.normal(
+        _reals(self), dtype, mean, std, self.is_contiguous(), self.dtype.itemsize == 2
+    )
     return _filled(self, _paired(self, draws), "NormalBackward0")
 
 

@@ -339,6 +339,8 @@ class PowBackward0(Node):
     _argument_names = ("exponent",)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and grad.size >= THRESHOLD:
+            return compiled_backward(node, grad, wanted, unpack)
         (exponent,) = node._args
         self = unpack(node, 0)
         return (table._power_rule(ops, grad, self, exponent),)
@@ -835,6 +837,8 @@ class WhereBackward0(Node):
     _sources = (("condition", None),)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and grad.size >= THRESHOLD:
+            return compiled_backward(node, grad, wanted, unpack)
         condition = unpack(node, 0)
         to_self = (ops.where(condition, grad, 0)) if wanted[0] else None
         to_other = (ops.where(condition, 0, grad)) if wanted[1] else None

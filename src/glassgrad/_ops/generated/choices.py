@@ -540,6 +540,8 @@ class MaskedFillBackward1(Node):
     _sources = (("mask", None),)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and grad.size >= THRESHOLD:
+            return compiled_backward(node, grad, wanted, unpack)
         mask = unpack(node, 0)
         to_self = (ops.where(mask, 0, grad)) if wanted[0] else None
         to_value = (ops.where(mask, grad, 0)) if wanted[1] else None

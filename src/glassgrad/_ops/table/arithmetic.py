@@ -142,6 +142,7 @@ def _power_rule(ops: Ops, grad: Any, self: Any, exponent: Number) -> Any:
     public=False,
     domain=(0.5, 2),
     samples=[sample((2, 3), exponent=e) for e in (0, 1, 2, 3, -1.5)],
+    compiled=True,
 )
 def pow_scalar(xp: Backend, self: Array, exponent: Number) -> Array:
     """Return self ** exponent for a plain number."""
@@ -328,6 +329,7 @@ def addcdiv(xp: Backend, self: Array, tensor1: Array, tensor2: Array, value: Num
     jvp=ELEMENTWISE,
     public=False,
     samples=lambda rng: [sample(rng.random((2, 3)) > 0.5, (2, 3), (3,))],
+    compiled=True,
 )
 def where(xp: Backend, condition: Mask, self: Array, other: Array) -> Array:
     """Return self where the condition holds, and other elsewhere."""

@@ -213,6 +213,7 @@ def masked_fill_number(xp: Backend, self: Array, mask: Mask, value: Number) -> A
     elementwise=True,
     public=False,
     samples=[sample((2, 3), np.array([True, False, True]), ())],
+    compiled=True,
 )
 def masked_fill_tensor(xp: Backend, self: Array, mask: Mask, value: Array) -> Array:
     """Return `input` with a 0-d tensor's value wherever `mask` is true."""

@@ -38,25 +38,25 @@ def _chosen_grad(ops: Ops, grad: Array, self: Array, result: Array) -> Array:
 @op("AmaxBackward0", self=_extreme_grad, accepts="biuf", public=False, samples=_SAMPLES)
 def amax_over(xp: Backend, self: Array, dims: Shape, keepdim: bool) -> Array:
     """Return the largest element over `dims`."""
-    return self.max(axis=dims, keepdims=keepdim)
+    return reductions.extreme("max", self, dims, keepdim)
 
 
 @op("AminBackward0", self=_extreme_grad, accepts="biuf", public=False, samples=_SAMPLES)
 def amin_over(xp: Backend, self: Array, dims: Shape, keepdim: bool) -> Array:
     """Return the smallest element over `dims`."""
-    return self.min(axis=dims, keepdims=keepdim)
+    return reductions.extreme("min", self, dims, keepdim)
 
 
 @op("MaxBackward1", self=_chosen_grad, accepts="biuf", public=False, samples=[sample((2, 3))])
 def max_of_all(xp: Backend, self: Array) -> Array:
     """Return the largest element."""
-    return self.max()
+    return reductions.extreme("max", self, tuple(range(self.ndim)), False)
 
 
 @op("MinBackward1", self=_chosen_grad, accepts="biuf", public=False, samples=[sample((2, 3))])
 def min_of_all(xp: Backend, self: Array) -> Array:
     """Return the smallest element."""
-    return self.min()
+    return reductions.extreme("min", self, tuple(range(self.ndim)), False)
 
 
 def _lower_median(xp: Backend, values: Array) -> Array:
@@ -69,7 +69,11 @@ def _lower_median(xp: Backend, values: Array) -> Array:
 @op("MedianBackward0", self=_chosen_grad, accepts="iuf", public=False, samples=[sample((2, 3))])
 def median_of_all(xp: Backend, self: Array) -> Array:
     """Return the lower of the middle elements, or NaN if there is one."""
-    return self.max() if xp.isnan(self).any() else _lower_median(xp, self)
+    return (
+        reductions.extreme("max", self, tuple(range(self.ndim)), False)
+        if xp.isnan(self).any()
+        else _lower_median(xp, self)
+    )
 
 
 @op("NanmedianBackward0", self=_chosen_grad, accepts="iuf", public=False, samples=[sample((2, 3))])

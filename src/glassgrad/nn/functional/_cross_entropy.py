@@ -88,7 +88,8 @@ def cross_entropy(
     for name, value in (("input", input), ("target", target)):
         if not isinstance(value, Tensor):
             raise TypeError(
-                f"cross_entropy_loss(): argument '{name}' must be Tensor, not {type(value).__name__}"
+                f"cross_entropy_loss(): argument '{name}' must be Tensor, not "
+                f"{type(value).__name__}"
             )
     if label_smoothing > 1:
         raise RuntimeError(f"label_smoothing must be between 0.0 and 1.0. Got: {label_smoothing}")
@@ -97,7 +98,8 @@ def cross_entropy(
     if logits.shape == target._array.shape:
         if not target.dtype.is_floating_point:
             raise RuntimeError(
-                f"Expected floating point type for target with class probabilities, got {target.dtype.title}"
+                "Expected floating point type for target with class probabilities, got "
+                f"{target.dtype.title}"
             )
         if ignore_index >= 0:
             raise RuntimeError("ignore_index is not supported for floating point target")
@@ -172,7 +174,8 @@ def mse_loss(
         return table.mse_loss(input, target, reduction)
     if weight.shape != input.shape:
         raise ValueError(
-            f"Weights and input must have the same size. Got {list(weight.shape)} and {list(input.shape)}"
+            f"Weights and input must have the same size. Got {list(weight.shape)} and "
+            f"{list(input.shape)}"
         )
     losses = table.mse_loss(input, target, "none") * weight
     if reduction != "mean":

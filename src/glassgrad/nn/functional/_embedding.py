@@ -19,7 +19,8 @@ def _padding_row(padding_idx: int | None, weight: Tensor, error: type[Exception]
         return -1
     if not -len(weight) <= padding_idx < len(weight):
         raise error(
-            f"Padding_idx must be within num_embeddings, but got {padding_idx} for {len(weight)} rows"
+            f"Padding_idx must be within num_embeddings, but got {padding_idx} for {len(weight)} "
+            "rows"
         )
     return padding_idx % len(weight)
 
@@ -62,7 +63,8 @@ def _bag_sizes(input: Tensor, offsets: Tensor | None, include_last_offset: bool)
         raise RuntimeError("include_last_offset: number of offset should be at least 1")
     if edges.size and edges[0] != 0:
         raise RuntimeError(
-            f"offsets[0] has to be 0, i.e., the first sequence has to start from position 0, but got {edges[0]}"
+            "offsets[0] has to be 0, i.e., the first sequence has to start from position 0, but "
+            f"got {edges[0]}"
         )
     sizes = np.diff(edges, append=len(input))
     if (sizes < 0).any():
@@ -123,7 +125,8 @@ def embedding_bag(
             )
         if per_sample_weights.dtype is not weight.dtype:
             raise RuntimeError(
-                f"expected per_sample_weights of type {weight.dtype.title}, but got {per_sample_weights.dtype.title}"
+                f"expected per_sample_weights of type {weight.dtype.title}, but got "
+                f"{per_sample_weights.dtype.title}"
             )
 
     def on_device(array: Array) -> Tensor:

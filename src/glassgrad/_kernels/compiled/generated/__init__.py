@@ -1,1 +1,1 @@
-"""Written by `python -m tools.generate`: kernels from the op table."""
+"""Written by `python -m tools.generate` from the op table."""

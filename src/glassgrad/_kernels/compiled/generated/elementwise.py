@@ -287,6 +287,27 @@ def neg_forward(self: Any) -> Any:
 
 
 @scalar
+def pow_scalar_forward(self: Any, exponent: Any) -> Any:
+    if exponent == 2:
+        return self * self
+    if exponent == 3:
+        return self * self * self
+    if exponent == -2:
+        return 1 / (self * self)
+    if exponent == -0.5:
+        return 1 / scalars.sqrt(self)
+    return scalars.power(self, exponent)
+
+
+@scalar
+def pow_scalar_grad_self(grad: Any, self: Any, exponent: Any) -> Any:
+    if exponent == 0:
+        return scalars.like(grad, 0)
+    lowered = self if exponent == 2 else pow_scalar_forward(self, exponent - 1)
+    return mul_forward(grad, scale_forward(lowered, exponent))
+
+
+@scalar
 def sqrt_forward(self: Any) -> Any:
     return scalars.sqrt(self)
 
@@ -397,6 +418,21 @@ def addcdiv_grad_tensor2(grad: Any, tensor1: Any, tensor2: Any, value: Any) -> A
 
 
 @scalar
+def where_forward(condition: Any, self: Any, other: Any) -> Any:
+    return scalars.where(condition, self, other)
+
+
+@scalar
+def where_grad_self(grad: Any, condition: Any) -> Any:
+    return scalars.where(condition, grad, 0)
+
+
+@scalar
+def where_grad_other(grad: Any, condition: Any) -> Any:
+    return scalars.where(condition, 0, grad)
+
+
+@scalar
 def maximum_forward(self: Any, other: Any) -> Any:
     return scalars.maximum(self, other)
 
@@ -502,6 +538,21 @@ def masked_fill_number_forward(self: Any, mask: Any, value: Any) -> Any:
 @scalar
 def masked_fill_number_grad_self(grad: Any, mask: Any) -> Any:
     return scalars.where(mask, 0, grad)
+
+
+@scalar
+def masked_fill_tensor_forward(self: Any, mask: Any, value: Any) -> Any:
+    return scalars.where(mask, value, self)
+
+
+@scalar
+def masked_fill_tensor_grad_self(grad: Any, mask: Any) -> Any:
+    return scalars.where(mask, 0, grad)
+
+
+@scalar
+def masked_fill_tensor_grad_value(grad: Any, mask: Any) -> Any:
+    return scalars.where(mask, grad, 0)
 
 
 @scalar
@@ -639,6 +690,8 @@ KERNELS = {
     "true_divide_grad_self": (true_divide_grad_self, "aa"),
     "true_divide_grad_other": (true_divide_grad_other, "aaa"),
     "neg": (neg_forward, "a"),
+    "pow_scalar": (pow_scalar_forward, "an"),
+    "pow_scalar_grad_self": (pow_scalar_grad_self, "aan"),
     "sqrt": (sqrt_forward, "a"),
     "sqrt_grad_self": (sqrt_grad_self, "aa"),
     "exp": (exp_forward, "a"),
@@ -661,6 +714,9 @@ KERNELS = {
     "addcdiv": (addcdiv_forward, "aaan"),
     "addcdiv_grad_tensor1": (addcdiv_grad_tensor1, "aan"),
     "addcdiv_grad_tensor2": (addcdiv_grad_tensor2, "aaan"),
+    "where": (where_forward, "maa"),
+    "where_grad_self": (where_grad_self, "am"),
+    "where_grad_other": (where_grad_other, "am"),
     "maximum": (maximum_forward, "aa"),
     "maximum_grad_self": (maximum_grad_self, "aaa"),
     "maximum_grad_other": (maximum_grad_other, "aaa"),
@@ -681,6 +737,9 @@ KERNELS = {
     "lerp_grad_weight": (lerp_grad_weight, "aaa"),
     "masked_fill_number": (masked_fill_number_forward, "amn"),
     "masked_fill_number_grad_self": (masked_fill_number_grad_self, "am"),
+    "masked_fill_tensor": (masked_fill_tensor_forward, "ama"),
+    "masked_fill_tensor_grad_self": (masked_fill_tensor_grad_self, "am"),
+    "masked_fill_tensor_grad_value": (masked_fill_tensor_grad_value, "am"),
     "reciprocal": (reciprocal_forward, "a"),
     "reciprocal_grad_self": (reciprocal_grad_self, "aa"),
     "rsqrt": (rsqrt_forward, "a"),
