@@ -70,8 +70,11 @@ def _reduce(kernels: tuple[Any, Any], array: Array, dims: Shape, keepdim: bool) 
 
 @functools.lru_cache(maxsize=1024)
 def _plan(shape: Shape, strides: Shape, dims: Shape, keepdim: bool) -> tuple[Any, ...]:
-    """How to reduce: the dims in memory order; each round's (outer, length, inner, chunk); the shape
-    that is left; the permutation that restores its order, if any; and the result's shape."""
+    """How to reduce an array.
+
+    That is the dims in memory order; each round's (outer, length, inner, chunk); the shape that is
+    left; the permutation that restores its order, if any; and the result's shape.
+    """
     reduced = {range(len(shape))[dim] for dim in dims}
     order = layout.memory_order(shape, strides)
     rounds = []

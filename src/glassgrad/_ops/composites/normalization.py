@@ -190,6 +190,8 @@ def batch_norm(
     cudnn_enabled: bool = True,
 ) -> Tensor:
     """Standardize each channel: in training by the batch's statistics, else by the running ones."""
+    if input._array.shape == (0,):
+        return input.clone()
     weight, bias, mean, variance = _per_channel(
         input, weight=weight, bias=bias, running_mean=running_mean, running_var=running_var
     )
