@@ -37,6 +37,17 @@ def test_two_orders_of_derivative_match_finite_differences(name, is_complex):
 
 
 @pytest.mark.parametrize("name", CASES)
+def test_forward_mode_matches_finite_differences(name):
+    a = gg.tensor(matrices(True))
+    direction = a.flip(-1).sin()
+
+    _, tangent = gg.func.jvp(lambda x: CASES[name](gg, x), (a,), (direction,))
+    high, low = (CASES[name](gg, a + step * direction) for step in (STEP, -STEP))
+
+    assert gg.allclose(tangent, (high - low) / (2 * STEP), 1e-5, 1e-6)
+
+
+@pytest.mark.parametrize("name", CASES)
 def test_float32_stays_in_single_precision(name):
     a = gg.tensor(matrices(False), dtype=gg.float32)
     result = CASES[name](gg, a)

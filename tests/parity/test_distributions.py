@@ -81,7 +81,8 @@ def test_rsample_gradients(name):
 
 
 def test_kl_divergence_of_every_pair_that_pytorch_defines():
-    compared = 0
+    compared, (a, p) = 0, parameters(torch)
+    built = {name: build(torch.distributions, a, p) for name, build in FAMILIES.items()}
     for first, second in itertools.product(FAMILIES, repeat=2):
 
         def divergence(lib, a, p, first=first, second=second):
@@ -89,7 +90,7 @@ def test_kl_divergence_of_every_pair_that_pytorch_defines():
             return d.kl_divergence(FAMILIES[first](d, a, p), FAMILIES[second](d, a.flip(1), p**2))
 
         try:
-            divergence(torch, *parameters(torch))
+            torch.distributions.kl_divergence(built[first], built[second])
         except RuntimeError:  # it has no rule, or cannot broadcast this pair
             continue
         assert_same(divergence)

@@ -1,5 +1,6 @@
 """Probability distributions, with differentiable sampling where it exists."""
 
+from glassgrad._namespace import lazy_attributes as _lazy_attributes
 from glassgrad.distributions import constraints, transforms, utils
 from glassgrad.distributions.bernoulli import Bernoulli
 from glassgrad.distributions.beta import Beta
@@ -133,3 +134,5 @@ __all__ = [
     "transforms",
     "utils",
 ]
+
+__getattr__ = _lazy_attributes(__name__)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from glassgrad._core.tensor import Tensor
 from glassgrad._kernels.lapack import LinAlgError
 from glassgrad._ops.composites.matrix_checks import (
     SINGULAR,
+    Pair,
+    Quadruple,
     check_inexact,
     check_info,
     check_matrix,
@@ -33,13 +35,13 @@ from glassgrad._ops.generated.solvers import (
 )
 from glassgrad._ops.returns import named
 
-Pair = tuple[Tensor, Tensor]
-
-_InvEx = named("linalg_inv_ex", "inverse", "info")
-_SolveEx = named("linalg_solve_ex", "result", "info")
-_Slogdet = named("linalg_slogdet", "sign", "logabsdet")
-_TriangularSolve = named("triangular_solve", "solution", "cloned_coefficient")
-_Lstsq = named("linalg_lstsq", "solution", "residuals", "rank", "singular_values")
+_InvEx: Callable[..., Pair] = named("linalg_inv_ex", "inverse", "info")
+_SolveEx: Callable[..., Pair] = named("linalg_solve_ex", "result", "info")
+_Slogdet: Callable[..., Pair] = named("linalg_slogdet", "sign", "logabsdet")
+_TriangularSolve: Callable[..., Pair] = named("triangular_solve", "solution", "cloned_coefficient")
+_Lstsq: Callable[..., Quadruple] = named(
+    "linalg_lstsq", "solution", "residuals", "rank", "singular_values"
+)
 
 
 def inv_ex(A: Tensor, *, check_errors: bool = False) -> Pair:
@@ -180,7 +182,7 @@ def _check_lstsq(a: Tensor, b: Tensor, driver: str) -> None:
 
 def lstsq(
     input: Tensor, b: Tensor, rcond: float | None = None, *, driver: str | None = None
-) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+) -> Quadruple:
     """Return the shortest X that minimises ‖AX - B‖, the residuals, rank and singular values.
 
     Every `driver` solves by the SVD. It decides which of the last three are left empty, and

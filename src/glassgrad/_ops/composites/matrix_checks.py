@@ -1,4 +1,4 @@
-"""Argument and `info` checks shared by the linear algebra functions."""
+"""Result types, and checks of arguments and `info`, shared by the linear algebra functions."""
 
 from __future__ import annotations
 
@@ -6,6 +6,10 @@ import numpy as np
 
 from glassgrad._core.tensor import Tensor
 from glassgrad._kernels.lapack import LinAlgError
+
+Pair = tuple[Tensor, Tensor]
+Triple = tuple[Tensor, Tensor, Tensor]
+Quadruple = tuple[Tensor, Tensor, Tensor, Tensor]
 
 SINGULAR = (
     "The diagonal element {0} is zero, the inversion could not be completed because the input "

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from glassgrad._core import dtypes
 from glassgrad._core.tensor import Tensor
 from glassgrad._ops.composites.matrix_checks import (
     SINGULAR,
+    Pair,
+    Triple,
     check_info,
     check_matrix,
     check_rank,
@@ -31,19 +35,16 @@ from glassgrad._ops.generated.solvers import (
 )
 from glassgrad._ops.returns import named
 
-Pair = tuple[Tensor, Tensor]
-Triple = tuple[Tensor, Tensor, Tensor]
-
-_CholeskyEx = named("linalg_cholesky_ex", "L", "info")
-_LuFactor = named("linalg_lu_factor", "LU", "pivots")
-_LuFactorEx = named("linalg_lu_factor_ex", "LU", "pivots", "info")
-_Lu = named("linalg_lu", "P", "L", "U")
-_LuUnpack = named("lu_unpack", "P", "L", "U")
-_Qr = named("linalg_qr", "Q", "R")
-_LegacyQr = named("qr", "Q", "R")
-_Geqrf = named("geqrf", "a", "tau")
-_LdlFactor = named("linalg_ldl_factor", "LD", "pivots")
-_LdlFactorEx = named("linalg_ldl_factor_ex", "LD", "pivots", "info")
+_CholeskyEx: Callable[..., Pair] = named("linalg_cholesky_ex", "L", "info")
+_LuFactor: Callable[..., Pair] = named("linalg_lu_factor", "LU", "pivots")
+_LuFactorEx: Callable[..., Triple] = named("linalg_lu_factor_ex", "LU", "pivots", "info")
+_Lu: Callable[..., Triple] = named("linalg_lu", "P", "L", "U")
+_LuUnpack: Callable[..., Triple] = named("lu_unpack", "P", "L", "U")
+_Qr: Callable[..., Pair] = named("linalg_qr", "Q", "R")
+_LegacyQr: Callable[..., Pair] = named("qr", "Q", "R")
+_Geqrf: Callable[..., Pair] = named("geqrf", "a", "tau")
+_LdlFactor: Callable[..., Pair] = named("linalg_ldl_factor", "LD", "pivots")
+_LdlFactorEx: Callable[..., Triple] = named("linalg_ldl_factor_ex", "LD", "pivots", "info")
 
 
 def cholesky_ex(input: Tensor, *, upper: bool = False, check_errors: bool = False) -> Pair:

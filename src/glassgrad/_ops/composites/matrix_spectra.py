@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from glassgrad._core.dtypes import dtype_of
 from glassgrad._core.grad_mode import is_grad_enabled
 from glassgrad._core.tensor import Tensor
-from glassgrad._ops.composites.matrix_checks import check_matrix, check_square
+from glassgrad._ops.composites.matrix_checks import (
+    Pair,
+    Triple,
+    check_matrix,
+    check_square,
+)
 from glassgrad._ops.declare import public
 from glassgrad._ops.generated.spectra import linalg_eig, linalg_eigh, linalg_svd
 from glassgrad._ops.returns import named
 
-Pair = tuple[Tensor, Tensor]
-Triple = tuple[Tensor, Tensor, Tensor]
-
-_Eig = named("linalg_eig", "eigenvalues", "eigenvectors")
-_Eigh = named("linalg_eigh", "eigenvalues", "eigenvectors")
-_Svd = named("linalg_svd", "U", "S", "Vh")
-_LegacySvd = named("svd", "U", "S", "V")
+_Eig: Callable[..., Pair] = named("linalg_eig", "eigenvalues", "eigenvectors")
+_Eigh: Callable[..., Pair] = named("linalg_eigh", "eigenvalues", "eigenvectors")
+_Svd: Callable[..., Triple] = named("linalg_svd", "U", "S", "Vh")
+_LegacySvd: Callable[..., Triple] = named("svd", "U", "S", "V")
 
 
 def _backward_needs_vectors(a: Tensor) -> bool:
