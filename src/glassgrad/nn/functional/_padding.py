@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from glassgrad import _ops as gg
 from glassgrad._core.tensor import Tensor
-from glassgrad._kernels.resampling import padding_map
+from glassgrad._kernels.resampling import AxisMap, padding_map
 from glassgrad._ops.generated import resampling as table
 
 _OPS = {
@@ -47,7 +47,7 @@ def pad(
             f"Padding size {len(amounts)} is not supported for {input.ndim}D input tensor: "
             f'"{mode}" pads 1 to 3 dimensions that follow a channel, or a batch and a channel.'
         )
-    maps = []
+    maps: list[AxisMap] = []
     for dim, before, after in zip(reversed(range(input.ndim)), amounts[::2], amounts[1::2]):
         size = input.shape[dim]
         where = f"padding ({before}, {after}) at dimension {dim} of input {list(input.shape)}"

@@ -22,6 +22,9 @@ _FILTERS = {
     "bicubic": "cubic",
     "lanczos": "lanczos",
 }
+# Up to this height plus width, PyTorch picks nearest pixels by another rule: in float32, and
+# ignoring a scale factor that keeps or doubles the size.
+_SMALL_IMAGE = 128
 # For each mode, the op for each number of spatial dimensions.
 _OPS: dict[str, dict[int, Callable[..., Tensor]]] = {
     "nearest": {
@@ -128,7 +131,12 @@ def interpolate(
         )
     if mode == "area":
         return resize(input, wanted)
-    options = (bool(align_corners), antialias, input.dtype == gg.float64)
+    double = input.dtype == gg.float64
+    if mode not in _FILTERS and len(sizes) == 2 and sum(wanted) <= _SMALL_IMAGE:
+        double = False
+        whole = [mode == "nearest" and new in (old, 2 * old) for old, new in zip(sizes, wanted)]
+        factors = [None if exact else factor for exact, factor in zip(whole, factors)]
+    options = (bool(align_corners), antialias, double)
     maps = [
         resizing_map(_FILTERS.get(mode, mode), *axis, *options)
         for axis in zip(sizes, wanted, factors)

@@ -256,11 +256,12 @@ def _packed_layer(
     """Run one layer over packed steps, as one dense call for each stretch of equal batch size."""
     stretches = [(len(list(steps)), batch) for batch, steps in itertools.groupby(batch_sizes)]
     pieces = list(zip(stretches, data.split([steps * batch for steps, batch in stretches])))
+    w_ih, w_hh, b_ih, b_hh, w_hr = weights
     outputs = []
     for (steps, batch), piece in reversed(pieces) if reverse else pieces:
         active = tuple(part[:batch] for part in state)
         output, active = recurrent_layer(
-            mode, piece.reshape(steps, batch, -1), active, *weights, reverse=reverse
+            mode, piece.reshape(steps, batch, -1), active, w_ih, w_hh, b_ih, b_hh, w_hr, reverse
         )
         # The other sequences have ended, or in reverse have yet to begin.
         state = tuple(gg.cat([new, old[batch:]]) for new, old in zip(active, state))

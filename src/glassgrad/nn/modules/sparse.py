@@ -109,8 +109,9 @@ class Embedding(_Table):
         sparse: bool = False,
     ) -> Self:
         """A layer whose weight shares the memory of `embeddings`."""
+        rows, width = _table_shape(embeddings)
         options = (padding_idx, max_norm, norm_type, scale_grad_by_freq, sparse)
-        return cls(*_table_shape(embeddings), *options, _weight=embeddings, _freeze=freeze)
+        return cls(rows, width, *options, _weight=embeddings, _freeze=freeze)
 
     def forward(self, input: Tensor) -> Tensor:
         return F.embedding(
@@ -173,8 +174,9 @@ class EmbeddingBag(_Table):
         padding_idx: int | None = None,
     ) -> Self:
         """A layer whose weight shares the memory of `embeddings`."""
+        rows, width = _table_shape(embeddings)
         options = (max_norm, norm_type, scale_grad_by_freq, mode, sparse)
-        bag = cls(*_table_shape(embeddings), *options, embeddings, include_last_offset, padding_idx)
+        bag = cls(rows, width, *options, embeddings, include_last_offset, padding_idx)
         return bag.requires_grad_(not freeze)
 
     def forward(

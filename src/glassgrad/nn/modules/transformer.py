@@ -322,18 +322,17 @@ class Transformer(Module):
         dtype: DTypeLike = None,
     ) -> None:
         super().__init__()
-        sizes = (d_model, nhead, dim_feedforward)
-        options = (dropout, activation, layer_norm_eps, batch_first, norm_first, bias)
+        options = (dim_feedforward, dropout, activation, layer_norm_eps, batch_first, norm_first, bias)
 
         def norm() -> LayerNorm:
             return LayerNorm(d_model, layer_norm_eps, bias=bias, device=device, dtype=dtype)
 
         if custom_encoder is None:
-            encoder_layer = TransformerEncoderLayer(*sizes, *options, device, dtype)
+            encoder_layer = TransformerEncoderLayer(d_model, nhead, *options, device, dtype)
             custom_encoder = TransformerEncoder(encoder_layer, num_encoder_layers, norm())
         self.encoder = custom_encoder
         if custom_decoder is None:
-            decoder_layer = TransformerDecoderLayer(*sizes, *options, device, dtype)
+            decoder_layer = TransformerDecoderLayer(d_model, nhead, *options, device, dtype)
             custom_decoder = TransformerDecoder(decoder_layer, num_decoder_layers, norm())
         self.decoder = custom_decoder
         self._reset_parameters()

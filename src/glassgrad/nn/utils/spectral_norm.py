@@ -58,6 +58,21 @@ class SpectralNormStateDictHook:
         metadata.setdefault("spectral_norm", {})[f"{self.fn.name}.version"] = 1
 
 
+class SpectralNormLoadStateDictPreHook:
+    """Converts the older kind of checkpoint, which has the normalised weight in place of v."""
+
+    def __init__(self, fn: SpectralNorm) -> None:
+        self.fn = fn
+
+    def __call__(self, state_dict: dict[str, Any], prefix: str, *_: object) -> None:
+        key = prefix + self.fn.name
+        if f"{key}_v" in state_dict or not {key, f"{key}_orig", f"{key}_u"} <= state_dict.keys():
+            return
+        # The shortest v for which u · (normalised weight) v = 1.
+        v = as_matrix(state_dict.pop(key), self.fn.dim).T.mv(state_dict[f"{key}_u"])
+        state_dict[f"{key}_v"] = v / v.dot(v)
+
+
 def spectral_norm(
     module: M,
     name: str = "weight",
@@ -79,6 +94,7 @@ def spectral_norm(
     module.register_buffer(f"{name}_v", v)
     module.register_forward_pre_hook(hook)
     module.register_state_dict_post_hook(SpectralNormStateDictHook(hook))
+    module._register_load_state_dict_pre_hook(SpectralNormLoadStateDictPreHook(hook))
     return module
 
 
@@ -86,9 +102,10 @@ def remove_spectral_norm(module: M, name: str = "weight") -> M:
     """Make the current value of the weight an ordinary parameter again."""
     hook = take_hook(module, SpectralNorm, name)
     weight = hook.compute_weight(module, do_power_iteration=False)
-    for key, recorder in list(module._state_dict_hooks.items()):
-        if isinstance(recorder, SpectralNormStateDictHook) and recorder.fn is hook:
-            del module._state_dict_hooks[key]
+    for table in (module._state_dict_hooks, module._load_state_dict_pre_hooks):
+        for key, entry in list(table.items()):
+            if getattr(getattr(entry, "hook", entry), "fn", None) is hook:
+                del table[key]
     for suffix in ("", "_orig", "_u", "_v"):
         delattr(module, name + suffix)
     module.register_parameter(name, Parameter(weight))
