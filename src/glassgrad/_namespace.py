@@ -23,6 +23,7 @@ RELOCATED = {
     "cuda.amp": "compat.cuda_amp",
     "jit": "compat.jit",
     "multiprocessing": "compat.multiprocessing",
+    "nn.attention": "compat.attention",
     "onnx": "compat.onnx",
     "profiler": "compat.profiler",
     "storage": "_ops.composites.memory",

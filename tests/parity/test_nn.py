@@ -230,6 +230,29 @@ def test_interpolation(lib, dtype, mode, options):
 
 
 @on_both
+def test_nearest_resizing_of_small_images_that_keep_or_double_their_size(lib):
+    x = lib.arange(8.0).reshape(1, 1, 4, 2)
+    return lib.nn.functional.interpolate(x, scale_factor=(2.2, 1.4))
+
+
+@on_both
+def test_spectral_norm_loads_the_older_kind_of_checkpoint(lib):
+    layer = lib.nn.utils.spectral_norm(lib.nn.Linear(3, 2))
+    layer(lib.ones(3))
+    state = {key: value for key, value in snapshot(layer).items() if key != "weight_v"}
+    layer.load_state_dict(state | {"weight": layer.weight.detach()})
+    return layer.eval()(lib.ones(3))
+
+
+@on_both
+def test_skipping_initialisation_and_choosing_a_kernel_change_no_numbers(lib):
+    layer = lib.nn.utils.skip_init(lib.nn.Linear, 2, 3)
+    with lib.nn.attention.sdpa_kernel([lib.nn.attention.SDPBackend.MATH]):
+        x = lib.randn(1, 2, 3)
+        return repr(layer), lib.nn.functional.scaled_dot_product_attention(x, x, x)
+
+
+@on_both
 def test_node_names(lib):
     F, x = lib.nn.functional, lib.rand(1, 4, 4, 4).requires_grad_()
     losses = "l1_loss smooth_l1_loss huber_loss soft_margin_loss binary_cross_entropy".split()

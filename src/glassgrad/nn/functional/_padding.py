@@ -24,6 +24,7 @@ def pad(
 
     `mode` is "constant", "reflect", "replicate" or "circular". Negative amounts crop.
 
+    >>> from glassgrad import nn
     >>> nn.functional.pad(tensor([[1, 2, 3]]), (2, 1), "reflect")
     tensor([[3, 2, 1, 2, 3, 2]])
     """

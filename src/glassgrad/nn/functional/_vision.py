@@ -108,6 +108,7 @@ def interpolate(
     `mode` is "nearest", "nearest-exact", "area", "linear", "bilinear", "trilinear", "bicubic" or
     "lanczos". `align_corners` lines up the centres of the corner pixels instead of their edges.
 
+    >>> from glassgrad import nn
     >>> nn.functional.interpolate(tensor([[[0.0, 4.0]]]), size=4, mode="linear")
     tensor([[[0., 1., 3., 4.]]])
     """

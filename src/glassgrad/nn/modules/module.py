@@ -88,6 +88,7 @@ def _addindent(s_: str, numSpaces: int) -> str:
 class Module(ModuleTree):
     """A layer or a model. Assign parameters and submodules in `__init__`, and define `forward`.
 
+    >>> from glassgrad import nn
     >>> class Scale(nn.Module):
     ...     def __init__(self):
     ...         super().__init__()

@@ -1,5 +1,6 @@
 """Tools for gradients, parameters and sequences."""
 
+from glassgrad._namespace import lazy_attributes as _lazy_attributes
 from glassgrad.nn.utils import parametrizations, parametrize, rnn
 from glassgrad.nn.utils.clip_grad import (
     clip_grad_norm,
@@ -9,6 +10,7 @@ from glassgrad.nn.utils.clip_grad import (
     get_total_norm,
 )
 from glassgrad.nn.utils.convert_parameters import parameters_to_vector, vector_to_parameters
+from glassgrad.nn.utils.init import skip_init
 from glassgrad.nn.utils.spectral_norm import remove_spectral_norm, spectral_norm
 from glassgrad.nn.utils.weight_norm import remove_weight_norm, weight_norm
 
@@ -24,7 +26,10 @@ __all__ = [
     "remove_spectral_norm",
     "remove_weight_norm",
     "rnn",
+    "skip_init",
     "spectral_norm",
     "vector_to_parameters",
     "weight_norm",
 ]
+
+__getattr__ = _lazy_attributes(__name__)

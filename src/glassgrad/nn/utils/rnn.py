@@ -87,6 +87,7 @@ def pad_sequence(
 ) -> Tensor:
     """Stack sequences (L, ...) into (T, N, ...), padding each to the longest.
 
+    >>> from glassgrad import nn
     >>> nn.utils.rnn.pad_sequence([tensor([1, 2]), tensor([3])], batch_first=True)
     tensor([[1, 2],
             [3, 0]])
