@@ -1,8 +1,8 @@
 import pytest
-from glassgrad.testing import assert_close
 
 import glassgrad as gg
 from glassgrad.autograd import functional, gradcheck
+from glassgrad.testing import assert_close
 
 A = gg.tensor([[1.0, 2.0], [3.0, 4.0], [5.0, 6.0]], dtype=gg.float64)
 X = gg.tensor([0.5, -1.0], dtype=gg.float64)

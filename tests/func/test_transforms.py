@@ -1,8 +1,8 @@
 import pytest
-from glassgrad.testing import assert_close
 
 import glassgrad as gg
 from glassgrad import func, nn
+from glassgrad.testing import assert_close
 
 X = gg.tensor(0.5, dtype=gg.float64)
 DERIVATIVES = [func.grad, func.jacrev, func.jacfwd]

@@ -125,6 +125,17 @@ def test_old_checkpoint_with_a_plain_step_and_fewer_options_loads():
     assert optimizer.state[w]["exp_avg"].dtype == gg.float64
 
 
+class KeepsEverything(optim.SGD):
+    def __getstate__(self):
+        return vars(self)
+
+
+def test_subclass_that_pickles_all_its_attributes_leaves_the_hooks_behind():
+    optimizer = KeepsEverything([weight()], lr=0.01)
+    optimizer.register_step_post_hook(lambda *_: None)
+    assert train(pickle.loads(pickle.dumps(optimizer)), 2) == train(optimizer, 2)
+
+
 def test_zero_grad_can_keep_the_buffers():
     w = weight()
     (w * w).sum().backward()

@@ -11,7 +11,7 @@ from typing import Any
 from glassgrad._core.clock import backward_count, next_rank
 from glassgrad._core.errors import UntrainedParameterWarning, warn_at_user
 from glassgrad._core.modes import is_strict
-from glassgrad._core.sites import quote, user_site
+from glassgrad._core.sites import Site, quote, user_frame
 from glassgrad._core.tensor import Tensor
 
 _optimizers: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
@@ -22,7 +22,7 @@ class UntrainedWatch:
     """Follows an optimizer until its first gradient or its one warning; then it is dropped."""
 
     def __init__(self, optimizer: Any) -> None:
-        self._made_at = user_site()
+        self._made_at = _construction_site(optimizer)
         self._backwards, self._rank = backward_count(), next_rank()
         with _registry_lock:
             _optimizers[id(optimizer)] = optimizer
@@ -49,6 +49,15 @@ class UntrainedWatch:
             UntrainedParameterWarning,
         )
         return True
+
+
+def _construction_site(optimizer: Any) -> Site:
+    frame = user_frame()
+    while frame.f_back and frame.f_code.co_name == "__init__":
+        if frame.f_locals.get("self") is not optimizer:
+            break
+        frame = frame.f_back  # a subclass's constructor
+    return frame.f_code, frame.f_lasti
 
 
 def has_gradient(optimizer: Any) -> bool:

@@ -65,6 +65,9 @@ class _Bookkeeping:
         self.has_stepped = False
         self.watch: UntrainedWatch | None = None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), ()  # for subclasses that pickle all their attributes
+
 
 def _with_hooks(step: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(step)
