@@ -133,6 +133,19 @@ def test_dropout_drops_the_same_elements_of_the_tangent():
     assert tangent(y) == y.tolist()
 
 
+@pytest.mark.parametrize(
+    "program",
+    [
+        lambda w: gg.linalg.eigvalsh(w.outer(w.sin()) + w.sin().outer(w) + w.diag()),
+        lambda w: gg.linalg.eigvals(w.view(2, 2)).abs(),
+        lambda w: gg.linalg.svdvals(w.view(2, 2)),
+        lambda w: w.as_subclass(gg.Tensor) * w,
+    ],
+)
+def test_function_that_takes_a_shortcut_without_a_graph_still_carries_tangents(program):
+    assert gradcheck(program, leaf(0.3, -0.7, 1.1, 0.5), check_forward_ad=True)
+
+
 def test_view_from_before_the_level_sees_a_write_to_its_base():
     base = gg.zeros(3)
     tail = base[1:]

@@ -7,6 +7,7 @@ from typing import Any
 
 from glassgrad import _ops as gg
 from glassgrad import autograd
+from glassgrad._graph.tangents import has_tangent
 from glassgrad._ops import Tensor
 from glassgrad.distributions._family import Parameter
 from glassgrad.distributions.distribution import Distribution
@@ -35,6 +36,7 @@ class ExponentialFamily(Distribution):
         """Extrapolate the log-normaliser linearly from this distribution's θ to `at`."""
         own = self._natural_params
         tracked = gg.is_grad_enabled() and any(theta.requires_grad for theta in own)
+        tracked = tracked or any(map(has_tangent, own))
         with gg.enable_grad():
             own = tuple(theta.clone().requires_grad_() for theta in own)
             height = self._log_normalizer(*own)

@@ -29,7 +29,7 @@ def functional_call(
     With `strict`, the names must be exactly those of the module's parameters and buffers.
     """
     given = _merged(parameter_and_buffer_dicts)
-    own = dict(module.named_parameters(remove_duplicate=False))
+    own: dict[str, Tensor] = dict(module.named_parameters(remove_duplicate=False))
     own.update(module.named_buffers(remove_duplicate=False))
     replacements = _with_ties(given, own) if tie_weights else given
     if strict:

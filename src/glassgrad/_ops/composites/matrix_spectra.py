@@ -9,6 +9,7 @@ import numpy as np
 from glassgrad._core.dtypes import dtype_of
 from glassgrad._core.grad_mode import is_grad_enabled
 from glassgrad._core.tensor import Tensor
+from glassgrad._graph.tangents import has_tangent
 from glassgrad._ops.composites.matrix_checks import (
     Pair,
     Triple,
@@ -26,7 +27,7 @@ _LegacySvd: Callable[..., Triple] = named("svd", "U", "S", "V")
 
 
 def _backward_needs_vectors(a: Tensor) -> bool:
-    return a.requires_grad and is_grad_enabled()
+    return (a.requires_grad and is_grad_enabled()) or has_tangent(a)
 
 
 def eig(input: Tensor) -> Pair:

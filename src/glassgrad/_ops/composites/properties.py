@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from glassgrad._core.layout import memory_order
 from glassgrad._core.tensor import Tensor, edge_of
 from glassgrad._core.types import Shape
+from glassgrad._graph.tangents import levels_in_force
 from glassgrad._ops.declare import method, public
 
 T = TypeVar("T", bound=Tensor)
@@ -87,6 +88,8 @@ def as_subclass(self: Tensor, cls: type[T]) -> T:
     view = self[...]
     result = Tensor._make_subclass(cls, view)
     result._edge, result._view = edge_of(view), view._view
+    for level in levels_in_force():
+        level.make_view(result, view)
     return result
 
 

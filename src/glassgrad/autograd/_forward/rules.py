@@ -95,12 +95,14 @@ def _transposed(op: Op, args: Args, given: Given) -> Sequence[Tensor | None]:
     operands, tangents = operand_slots(op, args), list(given.values())
     involved = and_their_tangents([*operands.values(), *tangents])
     create_graph = gg.is_grad_enabled() and any(tensor.requires_grad for tensor in involved)
-    with Mode(recording=True, recorders=(), node_observers=()):
+    # Strict, so that no warning is given about gradients that the user never asked for.
+    with Mode(recording=True, strict=True, recorders=(), node_observers=()):
         # Copies, so that a later write to an operand does not look like an update of a leaf.
         inputs = {slot: track(operands[slot].clone()) for slot in given}
         results = _call(op, args, inputs)
         outputs = results if op.outputs else (results,)
-        probes = [gg.ones_like(y).requires_grad_(y.requires_grad) for y in outputs]
+        # Zeros, as some formulas refuse a gradient that depends on an arbitrary phase.
+        probes = [gg.zeros_like(y).requires_grad_(y.requires_grad) for y in outputs]
         pulled = pull_back(outputs, list(inputs.values()), probes, True)
         retire([*inputs.values(), *(probe for probe in probes if probe.requires_grad)])
         found = pull_back(pulled, probes, tangents, create_graph)
