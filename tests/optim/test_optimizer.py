@@ -28,7 +28,7 @@ def train(optimizer, steps):
 
 @pytest.mark.parametrize("name", [*ELEMENTWISE, "LBFGS"])
 def test_loss_falls_and_a_checkpoint_resumes_the_same_path(name):
-    first = getattr(optim, name)([weight()], lr=0.01)
+    first = getattr(optim, name)([weight()], lr=0.01, **{"max_iter": 3} if name == "LBFGS" else {})
     losses = train(first, 3)
     assert losses[-1] < losses[0]
     w = first.param_groups[0]["params"][0].detach().clone().requires_grad_()

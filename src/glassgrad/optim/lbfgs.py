@@ -6,7 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from glassgrad import _ops as gg
-from glassgrad._core.tensor import Tensor
+from glassgrad._core.state import quiet_errors
+from glassgrad._core.tensor import Tensor, wrap
 from glassgrad.optim._line_search import Trial, strong_wolfe
 from glassgrad.optim._rule import State, as_real, check_options
 from glassgrad.optim.optimizer import Optimizer, ParamsT
@@ -158,16 +159,20 @@ def _remember(state: State, move: Tensor, change: Tensor, history_size: int) -> 
 
 
 def _apply_inverse_hessian(state: State, vector: Tensor) -> Tensor:
-    """The two-loop recursion. It overwrites `vector`."""
-    history = list(zip(state["old_stps"], state["old_dirs"], map(float, state["ro"])))
-    weights = []
-    for move, change, scale in reversed(history):
-        weights.append(scale * float(move.dot(vector)))
-        vector.add_(change, alpha=-weights[-1])
-    vector.mul_(state["H_diag"])
-    for move, change, scale in history:
-        vector.add_(move, alpha=weights.pop() - scale * float(change.dot(vector)))
-    return vector
+    """The two-loop recursion. It runs on arrays, as it makes four small ops for each past step."""
+    history = [
+        (move._array, change._array, float(scale))
+        for move, change, scale in zip(state["old_stps"], state["old_dirs"], state["ro"])
+    ]
+    result, weights = vector._array.copy(), []
+    with quiet_errors():
+        for move, change, scale in reversed(history):
+            weights.append(scale * float(move.dot(result)))
+            result -= weights[-1] * change
+        result *= float(state["H_diag"])
+        for move, change, scale in history:
+            result += (weights.pop() - scale * float(change.dot(result))) * move
+    return wrap(result)
 
 
 def _largest(vector: Tensor) -> float:
