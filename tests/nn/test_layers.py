@@ -21,6 +21,7 @@ def test_every_layer_has_a_case():
     containers = {"ModuleDict", "ModuleList", "ParameterDict", "ParameterList"}
 
     assert {layer.name for layer in LAYERS} == set(nn.modules.__all__) - abstract - containers
+    assert set(nn.modules.__all__) <= set(nn.__all__)
 
 
 @pytest.mark.parametrize("layer", LAYERS, ids=repr)
