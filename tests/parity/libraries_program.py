@@ -19,7 +19,12 @@ def use_torchviz():
     model = nn.Sequential(nn.Linear(3, 4), nn.Tanh(), nn.Linear(4, 1))
     loss = (model(torch.randn(2, 3)) * 2).mean()
     parameters = dict(model.named_parameters())
-    assert "result" in make_dot(loss, parameters, show_attrs=True, show_saved=True).source
+    source = make_dot(loss, parameters, show_attrs=True, show_saved=True).source
+    assert all(label in source for label in [*parameters, "TanhBackward0", "result"])
+
+    # Whole graphs are compared without `linear`, which glassgrad fuses into one node.
+    weight, bias = model[0].parameters()
+    loss = (torch.addmm(bias, torch.randn(2, 3), weight.t()).tanh() * 2).mean()
     source = make_dot(loss, parameters).source
     return [sorted(re.findall(r'label="?([^"\]]*)', source)), source.count("->")]
 
