@@ -1,8 +1,9 @@
 """Forward mode: tensors that carry a tangent along with their values.
 
->>> with autograd.forward_ad.dual_level():
-...     x = autograd.forward_ad.make_dual(tensor(3.0), tensor(1.0))
-...     autograd.forward_ad.unpack_dual(x * x).tangent
+>>> from glassgrad.autograd.forward_ad import dual_level, make_dual, unpack_dual
+>>> with dual_level():
+...     x = make_dual(tensor(3.0), tensor(1.0))
+...     unpack_dual(x * x).tangent
 tensor(6.)
 """
 
