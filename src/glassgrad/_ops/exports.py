@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any, Literal, TypeVar, cast, overload
 
 from glassgrad._core.tensor import Tensor
-from glassgrad._ops.writing import store_out, update
+from glassgrad._ops.writing import check_not_an_input, store_out, update
 
 F = TypeVar("F", bound=Callable[..., Any])
 R = TypeVar("R")
@@ -48,11 +48,7 @@ def _check_exact_out(out: Any, result: Any, inputs: tuple[Any, ...]) -> None:
             raise RuntimeError(
                 f"Expected out tensor to have dtype {value.dtype}, but got {target.dtype} instead"
             )
-        if any(target is given for given in inputs):
-            raise RuntimeError(
-                "unsupported operation: some elements of the input tensor and the written-to tensor "
-                "refer to a single memory location. Pass another tensor as `out`."
-            )
+        check_not_an_input(target, inputs)
 
 
 def with_numpy_spellings(function: F) -> F:

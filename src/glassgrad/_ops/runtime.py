@@ -28,7 +28,7 @@ from glassgrad._kernels.elementwise import THRESHOLD, try_compiled
 from glassgrad._ops.dispatch import divert
 from glassgrad._ops.operation import OPS, Op
 from glassgrad._ops.promotion import Plan, prepare
-from glassgrad._ops.writing import store_out
+from glassgrad._ops.writing import check_not_an_input, store_out
 
 ndarray = np.ndarray
 # A view of a view of ... is described directly on its base past this depth.
@@ -37,6 +37,8 @@ _MOST_STEPS = 16
 
 def detour(op: Op, args: tuple[Any, ...], out: Any) -> Any:
     """Run a call that has `out=`, or that an interceptor is waiting for."""
+    if op.sequences and out is not None:
+        check_not_an_input(out, args[0])
     return divert(op, args) if out is None else store_out(op.name, out, op.function(*args))
 
 

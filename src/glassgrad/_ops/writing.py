@@ -264,6 +264,14 @@ def _cast_for(target: Tensor, result: Tensor) -> Tensor:
     return result.to(target.dtype)
 
 
+def check_not_an_input(out: Any, inputs: Sequence[Any]) -> None:
+    if any(out is given for given in inputs):
+        raise RuntimeError(
+            "unsupported operation: some elements of the input tensor and the written-to tensor "
+            "refer to a single memory location. Pass another tensor as `out`."
+        )
+
+
 def store_out(name: str, out: Any, result: Any) -> Any:
     """Put the result of the function `name` into its `out=` argument."""
     if isinstance(result, (tuple, list)):

@@ -20,7 +20,7 @@ class finfo:
             )
         library = importlib.import_module("ml_dtypes") if dtype is dtypes.bfloat16 else np
         limits = library.finfo(dtype.numpy)
-        self.bits = 8 * dtype.itemsize
+        self.bits = 8 * dtype.to_real().itemsize
         self.dtype = str(limits.dtype)
         self.eps, self.min, self.max = float(limits.eps), float(limits.min), float(limits.max)
         self.tiny = self.smallest_normal = float(limits.tiny)
@@ -51,4 +51,4 @@ class iinfo:
         return isinstance(other, iinfo) and vars(self) == vars(other)
 
     def __repr__(self) -> str:
-        return f"iinfo(min={self.min}, max={self.max}, dtype={self.dtype})"
+        return f"iinfo(min={self.min:g}, max={self.max:g}, dtype={self.dtype})"

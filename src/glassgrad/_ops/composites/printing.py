@@ -71,8 +71,8 @@ class _RealFormat:
 
     @staticmethod
     def _notation(values: Array) -> tuple[str, str]:
-        scientific = _options.sci_mode
-        if scientific is None and values.size:
+        scientific = _options.sci_mode if values.size else False
+        if scientific is None:
             least, most = float(np.abs(values).min()), float(np.abs(values).max())
             scientific = most / least > 1000 or most > 1e8 or least < 1e-4
         if scientific:
