@@ -235,6 +235,8 @@ class OpWriter:
                 edges.append(f"{name}_edge")
             tests.append(f"{name}_edge")
         body = [f"node = {self.class_name}()"]
+        if twin := op.literal("with_number", None):
+            body[0] += f" if isinstance({op.parameters[-1].name}, Tensor) else {twin}()"
         count = len(op.outputs)
         if self.gradients:
             positions = as_tuple([str(op.outputs.index(name)) for name in self.gradients])
@@ -318,6 +320,9 @@ class OpWriter:
         lines = [f"class {self.class_name}({'ViewNode' if op.view else 'Node'}):", *indent(lines)]
         if self.class_name != op.node_name:
             lines.append(f'{self.class_name}.__name__ = "{op.node_name}"')
+        if twin := op.literal("with_number", None):
+            doc = '"""The same, under the name that it has when the last operand is a number."""'
+            lines += [f"class {twin}({self.class_name}):", *indent([doc])]
         return lines
 
     def call(self, formula: Formula) -> str:

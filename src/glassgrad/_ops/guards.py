@@ -12,6 +12,7 @@ from glassgrad._core.devices import DeviceLike
 from glassgrad._core.layout import layout, wrap_dim
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Number, Shape
+from glassgrad._ops.writing import scalar_for
 
 Dims: TypeAlias = int | Sequence[int] | None
 _LARGEST = {
@@ -99,19 +100,10 @@ def python_number(value: Any) -> Any:
 
 def fitted(value: Any, dtype: dtypes.dtype) -> Number:
     """`value` as the Python number that an element of `dtype` would hold."""
-    number: Any = python_number(value)
-    if dtype.is_complex:
-        return complex(number)
-    if dtype is dtypes.bool_:
-        return bool(number)
-    real = number.real
-    if dtype.is_floating_point:
-        fits = not math.isfinite(real) or abs(real) <= _LARGEST.get(dtype, math.inf)
-    else:
-        limits = np.iinfo(dtype.numpy)
-        fits = limits.min <= real <= limits.max
-    if number.imag or not fits:
+    number = python_number(scalar_for(dtype.numpy, python_number(value)))
+    if dtype in _LARGEST and _LARGEST[dtype] < abs(number) < math.inf:
         raise RuntimeError(
             f"value cannot be converted to type {dtype.title} without overflow: {number}"
         )
-    return float(real) if dtype.is_floating_point else int(real)
+    converted: Number = (bool, int, float, complex)[dtype.category](number)
+    return converted

@@ -267,7 +267,7 @@ def clamp_tensors(
 table.clamp_tensors.bind(clamp_tensors, ClampBackward0)
 
 
-class ClampMinBackward0(Node):
+class ClampMinBackward1(Node):
     """The backward of `clamp_min`."""
 
     _op = table.clamp_min
@@ -283,6 +283,10 @@ class ClampMinBackward0(Node):
         return to_self, to_min
 
 
+class ClampMinBackward0(ClampMinBackward1):
+    """The same, under the name that it has when the last operand is a number."""
+
+
 def clamp_min(input: Tensor | Number, min: Tensor | Number, *, out: Any = None) -> Tensor:
     """Raise each element to at least `min`."""
     state = local.state
@@ -296,7 +300,7 @@ def clamp_min(input: Tensor | Number, min: Tensor | Number, *, out: Any = None) 
         self_edge = edge_of(input)
         min_edge = edge_of(min)
         if self_edge or min_edge:
-            node = ClampMinBackward0()
+            node = ClampMinBackward1() if isinstance(min, Tensor) else ClampMinBackward0()
             result = attach(node, (self_edge, min_edge), array, plan)
             node._saved = (save(input), save(min))
             if state.invalid or state.recorders:
@@ -310,12 +314,12 @@ def clamp_min_(input: Tensor, min: Tensor | Number) -> Tensor:
     return apply_inplace(table.clamp_min, input, (min,))
 
 
-table.clamp_min.bind(clamp_min, ClampMinBackward0)
+table.clamp_min.bind(clamp_min, ClampMinBackward1)
 bind(clamp_min, "clamp_min")
 bind(clamp_min_, "clamp_min_")
 
 
-class ClampMaxBackward0(Node):
+class ClampMaxBackward1(Node):
     """The backward of `clamp_max`."""
 
     _op = table.clamp_max
@@ -331,6 +335,10 @@ class ClampMaxBackward0(Node):
         return to_self, to_max
 
 
+class ClampMaxBackward0(ClampMaxBackward1):
+    """The same, under the name that it has when the last operand is a number."""
+
+
 def clamp_max(input: Tensor | Number, max: Tensor | Number, *, out: Any = None) -> Tensor:
     """Lower each element to at most `max`."""
     state = local.state
@@ -344,7 +352,7 @@ def clamp_max(input: Tensor | Number, max: Tensor | Number, *, out: Any = None) 
         self_edge = edge_of(input)
         max_edge = edge_of(max)
         if self_edge or max_edge:
-            node = ClampMaxBackward0()
+            node = ClampMaxBackward1() if isinstance(max, Tensor) else ClampMaxBackward0()
             result = attach(node, (self_edge, max_edge), array, plan)
             node._saved = (save(input), save(max))
             if state.invalid or state.recorders:
@@ -358,7 +366,7 @@ def clamp_max_(input: Tensor, max: Tensor | Number) -> Tensor:
     return apply_inplace(table.clamp_max, input, (max,))
 
 
-table.clamp_max.bind(clamp_max, ClampMaxBackward0)
+table.clamp_max.bind(clamp_max, ClampMaxBackward1)
 bind(clamp_max, "clamp_max")
 bind(clamp_max_, "clamp_max_")
 
@@ -408,7 +416,7 @@ bind(heaviside, "heaviside")
 bind(heaviside_, "heaviside_")
 
 
-class LerpBackward0(Node):
+class LerpBackward1(Node):
     """The backward of `lerp`."""
 
     _op = table.lerp
@@ -424,6 +432,10 @@ class LerpBackward0(Node):
         to_end = (grad * weight) if wanted[1] else None
         to_weight = (grad * (end - self)) if wanted[2] else None
         return to_self, to_end, to_weight
+
+
+class LerpBackward0(LerpBackward1):
+    """The same, under the name that it has when the last operand is a number."""
 
 
 def lerp(
@@ -442,7 +454,7 @@ def lerp(
         end_edge = edge_of(end)
         weight_edge = edge_of(weight)
         if self_edge or end_edge or weight_edge:
-            node = LerpBackward0()
+            node = LerpBackward1() if isinstance(weight, Tensor) else LerpBackward0()
             result = attach(node, (self_edge, end_edge, weight_edge), array, plan)
             node._saved = (
                 save(input) if weight_edge else None,
@@ -460,7 +472,7 @@ def lerp_(input: Tensor, end: Tensor | Number, weight: Tensor | Number) -> Tenso
     return apply_inplace(table.lerp, input, (end, weight))
 
 
-table.lerp.bind(lerp, LerpBackward0)
+table.lerp.bind(lerp, LerpBackward1)
 bind(lerp, "lerp")
 bind(lerp_, "lerp_")
 

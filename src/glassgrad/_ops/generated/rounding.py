@@ -261,6 +261,10 @@ class CopysignBackward0(Node):
         return to_self, to_other
 
 
+class CopysignBackward1(CopysignBackward0):
+    """The same, under the name that it has when the last operand is a number."""
+
+
 def copysign(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
     """Return the magnitude of `input` with the sign of `other`."""
     state = local.state
@@ -274,7 +278,7 @@ def copysign(input: Tensor | Number, other: Tensor | Number, *, out: Any = None)
         self_edge = edge_of(input)
         other_edge = edge_of(other)
         if self_edge or other_edge:
-            node = CopysignBackward0()
+            node = CopysignBackward0() if isinstance(other, Tensor) else CopysignBackward1()
             result = attach(node, (self_edge, other_edge), array, plan)
             node._saved = (save(input) if self_edge else None, save(result) if self_edge else None)
             if state.invalid or state.recorders:
@@ -370,7 +374,7 @@ bind(floor_divide, "floor_divide")
 bind(floor_divide_, "floor_divide_")
 
 
-class RemainderBackward0(Node):
+class RemainderBackward1(Node):
     """The backward of `remainder`."""
 
     _op = table.remainder
@@ -382,6 +386,10 @@ class RemainderBackward0(Node):
         to_self = (grad) if wanted[0] else None
         to_other = (-grad * ops.floor_divide(self, other)) if wanted[1] else None
         return to_self, to_other
+
+
+class RemainderBackward0(RemainderBackward1):
+    """The same, under the name that it has when the last operand is a number."""
 
 
 def remainder(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
@@ -397,7 +405,7 @@ def remainder(input: Tensor | Number, other: Tensor | Number, *, out: Any = None
         self_edge = edge_of(input)
         other_edge = edge_of(other)
         if self_edge or other_edge:
-            node = RemainderBackward0()
+            node = RemainderBackward1() if isinstance(other, Tensor) else RemainderBackward0()
             result = attach(node, (self_edge, other_edge), array, plan)
             node._saved = (save(input) if other_edge else None, save(other) if other_edge else None)
             if state.invalid or state.recorders:
@@ -411,12 +419,12 @@ def remainder_(input: Tensor, other: Tensor | Number) -> Tensor:
     return apply_inplace(table.remainder, input, (other,))
 
 
-table.remainder.bind(remainder, RemainderBackward0)
+table.remainder.bind(remainder, RemainderBackward1)
 bind(remainder, "remainder")
 bind(remainder_, "remainder_")
 
 
-class FmodBackward0(Node):
+class FmodBackward1(Node):
     """The backward of `fmod`."""
 
     _op = table.fmod
@@ -428,6 +436,10 @@ class FmodBackward0(Node):
         to_self = (grad) if wanted[0] else None
         to_other = (-grad * ops.trunc(self / other)) if wanted[1] else None
         return to_self, to_other
+
+
+class FmodBackward0(FmodBackward1):
+    """The same, under the name that it has when the last operand is a number."""
 
 
 def fmod(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
@@ -443,7 +455,7 @@ def fmod(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> 
         self_edge = edge_of(input)
         other_edge = edge_of(other)
         if self_edge or other_edge:
-            node = FmodBackward0()
+            node = FmodBackward1() if isinstance(other, Tensor) else FmodBackward0()
             result = attach(node, (self_edge, other_edge), array, plan)
             node._saved = (save(input) if other_edge else None, save(other) if other_edge else None)
             if state.invalid or state.recorders:
@@ -457,7 +469,7 @@ def fmod_(input: Tensor, other: Tensor | Number) -> Tensor:
     return apply_inplace(table.fmod, input, (other,))
 
 
-table.fmod.bind(fmod, FmodBackward0)
+table.fmod.bind(fmod, FmodBackward1)
 bind(fmod, "fmod")
 bind(fmod_, "fmod_")
 

@@ -118,7 +118,7 @@ def clamp_tensors(xp: Backend, self: Array, min: Array | None, max: Array | None
 
 
 @op(
-    "ClampMinBackward0",
+    "ClampMinBackward1",
     self=lambda ops, grad, self, min: ops.where(self >= min, grad, 0),
     min=lambda ops, grad, self, min: ops.where(self < min, grad, 0),
     jvp=ELEMENTWISE,
@@ -126,6 +126,7 @@ def clamp_tensors(xp: Backend, self: Array, min: Array | None, max: Array | None
     numbers=("min",),
     inplace=True,
     compiled=True,
+    with_number="ClampMinBackward0",
 )
 def clamp_min(xp: Backend, self: Array, min: Array) -> Array:
     """Raise each element to at least `min`."""
@@ -133,7 +134,7 @@ def clamp_min(xp: Backend, self: Array, min: Array) -> Array:
 
 
 @op(
-    "ClampMaxBackward0",
+    "ClampMaxBackward1",
     self=lambda ops, grad, self, max: ops.where(self <= max, grad, 0),
     max=lambda ops, grad, self, max: ops.where(self > max, grad, 0),
     jvp=ELEMENTWISE,
@@ -141,6 +142,7 @@ def clamp_min(xp: Backend, self: Array, min: Array) -> Array:
     numbers=("max",),
     inplace=True,
     compiled=True,
+    with_number="ClampMaxBackward0",
 )
 def clamp_max(xp: Backend, self: Array, max: Array) -> Array:
     """Lower each element to at most `max`."""
@@ -163,7 +165,7 @@ def heaviside(xp: Backend, self: Array, values: Array) -> Array:
 
 
 @op(
-    "LerpBackward0",
+    "LerpBackward1",
     self=lambda grad, weight: grad * (1 - weight),
     end=lambda grad, weight: grad * weight,
     weight=lambda grad, self, end: grad * (end - self),
@@ -172,6 +174,7 @@ def heaviside(xp: Backend, self: Array, values: Array) -> Array:
     numbers=("weight",),
     inplace=True,
     compiled=True,
+    with_number="LerpBackward0",
 )
 def lerp(xp: Backend, self: Array, end: Array, weight: Array) -> Array:
     """Return input + weight * (end - input), which is exact at both ends."""

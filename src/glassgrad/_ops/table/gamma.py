@@ -65,7 +65,7 @@ def erfinv(xp: Backend, self: Array) -> Array:
 )
 def lgamma(xp: Backend, self: Array) -> Array:
     """Return log |Γ(x)| for each element."""
-    return special.gammaln(self)
+    return xp.where(xp.isinf(self), xp.inf, special.gammaln(self))
 
 
 @op(

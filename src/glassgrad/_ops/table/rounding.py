@@ -82,6 +82,7 @@ def round(xp: Backend, self: Array, decimals: int = 0) -> Array:
     accepts="f",
     numbers=("other",),
     inplace=True,
+    with_number="CopysignBackward1",
 )
 def copysign(xp: Backend, self: Array, other: Array) -> Array:
     """Return the magnitude of `input` with the sign of `other`."""
@@ -122,7 +123,7 @@ def floor_divide(xp: Backend, self: Array, other: Array) -> Array:
 
 
 @op(
-    "RemainderBackward0",
+    "RemainderBackward1",
     self=lambda grad: grad,
     other=lambda ops, grad, self, other: -grad * ops.floor_divide(self, other),
     jvp=ELEMENTWISE,
@@ -130,6 +131,7 @@ def floor_divide(xp: Backend, self: Array, other: Array) -> Array:
     numbers=("self", "other"),
     inplace=True,
     domain=(0.5, 3),
+    with_number="RemainderBackward0",
 )
 def remainder(xp: Backend, self: Array, other: Array) -> Array:
     """Return the remainder that has the sign of `other`, as Python's `%` does."""
@@ -137,7 +139,7 @@ def remainder(xp: Backend, self: Array, other: Array) -> Array:
 
 
 @op(
-    "FmodBackward0",
+    "FmodBackward1",
     self=lambda grad: grad,
     other=lambda ops, grad, self, other: -grad * ops.trunc(self / other),
     jvp=ELEMENTWISE,
@@ -145,6 +147,7 @@ def remainder(xp: Backend, self: Array, other: Array) -> Array:
     numbers=("other",),
     inplace=True,
     domain=(0.5, 3),
+    with_number="FmodBackward0",
 )
 def fmod(xp: Backend, self: Array, other: Array) -> Array:
     """Return the remainder that has the sign of `input`, as C's `fmod` does."""
