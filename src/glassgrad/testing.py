@@ -90,7 +90,8 @@ def _as_tensors(actual: Any, expected: Any, allow_subclasses: bool) -> tuple[Ten
         actual, Tensor | np.ndarray
     ):
         raise TypeError(
-            f"No comparison pair was able to handle inputs of type {type(actual)} and {type(expected)}."
+            f"No comparison pair was able to handle inputs of type {type(actual)} and "
+            f"{type(expected)}."
         )
     if isinstance(actual, Tensor):
         return actual.detach(), expected.detach()

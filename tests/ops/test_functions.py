@@ -103,6 +103,19 @@ def test_in_place_and_out_forms_write_to_their_target():
     assert (x.tolist(), out.tolist()) == ([0, 0.5, 3], [0, 0.5, 3.5])
 
 
+def test_a_new_tensor_takes_the_dtype_of_out():
+    assert gg.ones(2, out=tensor([5, 5])).tolist() == [1, 1]
+
+
+def test_a_node_is_named_by_whether_its_operand_is_a_number():
+    x = gg.ones(1, requires_grad=True)
+
+    assert [(x % other).grad_fn.name() for other in (2, x)] == [
+        "RemainderBackward0",
+        "RemainderBackward1",
+    ]
+
+
 def test_integer_results_follow_pytorchs_promotion():
     small = tensor([100, 100], dtype=gg.int8)
 
@@ -181,6 +194,14 @@ ERRORS = [
     (lambda: X.long() % 0, RuntimeError, "ZeroDivisionError"),
     (lambda: X.clamp(), RuntimeError, "At least one of 'min' or 'max'"),
     (lambda: gg.maximum(X, 0), TypeError, "must be Tensor, not int"),
+    (lambda: gg.argmax([1, 2]), TypeError, "must be Tensor, not list"),
+    (
+        lambda: gg.gather(X, 0, X.long(), out=X.double()),
+        RuntimeError,
+        "Expected out tensor to have dtype",
+    ),
+    (lambda: gg.cat([X, X], out=X), RuntimeError, "refer to a single memory location"),
+    (lambda: gg.from_numpy(np.ones(1)).resize_(2), RuntimeError, "not resizable"),
     (lambda: X.repeat(2), RuntimeError, "can not be smaller"),
     (lambda: gg.arange(0, 1, 0), RuntimeError, "step must be nonzero"),
     (lambda: gg._foreach_add_([X], [X, X]), RuntimeError, "same number of tensors"),

@@ -1,4 +1,5 @@
 import ctypes
+import os
 
 import numpy as np
 import pytest
@@ -64,6 +65,28 @@ def test_set_shares_memory_within_the_bounds_of_the_storage():
     assert gg.empty(0).set_(base).is_set_to(base)
     with pytest.raises(RuntimeError, match="out of bounds for storage"):
         window.set_(base.untyped_storage(), 3, (4,), (1,))
+
+
+def test_a_typed_storage_counts_elements():
+    storage = gg.tensor([1.5, 2.5])[1:].storage()
+
+    assert (storage.tolist(), storage.size(), storage.untyped().size()) == ([1.5, 2.5], 2, 8)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_forked_process_writes_to_shared_memory():
+    shared, private = gg.zeros(2).share_memory_(), gg.zeros(2)
+
+    if (child := os.fork()) == 0:
+        try:
+            shared.fill_(1), private.fill_(1)
+        finally:
+            os._exit(0)
+    os.waitpid(child, 0)
+
+    assert (shared.is_shared(), private.is_shared()) == (True, False)
+    assert (shared.tolist(), private.tolist()) == ([1, 1], [0, 0])
 
 
 def test_resize_keeps_the_leading_elements():

@@ -6,6 +6,7 @@ They bind the methods. `tools/generate.py` finds them too, and writes the export
 from __future__ import annotations
 
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any, Literal, TypeVar, cast, overload
 
@@ -26,12 +27,26 @@ def with_out(function: Callable[..., R], exact: bool = False) -> Callable[..., R
     def wrapper(*args: Any, out: Any = None, **kwargs: Any) -> R:
         if isinstance(out, Tensor) and _makes_a_tensor(function, args):
             kwargs.setdefault("dtype", out.dtype)
-        result = function(*args, **kwargs)
+        try:
+            result = function(*args, **kwargs)
+        except AttributeError:
+            _check_tensor_arguments(function, args)
+            raise
         if exact and out is not None:
             _check_exact_out(out, result, args)
         return result if out is None else cast(R, store_out(function.__name__, out, result))
 
     return wrapper
+
+
+def _check_tensor_arguments(function: Callable[..., Any], args: tuple[Any, ...]) -> None:
+    """Explain a failure that came from passing something else in place of a tensor."""
+    for parameter, value in zip(inspect.signature(function).parameters.values(), args):
+        if parameter.annotation in (Tensor, "Tensor") and not isinstance(value, Tensor):
+            raise TypeError(
+                f"{function.__name__.rstrip('_')}(): argument '{parameter.name}' must be Tensor, "
+                f"not {type(value).__name__}"
+            ) from None
 
 
 def _makes_a_tensor(function: Callable[..., Any], args: tuple[Any, ...]) -> bool:
@@ -62,7 +77,11 @@ def with_numpy_spellings(function: F) -> F:
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         if "axis" in kwargs or "keepdims" in kwargs:
             kwargs = {_NUMPY_SPELLINGS.get(key, key): value for key, value in kwargs.items()}
-        return function(*args, **kwargs)
+        try:
+            return function(*args, **kwargs)
+        except AttributeError:
+            _check_tensor_arguments(function, args)
+            raise
 
     return cast(F, wrapper)
 

@@ -198,7 +198,6 @@ class TensorMethods:
         argsort = _composites_ranking.argsort
         argwhere = _generated_searching.argwhere
         as_strided = _composites_views.as_strided
-        as_strided_ = _composites_relayout.as_strided_
         as_subclass = _composites_properties.as_subclass
         asin = _generated_trigonometry.asin
         asin_ = _generated_trigonometry.asin_
@@ -667,6 +666,7 @@ class TensorMethods:
         squeeze_ = _composites_relayout.squeeze_
         std = _composites_reductions.std
         stft = _composites_spectrograms.stft
+        storage = _composites_memory.typed_storage
         sub = _composites_arithmetic.sub
         sub_ = _composites_arithmetic.sub_
         subtract = _composites_arithmetic.sub

@@ -58,11 +58,13 @@ def cross(input: Tensor, other: Tensor, dim: int | None = None) -> Tensor:
         dim = input.shape.index(3)
     if input.ndim != other.ndim:
         raise RuntimeError(
-            f"linalg.cross: inputs must have the same number of dimensions, but got {input.ndim} and {other.ndim}"
+            f"linalg.cross: inputs must have the same number of dimensions, but got {input.ndim} "
+            f"and {other.ndim}"
         )
     if input.size(dim) != 3 or other.size(dim) != 3:
         raise RuntimeError(
-            f"linalg.cross: inputs dimension {dim} must have length 3. Got {input.size(dim)} and {other.size(dim)}"
+            f"linalg.cross: inputs dimension {dim} must have length 3. Got {input.size(dim)} and "
+            f"{other.size(dim)}"
         )
     return (input * other.roll(-1, dim) - input.roll(-1, dim) * other).roll(-1, dim)
 
@@ -115,7 +117,8 @@ def vander(x: Tensor, N: int | None = None, increasing: bool = False) -> Tensor:
     """Return `N` columns of the powers of a vector, from the highest unless `increasing`."""
     if x.ndim != 1 or (N is not None and N < 0):
         raise RuntimeError(
-            f"x must be a one-dimensional tensor and N non-negative, but got {list(x.shape)} and {N}"
+            "x must be a one-dimensional tensor and N non-negative, but got "
+            f"{list(x.shape)} and {N}"
         )
     columns = len(x) if N is None else N
     factors = accumulable(x, None).unsqueeze(1).expand(-1, max(columns - 1, 0))

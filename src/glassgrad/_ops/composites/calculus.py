@@ -51,7 +51,8 @@ def _derivative(values: Tensor, spacing: Tensor | float, dim: int, edge_order: i
     size = values.shape[dim]
     if size <= edge_order:
         raise RuntimeError(
-            f"torch.gradient expected each dimension size to be at least edge_order+1, but got {size}"
+            "torch.gradient expected each dimension size to be at least edge_order+1, "
+            f"but got {size}"
         )
     if not isinstance(spacing, Tensor) or spacing.ndim == 0:
         steps = values.new_ones(size - 1) * spacing
@@ -59,7 +60,8 @@ def _derivative(values: Tensor, spacing: Tensor | float, dim: int, edge_order: i
         steps = diff(spacing)
     else:
         raise RuntimeError(
-            f"torch.gradient expected {size} coordinates for dimension {dim}, but got {list(spacing.shape)}"
+            f"torch.gradient expected {size} coordinates for dimension {dim}, but got "
+            f"{list(spacing.shape)}"
         )
     # The parabola through three points has these slopes midway between them, and this curvature.
     steps = _lying(steps, dim, values.ndim)
@@ -113,7 +115,8 @@ def _trapezoids(y: Tensor, x: Tensor | None, dx: float | None, dim: int) -> Tens
     if x.ndim == 1:
         if len(x) != size:
             raise RuntimeError(
-                f"trapezoid: There must be one `x` value for each sample point, but got {len(x)} and {size}"
+                "trapezoid: There must be one `x` value for each sample point, but got "
+                f"{len(x)} and {size}"
             )
         x = _lying(x, dim, y.ndim)
     return (left + right) * diff(x[(None,) * (y.ndim - x.ndim)], dim=dim) / 2
@@ -144,7 +147,8 @@ def _checked_weights(name: str, weights: Tensor | None, observations: Tensor) ->
         raise RuntimeError(f"cov(): expected {name} to have {kind} dtype but got {weights.dtype}")
     if weights.ndim > 1 or weights.numel() != size:
         raise RuntimeError(
-            f"cov(): expected {name} to be a vector for {size} observations but got {list(weights.shape)}"
+            f"cov(): expected {name} to be a vector for {size} observations but got "
+            f"{list(weights.shape)}"
         )
     if (weights < 0).any():
         raise RuntimeError(f"cov(): {name} cannot be negative")
@@ -159,10 +163,11 @@ def cov(
     fweights: Tensor | None = None,
     aweights: Tensor | None = None,
 ) -> Tensor:
-    """Return the covariances of the rows. The weights are each column's frequency and importance."""
+    """Return the covariances of the rows. The weights are columns' counts and importance."""
     if input.ndim > 2:
         raise RuntimeError(
-            f"cov(): expected input to have two or fewer dimensions but got an input with {input.ndim} dimensions"
+            "cov(): expected input to have two or fewer dimensions but got an input with "
+            f"{input.ndim} dimensions"
         )
     observations = atleast_2d(inexact(input))
     importance = _checked_weights("aweights", aweights, observations)

@@ -101,6 +101,8 @@ def _evenly_spaced(
         )
     if not is_inexact(dtype):
         start, end = int(start), int(end)
+    elif dtype is dtypes.float32 and name == "linspace":
+        start, end = np.float32(start), np.float32(end)  # PyTorch's step is rounded too
     # Each half counts from its own end, so that both ends are exact.
     step, places = (end - start) / max(steps - 1, 1), np.arange(steps)
     from_start = places < max(steps // 2, 1)

@@ -62,7 +62,8 @@ def checked_value(name: str, value: Tensor, like: Tensor) -> Tensor:
     """A 0-d tensor to fill `like` with."""
     if value.ndim:
         raise RuntimeError(
-            f"{name} only supports a 0-dimensional value tensor, but got tensor with {value.ndim} dimension(s)."
+            f"{name} only supports a 0-dimensional value tensor, but got tensor with {value.ndim} "
+            "dimension(s)."
         )
     if value.dtype is not like.dtype:
         fitted(value, like.dtype)
@@ -185,7 +186,8 @@ def _check_parts(name: str, **parts: Tensor) -> None:
         )
     if first is not second:
         raise RuntimeError(
-            f"Expected object of scalar type {first} but got scalar type {second} for second argument"
+            f"Expected object of scalar type {first} but got scalar type {second} for "
+            "second argument"
         )
 
 

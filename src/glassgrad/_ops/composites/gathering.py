@@ -4,7 +4,7 @@ import operator
 
 from glassgrad._core import dtypes
 from glassgrad._core.devices import checked_index
-from glassgrad._core.layout import wrap_dim
+from glassgrad._core.layout import contiguous_format, wrap_dim
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Number
 from glassgrad._ops.axes import resized
@@ -52,7 +52,8 @@ def _check_same_dtype(name: str, input: Tensor, src: Tensor) -> None:
     require_tensors(name, src=src)
     if src.dtype is not input.dtype:
         raise RuntimeError(
-            f"{name}(): Expected self.dtype to be equal to src.dtype, but got {input.dtype} and {src.dtype}"
+            f"{name}(): Expected self.dtype to be equal to src.dtype, but got {input.dtype} "
+            f"and {src.dtype}"
         )
 
 
@@ -216,7 +217,8 @@ def _listed_source(name: str, input: Tensor, index: Tensor, dim: int, source: Te
         )
     if source.shape[dim] != len(index):
         raise (IndexError if name == "index_copy_" else RuntimeError)(
-            f"{name}(): Number of indices ({len(index)}) should be equal to source.size(dim) ({source.shape[dim]})"
+            f"{name}(): Number of indices ({len(index)}) should be equal to source.size(dim) "
+            f"({source.shape[dim]})"
         )
     return source
 
@@ -335,10 +337,17 @@ def repeat_interleave(
         input, dim = input.reshape(-1), 0
     size = input.size(dim)
     if not isinstance(repeats, Tensor):
+        if repeats >= 0 and output_size in (None, size * repeats):
+            # Backward is then a sum, which is much faster than a scatter.
+            dim = wrap_dim(dim, input.ndim)
+            spread = input.unsqueeze(dim + 1)
+            copies = spread.expand(resized(spread.shape, dim + 1, repeats))
+            return copies.clone(memory_format=contiguous_format).flatten(dim, dim + 1)
         repeats = input.new_tensor(operator.index(repeats), dtype=dtypes.int64)
     if repeats.shape not in ((), (1,), (size,)):
         raise RuntimeError(
-            f"repeats must have the same size as input along dim, but got repeats of shape {list(repeats.shape)} and {size}"
+            "repeats must have the same size as input along dim, but got repeats of shape "
+            f"{list(repeats.shape)} and {size}"
         )
     return index_select(
         input, dim, repeat_interleave(repeats.expand(size), output_size=output_size)

@@ -10,13 +10,14 @@ from glassgrad._ops.declare import public
 
 @public
 class finfo:
-    """The limits of a floating-point dtype: `bits`, `eps`, `min`, `max`, `tiny` and `resolution`."""
+    """The limits of a float dtype: `bits`, `eps`, `min`, `max`, `tiny` and `resolution`."""
 
     def __init__(self, type: dtypes.dtype | None = None) -> None:
         dtype = dtypes.get_default_dtype() if type is None else dtypes.as_dtype(type)
         if not (dtype.is_floating_point or dtype.is_complex):
             raise TypeError(
-                f"torch.finfo() requires a floating point input type. Use torch.iinfo to handle '{dtype}'"
+                "torch.finfo() requires a floating point input type. Use torch.iinfo to "
+                f"handle '{dtype}'"
             )
         library = importlib.import_module("ml_dtypes") if dtype is dtypes.bfloat16 else np
         limits = library.finfo(dtype.numpy)

@@ -29,19 +29,19 @@ class UntypedStorage:
 
     def __init__(self, size: Any = 0, *, device: DeviceLike = None) -> None:
         make = empty if isinstance(size, int) else tensor
-        self._bytes: Tensor = make(size, dtype=dtypes.uint8, device=device)
+        self._vector: Tensor = make(size, dtype=dtypes.uint8, device=device)
 
     @classmethod
     def _of(cls, data: Tensor) -> Self:
         storage = cls.__new__(cls)
-        storage._bytes = data
+        storage._vector = data
         return storage
 
     @classmethod
     def from_file(
         cls, filename: str | os.PathLike[str], shared: bool = False, nbytes: int = 0
     ) -> Self:
-        """Map the first `nbytes` of a file. Writes reach it only if `shared`, which also extends it."""
+        """Map `nbytes` of a file. Only if `shared` do writes reach it, and is it extended."""
         if nbytes == 0:
             return cls()
         try:
@@ -52,7 +52,8 @@ class UntypedStorage:
             size = os.fstat(descriptor).st_size
             if size < nbytes and not shared:
                 raise RuntimeError(
-                    f"file <{filename}> size <{size}> is smaller than the required mapping size <{nbytes}>"
+                    f"file <{filename}> size <{size}> is smaller than the required mapping "
+                    f"size <{nbytes}>"
                 )
             if size < nbytes:
                 os.ftruncate(descriptor, nbytes)
@@ -65,35 +66,38 @@ class UntypedStorage:
 
     @property
     def device(self) -> devices.device:
-        return self._bytes.device
+        return self._vector.device
 
     def data_ptr(self) -> int:
         """The address of the first byte."""
-        return self._bytes.data_ptr()
+        return self._vector.data_ptr()
 
     def nbytes(self) -> int:
-        return len(self._bytes)
+        return self._vector.nbytes
 
-    size = __len__ = nbytes
+    def size(self) -> int:
+        return len(self._vector)
+
+    __len__ = size
 
     def untyped(self) -> Self:
         return self
 
     def element_size(self) -> int:
-        return 1
+        return self._vector.itemsize
 
     def tolist(self) -> list[int]:
-        return list(self._bytes.tolist())
+        return list(self._vector.tolist())
 
     def clone(self) -> Self:
-        return self._of(self._bytes.clone())
+        return self._of(self._vector.clone())
 
     def copy_(self, source: "UntypedStorage") -> Self:
-        self._bytes.copy_(source._bytes)
+        self._vector.copy_(source._vector)
         return self
 
     def fill_(self, value: int) -> Self:
-        self._bytes.fill_(value)
+        self._vector.fill_(value)
         return self
 
     def __iter__(self) -> Iterator[int]:
@@ -101,17 +105,17 @@ class UntypedStorage:
 
     def __getitem__(self, index: int | slice) -> Any:
         if not isinstance(index, slice):
-            return self._bytes[operator.index(index)].item()
+            return self._vector[operator.index(index)].item()
         if index.step not in (None, 1):
             raise RuntimeError(
                 f"Trying to slice with a step of {index.step}, but only a step of 1 is supported"
             )
         # A slice is a storage of its own, so that a tensor on it starts at offset zero.
-        self._bytes._storage.exported = True
-        return self._of(_exported(self._bytes._array[index]))
+        self._vector._storage.exported = True
+        return self._of(_exported(self._vector._array[index]))
 
     def __setitem__(self, index: int | slice, value: int) -> None:
-        self._bytes[index] = value
+        self._vector[index] = value
 
     def __repr__(self) -> str:
         values = "".join(f" {byte}\n" for byte in self)
@@ -124,6 +128,35 @@ def untyped_storage(self: Tensor) -> UntypedStorage:
     return UntypedStorage._of(share(self._storage.flat().view(np.uint8), self._storage))
 
 
+class TypedStorage(UntypedStorage):
+    """A storage that counts in elements of one dtype, not in bytes."""
+
+    @property
+    def dtype(self) -> dtypes.dtype:
+        return self._vector.dtype
+
+    def untyped(self) -> UntypedStorage:
+        return untyped_storage(self._vector)
+
+    def __repr__(self) -> str:
+        values = "".join(f" {value}\n" for value in self)
+        kind = f"TypedStorage(dtype={self.dtype}, device={self.device})"
+        return f"{values}[torch.storage.{kind} of size {len(self)}]"
+
+
+def all_elements(storage: UntypedStorage, like: Tensor) -> Tensor:
+    """All of `storage`, as a vector with the dtype of `like`."""
+    data = storage._vector._array.view(np.uint8)
+    whole = data[: len(data) - len(data) % like.itemsize]
+    return share(whole.view(like._array.dtype), storage._vector._storage)
+
+
+@method(name="storage")
+def typed_storage(self: Tensor) -> TypedStorage:
+    """Return `untyped_storage`, as elements of this tensor's dtype."""
+    return TypedStorage._of(all_elements(untyped_storage(self), self))
+
+
 @public
 def is_storage(obj: object, /) -> bool:
     """Return whether `obj` is an `UntypedStorage`."""
@@ -134,16 +167,19 @@ def _elements(data: Array, dtype: dtypes.dtype, count: int = -1, offset: int = 0
     """A vector on an array of bytes."""
     if not 0 <= offset <= len(data):
         raise ValueError(
-            f"offset ({offset} bytes) must be non-negative and no greater than buffer length ({len(data)} bytes)"
+            f"offset ({offset} bytes) must be non-negative and no greater than buffer length "
+            f"({len(data)} bytes)"
         )
     available = len(data) - offset
     if count < 0 and available % dtype.itemsize:
         raise ValueError(
-            f"buffer length ({len(data)} bytes) after offset ({offset} bytes) must be a multiple of element size ({dtype.itemsize})"
+            f"buffer length ({len(data)} bytes) after offset ({offset} bytes) must be a multiple "
+            f"of element size ({dtype.itemsize})"
         )
     if count * dtype.itemsize > available:
         raise ValueError(
-            f"requested buffer length ({count} * {dtype.itemsize} bytes) after offset ({offset} bytes) "
+            f"requested buffer length ({count} * {dtype.itemsize} bytes) after offset "
+            f"({offset} bytes) "
             f"must not be greater than actual buffer length ({len(data)} bytes)"
         )
     return _exported(
@@ -180,7 +216,7 @@ def from_file(
     return _elements(
         UntypedStorage.from_file(
             filename, bool(shared), (size or 0) * dtype.itemsize
-        )._bytes._array,
+        )._vector._array,
         dtype,
     )
 
@@ -199,8 +235,8 @@ def asarray(
     It shares their memory where it can. `copy=True` forbids that, and `copy=False` demands it.
     """
     if isinstance(obj, UntypedStorage):
-        obj._bytes._storage.exported = True
-        source = _elements(obj._bytes._array, dtype or dtypes.get_default_dtype())
+        obj._vector._storage.exported = True
+        source = _elements(obj._vector._array.view(np.uint8), dtype or dtypes.get_default_dtype())
     elif isinstance(obj, Tensor | np.ndarray):
         source = as_tensor(obj)
     elif _is_buffer(obj):
@@ -212,7 +248,8 @@ def asarray(
     result = source.to(device=device, dtype=dtype, copy=bool(copy))
     if copy is False and result is not source:
         raise ValueError(
-            f"can't alias a {source.dtype} tensor on {source.device} as {result.dtype} on {result.device}"
+            f"can't alias a {source.dtype} tensor on {source.device} as {result.dtype} on "
+            f"{result.device}"
         )
     if requires_grad is None or requires_grad == result.requires_grad:
         return result

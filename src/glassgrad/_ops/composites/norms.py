@@ -27,7 +27,8 @@ def vector_norm(
     """Return the norm of order `ord` over `dim`. Its gradient is zero where it is zero."""
     if not is_inexact(x.dtype):
         raise RuntimeError(
-            f"linalg.vector_norm: Expected a floating point or complex tensor as input. Got {x.dtype}"
+            "linalg.vector_norm: Expected a floating point or complex tensor as input. "
+            f"Got {x.dtype}"
         )
     if dtype is not None:
         if (

@@ -29,7 +29,8 @@ def H(self: Tensor) -> Tensor:
     """The conjugate transpose of a matrix."""
     if self.ndim not in (0, 2):
         raise RuntimeError(
-            f"tensor.H is only supported on matrices (2-D tensors). Got {self.ndim}-D tensor. Use tensor.mH"
+            f"tensor.H is only supported on matrices (2-D tensors). Got {self.ndim}-D tensor. "
+            "Use tensor.mH"
         )
     return adjoint(self)
 
@@ -101,7 +102,8 @@ def __reversed__(self: Tensor) -> Tensor:
 def _map(name: str, function: Callable[..., Any], self: Tensor, *others: Tensor) -> Tensor:
     if any(tensor.requires_grad for tensor in (self, *others)):
         raise RuntimeError(
-            f"Can't call {name}() on Variable that requires grad. Use var.detach().{name}() instead."
+            f"Can't call {name}() on Variable that requires grad. Use "
+            f"var.detach().{name}() instead."
         )
     columns = (tensor.expand(self.shape).flatten().tolist() for tensor in (self, *others))
     return self.copy_(self.new_tensor(list(map(function, *columns))).view(self.shape))

@@ -59,7 +59,7 @@ def max_(
     *,
     other: Tensor | None = None,
 ) -> Any:
-    """Return the largest element; along `dim`, the `values` and `indices`; of two tensors, `maximum`."""
+    """Return the largest element, its `values` and `indices` along `dim`, or a `maximum`."""
     other = dim if isinstance(dim, Tensor) else other
     if other is not None:
         return maximum(input, other)
@@ -76,7 +76,7 @@ def min_(
     *,
     other: Tensor | None = None,
 ) -> Any:
-    """Return the smallest element; along `dim`, the `values` and `indices`; of two tensors, `minimum`."""
+    """Return the smallest element, its `values` and `indices` along `dim`, or a `minimum`."""
     other = dim if isinstance(dim, Tensor) else other
     if other is not None:
         return minimum(input, other)
@@ -137,7 +137,7 @@ def _size_along(input: Tensor, dim: int) -> int:
 
 @public(method=True, out=True)
 def topk(input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Any:
-    """Return the `k` largest or smallest `values` along `dim`, always in order, and their `indices`."""
+    """Return the `k` largest or smallest `values` along `dim`, sorted, and their `indices`."""
     k, size = operator.index(k), _size_along(input, dim)
     if not (0 if input.ndim else 1) <= k <= size:
         raise RuntimeError(f"selected index k out of range: asked for {k} of {size} elements")
@@ -173,7 +173,7 @@ def nanmedian(input: Tensor, dim: int | None = None, keepdim: bool = False) -> A
 
 @public(method=True, out=True)
 def mode(input: Tensor, dim: int = -1, keepdim: bool = False) -> Any:
-    """Return the most frequent `values` along `dim`, and the `indices` of their last occurrences."""
+    """Return the most frequent `values` along `dim`, and the `indices` of the last."""
     return _pick_one("mode", mode_along, input, dim, keepdim)
 
 
@@ -199,7 +199,8 @@ def _fractions(input: Tensor, q: float | Tensor, interpolation: str) -> Tensor:
         raise RuntimeError("quantile() input tensor must be non-empty")
     if interpolation not in ("linear", "lower", "higher", "midpoint", "nearest"):
         raise RuntimeError(
-            f"quantile() interpolation must be one of linear, lower, higher, midpoint or nearest, but got {interpolation}"
+            "quantile() interpolation must be one of linear, lower, higher, midpoint or nearest, "
+            f"but got {interpolation}"
         )
     q = q.to(input.dtype) if isinstance(q, Tensor) else input.new_tensor(q)
     if q.ndim > 1:

@@ -101,7 +101,7 @@ def tile(input: Tensor, *each: int | Sequence[int], dims: Sequence[int] | None =
 
 @public
 def constant_pad_nd(input: Tensor, pad: Sequence[int], value: Number = 0) -> Tensor:
-    """Pad with `value`, or crop by negative widths. `pad` has two for each dimension, last first."""
+    """Pad, or crop by negative widths. `pad` has two for each dimension, the last first."""
     pad = integers(pad)
     if len(pad) % 2 or len(pad) > 2 * input.ndim:
         raise RuntimeError(
@@ -111,7 +111,8 @@ def constant_pad_nd(input: Tensor, pad: Sequence[int], value: Number = 0) -> Ten
     for size, before, after in zip(reversed(input.shape), pad[::2], pad[1::2]):
         if size + before + after < 0:
             raise RuntimeError(
-                f"The input size {size}, plus negative padding {before} and {after} resulted in a negative output size"
+                f"The input size {size}, plus negative padding {before} and {after} resulted in a "
+                "negative output size"
             )
     return pad_with_number(input, pad, fitted(value, input.dtype))
 
@@ -152,7 +153,8 @@ def fill_diagonal_(self: Tensor, fill_value: Number, wrap: bool = False) -> Tens
     """Fill the main diagonal. With `wrap`, it starts again further down a tall matrix."""
     if self.ndim < 2 or (self.ndim > 2 and len(set(self.shape)) > 1):
         raise RuntimeError(
-            f"fill_diagonal_ needs a matrix or dimensions of equal length, but got {list(self.shape)}"
+            "fill_diagonal_ needs a matrix or dimensions of equal length, but got "
+            f"{list(self.shape)}"
         )
     for start in range(0, len(self) if wrap else 1, self.shape[1] + 1):
         diagonal = self[start:]
@@ -171,7 +173,8 @@ def block_diag(*tensors: Tensor) -> Tensor:
     for place, block in enumerate(blocks):
         if block.ndim > 2:
             raise RuntimeError(
-                f"torch.block_diag: Input tensors must have 2 or fewer dimensions. Input {place} has {block.ndim} dimensions"
+                f"torch.block_diag: Input tensors must have 2 or fewer dimensions. Input {place} "
+                f"has {block.ndim} dimensions"
             )
     before, width, rows = 0, sum(block.shape[1] for block in blocks), []
     for block in blocks:

@@ -114,7 +114,8 @@ def nanmean(
     """Return the mean over `dim`, passing over NaN."""
     if not is_inexact(input.dtype):
         raise RuntimeError(
-            f"nanmean(): expected input to have floating point or complex dtype but got {input.dtype}"
+            "nanmean(): expected input to have floating point or complex dtype but got "
+            f"{input.dtype}"
         )
     return nansum(input, dim, keepdim, dtype=dtype) / (~input.isnan()).sum(dim, keepdim)
 

@@ -11,7 +11,7 @@ from glassgrad._graph.node import set_edge
 from glassgrad._graph.tangents import has_tangent, levels_in_force
 from glassgrad._graph.writes import check_writable
 from glassgrad._ops.composites.history import replace_memory
-from glassgrad._ops.composites.memory import UntypedStorage
+from glassgrad._ops.composites.memory import UntypedStorage, all_elements
 from glassgrad._ops.declare import method, public
 from glassgrad._ops.operation import OPS
 
@@ -65,22 +65,6 @@ def transpose_(self: Tensor, dim0: int, dim1: int) -> Tensor:
     return _become(self, lambda before: before.transpose(dim0, dim1))
 
 
-@public(method=True)
-def as_strided_(
-    input: Tensor, size: Sequence[int], stride: Sequence[int], storage_offset: int | None = None
-) -> Tensor:
-    """The in-place form of `as_strided`."""
-    return _become(input, lambda before: before.as_strided(size, stride, storage_offset))
-
-
-def _whole(storage: UntypedStorage, like: Tensor) -> Tensor:
-    """All of `storage`, as a vector with the dtype of `like`."""
-    data = storage._bytes
-    return share(
-        data._array[: len(data) - len(data) % like.itemsize].view(like._array.dtype), data._storage
-    )
-
-
 @method
 def set_(
     self: Tensor,
@@ -97,7 +81,7 @@ def set_(
             "set_() cannot be differentiated: use copy_(), or detach the tensors first"
         )
     if isinstance(source, UntypedStorage):
-        window = _whole(source, self)
+        window = all_elements(source, self)
     else:
         window = self.new_empty(0) if source is None else source.detach()
     if window.dtype is not self.dtype:
@@ -127,7 +111,7 @@ def resize_(self: Tensor, *sizes: Any, memory_format: layout.memory_format | Non
         raise RuntimeError("cannot resize variables that require grad")
     if has_tangent(self):
         raise RuntimeError("cannot resize variables that has a forward grad")
-    memory = _whole(self.untyped_storage(), self)[self.storage_offset() :]
+    memory = all_elements(self.untyped_storage(), self)[self.storage_offset() :]
     if len(memory) < math.prod(shape):
         if self._storage.exported:
             raise RuntimeError(

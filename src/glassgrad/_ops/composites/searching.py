@@ -21,7 +21,7 @@ _HistogramDD = named("histogramdd", "hist", "bin_edges")
 
 @public(method=True, out=True)
 def nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
-    """Return the indices of the nonzero elements: a row for each, or a vector for each dimension."""
+    """Return the indices of the nonzero elements: a row each, or a vector per dimension."""
     return argwhere(at_least_vector(input)).unbind(1) if as_tuple else argwhere(input)
 
 
@@ -71,8 +71,10 @@ def searchsorted(
     rows = sorted_sequence.shape
     if len(rows) != 1 and (len(rows) != input.ndim or rows[:-1] != input.shape[:-1] or not rows):
         raise RuntimeError(
-            "torch.searchsorted(): boundaries tensor should be 1 dimension or the first N-1 dimensions "
-            f"of boundaries tensor and input value tensor must match, but got {list(rows)} and {list(input.shape)}"
+            "torch.searchsorted(): boundaries tensor should be 1 dimension or the first "
+            "N-1 dimensions "
+            f"of boundaries tensor and input value tensor must match, but got {list(rows)} and "
+            f"{list(input.shape)}"
         )
     if sorter is not None:
         if sorter.shape != rows:
@@ -143,7 +145,8 @@ def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -
         weights = input.new_ones(()).expand(input.shape)
     elif weights.shape != input.shape:
         raise RuntimeError(
-            f"weights should be 1-d and have the same length as input, but got {list(weights.shape)}"
+            "weights should be 1-d and have the same length as input, but got "
+            f"{list(weights.shape)}"
         )
     elif weights.dtype is not dtypes.float32:
         weights = weights.double()
@@ -158,7 +161,8 @@ def _edges(
     if isinstance(bins, Tensor):
         if bins.ndim != 1 or len(bins) < 2:
             raise RuntimeError(
-                f"torch.histogram: bins tensor should be a vector of at least 2 edges, but got {list(bins.shape)}"
+                "torch.histogram: bins tensor should be a vector of at least 2 edges, but got "
+                f"{list(bins.shape)}"
             )
         return bins.clone()
     if bins <= 0:
@@ -195,7 +199,7 @@ def _tally(
 
 @public(method=True, out=True)
 def histc(input: Tensor, bins: int = 100, min: float = 0, max: float = 0) -> Tensor:
-    """Count the elements in `bins` equal bins over [min, max], or over their range if these are equal."""
+    """Count elements in equal bins over [min, max], or over their own range if min equals max."""
     values = input.detach().reshape(-1).to(dtypes.promote_types(input.dtype, dtypes.float32))
     edges = _edges(values, bins, None if min == max and values.numel() else (min, max), margin=1)
     low, high = edges[0], edges[-1]
@@ -227,10 +231,11 @@ def histogramdd(
     weight: Tensor | None = None,
     density: bool = False,
 ) -> Any:
-    """Return the `hist` of the points in the last dimension, and the `bin_edges` of each coordinate."""
+    """Return the `hist` of the points in the last dimension, and each axis's `bin_edges`."""
     if input.ndim < 2:
         raise RuntimeError(
-            f"torch.histogramdd: input tensor should have at least 2 dimensions, but got {input.ndim}"
+            "torch.histogramdd: input tensor should have at least 2 dimensions, but got "
+            f"{input.ndim}"
         )
     columns = input.flatten(0, -2).unbind(1)
     each = [bins] * len(columns) if isinstance(bins, int) else bins
@@ -241,7 +246,8 @@ def histogramdd(
         )
     if range is not None and len(range) != 2 * len(columns):
         raise RuntimeError(
-            f"torch.histogramdd: range should have {2 * len(columns)} elements, but got {len(range)}"
+            f"torch.histogramdd: range should have {2 * len(columns)} elements, but got "
+            f"{len(range)}"
         )
     edges = tuple(
         _edges(column, each[d], None if range is None else range[2 * d : 2 * d + 2])

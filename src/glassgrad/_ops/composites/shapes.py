@@ -56,7 +56,8 @@ def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
     full = tuple(size // known if n == -1 and known else n for n in given)
     if not given or given.count(-1) > 1 or math.prod(full) != size or min(full) < 0:
         raise RuntimeError(
-            f"unflatten: Provided sizes {list(given)} don't multiply up to the size of dim {dim} ({size}) in the input tensor"
+            f"unflatten: Provided sizes {list(given)} don't multiply up to the size of dim {dim} "
+            f"({size}) in the input tensor"
         )
     return input.view((*input.shape[:dim], *full, *input.shape[dim + 1 :]))
 
@@ -167,14 +168,20 @@ def column_stack(tensors: Sequence[Tensor]) -> Tensor:
 
 @public(method=True)
 def tensor_split(
-    input: Tensor, indices_or_sections: int | Sequence[int] | Tensor, dim: int = 0
+    input: Tensor,
+    indices_or_sections: Any = None,
+    dim: int = 0,
+    *,
+    indices: Sequence[int] | None = None,
+    sections: int | None = None,
 ) -> tuple[Tensor, ...]:
     """Return views of that many nearly equal sections along `dim`, or of those between indices."""
     size, dim = input.size(dim), wrap_dim(dim, input.ndim)
-    if isinstance(indices_or_sections, Sequence) or getattr(indices_or_sections, "ndim", 0):
-        cuts = [0, *integers(indices_or_sections), size]
+    given = next((x for x in (indices, sections) if x is not None), indices_or_sections)
+    if isinstance(given, Sequence) or getattr(given, "ndim", 0):
+        cuts = [0, *integers(given), size]
     else:
-        sections = operator.index(indices_or_sections)
+        sections = operator.index(given)
         if sections <= 0:
             raise RuntimeError(f"number of sections must be larger than 0, got {sections}")
         cuts = [i * (size // sections) + min(i, size % sections) for i in range(sections + 1)]
@@ -186,7 +193,8 @@ def _split_evenly(
 ) -> tuple[Tensor, ...]:
     if input.ndim < ndim:
         raise RuntimeError(
-            f"torch.{name} requires a tensor with at least {ndim} dimension, but got a tensor with {input.ndim} dimensions!"
+            f"torch.{name} requires a tensor with at least {ndim} dimension, but got a tensor with "
+            f"{input.ndim} dimensions!"
         )
     if isinstance(sections, int) and (sections == 0 or input.shape[dim] % sections):
         raise RuntimeError(
@@ -231,11 +239,13 @@ def meshgrid(
     for axis in axes:
         if axis.ndim > 1:
             raise RuntimeError(
-                f"torch.meshgrid: Expected 0D or 1D tensor in the tensor list but got: {list(axis.shape)}"
+                "torch.meshgrid: Expected 0D or 1D tensor in the tensor list but got: "
+                f"{list(axis.shape)}"
             )
         if axis.dtype is not axes[0].dtype:
             raise RuntimeError(
-                f"meshgrid expects all tensors to have the same dtype, but got {axes[0].dtype} and {axis.dtype}"
+                f"meshgrid expects all tensors to have the same dtype, but got {axes[0].dtype} and "
+                f"{axis.dtype}"
             )
     dims = list(range(len(axes)))
     if indexing == "xy":

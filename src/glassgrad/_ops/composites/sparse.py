@@ -8,7 +8,8 @@ from glassgrad._ops.declare import method
 
 def _refuse() -> NoReturn:
     raise NotImplementedError(
-        "sparse tensors are not supported by glassgrad. Use a dense matrix, or `index_add` over the list of nonzero elements."
+        "sparse tensors are not supported by glassgrad. Use a dense matrix, or `index_add` over "
+        "the list of nonzero elements."
     )
 
 

@@ -306,7 +306,7 @@ from glassgrad._ops.composites.reductions import (
     var_mean,
 )
 from glassgrad._ops.composites.reductions import any_ as any
-from glassgrad._ops.composites.relayout import as_strided_, resize_as_
+from glassgrad._ops.composites.relayout import resize_as_
 from glassgrad._ops.composites.sampling import (
     bernoulli,
     binomial,
@@ -575,7 +575,6 @@ __all__ = [
     "argsort",
     "argwhere",
     "as_strided",
-    "as_strided_",
     "as_strided_copy",
     "as_tensor",
     "asarray",

@@ -464,7 +464,7 @@ class ScatterReduceBackward0(Node):
 def scatter_combine(
     input: Tensor, index: Tensor, src: Tensor, dim: int, reduce: str, include_self: bool
 ) -> Tensor:
-    """Combine `src` by "prod", "amax" or "amin" with the elements that `gather_along` would read."""
+    """Combine `src` by "prod", "amax" or "amin" into where `gather_along` would read."""
     state = local.state
     args = (input, index, src, dim, reduce, include_self)
     if state.interceptors:

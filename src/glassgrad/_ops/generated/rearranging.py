@@ -284,7 +284,7 @@ class ConstantPadNdBackward0(Node):
 
 
 def pad_with_number(input: Tensor, pad: Shape, value: Number) -> Tensor:
-    """Pad with `value`, or crop by negative widths. `pad` has two for each dimension, last first."""
+    """Pad, or crop by negative widths. `pad` has two for each dimension, the last first."""
     state = local.state
     args = (input, pad, value)
     if state.interceptors:

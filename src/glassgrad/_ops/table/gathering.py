@@ -256,7 +256,7 @@ def _scatter_reduce_grads(
 def scatter_combine(
     xp: Backend, self: Array, index: Index, src: Array, dim: int, reduce: str, include_self: bool
 ) -> Array:
-    """Combine `src` by "prod", "amax" or "amin" with the elements that `gather_along` would read."""
+    """Combine `src` by "prod", "amax" or "amin" into where `gather_along` would read."""
     subscript = along(index, dim)
     result = xp.array(self)
     if not include_self:

@@ -119,7 +119,7 @@ def diagonal_sum(xp: Backend, self: Array) -> Array:
     samples=[sample((2, 3), pad=(1, -1, 0, 2), value=2.0)],
 )
 def pad_with_number(xp: Backend, self: Array, pad: Shape, value: Number) -> Array:
-    """Pad with `value`, or crop by negative widths. `pad` has two for each dimension, last first."""
+    """Pad, or crop by negative widths. `pad` has two for each dimension, the last first."""
     widths = [(0, 0)] * (self.ndim - len(pad) // 2) + list(zip(pad[::2], pad[1::2]))[::-1]
     shape, source, target = [], [], []
     for size, (before, after) in zip(self.shape, widths):
