@@ -3,6 +3,7 @@
 import ast
 import doctest
 import importlib
+import pkgutil
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ import pytest
 import glassgrad as gg
 
 PACKAGE = Path(gg.__file__).parent
+SUBPACKAGES = [entry.name for entry in pkgutil.iter_modules(gg.__path__) if entry.name[0] != "_"]
 DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
 # Generated files repeat the table's docstrings.
 FILES = [
@@ -20,7 +22,8 @@ FILES = [
 
 
 def scope_of(file):
-    public = {name: getattr(gg, name) for name in gg.__all__} | {"gg": gg, "glassgrad": gg}
+    public = {name: getattr(gg, name) for name in [*gg.__all__, *SUBPACKAGES] if name != "range"}
+    public |= {"gg": gg, "glassgrad": gg}
     if file.parts[0] in ("_core", "_ops"):
         return public  # In the table, an op's own name is its body on raw arrays.
     name = ".".join(["glassgrad", *file.with_suffix("").parts]).removesuffix(".__init__")
