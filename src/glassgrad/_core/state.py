@@ -29,7 +29,6 @@ class State:
         "kernel",
         "multithreading",
         "node_observers",
-        "probing",
         "recorders",
         "recording",
         "run",
@@ -43,8 +42,6 @@ class State:
         self.forward_grad = True
         # While a level of forward mode is open, backward runs on tensors, which carry tangents.
         self.dual_level = -1
-        # Forward mode is running formulas on stand-in gradients, which belong to no loss.
-        self.probing = False
         self.inference = False
         self.strict = False
         # Inside `Function.forward`, grad mode is off although the caller's is on.

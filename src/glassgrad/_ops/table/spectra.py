@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from glassgrad._core.state import local
 from glassgrad._core.types import Array, Backend
 from glassgrad._kernels import lapack
 from glassgrad._ops.declare import op, sample
@@ -22,8 +21,7 @@ def _over_gaps(gg: Any, numerator: Any, values: Any) -> Any:
 
 def _refuse_phase(name: str, vectors: str, projected_grad: Any) -> None:
     """Raise if turning a vector in the complex plane would change the loss."""
-    # Forward mode runs the formula on a stand-in gradient, which is that of no loss.
-    if not projected_grad.is_complex() or local.state.dual_level >= 0:
+    if not projected_grad.is_complex():
         return
     projected_grad = projected_grad.detach()
     rounding = 1e-2 + 1e-4 * projected_grad.abs().sum((-2, -1))[..., None]
