@@ -113,7 +113,7 @@ def ndtr(input: Tensor) -> Tensor:
 def spherical_bessel_j0(x: Tensor) -> Tensor:
     """Return sin(x) / x. Has no gradient."""
     x = x.detach()
-    return gg.where(x == 0, 1.0, gg.where(x.isinf(), 0.0, x.sin() / x))
+    return (x.sin() / x).masked_fill(x.isinf(), 0).masked_fill(x == 0, 1)
 
 
 def _publish(function: Callable[..., Tensor], name: str, meaning: str) -> Callable[..., Tensor]:

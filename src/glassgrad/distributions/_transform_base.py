@@ -311,7 +311,7 @@ class CatTransform(_Piecewise):
         self.codomain = constraints.cat([t.codomain for t in self.transforms], dim, self.lengths)
 
     def _pieces(self, value: Tensor) -> Sequence[Tensor]:
-        return value.split(self.lengths, self.dim)
+        return list(value.split(self.lengths, self.dim))
 
     def _join(self, pieces: list[Tensor]) -> Tensor:
         return gg.cat(pieces, self.dim)
@@ -333,7 +333,7 @@ class StackTransform(_Piecewise):
         self.codomain = constraints.stack([t.codomain for t in self.transforms], dim)
 
     def _pieces(self, value: Tensor) -> Sequence[Tensor]:
-        return value.unbind(self.dim)
+        return list(value.unbind(self.dim))
 
     def _join(self, pieces: list[Tensor]) -> Tensor:
         return gg.stack(pieces, self.dim)

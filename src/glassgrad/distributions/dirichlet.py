@@ -42,7 +42,7 @@ class Dirichlet(Family, ExponentialFamily):
         # With every concentration below 1, the density peaks in the corners.
         in_corner = (alpha < 1).all(-1, keepdim=True)
         first = gg.arange(alpha.shape[-1], device=alpha.device) == 0
-        weights = gg.where(in_corner, first.to(alpha.dtype), (alpha - 1).clamp(min=0))
+        weights = first.to(alpha.dtype).where(in_corner, (alpha - 1).clamp(min=0))
         return weights / weights.sum(-1, keepdim=True)
 
     @property

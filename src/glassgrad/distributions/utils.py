@@ -35,7 +35,8 @@ class lazy_property(functools.cached_property[_Value]):
 
     def __get__(self, instance: Any, owner: Any = None) -> _Value:  # type: ignore[override]
         with gg.enable_grad():
-            return super().__get__(instance, owner)
+            value: _Value = super().__get__(instance, owner)
+        return value
 
 
 def broadcast_all(*values: Tensor | float) -> tuple[Tensor, ...]:
