@@ -50,10 +50,13 @@ class Exports:
                         self.methods, name, module, _property(name, function, "setter" in given)
                     )
                 elif call is method or options.get("method"):
-                    self.add(self.methods, name, module, f"{name} = {{}}.{function.name}")
+                    # Within the import cycle, mypy cannot yet see through the decorator.
+                    text = (
+                        f"def {name}(self, *args: Any, **kwargs: Any) -> {_returns(function)}: ..."
+                    )
+                    self.add(self.methods, name, module, text)
                 if options.get("inplace"):
-                    text = f"def {name}_(self, *args: Any, **kwargs: Any) -> Tensor: ..."
-                    self.add(self.methods, f"{name}_", module, text)
+                    self.add(self.methods, f"{name}_", module, _stub(f"{name}_", "Tensor"))
 
     def api(self) -> str:
         lines = [HEAD.format("every public function")]
@@ -91,11 +94,21 @@ def _alias(module: str) -> str:
     return "_" + "_".join(part.strip("_") for part in module.split(".")[-2:])
 
 
-def _property(name: str, getter: ast.FunctionDef, settable: bool) -> str:
-    returns = ast.unparse(getter.returns) if getter.returns else "Any"
+def _stub(name: str, returns: str) -> str:
+    excuse = "  # type: ignore[override]" * (name in ("__eq__", "__ne__"))
+    return f"def {name}(self, *args: Any, **kwargs: Any) -> {returns}: ...{excuse}"
+
+
+def _returns(function: ast.FunctionDef | ast.ClassDef) -> str:
+    annotation = getattr(function, "returns", None)
+    returns = ast.unparse(annotation) if annotation else "Any"
     parts = [f"builtins.{part}" if part in SHADOWED else part for part in returns.split(" | ")]
     known = all(p in ("Tensor", "Node", "None") or p.startswith("builtins.") for p in parts)
-    note = " | ".join(parts) if known else "Any"
+    return " | ".join(parts) if known else "Any"
+
+
+def _property(name: str, getter: ast.FunctionDef, settable: bool) -> str:
+    note = _returns(getter)
     return f"{name}: {note}" if settable else f"@property\ndef {name}(self) -> {note}: ..."
 
 
