@@ -67,6 +67,8 @@ def test_integers_are_convolved_and_pooled_exactly():
         (lambda x: F.conv_transpose1d(x, ones(3, 4, 2)), (0, 3, 5), (0, 4, 6)),
         (lambda x: F.max_pool2d(x, 2), (0, 3, 4, 4), (0, 3, 2, 2)),
         (lambda x: F.adaptive_avg_pool2d(x, 0), (2, 3, 4, 4), (2, 3, 0, 0)),
+        (lambda x: F.adaptive_max_pool1d(x, 2**40), (0, 3, 4), (0, 3, 2**40)),
+        (lambda x: F.adaptive_avg_pool1d(x, 2**40), (0, 3, 4), (0, 3, 2**40)),
         (lambda x: F.unfold(x, 2), (0, 3, 4, 4), (0, 12, 9)),
         (lambda x: F.scaled_dot_product_attention(x, x, x), (2, 0, 4), (2, 0, 4)),
         (lambda x: gg.nn.LSTM(3, 4)(x)[0], (5, 0, 3), (5, 0, 4)),

@@ -63,7 +63,8 @@ def softmax_or_zeros(scores: Array) -> Array:
 
 def warm_up(dtype: Any) -> None:
     operand = np.ones((1, 2, 64, 32), dtype)
-    backward(forward(operand, operand, operand, None, True, 1.0), *[operand] * 3, None, True, 1.0)
+    arguments = (operand, operand, operand, None, True, 1.0)
+    backward(forward(*arguments), *arguments)
 
 
 def _weights(query: Array, key: Array, mask: Array | None, causal: bool, scale: float) -> Array:

@@ -57,7 +57,7 @@ def max_pool(image: Array, axes: Axes) -> tuple[Array, Array]:
     values, indices = _empty(image, shape, image.dtype), _empty(image, shape, np.int64)
     flat_values, flat_indices = _planes(values, _outputs(axes)), _planes(indices, _outputs(axes))
     compiled = _compiled(planes, axes)
-    for first, taps in _tables(axes):
+    for first, taps in _tables(axes) if values.size else ():
         if compiled:
             arrays = (id(planes), id(flat_values), id(flat_indices))
             _launch(compiled.max_pool, planes, taps.size, first, id(taps), arrays)
@@ -100,6 +100,8 @@ def average_pool(image: Array, axes: Axes, count_padding: bool, divisor: int | N
     xp, planes = backend_of(image), _planes(image, _sizes(axes))
     result = _empty(image, image.shape[: -len(axes)] + _outputs(axes), image.dtype)
     flat = _planes(result, _outputs(axes))
+    if not result.size:
+        return result
     divisors = _divisors(axes, count_padding, divisor, image.dtype)
     compiled = _compiled(planes, axes)
     for first, taps in _tables(axes):
@@ -123,6 +125,8 @@ def average_pool_backward(
     xp, flat = backend_of(grad), _planes(grad, _outputs(axes))
     result = _empty(grad, grad.shape[: -len(axes)] + _sizes(axes), grad.dtype)
     planes = _planes(result, _sizes(axes))
+    if not flat.size:
+        return xp.zeros_like(result)
     divisors = _divisors(axes, count_padding, divisor, grad.dtype)
     compiled = _compiled(flat, axes)
     if not compiled:
@@ -184,7 +188,7 @@ def _tables(axes: Axes) -> Iterable[tuple[int, Array]]:
     count = math.prod(_outputs(axes))
     block = max(1, TABLE_ENTRIES // math.prod(axis.taps for axis in axes))
     if count <= block:
-        return [(0, _whole_table(axes, count))] if count else []
+        return [(0, _whole_table(axes, count))]
     return ((at, _table(axes, at, min(at + block, count))) for at in range(0, count, block))
 
 

@@ -38,7 +38,7 @@ def attention_weights(ops: Ops, query: Any, key: Any, mask: Any, causal: bool, s
     if mask is not None:
         scores = scores + mask
     if causal:
-        visible = ops.indices(np.tri(*scores.shape[-2:], dtype=bool), scores)
+        visible = ops.indices(np.tri(*scores.shape[-2:], dtype=np.bool_), scores)
         scores = ops.where(visible, scores, -math.inf)
     return ops.softmax_or_zeros(scores)
 

@@ -57,7 +57,8 @@ def scaled_dot_product_attention(
         return attend(query, key, value, mask, is_causal, scale)
     if mask is not None and len(batch) > 2:
         mask = _as_heads(mask.view((1,) * (2 - mask.ndim) + mask.shape), batch)
-    result = attend(*(_as_heads(x, batch) for x in (query, key, value)), mask, is_causal, scale)
+    query, key, value = (_as_heads(x, batch) for x in (query, key, value))
+    result = attend(query, key, value, mask, is_causal, scale)
     return result.reshape(*batch, *result.shape[2:])
 
 
