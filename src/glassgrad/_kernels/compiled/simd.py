@@ -151,7 +151,7 @@ class Vector(types.Type):  # type: ignore[misc]
         return Lanes(builder, self.dtype, self.count)
 
 
-@register_model(Vector)  # type: ignore[untyped-decorator]
+@register_model(Vector)
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: Vector) -> None:
         super().__init__(manager, kind, ir.VectorType(_element(kind.dtype), kind.count))
