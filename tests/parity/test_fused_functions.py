@@ -27,7 +27,7 @@ OTHERS = [
     "F.cross_entropy(x, classes, ignore_index=3, reduction='none')",
     "F.cross_entropy(x, classes, w.detach().abs(), ignore_index=3, label_smoothing=0.1)",
     "F.cross_entropy(x, x.softmax(1), reduction='sum')",
-    "F.nll_loss(x.view(2, -1, 12).mT[..., None], classes.view(2, -1, 1))",
+    "F.nll_loss(x.view(2, -1, 12).mT[..., None].contiguous(), classes.view(2, -1, 1))",
     "F.mse_loss(x, w.expand_as(x))",
     "F.layer_norm(x, (12,), w, b)",
     "F.layer_norm(x.T, x.shape[:1])",
