@@ -76,7 +76,9 @@ class Functions:
             if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
         ]
         translator = Translator(self, module, {*parameters, *(n.id for n in stored)})
-        body = function.body if isinstance(function.body, list) else [ast.Return(function.body)]
+        body: list[ast.stmt] = (
+            function.body if isinstance(function.body, list) else [ast.Return(function.body)]
+        )
         lines = [line for s in translator.block(body) for line in ast.unparse(s).splitlines()]
         signature = ", ".join(f"{parameter}: Any" for parameter in parameters)
         self.written[name] = "\n    ".join([f"@scalar\ndef {name}({signature}) -> Any:", *lines])
@@ -248,7 +250,8 @@ def kernels_of(op: Declaration, functions: Functions) -> dict[str, str]:
 
 
 def files() -> dict[Path, str]:
-    functions, entries = Functions(), {}
+    functions = Functions()
+    entries: dict[str, str] = {}
     for op in declarations():
         if op.literal("compiled", False):
             try:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from glassgrad._core.devices import HOST_TYPES, backend_of, checked_index
+from glassgrad._core.devices import backend_of, checked_index
 from glassgrad._core.types import Array, Shape
 from glassgrad._kernels import copies, reductions
 
@@ -12,7 +12,7 @@ def checked_classes(target: Array, count: int, ignore_index: int) -> tuple[Array
     target = target.astype(np.int64, copy=False)
     ignored = target == ignore_index
     classes = backend_of(target).where(ignored, 0, target)
-    if not isinstance(target, HOST_TYPES):
+    if backend_of(target) is not np:
         return checked_index(classes, count, lowest=0), ignored
     # As unsigned numbers, the negative ones are the largest.
     if classes.size and classes.view(np.uint64).max() >= count:

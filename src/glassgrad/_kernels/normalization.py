@@ -83,7 +83,7 @@ def channel_norm(
     if is_large(x) and (compiled := compiler.load("normalization")):
         sets = len(x) * groups or channels
         mean, variance = moments or (np.empty(sets, x.dtype), np.empty(sets, x.dtype))
-        vectors = (_flat(weight, channels, 1, x), _flat(bias, channels, 0, x))
+        vectors: tuple[Array, ...] = (_flat(weight, channels, 1, x), _flat(bias, channels, 0, x))
         vectors += (_flat(mean, sets, 0, x), _flat(variance, sets, 0, x))
         kernels = compiled.plane_norm, compiled.column_norm
         out = _launch(*kernels, (x,), vectors, groups, eps, moments is not None)
@@ -111,7 +111,7 @@ def channel_norm_backward(
     if is_large(x) and fits and (compiled := compiler.load("normalization")):
         sets = len(x) * groups or channels
         shares = np.empty((2, 1 if _by_columns(x, groups) else len(x), channels), x.dtype)
-        vectors = (_flat(weight, channels, 1, x), _flat(mean, sets, 0, x))
+        vectors: tuple[Array, ...] = (_flat(weight, channels, 1, x), _flat(mean, sets, 0, x))
         vectors += (_flat(variance, sets, 0, x), shares[0].reshape(-1), shares[1].reshape(-1))
         kernels = compiled.plane_norm_backward, compiled.column_norm_backward
         out = _launch(*kernels, (grad, x), vectors, groups, eps, given)

@@ -199,7 +199,7 @@ class Stream:
     def _state(self) -> Array:
         """The words and the position, in the bit generator's own memory."""
         memory = (ctypes.c_uint32 * (_WORDS + 1)).from_address(self._bits.ctypes.state_address)
-        return np.frombuffer(memory, np.uint32)
+        return np.ctypeslib.as_array(memory)
 
     def _fill(self, kernel: Any, count: int, dtype: Any, parameters: tuple[Any, ...]) -> Array:
         out, scratch = buffers.empty((count,), dtype), np.empty(_SCRATCH_WORDS, np.uint32)

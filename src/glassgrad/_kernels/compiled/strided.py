@@ -10,7 +10,8 @@ from typing import Any
 
 import numba
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba import types
+from numba.core import cgutils
 
 from glassgrad._kernels.compiled import vectors
 from glassgrad._kernels.compiled.jit import WORD, intrinsic, kernel

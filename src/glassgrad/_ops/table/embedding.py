@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from glassgrad._core.devices import HOST_TYPES, checked_index
+from glassgrad._core.devices import backend_of, checked_index
 from glassgrad._core.types import Array, Backend, Index, Shape
 from glassgrad._kernels import buffers, copies
 from glassgrad._ops.declare import LINEAR, Ops, op, sample
 
 
 def check_rows(indices: Index, count: int) -> None:
-    if not isinstance(indices, HOST_TYPES):
+    if backend_of(indices) is not np:
         checked_index(indices, count, lowest=0)
     elif indices.size and not 0 <= indices.min() <= indices.max() < count:
         wrong = int(indices[(indices < 0) | (indices >= count)][0])
