@@ -51,10 +51,7 @@ class Exports:
                     )
                 elif call is method or options.get("method"):
                     # Within the import cycle, mypy cannot yet see through the decorator.
-                    text = (
-                        f"def {name}(self, *args: Any, **kwargs: Any) -> {_returns(function)}: ..."
-                    )
-                    self.add(self.methods, name, module, text)
+                    self.add(self.methods, name, module, _stub(name, _returns(function)))
                 if options.get("inplace"):
                     self.add(self.methods, f"{name}_", module, _stub(f"{name}_", "Tensor"))
 
