@@ -103,7 +103,8 @@ def _prepare_any(op: Op, args: Sequence[Any]) -> tuple[Plan | None, list[Any]]:
                     raise TypeError(
                         f"{op.name}(): argument '{name}' must be tuple of Tensors, not {kind}"
                     )
-                arrays[position] = [v if v is None else action(v, position) for v in value]
+                gaps = position in op.optional
+                arrays[position] = [v if v is None and gaps else action(v, position) for v in value]
             elif value is not None or position not in op.optional:
                 arrays[position] = action(value, position)
 
