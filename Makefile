@@ -12,7 +12,7 @@ INSTALL := -m pip install --quiet
 # The tests start many processes, and each would compile the package's source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test parity bench lint generate clean
+.PHONY: demo test parity bench gpu lint generate clean
 
 demo: .venv/.demo
 	.venv/bin/glassgrad run examples/digits.py
@@ -26,6 +26,10 @@ parity: .venv-parity/.parity
 
 bench: .venv-parity/.bench
 	$(PARITY) -m benchmarks $(ARGS)
+
+gpu: .venv-parity/.gpu
+	$(PARITY) -m pytest -m gpu tests/cuda tests/parity/test_cuda.py $(ARGS)
+	$(PARITY) benchmarks/gpu.py
 
 lint: .venv/.lint
 	$(PLAIN) -m ruff check .
@@ -70,3 +74,7 @@ clean:
 .venv-parity/.bench: pyproject.toml .venv-parity/.torch
 	$(PARITY) $(INSTALL) -e '.[bench]'
 	touch $@
+
+# Without NVIDIA's driver, CuPy is left out and everything skips.
+.venv-parity/.gpu: .venv-parity/.parity
+	if command -v nvidia-smi >/dev/null; then $(PARITY) $(INSTALL) -e '.[cuda]' && touch $@; fi

@@ -60,8 +60,9 @@ def _replaced(tree: Any, kind: type, supply: Iterator[Any]) -> Any:
 
 
 def _borrow(torch: Any, tensor: Any) -> Tensor:
-    ours = gg.from_dlpack(tensor.detach().resolve_conj().resolve_neg())
-    return ours.requires_grad_(tensor.requires_grad and torch.is_grad_enabled())
+    ours: Tensor = gg.from_dlpack(tensor.detach().resolve_conj().resolve_neg())
+    ours.requires_grad_(tensor.requires_grad and torch.is_grad_enabled())
+    return ours
 
 
 def _lend(torch: Any, tensor: Tensor) -> Any:

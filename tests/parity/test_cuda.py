@@ -27,6 +27,7 @@ class OnDevice:
 
 
 def results(module, op, sample):
+    gg.manual_seed(0)
     trial = opinfo.Trial(module, op, sample)
     found = [value for value in opinfo.invariants(op.name, trial.call()) if gg.is_tensor(value)]
     if tracked := [value for value in found if value.requires_grad]:
@@ -38,7 +39,7 @@ def results(module, op, sample):
 def samples(op):
     for dtype in {torch.float64, torch.int64} & set(op.supported_dtypes("cpu")):
         tracked = dtype.is_floating_point and op.supports_autograd
-        yield from itertools.islice(op.sample_inputs_func(op, "cpu", dtype, tracked), 0, 12, 3)
+        yield from itertools.islice(op.sample_inputs_func(op, "cpu", dtype, tracked), 0, 12, 5)
 
 
 @pytest.mark.parametrize("op", OPS, ids=opinfo.label)

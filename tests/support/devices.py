@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import glassgrad as gg
-from glassgrad._core.devices import cuda_backend
+from glassgrad._core.devices import _deferred, cuda_backend
 
 STAND_IN = Path(__file__).with_name("stand_in")
 
@@ -14,6 +14,7 @@ STAND_IN = Path(__file__).with_name("stand_in")
 def _take_cupy_modules():
     names = [name for name in sys.modules if name.partition(".")[0] in ("cupy", "cupyx")]
     cuda_backend.cache_clear()
+    _deferred.clear()
     return {name: sys.modules.pop(name) for name in names}
 
 

@@ -1,6 +1,7 @@
 """Elementwise functions that NumPy lacks. `compiled.scalars` has a twin of each, by name."""
 
 import importlib
+from typing import Any
 
 import numpy as np
 
@@ -10,9 +11,14 @@ from glassgrad._core.types import Array
 _FEWEST_TO_MASK_BITS = 1024
 
 
+def library_for(x: Array) -> Any:
+    """SciPy's special functions, or CuPy's."""
+    name = "scipy.special" if backend_of(x) is np else "cupyx.scipy.special"
+    return importlib.import_module(name)
+
+
 def erf(x: Array) -> Array:
-    library = "scipy.special" if backend_of(x) is np else "cupyx.scipy.special"
-    return importlib.import_module(library).erf(x)
+    return library_for(x).erf(x)
 
 
 def masked(values: Array, dropped: Array) -> Array:

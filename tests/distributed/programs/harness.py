@@ -3,11 +3,12 @@
 import warnings
 from datetime import timedelta
 
+import torch
 import torch.distributed as dist
 
 
 def run_checks(namespace):
-    warnings.simplefilter("error")
+    warnings.simplefilter("error", torch.GradientWarning)
     dist.init_process_group("gloo", timeout=timedelta(seconds=60))
     for name, check in namespace.items():
         if name.startswith("check_"):

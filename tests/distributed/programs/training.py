@@ -1,6 +1,7 @@
 """DistributedDataParallel on two ranks, against one process that sees the whole batch."""
 
 import copy
+from collections import UserDict
 
 import pytest
 import torch
@@ -9,7 +10,7 @@ from harness import run_checks
 from torch import nn
 from torch.nn.parallel import DistributedDataParallel as DDP
 from torch.utils.checkpoint import checkpoint
-from torch.utils.data import DistributedSampler
+from torch.utils.data import DataLoader, DistributedSampler
 
 
 def network(seed=0):
@@ -129,12 +130,14 @@ def check_checkpointing_a_layer_that_is_used_twice(rank, size):
             hidden = self.layers[0](inputs)
             for _ in range(2):
                 hidden = checkpoint(self.layers[2], hidden, use_reentrant=self.reentrant)
-            return self.layers[4](hidden)
+            # The wrapper cannot see a result that is inside an object.
+            return self.package(value=(hidden**2).mean())
 
-    for reentrant in (True, False):
+    for reentrant, package in ((True, dict), (True, UserDict), (False, dict)):
+        Twice.package = package
         model, whole = DDP(Twice(reentrant), bucket_cap_mb=1e-4), Twice(False)
-        loss(model, batch()[rank]).backward()
-        loss(whole, batch()).backward()
+        model(batch()[rank])["value"].backward()
+        whole(batch())["value"].backward()
         assert_same_gradients(model, whole)
 
 
@@ -171,8 +174,10 @@ def check_different_models_are_refused(rank, size):
         DDP(nn.Linear(2 + rank, 1))
 
 
-def check_the_sampler_knows_its_rank(rank, size):
-    assert list(DistributedSampler(range(6), shuffle=False)) == [rank, rank + 2, rank + 4]
+def check_a_loader_with_workers_gives_each_rank_its_share(rank, size):
+    sampler = DistributedSampler(range(6), shuffle=False)
+    (items,) = DataLoader(range(6), batch_size=3, sampler=sampler, num_workers=1)
+    assert items.tolist() == [rank, rank + 2, rank + 4]
 
 
 run_checks(dict(globals()))

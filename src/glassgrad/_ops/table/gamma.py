@@ -1,10 +1,14 @@
-"""The error and gamma functions, and their relatives with a top-level name."""
+"""The error and gamma functions, and their relatives with a top-level name.
+
+CuPy hands a call of one of SciPy's ufuncs to its own kernel of that name.
+"""
 
 from __future__ import annotations
 
 import math
 
 from glassgrad._core.types import Array, Backend
+from glassgrad._kernels.special import library_for
 from glassgrad._ops.declare import ELEMENTWISE, TO_FLOAT, Ops, op, sample
 from glassgrad._ops.deferred import special
 
@@ -16,7 +20,6 @@ from glassgrad._ops.deferred import special
     promote=TO_FLOAT,
     inplace=True,
     accepts="f",
-    cpu_only=True,
     compiled=True,
 )
 def erf(xp: Backend, self: Array) -> Array:
@@ -31,7 +34,6 @@ def erf(xp: Backend, self: Array) -> Array:
     promote=TO_FLOAT,
     inplace=True,
     accepts="f",
-    cpu_only=True,
 )
 def erfc(xp: Backend, self: Array) -> Array:
     """Return 1 - erf(x), accurately for large x."""
@@ -45,7 +47,6 @@ def erfc(xp: Backend, self: Array) -> Array:
     promote=TO_FLOAT,
     inplace=True,
     accepts="f",
-    cpu_only=True,
     domain=(-0.9, 0.9),
 )
 def erfinv(xp: Backend, self: Array) -> Array:
@@ -60,7 +61,6 @@ def erfinv(xp: Backend, self: Array) -> Array:
     promote=TO_FLOAT,
     inplace=True,
     accepts="f",
-    cpu_only=True,
     domain=(0.5, 3),
 )
 def lgamma(xp: Backend, self: Array) -> Array:
@@ -75,7 +75,6 @@ def lgamma(xp: Backend, self: Array) -> Array:
     promote=TO_FLOAT,
     inplace=True,
     accepts="f",
-    cpu_only=True,
     domain=(0.5, 3),
 )
 def digamma(xp: Backend, self: Array) -> Array:
@@ -90,7 +89,6 @@ def digamma(xp: Backend, self: Array) -> Array:
     promote=TO_FLOAT,
     inplace=True,
     accepts="f",
-    cpu_only=True,
 )
 def i0(xp: Backend, self: Array) -> Array:
     """Return the modified Bessel function of the first kind and order zero."""
@@ -103,14 +101,13 @@ def i0(xp: Backend, self: Array) -> Array:
     jvp=ELEMENTWISE,
     promote=TO_FLOAT,
     accepts="f",
-    cpu_only=True,
     public=False,
     domain=(0.5, 3),
     samples=[sample((2, 3), n=0), sample((2, 3), n=2)],
 )
 def digamma_derivative(xp: Backend, self: Array, n: int) -> Array:
     """Return the `n`th derivative of the digamma function."""
-    return special.polygamma(n, self).astype(self.dtype)
+    return library_for(self).polygamma(xp.asarray(n), xp.asarray(self)).astype(self.dtype)
 
 
 def _gamma_density(ops: Ops, a: Array, x: Array) -> Array:

@@ -27,7 +27,6 @@ def _i1_over_x(ops: Any, x: Any, i1: Any) -> Any:
     promote=TO_FLOAT,
     accepts="f",
     domain=(0.2, 2),
-    cpu_only=True,
     public=False,
 )
 def entr(xp: Backend, self: Array) -> Array:
@@ -41,7 +40,6 @@ def entr(xp: Backend, self: Array) -> Array:
     jvp=ELEMENTWISE,
     promote=TO_FLOAT,
     accepts="f",
-    cpu_only=True,
     public=False,
 )
 def erfcx(xp: Backend, self: Array) -> Array:
@@ -55,7 +53,6 @@ def erfcx(xp: Backend, self: Array) -> Array:
     jvp=ELEMENTWISE,
     promote=TO_FLOAT,
     accepts="f",
-    cpu_only=True,
     public=False,
 )
 def i0e(xp: Backend, self: Array) -> Array:
@@ -69,7 +66,6 @@ def i0e(xp: Backend, self: Array) -> Array:
     jvp=ELEMENTWISE,
     promote=TO_FLOAT,
     accepts="f",
-    cpu_only=True,
     public=False,
 )
 def i1(xp: Backend, self: Array) -> Array:
@@ -85,7 +81,6 @@ def i1(xp: Backend, self: Array) -> Array:
     jvp=ELEMENTWISE,
     promote=TO_FLOAT,
     accepts="f",
-    cpu_only=True,
     public=False,
 )
 def i1e(xp: Backend, self: Array) -> Array:
@@ -101,7 +96,6 @@ def i1e(xp: Backend, self: Array) -> Array:
     jvp=ELEMENTWISE,
     promote=TO_FLOAT,
     accepts="f",
-    cpu_only=True,
     public=False,
 )
 def log_ndtr(xp: Backend, self: Array) -> Array:
@@ -116,7 +110,6 @@ def log_ndtr(xp: Backend, self: Array) -> Array:
     promote=TO_FLOAT,
     accepts="f",
     domain=(0.1, 0.9),
-    cpu_only=True,
     public=False,
 )
 def ndtri(xp: Backend, self: Array) -> Array:

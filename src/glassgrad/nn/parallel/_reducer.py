@@ -10,6 +10,7 @@ import numpy as np
 
 from glassgrad import _ops as gg
 from glassgrad._core.devices import moved
+from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
 from glassgrad._engine import queue_callback
 from glassgrad.distributed._groups import ProcessGroup
@@ -134,7 +135,8 @@ class Reducer:
             for bucket, work in zip(self._buckets, self._sent):
                 work.wait()
                 bucket.deliver()
-            self._armed = False
+            # The backward around a nested one has more gradients to come.
+            self._armed = local.state.backward_pass.depth > 0
         self._settle()
 
     def _settle(self) -> None:

@@ -53,7 +53,9 @@ def _scale(grads: list[Tensor], max_norm: float, total_norm: Tensor) -> None:
     with gg.no_grad():
         factor = float(max_norm) / (total_norm + 1e-6)
         # Written so that a NaN norm spreads to the gradients, as it does in PyTorch.
-        if not factor >= 1:
+        if factor.is_cuda:
+            factor = factor.clamp(max=1)  # asking whether it matters would wait for the GPU
+        if factor.is_cuda or not factor >= 1:
             for grad in grads:
                 grad.mul_(factor)
 
