@@ -63,8 +63,8 @@ def _statement(box: Box) -> str:
 def dot(diagram: Diagram) -> str:
     lines = [
         "digraph autograd {",
-        'graph [fontname="Helvetica" bgcolor="white" nodesep=0.3 ranksep=0.32 pad=0.25 tooltip=" "];',
-        'node [shape=box style="rounded,filled" fontname="Helvetica" fontsize=11 margin="0.14,0.04"];',
+        'graph [fontname="DejaVu Sans,Verdana,sans-serif" bgcolor="white" nodesep=0.3 ranksep=0.32 pad=0.25 tooltip=" "];',
+        'node [shape=box style="rounded,filled" fontname="DejaVu Sans,Verdana,sans-serif" fontsize=11 margin="0.14,0.04"];',
         'edge [color="#94a3b8" arrowsize=0.65 tooltip=" "];',
     ]
     groups: dict[str, list[Box]] = {}
