@@ -94,9 +94,7 @@ class OpWriter:
         self.saved = [name for name in (*tensors, *op.outputs, *op.aux) if name in asked]
         plain = [p.name for p in op.parameters if not p.is_tensor]
         self.shapes = [f"{name}_shape" for name in tensors if f"{name}_shape" in asked - {*plain}]
-        self.arguments = (
-            plain if op.view else [name for name in plain if name in asked] + self.shapes
-        )
+        self.arguments = plain if op.view else plain + self.shapes
         self.gradients = [name for name in op.outputs if f"grad_{name}" in asked]
         given = {*self.saved, *self.arguments, *self.shapes, "grad", "ops", "gg", "xp", "wanted"}
         self.reads_strides = bool(op.view) and "self_strides" in asked

@@ -32,6 +32,8 @@ _LAZY = {
     "autocast": "compat.amp",
     "compile": "compat.compiler",
     "get_float32_matmul_precision": "compat.settings",
+    "is_anomaly_check_nan_enabled": "autograd.anomaly_mode",
+    "is_anomaly_enabled": "autograd.anomaly_mode",
     "is_autocast_enabled": "compat.amp",
     "is_deterministic_algorithms_warn_only_enabled": "compat.settings",
     "load": "serialization",
@@ -61,6 +63,10 @@ if _typing.TYPE_CHECKING:
     from glassgrad import special as special
     from glassgrad import testing as testing
     from glassgrad import utils as utils
+    from glassgrad.autograd.anomaly_mode import (
+        is_anomaly_check_nan_enabled as is_anomaly_check_nan_enabled,
+    )
+    from glassgrad.autograd.anomaly_mode import is_anomaly_enabled as is_anomaly_enabled
     from glassgrad.compat import accelerator as accelerator
     from glassgrad.compat import amp as amp
     from glassgrad.compat import backends as backends

@@ -17,6 +17,7 @@ RELOCATED = {
     "amp": "compat.amp",
     "amp.autocast_mode": "compat.amp",
     "amp.grad_scaler": "compat.amp",
+    "autograd.profiler": "compat.profiler",
     "backends": "compat.backends",
     "compiler": "compat.compiler",
     "cpu": "compat.cpu",

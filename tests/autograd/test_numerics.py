@@ -2,6 +2,7 @@
 
 import gc
 
+import pytest
 from support.checks import (
     F64,
     NAN,
@@ -9,10 +10,10 @@ from support.checks import (
     const,
     leaf,
 )
+from support.library import torch
 
-import glassgrad as torch
 
-
+@pytest.mark.filterwarnings("ignore:A NaN reached")
 def test_where_over_sqrt_keeps_nan_and_the_guarded_form_works():
     """Get PyTorch's NaN from an unselected sqrt branch, and a clean gradient once it is guarded."""
     x = leaf([-9.0, 0.0, 4.0])

@@ -2,8 +2,7 @@
 
 import pytest
 from support.checks import F64, close, const, leaf
-
-import glassgrad as torch
+from support.library import torch
 
 
 def passing_through(x):

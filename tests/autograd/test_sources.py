@@ -4,8 +4,7 @@ import inspect
 
 import pytest
 from support.checks import F64, close, const, leaf
-
-import glassgrad as torch
+from support.library import torch
 
 
 def addcmul_gradients():

@@ -13,8 +13,7 @@ from support.checks import (
     next_line,
     warned,
 )
-
-import glassgrad as torch
+from support.library import torch
 
 
 def descend(column_of):

@@ -2,8 +2,7 @@
 
 import pytest
 from support.checks import backward_is_stale, backward_warns, close, const, leaf, next_line, warned
-
-import glassgrad as torch
+from support.library import torch
 
 
 @pytest.mark.beyond

@@ -4,8 +4,7 @@ import tracemalloc
 
 import pytest
 from support.checks import F64, backward_blames, close, const, leaf, next_line
-
-import glassgrad as torch
+from support.library import torch
 
 
 def fill_in_place(weights):

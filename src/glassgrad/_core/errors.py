@@ -77,3 +77,8 @@ def mixed_devices(first: object, second: object) -> RuntimeError:
         "Expected all tensors to be on the same device, but found at least two devices, "
         f"{first} and {second}!"
     )
+
+
+def reworded_index_error(error: IndexError) -> IndexError:
+    """NumPy's complaint about an index, in the words that PyTorch's users search for."""
+    return IndexError(str(error).replace("axis", "dimension").replace("arrays", "tensors"))

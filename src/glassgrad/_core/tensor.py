@@ -61,7 +61,8 @@ class Tensor(TensorMethods):
     _from_array: ClassVar[Any]
 
     def __new__(cls: type[T], *args: Any, **kwargs: Any) -> T:
-        return cls._make_subclass(cls, Tensor._from_legacy_arguments(*args, **kwargs))
+        tensor: T = Tensor._from_legacy_arguments(*args, **kwargs)
+        return tensor if cls is Tensor else cls._make_subclass(cls, tensor)
 
     @staticmethod
     def _make_subclass(cls: type[T], data: Tensor, require_grad: bool = False) -> T:

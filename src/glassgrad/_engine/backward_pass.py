@@ -162,7 +162,7 @@ class BackwardPass:
 
     def is_transparent(self, view: Node) -> bool:
         """Whether nobody is waiting to see the whole gradient of this view."""
-        return view._hooks is None and view not in self.targets
+        return (view._owner or view)._hooks is view._hooks is None and view not in self.targets
 
     def enqueue(self, node: Node) -> None:
         heappush(self.heap, (node._rank, node))
@@ -187,9 +187,11 @@ class BackwardPass:
             return
         edges = node._edges if self.wanted is None else self.wanted.get(node)
         if edges is None:
-            return
-        if type(node) is Output:
-            owner = node._owner
+            if self.capture or hooks is None or not (hooks.before or hooks.after):
+                return
+            edges = [None] * len(node._edges)  # an input of `backward`, run for its hooks' sake
+        owner = node._owner
+        if owner is not None and (type(node) is Output or owner._hooks is not None):
             if owner not in self.grads:
                 self.grads[owner] = [None] * len(owner._outputs or ())
                 self.enqueue(owner)
@@ -263,7 +265,7 @@ class BackwardPass:
             )
             accumulate(node, leaf, box, in_place, self.site)
             for hook in tuple(hooks.accumulated.values()) if hooks is not None else ():
-                if hook(leaf) is not None:
+                if (result := hook(leaf)) is not None and result is not leaf:
                     raise RuntimeError("Tensor post accumulate grad hooks should return None.")
         if hooks is not None:
             run_node_hooks(hooks.after.values(), (), lent)

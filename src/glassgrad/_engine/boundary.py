@@ -122,8 +122,7 @@ def _check_replacement(hook: Any, old: Tensor | None, new: Any) -> None:
     if not isinstance(new, Tensor):
         raise TypeError(f"expected Variable, but hook returned '{type(new).__name__}'")
     for aspect, before, after in (
-        ("type", old.dtype, new.dtype),
-        ("type", old.device, new.device),
+        ("type", old.type(), new.type()),
         ("size", old.shape, new.shape),
     ):
         if before != after:

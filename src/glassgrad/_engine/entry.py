@@ -12,6 +12,7 @@ from glassgrad._core.clock import History
 from glassgrad._core.devices import backend_of
 from glassgrad._core.dtypes import dtype_of
 from glassgrad._core.errors import warn_at_user
+from glassgrad._core.modes import is_strict
 from glassgrad._core.size import Size
 from glassgrad._core.state import State, local
 from glassgrad._core.tensor import Tensor, edge_of, wrap
@@ -82,7 +83,7 @@ def _seeds(
     outputs: Sequence[Any], roots: Sequence[Node], given: Gradients, batched: bool
 ) -> list[Tensor]:
     grads = (None,) * len(roots) if given is None else _as_tuple(given)
-    if len(grads) != len(roots):
+    if len(grads) < len(roots) or any(extra is not None for extra in grads[len(roots) :]):
         raise RuntimeError(f"got {len(roots)} tensors and {len(grads)} gradients")
     seeds = []
     for i, (output, root, grad) in enumerate(zip(outputs, roots, grads)):
@@ -167,6 +168,11 @@ def backward(
             if isinstance(place, Tensor):
                 place.retain_grad()
         targets = _targets(places)
+    if create_graph and is_strict():
+        warn_at_user(
+            "Using backward() with create_graph=True will create a reference cycle in PyTorch. "
+            "Prefer autograd.grad there."
+        )
     roots = _roots(outputs)
     seeds = _seeds(outputs, roots, grad_tensors, batched=False)
     retain = create_graph if retain_graph is None else retain_graph

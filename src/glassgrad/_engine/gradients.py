@@ -35,7 +35,7 @@ def each(function: Callable[[Any], Any], value: Any) -> Any:
 
 def cast(value: Any, dtype: Any) -> Any:
     array = raw(value)
-    if array.dtype == dtype:
+    if dtype is None or array.dtype == dtype:
         return value
     if array.dtype.kind == "c" and dtype.kind != "c":
         value = value.real

@@ -89,10 +89,7 @@ def _judge(box: Box, leaf: Array) -> tuple[str, Any]:
 def _first_gradient(box: Box, leaf: Array) -> tuple[Tensor, str, Any]:
     if isinstance(box[0], Tensor):
         if box[0].requires_grad or has_tangent(box[0]):
-            grad, strides = box.pop(), _strides_for(leaf)
-            if layout.element_strides(grad._array) == strides:
-                return grad.clone(), HAS_HISTORY, None
-            return as_buffer(grad, leaf.shape, strides).value, HAS_HISTORY, None
+            return as_buffer(box.pop(), leaf.shape, _strides_for(leaf)).value, HAS_HISTORY, None
         box[0] = box[0]._array
     if type(box[0]) is not type(leaf):
         xp = backend_of(leaf)

@@ -78,6 +78,7 @@ class Node:
             setattr(cls, f"_saved_{name}", property(functools.partial(read_saved, index=index)))
             setattr(cls, f"_raw_saved_{name}", property(functools.partial(_raw, index=index)))
         for index, name in enumerate(cls.__dict__.get("_argument_names", ())):
+            name = name.replace("_shape", "_sym_sizes") if name.startswith("self_") else name
             setattr(cls, f"_saved_{name}", property(functools.partial(_argument, index=index)))
 
     def _backward(self, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
@@ -197,13 +198,13 @@ class AccumulateGrad(Node):
         self._rank = next_leaf_rank()
         self._site = user_site()
         self._plain = False
+        self._shape, self._dtype = leaf._array.shape, leaf._array.dtype
         self._follow(leaf)
 
     def _follow(self, leaf: Tensor) -> None:
         # The leaf holds this node, so holding the leaf would be a cycle.
         self._leaf = weakref.ref(leaf)
         self._array, self._storage = leaf._array, leaf._storage
-        self._shape, self._dtype = leaf._array.shape, leaf._array.dtype
 
     @property
     def variable(self) -> Tensor:

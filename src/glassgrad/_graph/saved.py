@@ -145,6 +145,8 @@ def _tensor_of(node: Any, index: int, saved: Any, position: int) -> Any:
 
 def read_saved(node: Any, index: int) -> Any:
     """What `node._saved_NAME` returns."""
+    if isinstance(node._saved[index], NUMBER_TYPES):
+        return wrap(np.array(node._saved[index]))
     value = unpack_tensor(node, index)
     return tuple(value) if type(value) is list else value
 
@@ -286,6 +288,7 @@ class SavedTensor:
         elif saved is None:
             problem = "with value None is forbidden"
         else:
-            pack(self._node, self._index, self._position, (pack_hook, unpack_hook))
+            hooks = (lambda tensor: pack_hook(tensor.detach())), unpack_hook
+            pack(self._node, self._index, self._position, hooks)
             return
         raise RuntimeError(f"Calling register_hooks on a saved tensor {problem}.")

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from glassgrad._core.grad_mode import Mode
 from glassgrad._core.layout import is_dense
@@ -11,7 +12,7 @@ from glassgrad._core.modes import is_strict
 from glassgrad._core.tensor import Tensor, edge_of
 from glassgrad._core.types import Shape
 from glassgrad._graph.node import AccumulateGrad, Edges, Node, Unpack, set_edge
-from glassgrad._graph.regions import Region, Steps, replay
+from glassgrad._graph.regions import Region, Steps, add_region, replay
 
 # How a view op's gradient works.
 SELECTS = "selects"  # it picks some elements, so its gradient is a region
@@ -26,11 +27,14 @@ IN_INFERENCE = "inference"
 AS_PIECE = "piece"  # by `split`, `chunk` or `unbind`
 IN_FUNCTION = "function"
 
+# No base has this edge, so a view that has seen it is looked at again when it is next used.
+_NEVER = object()
+
 
 class View:
     """How a view tensor derives from its base."""
 
-    __slots__ = ("base", "base_edge", "origin", "steps")
+    __slots__ = ("base", "base_edge", "origin", "steps", "version")
 
     base: Tensor
     steps: Steps
@@ -45,16 +49,30 @@ class View:
         offset = view.storage_offset() - base.storage_offset()
         return ((base._extra.window, (view._array.shape, view.stride(), offset)),)
 
+    version: int  # of the storage when a view with an origin was made
+
+    def restrict(self, origin: str) -> None:
+        self.origin, self.version = origin, self.base._storage.version
+        if is_strict() or origin in (IN_NO_GRAD, IN_INFERENCE):
+            self.base_edge = _NEVER
+
     def rebase(self, view: Tensor) -> None:
         """Give `view` the history that its base has now, after a write."""
-        base = self.base
-        written = base._edge is not None and type(base._edge) is not AccumulateGrad
-        if written and (self.origin == IN_FUNCTION or (self.origin and is_strict())):
-            raise RuntimeError(self.refusal(view, direct=False))
-        if self.origin in (None, AS_PIECE):
+        base, origin = self.base, self.origin
+        if origin is not None and base._edge is not None:
+            written = self.version != base._storage.version
+            bypassed = origin == IN_FUNCTION and type(base._edge) is not AccumulateGrad
+            if written and (is_strict() or bypassed):
+                raise RuntimeError(self.refusal(view, direct=False))
+            if origin in (IN_NO_GRAD, IN_INFERENCE) and view._edge is None:
+                # As in PyTorch, it requires grad because its base does, but the gradient is lost.
+                view._edge = AccumulateGrad(Tensor._make_subclass(Tensor, view))
+            if is_strict():
+                return
+        if origin in (None, AS_PIECE):
             with Mode(recording=True, inference=False, interceptors=(), recorders=()):
-                edge = edge_of(replay(base, self.steps_to(view)))
-            if edge is not None and written:
+                edge = edge_of(replay(base, self.steps))
+            if edge is not None and type(base._edge) is not AccumulateGrad:
                 edge = AsStridedBackward0.over(edge, view)
             set_edge(view, edge)
         self.base_edge = base._edge
@@ -62,30 +80,29 @@ class View:
     def refusal(self, view: Tensor, direct: bool) -> str:
         """Why this view, or its base, cannot take a write in grad mode."""
         change = "is being" if direct else "its base or another view of its base has been"
+        edge, subject = view._edge, None
+        if edge is not None and type(edge) is not AccumulateGrad:
+            name = re.sub(r"Backward\d*$", "", type(edge._owner or edge).__name__)
+            subject = f"Output {edge._output_nr} of {name} is a view"
         if self.origin in (IN_NO_GRAD, IN_INFERENCE):
-            where = "no_grad mode" if self.origin == IN_NO_GRAD else "inference mode"
+            subject = "A view" if subject is None else f"{subject} of a view which"
             mode = "with grad mode enabled" if self.origin == IN_NO_GRAD else "in normal mode"
             return (
-                f"A view was created in {where} and {change} modified inplace {mode}. It is "
-                "unclear whether the write should be tracked: make the view and the write both "
-                "inside the block, or both outside it."
+                f"{subject} was created in {self.origin} mode and {change} modified inplace "
+                f"{mode}. It is unclear whether the write should be tracked: make the view and "
+                "the write both inside the block, or both outside it."
             )
-        edge = view._edge
-        subject = "A view was created and"
-        if edge is not None:
-            name = type(edge._owner or edge).__name__
-            subject = f"Output {edge._output_nr} of {name} is a view and"
-        if self.origin == AS_PIECE:
+        if self.origin == AS_PIECE or (edge is not None and edge._owner is not None):
             reason = (
-                "This view is the output of a function that returns multiple views. Strict mode "
-                "refuses that, as PyTorch does: use an out-of-place op, or a slice."
+                "This view is the output of a function that returns multiple views. "
+                "Use an out-of-place op, or write to a slice of the base."
             )
         else:
             reason = (
                 "This view was created inside a custom Function (or because an input was "
                 "returned as-is), and the write would bypass its backward. Clone the output."
             )
-        return f"{subject} {change} modified inplace. {reason}"
+        return f"{subject or 'This is a view'} and {change} modified inplace. {reason}"
 
 
 class ViewNode(Node):
@@ -99,6 +116,10 @@ class ViewNode(Node):
     _input_shape: Shape
     _input_strides: Shape
     _strides: Shape
+
+    @property
+    def _saved_self_sym_sizes(self) -> Shape:
+        return self._input_shape
 
     def _passes(self, region: Region) -> bool:
         if region.strides != self._strides and any(op.needs_strides for op, _ in region.steps):
@@ -116,7 +137,7 @@ class Relay(ViewNode):
     """Hands its gradient on unchanged. It is there to give the graph PyTorch's node names."""
 
     @classmethod
-    def over(cls, edge: Node, tensor: Tensor) -> Relay:
+    def over(cls, edge: Node, tensor: Tensor) -> Self:
         node = cls()
         node._link((edge,), tensor._array)
         node._steps = ()
@@ -139,13 +160,28 @@ class UnsafeViewBackward0(Node):
         return (ops.reshape(grad, self._edges[0]._shape),)
 
 
-class SplitBackward0(Relay):
+class Hub(Relay):
+    """The one node that users see for several slices. Only its own hooks make it run."""
+
+    _pieces: list[Steps]
+
+    def _backward(self, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if type(grad) is not list:
+            return (grad,)
+        whole = None
+        for steps, part in zip(self._pieces, grad):
+            if part is not None:
+                whole = add_region(whole, Region(part, steps, self._strides), self._shape)
+        return (whole,)
+
+
+class SplitBackward0(Hub):
     """Collects the gradients of the pieces of `split` or `chunk`."""
 
 
-class SplitWithSizesBackward0(Relay):
+class SplitWithSizesBackward0(Hub):
     """Collects the gradients of the pieces of `split_with_sizes`."""
 
 
-class UnbindBackward0(Relay):
+class UnbindBackward0(Hub):
     """Collects the gradients of the slices of `unbind`."""

@@ -21,7 +21,7 @@ from glassgrad._kernels import scatter
 
 def check_writable(tensor: Tensor, state: State, value_needs_grad: bool = False) -> None:
     """Raise where PyTorch refuses a write for a good reason."""
-    if tensor._storage.inference and not state.inference:
+    if tensor._storage.inference and not state.inference and not (state.recording and tensor._edge):
         raise RuntimeError(
             "Inplace update to inference tensor outside InferenceMode is not allowed. "
             "Make a normal tensor with clone() first."

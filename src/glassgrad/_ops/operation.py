@@ -42,6 +42,7 @@ class Op:
     jvp: str | None = None
     promote: str = COMMON
     accepts: str = "biufc"
+    check: Callable[[list[Any]], None] | None = None
     widen: bool = True
     elementwise: bool = False
     compiled: bool = False

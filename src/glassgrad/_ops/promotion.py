@@ -168,6 +168,8 @@ def plan_for(op: Op, operands: list[Any], xp: Backend) -> Plan:
     ranked = [ranked_dtype(value) for value in operands]
     if not ranked:
         return Plan(xp, None)
+    if op.check is not None:
+        op.check([dtype for dtype, _ in ranked])
     if op.promote == UNCHANGED:
         for dtype, _ in ranked:
             _check_accepted(op, dtype)

@@ -13,7 +13,7 @@ import numpy as np
 from glassgrad._core.clock import next_rank
 from glassgrad._core.devices import backend_of
 from glassgrad._core.dtypes import F32, F64, dtype_of
-from glassgrad._core.errors import broadcast_error
+from glassgrad._core.errors import broadcast_error, reworded_index_error
 from glassgrad._core.layout import element_strides, is_dense
 from glassgrad._core.sites import IN_LIBRARY
 from glassgrad._core.state import State
@@ -58,6 +58,8 @@ def compute(op: Op, args: tuple[Any, ...], state: State) -> tuple[Plan | None, A
             result = state.run(op.body, xp, *arrays)
         except np.exceptions.AxisError as error:
             raise IndexError(f"Dimension out of range in {op.name}: {error}") from None
+        except IndexError as error:
+            raise reworded_index_error(error) from None
         except ValueError as error:
             if op.elementwise:
                 _check_broadcast(op, arrays)
@@ -242,6 +244,9 @@ def make_view(op: Op, source: Tensor, args: tuple[Any, ...], state: State) -> Te
     tensor._array = array
     tensor._storage = source._storage
     tensor._edge = tensor._grad = tensor._extra = None
+    if source._storage.inference:
+        tensor._view = None
+        return tensor
     steps = ((op, args),)
     view = tensor._view = View()
     parent = source._view
@@ -250,14 +255,14 @@ def make_view(op: Op, source: Tensor, args: tuple[Any, ...], state: State) -> Te
         view.base, view.steps, view.origin = source, steps, None
     else:
         edge = edge_of(source) if state.recording else None
-        view.base, view.steps, view.origin = parent.base, parent.steps + steps, parent.origin
+        view.base, view.steps, view.origin = parent.base, parent.steps + steps, None
         view.base_edge = parent.base._edge
+        if parent.origin is not None:
+            view.restrict(parent.origin)
         if len(view.steps) > _MOST_STEPS:
             _shorten(view, array)
     if not state.recording:
-        view.origin = IN_INFERENCE if state.inference else IN_NO_GRAD
-        if source._storage.inference:
-            tensor._view = None
+        view.restrict(IN_INFERENCE if state.inference else IN_NO_GRAD)
     elif edge is not None:
         node = tensor._edge = op.node()
         node._link((edge,), array)

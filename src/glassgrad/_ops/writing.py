@@ -12,7 +12,7 @@ import numpy as np
 
 from glassgrad._core import dtypes
 from glassgrad._core.devices import backend_of, moved
-from glassgrad._core.errors import warn_at_user
+from glassgrad._core.errors import reworded_index_error, warn_at_user
 from glassgrad._core.layout import is_dense, same_elements
 from glassgrad._core.modes import is_strict
 from glassgrad._core.sites import user_site
@@ -68,8 +68,11 @@ def assign(
     index: Any = ...
     if indices is not None:
         index = full_index([i if i is None else _index_for(array, i) for i in indices])
-    log_write(target._storage, array, index, write_kind(state), user_site())
-    state.run(_store, array, index, source, accumulate)
+    try:
+        log_write(target._storage, array, index, write_kind(state), user_site())
+        state.run(_store, array, index, source, accumulate)
+    except IndexError as error:
+        raise reworded_index_error(error) from None
     if state.recording:
         record_write(target, value_edge, node_class, steps, indices, accumulate)
 
@@ -99,6 +102,8 @@ def record_write(
         node._saved = ([save(index) for index in indices],)
         node._accumulate = accumulate
     set_edge(base, node)
+    if view is not None and target.retains_grad:
+        view.rebase(target)
     announce(node)
 
 
@@ -158,7 +163,12 @@ def _store(array: Array, index: Any, source: Any, accumulate: bool) -> None:
         else:
             array[index] = source
     except (ValueError, TypeError) as error:
-        raise RuntimeError(f"shape mismatch or unwritable target: {error}") from None
+        if index is ... or not getattr(array.flags, "writeable", True):
+            raise RuntimeError(f"cannot write to this tensor: {error}") from None
+        raise RuntimeError(
+            f"shape mismatch: value tensor of shape {list(source.shape)} cannot be broadcast to "
+            f"indexing result of shape {list(array[index].shape)}"
+        ) from None
 
 
 def _refuse_partial_overlap(target: Array, source: Array, indexed: bool) -> None:
@@ -235,7 +245,17 @@ def update(
         for other in map(raw, args):
             if type(other) is np.ndarray and np.may_share_memory(other, target._array):
                 _refuse_partial_overlap(target._array, other, indexed=False)
-    result = function(snapshot(target) if tracked and reads_old_values else target, *args, **kwargs)
+    operand, view = target, target._view
+    if (
+        tracked
+        and view is not None
+        and target._edge is not None
+        and target._edge._hooks is not None
+    ):
+        operand = replay(view.base, view.steps)  # as in PyTorch, the write bypasses a view's hooks
+    result = function(
+        snapshot(operand) if tracked and reads_old_values else operand, *args, **kwargs
+    )
     if result._array.shape != target._array.shape:
         raise RuntimeError(
             f"output with shape {list(target.shape)} doesn't match the broadcast shape "

@@ -7,6 +7,8 @@ from typing import Any, ClassVar
 
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.modes import is_strict
+from glassgrad._core.sites import user_site
+from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, edge_of, wrap
 from glassgrad._graph.node import Edges, Node, Unpack
 from glassgrad._graph.saved import Freed, SavedTensor, save, unpack_tensor
@@ -46,7 +48,13 @@ class FunctionCtx:
 
     def set_materialize_grads(self, value: bool) -> None:
         """Choose whether `backward` gets zeros, or None, for an output that had no gradient."""
+        if not isinstance(value, bool):
+            raise TypeError(f"set_materialize_grads expected a bool, but got {value!r}")
         self.materialize_grads = value
+
+    def mark_shared_storage(self, *pairs: Any) -> None:
+        """Deprecated: shared storage is tracked without it."""
+        warn_at_user("`mark_shared_storage` is deprecated, and no longer needed.", FutureWarning)
 
 
 class _Remainder:
@@ -107,7 +115,21 @@ class BackwardCFunction(FunctionCtx, Node):
         """What `save_for_backward` was given."""
         if self._in_jvp:
             return self.saved_for_forward
-        return tuple([unpack_tensor(self, index) for index in range(len(self._saved_origins))])
+        clears = self._forward_cls.clear_saved_tensors_on_access
+        if clears and type(self._saved) is Freed:
+            raise RuntimeError(
+                "saved_tensors can only be accessed once when clear_saved_tensors_on_access=True"
+            )
+        tensors = tuple([unpack_tensor(self, index) for index in range(len(self._saved_origins))])
+        if clears:
+            self._saved = Freed(user_site())
+        return tensors
+
+    def maybe_clear_saved_tensors(self) -> None:
+        """Let go of the saved tensors now, unless this backward retains the graph."""
+        running = local.state.backward_pass
+        if running is not None and running.freed is not None:
+            self._saved = running.freed
 
     @property
     def saved_variables(self) -> tuple[Any, ...]:
@@ -159,7 +181,7 @@ class BackwardCFunction(FunctionCtx, Node):
                     f"{position}, but the corresponding forward input was not a Variable"
                 )
             if result is not None and not isinstance(result, Tensor):
-                raise TypeError(f"expected Variable or None (got {type(result).__name__})")
+                raise RuntimeError(f"expected Variable or None (got {type(result).__name__})")
             if is_tensor:
                 grads.append(result)
         for index, (grad, edge) in enumerate(zip(grads, self._edges)):

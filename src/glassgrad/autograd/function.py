@@ -31,6 +31,7 @@ class Function:
     """Subclass it with static `forward` and `backward` methods, and call `apply`."""
 
     generate_vmap_rule = False
+    clear_saved_tensors_on_access = False
     _backward_cls: ClassVar[type[BackwardCFunction]]
     # Following the values in `forward` costs time, so it stops once it has found nothing.
     _may_keep_intermediates: ClassVar[bool]
@@ -43,7 +44,7 @@ class Function:
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         warn_at_user(
-            f"{type(self)} should not be instantiated. Its methods are static: call apply on the class.",
+            f"{type(self)} should not be instantiated. Methods on autograd functions are all static: call apply on the class.",
             DeprecationWarning,
         )
 
@@ -242,7 +243,8 @@ def _with_history(output: Tensor, edge: Any, inputs: list[Tensor], outputs: list
     if view is not None:
         others = [t for t in (*inputs, *outputs) if isinstance(t, Tensor) and t is not output]
         if is_strict() or view.base._edge or any(t._storage is output._storage for t in others):
-            view.origin, view.base_edge = IN_FUNCTION, view.base._edge
+            view.base_edge = view.base._edge
+            view.restrict(IN_FUNCTION)
         else:
             output._view = None  # a view of a temporary is as good as a tensor of its own
     output._edge = edge

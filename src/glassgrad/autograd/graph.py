@@ -44,6 +44,8 @@ def get_gradient_edge(tensor: Tensor) -> GradientEdge:
 
 def increment_version(tensor: Tensor | Iterable[Tensor]) -> None:
     """Report a write that glassgrad could not see, such as one through a NumPy array."""
+    if not isinstance(tensor, Iterable):
+        raise RuntimeError(f"increment_version expect a Iterable[Tensor] as input, not {tensor!r}")
     for each in (tensor,) if isinstance(tensor, Tensor) else tensor:
         if not each.is_inference():
             report_write(each)

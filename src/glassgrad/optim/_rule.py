@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from glassgrad import _ops as gg
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Array
+from glassgrad._ops.dispatch import traced
 from glassgrad.optim.optimizer import Optimizer, ParamsT
 
 Group: TypeAlias = dict[str, Any]
@@ -57,7 +59,8 @@ class ElementwiseOptimizer(Optimizer):
                 loss = closure()
         with gg.set_grad_enabled(bool(self.defaults.get("differentiable"))):
             for group in self.param_groups:
-                self._step_group(group)
+                step = functools.partial(self._step_group, group)
+                traced(f"{type(self).__name__}.step", group["params"][:1], step)
         return loss
 
     def _step_group(self, group: Group) -> None:

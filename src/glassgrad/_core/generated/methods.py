@@ -345,6 +345,7 @@ class TensorMethods:
         def get_device(self, *args: Any, **kwargs: Any) -> builtins.int: ...
 
         grad: Tensor | None
+        grad_dtype: Any
 
         @property
         def grad_fn(self) -> Node | None: ...

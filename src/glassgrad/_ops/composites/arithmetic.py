@@ -68,19 +68,10 @@ def add_(self: Tensor, other: Operand, *legacy: Tensor, alpha: Number = 1) -> Te
     return apply_inplace(table.add, self, (other, _factor(alpha, self, other)))
 
 
-def _refuse_bool(*operands: Any) -> None:
-    if any(ranked_dtype(operand)[0] is dtypes.bool_ for operand in operands):
-        raise NotImplementedError(
-            "Subtraction, the `-` operator, with a bool tensor is not supported. To invert a "
-            "mask, use the `~` or `logical_not()` operator instead."
-        )
-
-
 @public(method=True, out=True, aliases=("subtract",))
 def sub(input: Operand, other: Operand, *legacy: Tensor, alpha: Number = 1) -> Tensor:
     """Return input - alpha * other."""
     other, alpha = _scaled(other, legacy, alpha)
-    _refuse_bool(input, other)
     return generated.sub(input, other, _factor(alpha, input, other))
 
 
@@ -88,7 +79,6 @@ def sub(input: Operand, other: Operand, *legacy: Tensor, alpha: Number = 1) -> T
 def sub_(self: Tensor, other: Operand, *legacy: Tensor, alpha: Number = 1) -> Tensor:
     """The in-place form of `sub`."""
     other, alpha = _scaled(other, legacy, alpha)
-    _refuse_bool(self, other)
     return apply_inplace(table.sub, self, (other, _factor(alpha, self, other)))
 
 
@@ -96,7 +86,9 @@ def sub_(self: Tensor, other: Operand, *legacy: Tensor, alpha: Number = 1) -> Te
 def rsub(input: Tensor, other: Operand, *, alpha: Number = 1) -> Tensor:
     """Return other - alpha * input."""
     require_tensors("rsub", input=input)
-    return generated.subtract_from(input, other) if alpha == 1 else sub(other, input, alpha=alpha)
+    if alpha == 1 and not isinstance(other, Tensor):
+        return generated.subtract_from(input, other)
+    return sub(other, input, alpha=alpha)
 
 
 @public(method=True, out=True, aliases=("divide",))

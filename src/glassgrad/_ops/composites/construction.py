@@ -12,6 +12,7 @@ from glassgrad._core import layout as layouts
 from glassgrad._core.devices import DeviceLike, backend_for, backend_of, moved
 from glassgrad._core.dtypes import as_dtype, dtype_of
 from glassgrad._core.errors import warn_at_user
+from glassgrad._core.modes import is_strict
 from glassgrad._core.size import Size
 from glassgrad._core.tensor import Tensor, note_cut, wrap
 from glassgrad._core.types import Array, Backend, Number, Shape
@@ -30,6 +31,11 @@ def finished(
     """The tensor for a new array. `pin_memory` only changes how fast a copy to a GPU is."""
     if layout is not None and layout is not layouts.strided_layout:
         raise NotImplementedError(f"glassgrad has strided tensors only, not {layout}")
+    if requires_grad and array.dtype.kind in "biu":
+        raise RuntimeError(
+            "Only Tensors of floating point and complex dtype can require gradients, but this "
+            f"one is {dtype_of(array.dtype)}"
+        )
     return wrap(array).requires_grad_() if requires_grad else wrap(array)
 
 
@@ -59,6 +65,19 @@ def _plain(data: Any, seen: set[dtypes.dtype]) -> Any:
     return [_plain(part, seen) for part in data]
 
 
+def _raggedness(data: Any) -> str:
+    level, dim = [data], 0
+    while True:
+        lengths = [
+            len(part) if isinstance(part, (list, tuple)) or np.ndim(part) else 0 for part in level
+        ]
+        if odd := [length for length in lengths if length != lengths[0]]:
+            return f"expected sequence of length {lengths[0]} at dim {dim} (got {odd[0]})"
+        if not any(lengths):
+            return f"too many dimensions, or a mix of numbers and sequences at dim {dim}"
+        level, dim = [item for part in level for item in part], dim + 1
+
+
 def _array_from(data: Any, dtype: DtypeLike) -> Array:
     seen: set[dtypes.dtype] = set()
     if isinstance(data, Tensor):
@@ -73,10 +92,8 @@ def _array_from(data: Any, dtype: DtypeLike) -> Array:
         try:
             # Through 64 bits, so that a float that is too large becomes inf, and ints wrap.
             data = np.array(data, np.uint64 if dtype is dtypes.uint64 else None)
-        except ValueError as error:
-            raise ValueError(
-                f"expected sequence of length equal to its neighbours': {error}"
-            ) from None
+        except ValueError:
+            raise ValueError(_raggedness(data)) from None
         if data.dtype == object and as_dtype(dtype).category < 2:
             raise ValueError("Overflow when unpacking long long")
     wanted = dtype_of(data.dtype) if dtype is None else as_dtype(dtype)
@@ -100,6 +117,8 @@ def tensor(
     >>> tensor([[1, 2], [3, 4]]).sum()
     tensor(10)
     """
+    if isinstance(data, Tensor) and is_strict():
+        warn_at_user("To copy construct from a tensor, it is recommended to use detach().clone().")
     array = _array_from(data, dtype)
     return finished(array if device is None else moved(array, backend_for(device)), requires_grad)
 
@@ -144,7 +163,7 @@ def legacy_tensor(
 ) -> Tensor:
     """What `Tensor(...)` makes: sizes give uninitialised memory, and anything else is data."""
     if len(args) == 1 and isinstance(args[0], Tensor):
-        return args[0].detach()
+        return args[0][...]
     dtype = dtype or dtypes.get_default_dtype()
     if len(args) != 1 or isinstance(args[0], (int, np.integer, Size)):
         return empty(*args or (0,), dtype=dtype, device=device)

@@ -8,6 +8,7 @@ import numpy as np
 
 from glassgrad._core import devices, dtypes, layout
 from glassgrad._core.errors import warn_at_user
+from glassgrad._core.modes import is_strict
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, note_cut
 from glassgrad._ops.composites.construction import from_numpy, order_for
@@ -264,6 +265,10 @@ def __array_wrap__(
 def _only_element(tensor: Tensor) -> Any:
     if tensor._array.size != 1:
         raise ValueError("only one element tensors can be converted to Python scalars")
+    if tensor._edge is not None and is_strict() and local.state.recording:
+        warn_at_user(
+            "Converting a tensor with requires_grad=True to a scalar may lead to unexpected behavior."
+        )
     return item(tensor)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from typing import Any
 
+from glassgrad._core import dtypes
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.layout import element_strides, same_elements, strided
 from glassgrad._core.sites import user_site
@@ -43,6 +44,11 @@ def _set_requires_grad(self: Tensor, value: bool) -> None:
     if not self.is_leaf:
         advice = "" if value else " To use a computed tensor without its history, call detach()."
         raise RuntimeError(f"you can only change requires_grad flags of leaf variables.{advice}")
+    if value and self.dtype.category < 2:
+        raise RuntimeError(
+            "only Tensors of floating point and complex dtype can require gradients, but this "
+            f"one is {self.dtype}"
+        )
     requires_grad_(self, value)
 
 
@@ -60,20 +66,18 @@ def requires_grad_(self: Tensor, requires_grad: bool = True) -> Tensor:
             _set_requires_grad(self, False)
     elif not requires_grad:
         self._edge = None
-    elif self._edge is None:
+    elif self._edge is None or self._view is not None:
         if self.dtype.category < 2:
             raise RuntimeError(
-                "Only Tensors of floating point and complex dtype can require gradients, but "
-                f"this one is {self.dtype}"
+                "only Tensors of floating point dtype can require gradients, but this one is "
+                f"{self.dtype}"
             )
         if self._storage.inference and not local.state.inference:
             raise RuntimeError(
                 "Setting requires_grad=True on inference tensor outside InferenceMode is not allowed."
             )
-        extras = self._extras()
-        extras.accumulator = extras.accumulator or AccumulateGrad(self)
         # A view that is a leaf is a base in its own right: its gradient goes nowhere else.
-        self._edge, self._view = extras.accumulator, None
+        self._edge, self._view = _accumulator(self, "set"), None
     return self
 
 
@@ -85,17 +89,48 @@ def _set_grad(self: Tensor, grad: Tensor | None) -> None:
             )
         if grad is self:
             raise RuntimeError("can't assign Variable as its own grad")
-        for aspect, given, own in (
-            ("dtype", grad.dtype, self.dtype),
-            ("device type", grad.device.type, self.device.type),
-            ("size", list(grad.shape), list(self.shape)),
-        ):
-            if given != own:
-                raise RuntimeError(
-                    f"attempting to assign a gradient with {aspect} '{given}' to a tensor with "
-                    f"{aspect} '{own}'. Please ensure that the gradient and the tensor have the same {aspect}"
-                )
+        wanted = self.grad_dtype if self.is_leaf else self.dtype
+        problem = None
+        if wanted is not None and grad.dtype is not wanted:
+            problem = f"with dtype '{grad.dtype.name}' to a tensor with grad_dtype '{wanted.title}'"
+        elif grad.device != self.device:
+            problem = (
+                f"with device type '{grad.device}' to a tensor with device type '{self.device}'"
+            )
+        elif grad._array.shape != self._array.shape:
+            problem = f"of size '{list(grad.shape)}' to a tensor of size '{list(self.shape)}'"
+        if problem is not None:
+            raise RuntimeError(f"attempting to assign a gradient {problem}. They must match.")
     self._grad = grad
+
+
+def _accumulator(tensor: Tensor, action: str) -> AccumulateGrad:
+    if not tensor.is_leaf:
+        raise RuntimeError(f"grad_dtype can only be {action} on leaf tensors.")
+    extras = tensor._extras()
+    accumulator: AccumulateGrad = extras.accumulator or AccumulateGrad(tensor)
+    extras.accumulator = accumulator
+    return accumulator
+
+
+def _set_grad_dtype(self: Tensor, dtype: dtypes.dtype | None) -> None:
+    if dtype is not None and not isinstance(dtype, dtypes.dtype):
+        raise RuntimeError(
+            f"grad_dtype must be a torch.dtype or None, but got {type(dtype).__name__}"
+        )
+    if dtype is not None and self._grad is not None and self._grad.dtype is not dtype:
+        raise RuntimeError(
+            f"Cannot set grad_dtype to '{dtype.title}' because there is already a gradient with "
+            f"dtype '{self._grad.dtype.title}'. Clear it first."
+        )
+    _accumulator(self, "set")._dtype = dtype and dtype.numpy
+
+
+@method(getter=True, setter=_set_grad_dtype)
+def grad_dtype(self: Tensor) -> dtypes.dtype | None:
+    """The dtype that this leaf's gradient is cast to; None keeps whichever arrives."""
+    chosen = _accumulator(self, "accessed")._dtype
+    return None if chosen is None else dtypes.dtype_of(chosen)
 
 
 def _delete_grad(self: Tensor) -> None:
@@ -170,7 +205,11 @@ def _set_data(self: Tensor, new: Tensor) -> None:
     replace_memory(self, new._array, storage)
 
 
-@method(getter=True, setter=_set_data)
+def _delete_data(self: Tensor) -> None:
+    raise RuntimeError("Deleting tensor data is not allowed. Delete tensor instead!")
+
+
+@method(getter=True, setter=_set_data, deleter=_delete_data)
 def data(self: Tensor) -> Tensor:
     """The same memory, with no history and a version counter of its own."""
     note_cut(self, ".data")

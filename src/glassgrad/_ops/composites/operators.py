@@ -8,7 +8,7 @@ import numpy as np
 
 from glassgrad._core.tensor import Tensor
 from glassgrad._graph.saved import NUMBER_TYPES
-from glassgrad._ops.composites.arithmetic import Operand, power, result_type
+from glassgrad._ops.composites.arithmetic import Operand, power, result_type, rsub
 from glassgrad._ops.composites.products import matmul
 from glassgrad._ops.declare import method
 from glassgrad._ops.generated import arithmetic
@@ -52,7 +52,7 @@ def __sub__(self: Tensor, other: Operand) -> Tensor:
 
 @method
 def __rsub__(self: Tensor, other: Operand) -> Tensor:
-    return arithmetic.subtract_from(self, other) if isinstance(other, OPERANDS) else NotImplemented
+    return rsub(self, other) if isinstance(other, OPERANDS) else NotImplemented
 
 
 @method

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import itertools
 import operator
+import weakref
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from glassgrad._core.layout import as_shape, wrap_dim
 from glassgrad._core.tensor import Tensor
 from glassgrad._graph.views import (
     AS_PIECE,
-    Relay,
+    Hub,
     SplitBackward0,
     SplitWithSizesBackward0,
     UnbindBackward0,
@@ -19,22 +21,25 @@ from glassgrad._ops.declare import method, public
 from glassgrad._ops.generated.views import select, sliced
 
 
-def _as_pieces(whole: Tensor, pieces: list[Tensor], node_class: type[Relay]) -> tuple[Tensor, ...]:
+def _as_pieces(whole: Tensor, pieces: list[Tensor], node_class: type[Hub]) -> tuple[Tensor, ...]:
     """Route the slices' gradients through one node, which users see as the `grad_fn` of each."""
-    hub = None
+    hub: Any = None
     for position, piece in enumerate(pieces):
         if piece._view is not None and piece._view.origin is None:
-            piece._view.origin = AS_PIECE
+            piece._view.restrict(AS_PIECE)
         if (node := piece._edge) is not None:
             if hub is None:
                 hub = node_class.over(node._edges[0], whole)
                 hub._rank = node._rank + 0.4  # older than every slice
+                hub._pieces, hub._outputs = [], []
+            hub._pieces.append(node._steps)
+            hub._outputs.append((weakref.ref(node), node._shape, node._dtype))
             node._edges, node._owner, node._output_nr = (hub,), hub, position
     return tuple(pieces)
 
 
 def _cut(
-    tensor: Tensor, sizes: Sequence[int], dim: int, node_class: type[Relay]
+    tensor: Tensor, sizes: Sequence[int], dim: int, node_class: type[Hub]
 ) -> tuple[Tensor, ...]:
     bounds = itertools.pairwise(itertools.accumulate(sizes, initial=0))
     return _as_pieces(tensor, [sliced(tensor, dim, *pair, 1) for pair in bounds], node_class)

@@ -57,6 +57,7 @@ def _blank(
 
 
 def _finished(name: str, result: Tensor, out: Tensor | None, requires_grad: bool) -> Tensor:
+    result._storage.version = 0  # filling it was part of making it
     if out is not None:
         result = store_out(name, out, result)
     return result.requires_grad_() if requires_grad else result
@@ -133,7 +134,9 @@ def rand_like(
     **options: Any,
 ) -> Tensor:
     """`rand` in the shape of `input`. The other options are those of `empty_like`."""
-    return empty_like(input, **options).uniform_(generator=generator).requires_grad_(requires_grad)
+    return _finished(
+        "", empty_like(input, **options).uniform_(generator=generator), None, requires_grad
+    )
 
 
 @public
@@ -145,7 +148,9 @@ def randn_like(
     **options: Any,
 ) -> Tensor:
     """`randn` in the shape of `input`. The other options are those of `empty_like`."""
-    return empty_like(input, **options).normal_(generator=generator).requires_grad_(requires_grad)
+    return _finished(
+        "", empty_like(input, **options).normal_(generator=generator), None, requires_grad
+    )
 
 
 @public

@@ -110,12 +110,12 @@ class ThresholdBackward0(Node):
 
     _op = table.thresholded
     _sources = (("self", 0),)
-    _argument_names = ("threshold",)
+    _argument_names = ("threshold", "value")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         if ops is HOST_OPS and grad.size >= THRESHOLD:
             return compiled_backward(node, grad, wanted, unpack)
-        (threshold,) = node._args
+        (threshold, value) = node._args
         self = unpack(node, 0)
         return (ops.zeroed(grad, self <= threshold),)
 
@@ -132,7 +132,7 @@ def thresholded(input: Tensor, threshold: float, value: float) -> Tensor:
             node = ThresholdBackward0()
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input),)
-            node._args = (threshold,)
+            node._args = (threshold, value)
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)
             return result

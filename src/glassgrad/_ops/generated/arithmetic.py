@@ -105,13 +105,11 @@ class RsubBackward1(Node):
     _op = table.subtract_from
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        to_self = (ops.neg(grad)) if wanted[0] else None
-        to_other = (grad) if wanted[1] else None
-        return to_self, to_other
+        return (ops.neg(grad),)
 
 
 def subtract_from(input: Tensor | Number, other: Tensor | Number) -> Tensor:
-    """Return other - self."""
+    """Return other - self, for a constant other."""
     state = local.state
     args = (input, other)
     if state.interceptors:
@@ -119,10 +117,9 @@ def subtract_from(input: Tensor | Number, other: Tensor | Number) -> Tensor:
     plan, array = compute_binary(table.subtract_from, args, state)
     if state.recording:
         self_edge = edge_of(input)
-        other_edge = edge_of(other)
-        if self_edge or other_edge:
+        if self_edge:
             node = RsubBackward1()
-            result = attach(node, (self_edge, other_edge), array, plan)
+            result = attach(node, (self_edge,), array, plan)
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)
             return result
@@ -265,8 +262,10 @@ class DivBackward2(Node):
     """The backward of `rounded_quotient`."""
 
     _op = table.rounded_quotient
+    _argument_names = ("rounding_mode",)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (rounding_mode,) = node._args
         to_self = (ops.zeros_like(grad)) if wanted[0] else None
         to_other = (ops.zeros_like(grad)) if wanted[1] else None
         return to_self, to_other
@@ -285,6 +284,7 @@ def rounded_quotient(input: Tensor | Number, other: Tensor | Number, rounding_mo
         if self_edge or other_edge:
             node = DivBackward2()
             result = attach(node, (self_edge, other_edge), array, plan)
+            node._args = (rounding_mode,)
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)
             return result

@@ -482,8 +482,10 @@ class NanToNumBackward0(Node):
 
     _op = table.replace_nonfinite
     _sources = (("self", 0),)
+    _argument_names = ("nan", "posinf", "neginf")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (nan, posinf, neginf) = node._args
         self = unpack(node, 0)
         return (ops.where(ops.isfinite(self), grad, 0),)
 
@@ -501,6 +503,7 @@ def replace_nonfinite(input: Tensor, nan: float, posinf: float, neginf: float) -
             node = NanToNumBackward0()
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input),)
+            node._args = (nan, posinf, neginf)
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)
             return result
@@ -515,10 +518,12 @@ class MaskedFillBackward0(Node):
 
     _op = table.masked_fill_number
     _sources = (("mask", None),)
+    _argument_names = ("value",)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         if ops is HOST_OPS and grad.size >= THRESHOLD:
             return compiled_backward(node, grad, wanted, unpack)
+        (value,) = node._args
         mask = unpack(node, 0)
         return (ops.where(mask, 0, grad),)
 
@@ -536,6 +541,7 @@ def masked_fill_number(input: Tensor, mask: Tensor, value: Number) -> Tensor:
             node = MaskedFillBackward0()
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(mask),)
+            node._args = (value,)
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)
             return result

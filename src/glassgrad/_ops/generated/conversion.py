@@ -22,8 +22,10 @@ class CloneBackward0(Node):
     """The backward of `clone`."""
 
     _op = table.clone
+    _argument_names = ("order",)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (order,) = node._args
         return (grad,)
 
 
@@ -39,6 +41,7 @@ def clone(input: Tensor, order: Shape) -> Tensor:
         if self_edge:
             node = CloneBackward0()
             result = attach(node, (self_edge,), array, plan)
+            node._args = (order,)
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)
             return result
@@ -52,10 +55,10 @@ class UnsafeViewBackward0(Node):
     """The backward of `reshaped_copy`."""
 
     _op = table.reshaped_copy
-    _argument_names = ("self_shape",)
+    _argument_names = ("shape", "self_shape")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        (self_shape,) = node._args
+        (shape, self_shape) = node._args
         return (ops.reshape(grad, self_shape),)
 
 
@@ -71,7 +74,7 @@ def reshaped_copy(input: Tensor, shape: Shape) -> Tensor:
         if self_edge:
             node = UnsafeViewBackward0()
             result = attach(node, (self_edge,), array, plan)
-            node._args = (input._array.shape,)
+            node._args = (shape, input._array.shape)
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)
             return result
@@ -85,8 +88,10 @@ class ToCopyBackward0(Node):
     """The backward of `convert`."""
 
     _op = table.convert
+    _argument_names = ("dtype",)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (dtype,) = node._args
         return (grad,)
 
 
@@ -102,6 +107,7 @@ def convert(input: Tensor, dtype: Any) -> Tensor:
         if self_edge:
             node = ToCopyBackward0()
             result = attach(node, (self_edge,), array, plan)
+            node._args = (dtype,)
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)
             return result

@@ -25,10 +25,10 @@ class ConvolutionBackward0(Node):
 
     _op = table.convolve
     _sources = (("self", 0), ("weight", 1))
-    _argument_names = ("sliding", "groups", "self_shape", "weight_shape")
+    _argument_names = ("size", "sliding", "groups", "self_shape", "weight_shape")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        (sliding, groups, self_shape, weight_shape) = node._args
+        (size, sliding, groups, self_shape, weight_shape) = node._args
         if ops.on_arrays:
             self = unpack(node, 0)
             weight = unpack(node, 1)
@@ -66,7 +66,7 @@ def convolve(
             node = ConvolutionBackward0()
             result = attach(node, (self_edge, weight_edge, bias_edge), array, plan)
             node._saved = (save(input), save(weight))
-            node._args = (sliding, groups, input._array.shape, weight._array.shape)
+            node._args = (size, sliding, groups, input._array.shape, weight._array.shape)
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)
             return result
@@ -81,10 +81,10 @@ class ConvolutionBackward0_of_convolve_transposed(Node):
 
     _op = table.convolve_transposed
     _sources = (("self", 0), ("weight", 1))
-    _argument_names = ("sliding", "groups", "self_shape", "weight_shape")
+    _argument_names = ("size", "sliding", "groups", "self_shape", "weight_shape")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        (sliding, groups, self_shape, weight_shape) = node._args
+        (size, sliding, groups, self_shape, weight_shape) = node._args
         self = unpack(node, 0) if wanted[1] else None
         weight = unpack(node, 1) if wanted[0] else None
         to_self = (
@@ -124,7 +124,7 @@ def convolve_transposed(
                 save(input) if weight_edge else None,
                 save(weight) if self_edge else None,
             )
-            node._args = (sliding, groups, input._array.shape, weight._array.shape)
+            node._args = (size, sliding, groups, input._array.shape, weight._array.shape)
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)
             return result
@@ -139,10 +139,10 @@ class ConvolutionBackwardBackward0(Node):
 
     _op = table.convolve_for_weight
     _sources = (("self", 0), ("other", 1))
-    _argument_names = ("sliding", "groups", "self_shape", "other_shape")
+    _argument_names = ("kernel", "sliding", "groups", "self_shape", "other_shape")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        (sliding, groups, self_shape, other_shape) = node._args
+        (kernel, sliding, groups, self_shape, other_shape) = node._args
         self = unpack(node, 0) if wanted[1] else None
         other = unpack(node, 1) if wanted[0] else None
         to_self = (
@@ -174,7 +174,7 @@ def convolve_for_weight(
             node = ConvolutionBackwardBackward0()
             result = attach(node, (self_edge, other_edge), array, plan)
             node._saved = (save(input) if other_edge else None, save(other) if self_edge else None)
-            node._args = (sliding, groups, input._array.shape, other._array.shape)
+            node._args = (kernel, sliding, groups, input._array.shape, other._array.shape)
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)
             return result
@@ -221,10 +221,10 @@ class Col2ImBackward0(Node):
     """The backward of `fold_windows`."""
 
     _op = table.fold_windows
-    _argument_names = ("kernel", "sliding")
+    _argument_names = ("size", "kernel", "sliding")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        (kernel, sliding) = node._args
+        (size, kernel, sliding) = node._args
         return (ops.unfold_windows(grad, kernel, sliding),)
 
 
@@ -240,7 +240,7 @@ def fold_windows(input: Tensor, size: Shape, kernel: Shape, sliding: Sliding) ->
         if self_edge:
             node = Col2ImBackward0()
             result = attach(node, (self_edge,), array, plan)
-            node._args = (kernel, sliding)
+            node._args = (size, kernel, sliding)
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)
             return result

@@ -81,8 +81,10 @@ class EmbeddingBagBackward0(Node):
 
     _op = table.bag_sums
     _sources = (("bags", None),)
+    _argument_names = ("count",)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (count,) = node._args
         bags = unpack(node, 0)
         return (ops.embedding_rows(grad, bags),)
 
@@ -100,6 +102,7 @@ def bag_sums(input: Tensor, bags: Tensor, count: int) -> Tensor:
             node = EmbeddingBagBackward0()
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(bags),)
+            node._args = (count,)
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)
             return result

@@ -64,9 +64,11 @@ class LinalgLuFactorExBackward0(Node):
 
     _op = table.linalg_lu_factor_ex
     _sources = (("packed", -1), ("pivots", None))
+    _argument_names = ("pivot",)
     _on_tensors = True
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (pivot,) = node._args
         gg = ops.public
         packed = unpack(node, 0)
         pivots = unpack(node, 1)
@@ -88,6 +90,7 @@ def linalg_lu_factor_ex(input: Tensor, pivot: bool) -> tuple[Tensor, Tensor, Ten
             pivots = wrap(arrays[1])
             info = wrap(arrays[2])
             node._saved = (save(packed), save(pivots))
+            node._args = (pivot,)
             node._plain = False
             if state.invalid or state.recorders:
                 inspect_node(node, args, (packed, pivots, info), state)
@@ -154,9 +157,11 @@ class LinalgQrBackward0(Node):
 
     _op = table.linalg_qr
     _sources = (("q", -1), ("r", -2))
+    _argument_names = ("mode",)
     _on_tensors = True
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (mode,) = node._args
         grad_q = grad[0]
         grad_r = grad[1]
         gg = ops.public
@@ -178,6 +183,7 @@ def linalg_qr(input: Tensor, mode: str) -> tuple[Tensor, Tensor]:
             node = LinalgQrBackward0()
             (q, r) = attach_several(node, (self_edge,), arrays[:2], plan, (0, 1))
             node._saved = (save(q), save(r))
+            node._args = (mode,)
             node._plain = False
             if state.invalid or state.recorders:
                 inspect_node(node, args, (q, r), state)
@@ -227,9 +233,11 @@ class LinalgLdlFactorExBackward0(Node):
     """The backward of `linalg_ldl_factor_ex`."""
 
     _op = table.linalg_ldl_factor_ex
+    _argument_names = ("hermitian",)
     _on_tensors = True
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (hermitian,) = node._args
         gg = ops.public
         return (table._underivable("linalg_ldl_factor_ex"),)
 
@@ -248,6 +256,7 @@ def linalg_ldl_factor_ex(input: Tensor, hermitian: bool) -> tuple[Tensor, Tensor
             packed = attach(node, (self_edge,), arrays[0], plan)
             pivots = wrap(arrays[1])
             info = wrap(arrays[2])
+            node._args = (hermitian,)
             node._plain = False
             if state.invalid or state.recorders:
                 inspect_node(node, args, (packed, pivots, info), state)
@@ -262,9 +271,11 @@ class LinalgLdlSolveBackward0(Node):
     """The backward of `linalg_ldl_solve`."""
 
     _op = table.linalg_ldl_solve
+    _argument_names = ("hermitian",)
     _on_tensors = True
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (hermitian,) = node._args
         gg = ops.public
         to_self = (table._underivable("linalg_ldl_solve")) if wanted[0] else None
         to_other = (table._underivable("linalg_ldl_solve")) if wanted[1] else None
@@ -284,6 +295,7 @@ def linalg_ldl_solve(input: Tensor, pivots: Tensor, other: Tensor, hermitian: bo
         if self_edge or other_edge:
             node = LinalgLdlSolveBackward0()
             result = attach(node, (self_edge, other_edge), array, plan)
+            node._args = (hermitian,)
             node._plain = False
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)

@@ -55,11 +55,11 @@ class FftR2CBackward0(Node):
     """The backward of `fft_r2c`."""
 
     _op = table.fft_r2c
-    _argument_names = ("dims", "scaling", "forward", "self_shape")
+    _argument_names = ("dims", "scaling", "forward", "onesided", "self_shape")
     _on_tensors = True
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        (dims, scaling, forward, self_shape) = node._args
+        (dims, scaling, forward, onesided, self_shape) = node._args
         gg = ops.public
         return (table._r2c_grad(gg, grad, self_shape, dims, scaling, forward),)
 
@@ -76,7 +76,7 @@ def fft_r2c(input: Tensor, dims: Shape, scaling: int, forward: bool, onesided: b
         if self_edge:
             node = FftR2CBackward0()
             result = attach(node, (self_edge,), array, plan)
-            node._args = (dims, scaling, forward, input._array.shape)
+            node._args = (dims, scaling, forward, onesided, input._array.shape)
             node._plain = False
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)

@@ -257,10 +257,10 @@ class ScatterBackward1(Node):
 
     _op = table.scatter_number
     _sources = (("index", None),)
-    _argument_names = ("dim",)
+    _argument_names = ("value", "dim")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        (dim,) = node._args
+        (value, dim) = node._args
         index = unpack(node, 0)
         return (ops.scatter_number(grad, index, 0, dim),)
 
@@ -278,7 +278,7 @@ def scatter_number(input: Tensor, index: Tensor, value: Number, dim: int) -> Ten
             node = ScatterBackward1()
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(index),)
-            node._args = (dim,)
+            node._args = (value, dim)
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)
             return result
@@ -410,10 +410,10 @@ class IndexFillBackward0(Node):
 
     _op = table.fill_slices
     _sources = (("index", None),)
-    _argument_names = ("dim",)
+    _argument_names = ("value", "dim")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        (dim,) = node._args
+        (value, dim) = node._args
         index = unpack(node, 0)
         return (ops.fill_slices(grad, index, 0, dim),)
 
@@ -431,7 +431,7 @@ def fill_slices(input: Tensor, index: Tensor, value: Number, dim: int) -> Tensor
             node = IndexFillBackward0()
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(index),)
-            node._args = (dim,)
+            node._args = (value, dim)
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)
             return result

@@ -49,10 +49,10 @@ class MaxBackward0(Node):
 
     _op = table.max_along
     _sources = (("indices", None),)
-    _argument_names = ("dim", "self_shape")
+    _argument_names = ("dim", "keepdim", "self_shape")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        (dim, self_shape) = node._args
+        (dim, keepdim, self_shape) = node._args
         indices = unpack(node, 0)
         return (table._picked_grad(ops, grad, indices, self_shape, dim),)
 
@@ -71,7 +71,7 @@ def max_along(input: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Tensor]:
             values = attach(node, (self_edge,), arrays[0], plan)
             indices = wrap(arrays[1])
             node._saved = (save(indices),)
-            node._args = (dim, input._array.shape)
+            node._args = (dim, keepdim, input._array.shape)
             if state.invalid or state.recorders:
                 inspect_node(node, args, (values, indices), state)
             return (values, indices)
@@ -86,10 +86,10 @@ class MinBackward0(Node):
 
     _op = table.min_along
     _sources = (("indices", None),)
-    _argument_names = ("dim", "self_shape")
+    _argument_names = ("dim", "keepdim", "self_shape")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        (dim, self_shape) = node._args
+        (dim, keepdim, self_shape) = node._args
         indices = unpack(node, 0)
         return (table._picked_grad(ops, grad, indices, self_shape, dim),)
 
@@ -108,7 +108,7 @@ def min_along(input: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Tensor]:
             values = attach(node, (self_edge,), arrays[0], plan)
             indices = wrap(arrays[1])
             node._saved = (save(indices),)
-            node._args = (dim, input._array.shape)
+            node._args = (dim, keepdim, input._array.shape)
             if state.invalid or state.recorders:
                 inspect_node(node, args, (values, indices), state)
             return (values, indices)
@@ -123,10 +123,10 @@ class SortBackward0(Node):
 
     _op = table.sort_along
     _sources = (("indices", None),)
-    _argument_names = ("dim", "self_shape")
+    _argument_names = ("dim", "descending", "self_shape")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        (dim, self_shape) = node._args
+        (dim, descending, self_shape) = node._args
         indices = unpack(node, 0)
         return (table._picked_grad(ops, grad, indices, self_shape, dim),)
 
@@ -145,7 +145,7 @@ def sort_along(input: Tensor, dim: int, descending: bool) -> tuple[Tensor, Tenso
             values = attach(node, (self_edge,), arrays[0], plan)
             indices = wrap(arrays[1])
             node._saved = (save(indices),)
-            node._args = (dim, input._array.shape)
+            node._args = (dim, descending, input._array.shape)
             if state.invalid or state.recorders:
                 inspect_node(node, args, (values, indices), state)
             return (values, indices)
@@ -160,10 +160,10 @@ class TopkBackward0(Node):
 
     _op = table.topk_along
     _sources = (("indices", None),)
-    _argument_names = ("dim", "self_shape")
+    _argument_names = ("dim", "k", "largest", "self_shape")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        (dim, self_shape) = node._args
+        (dim, k, largest, self_shape) = node._args
         indices = unpack(node, 0)
         return (table._picked_grad(ops, grad, indices, self_shape, dim),)
 
@@ -182,7 +182,7 @@ def topk_along(input: Tensor, dim: int, k: int, largest: bool) -> tuple[Tensor, 
             values = attach(node, (self_edge,), arrays[0], plan)
             indices = wrap(arrays[1])
             node._saved = (save(indices),)
-            node._args = (dim, input._array.shape)
+            node._args = (dim, k, largest, input._array.shape)
             if state.invalid or state.recorders:
                 inspect_node(node, args, (values, indices), state)
             return (values, indices)
@@ -197,10 +197,10 @@ class KthvalueBackward0(Node):
 
     _op = table.kthvalue_along
     _sources = (("indices", None),)
-    _argument_names = ("dim", "self_shape")
+    _argument_names = ("dim", "k", "keepdim", "self_shape")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        (dim, self_shape) = node._args
+        (dim, k, keepdim, self_shape) = node._args
         indices = unpack(node, 0)
         return (table._picked_grad(ops, grad, indices, self_shape, dim),)
 
@@ -219,7 +219,7 @@ def kthvalue_along(input: Tensor, dim: int, k: int, keepdim: bool) -> tuple[Tens
             values = attach(node, (self_edge,), arrays[0], plan)
             indices = wrap(arrays[1])
             node._saved = (save(indices),)
-            node._args = (dim, input._array.shape)
+            node._args = (dim, k, keepdim, input._array.shape)
             if state.invalid or state.recorders:
                 inspect_node(node, args, (values, indices), state)
             return (values, indices)
@@ -234,10 +234,10 @@ class MedianBackward1(Node):
 
     _op = table.median_along
     _sources = (("indices", None),)
-    _argument_names = ("dim", "self_shape")
+    _argument_names = ("dim", "keepdim", "self_shape")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        (dim, self_shape) = node._args
+        (dim, keepdim, self_shape) = node._args
         indices = unpack(node, 0)
         return (table._picked_grad(ops, grad, indices, self_shape, dim),)
 
@@ -256,7 +256,7 @@ def median_along(input: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Tensor
             values = attach(node, (self_edge,), arrays[0], plan)
             indices = wrap(arrays[1])
             node._saved = (save(indices),)
-            node._args = (dim, input._array.shape)
+            node._args = (dim, keepdim, input._array.shape)
             if state.invalid or state.recorders:
                 inspect_node(node, args, (values, indices), state)
             return (values, indices)
@@ -271,10 +271,10 @@ class NanmedianBackward1(Node):
 
     _op = table.nanmedian_along
     _sources = (("indices", None),)
-    _argument_names = ("dim", "self_shape")
+    _argument_names = ("dim", "keepdim", "self_shape")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        (dim, self_shape) = node._args
+        (dim, keepdim, self_shape) = node._args
         indices = unpack(node, 0)
         return (table._picked_grad(ops, grad, indices, self_shape, dim),)
 
@@ -293,7 +293,7 @@ def nanmedian_along(input: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Ten
             values = attach(node, (self_edge,), arrays[0], plan)
             indices = wrap(arrays[1])
             node._saved = (save(indices),)
-            node._args = (dim, input._array.shape)
+            node._args = (dim, keepdim, input._array.shape)
             if state.invalid or state.recorders:
                 inspect_node(node, args, (values, indices), state)
             return (values, indices)
@@ -308,10 +308,10 @@ class ModeBackward0(Node):
 
     _op = table.mode_along
     _sources = (("indices", None),)
-    _argument_names = ("dim", "self_shape")
+    _argument_names = ("dim", "keepdim", "self_shape")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        (dim, self_shape) = node._args
+        (dim, keepdim, self_shape) = node._args
         indices = unpack(node, 0)
         return (table._picked_grad(ops, grad, indices, self_shape, dim),)
 
@@ -330,7 +330,7 @@ def mode_along(input: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Tensor]:
             values = attach(node, (self_edge,), arrays[0], plan)
             indices = wrap(arrays[1])
             node._saved = (save(indices),)
-            node._args = (dim, input._array.shape)
+            node._args = (dim, keepdim, input._array.shape)
             if state.invalid or state.recorders:
                 inspect_node(node, args, (values, indices), state)
             return (values, indices)

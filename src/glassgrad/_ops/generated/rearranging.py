@@ -276,10 +276,10 @@ class ConstantPadNdBackward0(Node):
     """The backward of `pad_with_number`."""
 
     _op = table.pad_with_number
-    _argument_names = ("pad",)
+    _argument_names = ("pad", "value")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        (pad,) = node._args
+        (pad, value) = node._args
         return (ops.pad_with_number(grad, tuple((-width for width in pad)), 0),)
 
 
@@ -295,7 +295,7 @@ def pad_with_number(input: Tensor, pad: Shape, value: Number) -> Tensor:
         if self_edge:
             node = ConstantPadNdBackward0()
             result = attach(node, (self_edge,), array, plan)
-            node._args = (pad,)
+            node._args = (pad, value)
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)
             return result

@@ -24,10 +24,10 @@ class AmaxBackward0(Node):
 
     _op = table.amax_over
     _sources = (("self", 0), ("result", -1))
-    _argument_names = ("dims",)
+    _argument_names = ("dims", "keepdim")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        (dims,) = node._args
+        (dims, keepdim) = node._args
         self = unpack(node, 0)
         result = unpack(node, 1)
         return (table._extreme_grad(ops, grad, self, result, dims),)
@@ -46,7 +46,7 @@ def amax_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
             node = AmaxBackward0()
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input), save(result))
-            node._args = (dims,)
+            node._args = (dims, keepdim)
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)
             return result
@@ -61,10 +61,10 @@ class AminBackward0(Node):
 
     _op = table.amin_over
     _sources = (("self", 0), ("result", -1))
-    _argument_names = ("dims",)
+    _argument_names = ("dims", "keepdim")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        (dims,) = node._args
+        (dims, keepdim) = node._args
         self = unpack(node, 0)
         result = unpack(node, 1)
         return (table._extreme_grad(ops, grad, self, result, dims),)
@@ -83,7 +83,7 @@ def amin_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
             node = AminBackward0()
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input), save(result))
-            node._args = (dims,)
+            node._args = (dims, keepdim)
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)
             return result
@@ -337,10 +337,10 @@ class LogsumexpBackward0(Node):
 
     _op = table.logsumexp_over
     _sources = (("self", 0), ("result", -1))
-    _argument_names = ("dims",)
+    _argument_names = ("dims", "keepdim")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        (dims,) = node._args
+        (dims, keepdim) = node._args
         self = unpack(node, 0)
         result = unpack(node, 1)
         return (table._logsumexp_grad(ops, grad, self, result, dims),)
@@ -359,7 +359,7 @@ def logsumexp_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
             node = LogsumexpBackward0()
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input), save(result))
-            node._args = (dims,)
+            node._args = (dims, keepdim)
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)
             return result
@@ -374,10 +374,10 @@ class VarBackward0(Node):
 
     _op = table.var_over
     _sources = (("self", 0),)
-    _argument_names = ("dims", "correction")
+    _argument_names = ("dims", "correction", "keepdim")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        (dims, correction) = node._args
+        (dims, correction, keepdim) = node._args
         self = unpack(node, 0)
         return (table._var_grad(ops, grad, self, dims, correction),)
 
@@ -395,7 +395,7 @@ def var_over(input: Tensor, dims: Shape, correction: float, keepdim: bool) -> Te
             node = VarBackward0()
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input),)
-            node._args = (dims, correction)
+            node._args = (dims, correction, keepdim)
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)
             return result
@@ -410,10 +410,10 @@ class StdBackward0(Node):
 
     _op = table.std_over
     _sources = (("self", 0), ("result", -1))
-    _argument_names = ("dims", "correction")
+    _argument_names = ("dims", "correction", "keepdim")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        (dims, correction) = node._args
+        (dims, correction, keepdim) = node._args
         self = unpack(node, 0)
         result = unpack(node, 1)
         return (table._std_grad(ops, grad, self, result, dims, correction),)
@@ -432,7 +432,7 @@ def std_over(input: Tensor, dims: Shape, correction: float, keepdim: bool) -> Te
             node = StdBackward0()
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input), save(result))
-            node._args = (dims, correction)
+            node._args = (dims, correction, keepdim)
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)
             return result
@@ -447,10 +447,10 @@ class LinalgVectorNormBackward0(Node):
 
     _op = table.norm_over
     _sources = (("self", 0), ("result", -1))
-    _argument_names = ("ord", "dims")
+    _argument_names = ("ord", "dims", "keepdim")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        (ord, dims) = node._args
+        (ord, dims, keepdim) = node._args
         self = unpack(node, 0)
         result = unpack(node, 1)
         return (table._norm_grad(ops, grad, self, result, ord, dims),)
@@ -469,7 +469,7 @@ def norm_over(input: Tensor, ord: float, dims: Shape, keepdim: bool) -> Tensor:
             node = LinalgVectorNormBackward0()
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input), save(result))
-            node._args = (ord, dims)
+            node._args = (ord, dims, keepdim)
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)
             return result

@@ -214,8 +214,10 @@ class RoundBackward0(Node):
     """The backward of `round`."""
 
     _op = table.round
+    _argument_names = ("decimals",)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (decimals,) = node._args
         return (ops.zeros_like(grad),)
 
 
@@ -231,6 +233,7 @@ def round(input: Tensor, decimals: int = 0, *, out: Any = None) -> Tensor:
         if self_edge:
             node = RoundBackward0()
             result = attach(node, (self_edge,), array, plan)
+            node._args = (decimals,)
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)
             return result

@@ -101,8 +101,10 @@ class NllLossBackwardBackward0(Node):
 
     _op = table.spread_to_classes
     _sources = (("classes", None),)
+    _argument_names = ("shape",)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (shape,) = node._args
         classes = unpack(node, 0)
         return (ops.own_class_scores(grad, classes),)
 
@@ -119,6 +121,7 @@ def spread_to_classes(input: Tensor, classes: Tensor, shape: Shape) -> Tensor:
             node = NllLossBackwardBackward0()
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(classes),)
+            node._args = (shape,)
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)
             return result
@@ -168,10 +171,10 @@ class NllLossBackward0(Node):
 
     _op = table.nll_loss
     _sources = (("classes", None), ("slopes", None))
-    _argument_names = ("self_shape",)
+    _argument_names = ("reduction", "ignore_index", "self_shape")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        (self_shape,) = node._args
+        (reduction, ignore_index, self_shape) = node._args
         classes = unpack(node, 0)
         slopes = unpack(node, 1)
         return (table._nll_loss_grad(ops, grad, classes, slopes, self_shape),)
@@ -191,7 +194,7 @@ def nll_loss(
             node = NllLossBackward0()
             result = attach(node, (self_edge,), arrays[0], plan)
             node._saved = (arrays[1], arrays[2])
-            node._args = (input._array.shape,)
+            node._args = (reduction, ignore_index, input._array.shape)
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)
             return result
@@ -206,10 +209,10 @@ class NllLoss2DBackward0(Node):
 
     _op = table.spatial_nll_loss
     _sources = (("classes", None), ("slopes", None))
-    _argument_names = ("self_shape",)
+    _argument_names = ("reduction", "ignore_index", "self_shape")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        (self_shape,) = node._args
+        (reduction, ignore_index, self_shape) = node._args
         classes = unpack(node, 0)
         slopes = unpack(node, 1)
         return (table._nll_loss_grad(ops, grad, classes, slopes, self_shape),)
@@ -229,7 +232,7 @@ def spatial_nll_loss(
             node = NllLoss2DBackward0()
             result = attach(node, (self_edge,), arrays[0], plan)
             node._saved = (arrays[1], arrays[2])
-            node._args = (input._array.shape,)
+            node._args = (reduction, ignore_index, input._array.shape)
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)
             return result
@@ -244,8 +247,10 @@ class NllLossBackward0_of_fused_cross_entropy(Node):
 
     _op = table.fused_cross_entropy
     _sources = (("self", 0), ("classes", None), ("slopes", None), ("tops", None), ("totals", None))
+    _argument_names = ("reduction", "ignore_index")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (reduction, ignore_index) = node._args
         if ops.on_arrays:
             self = unpack(node, 0)
             classes = unpack(node, 1)
@@ -277,6 +282,7 @@ def fused_cross_entropy(
             node = NllLossBackward0_of_fused_cross_entropy()
             result = attach(node, (self_edge,), arrays[0], plan)
             node._saved = (save(input), arrays[1], arrays[2], arrays[3], arrays[4])
+            node._args = (reduction, ignore_index)
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)
             return result

@@ -305,9 +305,11 @@ class LinalgPinvBackward0(Node):
 
     _op = table.linalg_pinv
     _sources = (("self", 0), ("result", -1))
+    _argument_names = ("hermitian",)
     _on_tensors = True
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (hermitian,) = node._args
         gg = ops.public
         self = unpack(node, 0)
         result = unpack(node, 1)
@@ -327,6 +329,7 @@ def linalg_pinv(input: Tensor, atol: Tensor, rtol: Tensor, hermitian: bool) -> T
             node = LinalgPinvBackward0()
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input), save(result))
+            node._args = (hermitian,)
             node._plain = False
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)

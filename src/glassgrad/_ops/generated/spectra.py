@@ -23,11 +23,11 @@ class LinalgEighBackward0(Node):
 
     _op = table.linalg_eigh
     _sources = (("self", 0), ("values", -1), ("vectors", -2))
-    _argument_names = ("uplo",)
+    _argument_names = ("uplo", "compute_v")
     _on_tensors = True
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        (uplo,) = node._args
+        (uplo, compute_v) = node._args
         grad_values = grad[0]
         grad_vectors = grad[1]
         gg = ops.public
@@ -50,7 +50,7 @@ def linalg_eigh(input: Tensor, uplo: str, compute_v: bool) -> tuple[Tensor, Tens
             node = LinalgEighBackward0()
             (values, vectors) = attach_several(node, (self_edge,), arrays[:2], plan, (0, 1))
             node._saved = (save(input), save(values), save(vectors))
-            node._args = (uplo,)
+            node._args = (uplo, compute_v)
             node._plain = False
             if state.invalid or state.recorders:
                 inspect_node(node, args, (values, vectors), state)
@@ -66,9 +66,11 @@ class LinalgEigBackward0(Node):
 
     _op = table.linalg_eig
     _sources = (("self", 0), ("values", -1), ("vectors", -2))
+    _argument_names = ("compute_v",)
     _on_tensors = True
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (compute_v,) = node._args
         grad_values = grad[0]
         grad_vectors = grad[1]
         gg = ops.public
@@ -91,6 +93,7 @@ def linalg_eig(input: Tensor, compute_v: bool) -> tuple[Tensor, Tensor]:
             node = LinalgEigBackward0()
             (values, vectors) = attach_several(node, (self_edge,), arrays[:2], plan, (0, 1))
             node._saved = (save(input), save(values), save(vectors))
+            node._args = (compute_v,)
             node._plain = False
             if state.invalid or state.recorders:
                 inspect_node(node, args, (values, vectors), state)
@@ -106,9 +109,11 @@ class LinalgSvdBackward0(Node):
 
     _op = table.linalg_svd
     _sources = (("self", 0), ("u", -1), ("s", -2), ("vh", -3))
+    _argument_names = ("full_matrices", "compute_uv")
     _on_tensors = True
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (full_matrices, compute_uv) = node._args
         grad_u = grad[0]
         grad_s = grad[1]
         grad_vh = grad[2]
@@ -135,6 +140,7 @@ def linalg_svd(
             node = LinalgSvdBackward0()
             (u, s, vh) = attach_several(node, (self_edge,), arrays[:3], plan, (0, 1, 2))
             node._saved = (save(input), save(u), save(s), save(vh))
+            node._args = (full_matrices, compute_uv)
             node._plain = False
             if state.invalid or state.recorders:
                 inspect_node(node, args, (u, s, vh), state)

@@ -56,10 +56,10 @@ class SumBackward1(Node):
     """The backward of `sum`."""
 
     _op = table.sum
-    _argument_names = ("dim", "self_shape")
+    _argument_names = ("dim", "keepdim", "self_shape")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        (dim, self_shape) = node._args
+        (dim, keepdim, self_shape) = node._args
         return (ops.expand(ops.restore_dims(grad, self_shape, dim), self_shape),)
 
 
@@ -75,7 +75,7 @@ def sum(input: Tensor, dim: Shape, keepdim: bool) -> Tensor:
         if self_edge:
             node = SumBackward1()
             result = attach(node, (self_edge,), array, plan)
-            node._args = (dim, input._array.shape)
+            node._args = (dim, keepdim, input._array.shape)
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)
             return result
@@ -122,10 +122,10 @@ class MeanBackward1(Node):
     """The backward of `mean`."""
 
     _op = table.mean
-    _argument_names = ("dim", "self_shape")
+    _argument_names = ("dim", "keepdim", "self_shape")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        (dim, self_shape) = node._args
+        (dim, keepdim, self_shape) = node._args
         return (
             ops.true_divide(
                 ops.expand(ops.restore_dims(grad, self_shape, dim), self_shape),
@@ -146,7 +146,7 @@ def mean(input: Tensor, dim: Shape, keepdim: bool) -> Tensor:
         if self_edge:
             node = MeanBackward1()
             result = attach(node, (self_edge,), array, plan)
-            node._args = (dim, input._array.shape)
+            node._args = (dim, keepdim, input._array.shape)
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)
             return result

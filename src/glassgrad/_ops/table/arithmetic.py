@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from glassgrad._core.dtypes import dtype
 from glassgrad._core.types import Array, Backend, Mask, Number
 from glassgrad._ops.declare import ELEMENTWISE, TO_FLOAT, Ops, op, sample
 
@@ -21,12 +22,25 @@ def add(xp: Backend, self: Array, other: Array, alpha: Number = 1) -> Array:
     return self + other if alpha == 1 else self + other * alpha
 
 
+def _refuse_bool(operands: list[dtype]) -> None:
+    if any(operand.kind == "b" for operand in operands):
+        both = (
+            "two bool tensors"
+            if all(operand.kind == "b" for operand in operands)
+            else "a bool tensor"
+        )
+        raise NotImplementedError(
+            f"Subtraction, the `-` operator, with {both} is not supported. To invert a mask, "
+            "use the `~` or `logical_not()` operator instead."
+        )
+
+
 @op(
     "SubBackward0",
     self=lambda grad: grad,
     other=lambda ops, grad, alpha: ops.neg(grad) if alpha == 1 else grad * -alpha,
     jvp=ELEMENTWISE,
-    accepts="iufc",
+    check=_refuse_bool,
     compiled=True,
     public=False,
 )
@@ -38,14 +52,13 @@ def sub(xp: Backend, self: Array, other: Array, alpha: Number = 1) -> Array:
 @op(
     "RsubBackward1",
     self=lambda ops, grad: ops.neg(grad),
-    other=lambda grad: grad,
     jvp=ELEMENTWISE,
-    accepts="iufc",
+    check=_refuse_bool,
     compiled=True,
     public=False,
 )
 def subtract_from(xp: Backend, self: Array, other: Array) -> Array:
-    """Return other - self."""
+    """Return other - self, for a constant other."""
     return other - self
 
 

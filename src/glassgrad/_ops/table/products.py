@@ -2,10 +2,20 @@
 
 from __future__ import annotations
 
+from glassgrad._core.dtypes import dtype
 from glassgrad._core.errors import check_expands
 from glassgrad._core.types import Array, Backend, Number
 from glassgrad._kernels import products
-from glassgrad._ops.declare import MATCHING, MULTILINEAR, op, sample
+from glassgrad._ops.declare import MULTILINEAR, op, sample
+
+
+def _same_dtype(operands: list[dtype]) -> None:
+    if (other := next((d for d in operands if d is not operands[0]), None)) is not None:
+        first, second = operands[0].title, other.title
+        raise RuntimeError(
+            f"expected m1 and m2 to have the same dtype, but got: {first.lower()} != {second.lower()} "
+            f"(mat1 and mat2 must have the same dtype, but got {first} and {second})"
+        )
 
 
 def _check_matrices(first: Array, second: Array, names: tuple[str, str]) -> None:
@@ -22,7 +32,7 @@ def _check_matrices(first: Array, second: Array, names: tuple[str, str]) -> None
     self=lambda grad, tensor: grad * tensor,
     tensor=lambda grad, self: grad * self,
     jvp=MULTILINEAR,
-    promote=MATCHING,
+    check=_same_dtype,
     accepts="iufc",
     samples=[sample((3,), (3,))],
 )
@@ -43,7 +53,7 @@ def dot(xp: Backend, self: Array, tensor: Array) -> Array:
     self=lambda ops, grad, vec: ops.mul(grad[:, None], vec),
     vec=lambda ops, grad, self: ops.mv(self.mT, grad),
     jvp=MULTILINEAR,
-    promote=MATCHING,
+    check=_same_dtype,
     accepts="iufc",
     samples=[sample((2, 3), (3,))],
 )
@@ -64,7 +74,7 @@ def mv(xp: Backend, self: Array, vec: Array) -> Array:
     self=lambda ops, grad, mat2: ops.mm(grad, mat2.mT),
     mat2=lambda ops, grad, self: ops.mm(self.mT, grad),
     jvp=MULTILINEAR,
-    promote=MATCHING,
+    check=_same_dtype,
     accepts="iufc",
     samples=[sample((2, 3), (3, 4))],
 )
@@ -79,7 +89,7 @@ def mm(xp: Backend, self: Array, mat2: Array) -> Array:
     self=lambda ops, grad, mat2: ops.bmm(grad, mat2.mT),
     mat2=lambda ops, grad, self: ops.bmm(self.mT, grad),
     jvp=MULTILINEAR,
-    promote=MATCHING,
+    check=_same_dtype,
     accepts="iufc",
     samples=[sample((2, 2, 3), (2, 3, 4))],
 )
@@ -100,7 +110,7 @@ def bmm(xp: Backend, self: Array, mat2: Array) -> Array:
     self=lambda grad, beta: grad if beta == 1 else grad * beta,
     mat1=lambda ops, grad, mat2, alpha: ops.mm(grad if alpha == 1 else grad * alpha, mat2.mT),
     mat2=lambda ops, grad, mat1, alpha: ops.mm(mat1.mT, grad if alpha == 1 else grad * alpha),
-    promote=MATCHING,
+    check=_same_dtype,
     accepts="iufc",
     inplace=True,
     samples=[sample((4,), (2, 3), (3, 4)), sample((2, 1), (2, 3), (3, 4), beta=0.5, alpha=2)],
