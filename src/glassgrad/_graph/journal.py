@@ -176,17 +176,19 @@ class Journal:
                 blame = blame[saved != seen]
             return Past(saved, seen, *self._culprit(storage, int(blame.max(initial=0))))
 
-    def _culprit(self, storage: Storage, blame: int) -> tuple[int, Site | None]:
-        entry = self.log[-blame % _KIND_WEIGHT - 1] if blame else None
-        if entry is not None and (entry.kind == UNTRACKED or self.snapshot is None):
-            return entry.kind, entry.site
-        if self.snapshot is None:
-            return HIDDEN, storage.last_hidden_write
+    def since_retiring(self, storage: Storage) -> tuple[int, Site | None]:
+        """The gravest kind of write from the one that retired this journal on, and its line."""
         kind, site, version = self.retired_by
         _, now, last, last_hidden = self.final or _state_of(storage, None)
-        if now != version:
-            return UNTRACKED, site if kind == UNTRACKED else last
-        return HIDDEN, entry.site if entry is not None else last_hidden
+        if now == version:
+            return HIDDEN, last_hidden
+        return UNTRACKED, site if kind == UNTRACKED else last
+
+    def _culprit(self, storage: Storage, blame: int) -> tuple[int, Site | None]:
+        if not blame:
+            return HIDDEN, storage.last_hidden_write
+        entry = self.log[-blame % _KIND_WEIGHT - 1]
+        return self.since_retiring(storage) if entry is None else (entry.kind, entry.site)
 
 
 _KIND_WEIGHT = 2**40
@@ -202,6 +204,8 @@ class Replay:
         self.seen: Array = now.copy() if judging else None
         # For each element, the gravest and then earliest write between `values` and `seen`.
         self.blame: Array = np.zeros(now.size, np.int64) if judging else None
+        if judging and journal.snapshot is not None and journal.retired_by[0] != TRACKED:
+            self.blame[:] = (journal.since_retiring(storage)[0] + 1) * _KIND_WEIGHT - self.clock
 
     def can_reach(self, journal: Journal, clock: int, judging: bool) -> bool:
         if clock > self.clock:
