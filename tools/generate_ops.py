@@ -233,9 +233,6 @@ class OpWriter:
                 edges.append(f"{name}_edge")
             tests.append(f"{name}_edge")
         body = [f"node = {self.class_name}()"]
-        if twin := op.literal("node_for_tensor", None):
-            last = [p.name for p in op.parameters if p.is_operand][-1]
-            body = [f"node = {twin}() if isinstance({last}, Tensor) else {self.class_name}()"]
         if twin := op.literal("with_number", None):
             body[0] += f" if isinstance({op.parameters[-1].name}, Tensor) else {twin}()"
         count = len(op.outputs)
@@ -319,9 +316,6 @@ class OpWriter:
             lines.append("_on_tensors = True")
         lines += [BACKWARD, *indent(self.backward())]
         lines = [f"class {self.class_name}({'ViewNode' if op.view else 'Node'}):", *indent(lines)]
-        if twin := op.literal("node_for_tensor", None):
-            doc = f'"""The backward of `{op.name}` when its last operand is a tensor."""'
-            lines += [f"class {twin}({self.class_name}):", f"    {doc}"]
         if self.class_name != op.node_name:
             lines.append(f'{self.class_name}.__name__ = "{op.node_name}"')
         if twin := op.literal("with_number", None):

@@ -45,6 +45,11 @@ def _handwritten_nodes() -> dict[str, type[Node]]:
     return {kind.__name__: kind for kind in found if kind._op is None}
 
 
+def _names_of(op: Op) -> list[str]:
+    nodes = [] if op.node is None else [op.node, *op.node.__subclasses__()]
+    return [op.name, *(node.__name__ for node in nodes)]
+
+
 def _public_function(name: str) -> Any:
     for module in (glassgrad._ops, functional, glassgrad.Tensor):
         if inspect.isfunction(found := getattr(module, name, None)):
@@ -56,7 +61,7 @@ def source(name: str) -> Report:
     """The declaration and generated code of an op (`"addcmul"`) or a node (`"MulBackward1"`)."""
     short = name.replace("::", ".").rpartition(".")[2]
     function, nodes = _public_function(short), _handwritten_nodes()
-    ops = [op for op in OPS.values() if short in (op.name, op.node_name) or op.function is function]
+    ops = [op for op in OPS.values() if short in _names_of(op) or op.function is function]
     lines = [line for op in ops for line in _of_op(op)]
     if function is not None and all(
         inspect.unwrap(function) is not inspect.unwrap(op.function) for op in ops
