@@ -1,4 +1,4 @@
-"""Writes the generated files: `python -m tools.generate`, or `--check` to see if they are current."""
+"""Writes the generated files: `python -m tools.generate`, or `--check` to compare them."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ def main() -> int:
     except DeclarationError as error:
         sys.exit(str(error))
     files = tidied(files)
-    obsolete = [path for path in PACKAGE.glob("**/generated/*.py") if path not in files]
+    obsolete = [path for path in PACKAGE.glob("**/generated/*.py*") if path not in files]
     changed = [p for p, text in files.items() if not p.exists() or p.read_text("utf-8") != text]
     if check:
         for path in obsolete + changed:

@@ -1,112 +1,150 @@
-"""Writes the list of public functions, and the types of Tensor's methods."""
+"""Writes the list of public functions, and the stubs that give them and Tensor's methods types."""
 
 from __future__ import annotations
 
 import ast
+import functools
 from pathlib import Path
 
-from tools.table import PACKAGE, DeclarationError, declarations, decorator_call, modules_in
+from tools import generate_ops
+from tools.stubs import Export, Stub
+from tools.table import (
+    PACKAGE,
+    DeclarationError,
+    Module,
+    declarations,
+    decorator_call,
+    modules_in,
+    parse_module,
+    read_module,
+)
 
 HEAD = '"""Written by `python -m tools.generate`: {}."""\n'
-SHADOWED = ("bool", "int", "float", "complex", "type", "property")
+GENERATED = PACKAGE / "_ops" / "generated"
+TENSOR_METHODS = '''\
+class TensorMethods:
+    """Empty at run time, when each method is bound where it is defined. See `methods.pyi`."""
+
+    __slots__ = ()
+'''
 
 
 class Exports:
     def __init__(self) -> None:
-        self.functions: dict[str, tuple[str, str]] = {}
-        self.methods: dict[str, tuple[str, str]] = {}
+        self.functions: dict[str, Export] = {}
+        self.methods: dict[str, Export] = {}
         self.modules: set[str] = set()
 
-    def add(self, table: dict[str, tuple[str, str]], name: str, module: str, value: str) -> None:
+    def add(self, table: dict[str, Export], name: str, export: Export) -> None:
         if name in table:
-            raise DeclarationError(f"`{name}` is exported by both {table[name][0]} and {module}")
-        table[name] = module, value
-        self.modules.add(module)
+            both = f"{table[name].module.name} and {export.module.name}"
+            raise DeclarationError(f"`{name}` is exported by both {both}")
+        table[name] = export
+        self.modules.add(export.module.name)
 
     def add_table_ops(self) -> None:
         for op in declarations():
-            module = op.module.name.replace(".table.", ".generated.")
-            self.modules.add(module)
+            module = _generated_from(op.module.name)
+            self.modules.add(module.name)
             for name in op.names:
                 if op.is_public:
-                    self.add(self.functions, name, module, op.name)
+                    self.add(self.functions, name, Export(module, op.name))
                 if op.is_method:
-                    self.add(self.methods, name, module, f"{name} = {{}}.{op.name}")
+                    self.add(self.methods, name, Export(module, op.name))
                 if op.is_method and op.literal("inplace", False):
-                    self.add(self.methods, f"{name}_", module, f"{name}_ = {{}}.{op.name}_")
+                    self.add(self.methods, f"{name}_", Export(module, f"{op.name}_"))
 
-    def add_decorated(self, module: str, function: ast.FunctionDef | ast.ClassDef) -> None:
+    def add_decorated(self, module: Module, function: ast.FunctionDef | ast.ClassDef) -> None:
         public, method = decorator_call(function, "public"), decorator_call(function, "method")
         for call in filter(None, (public, method)):
             given = {keyword.arg: keyword.value for keyword in call.keywords}
             options = {
                 k: ast.literal_eval(v) for k, v in given.items() if not isinstance(v, ast.Name)
             }
+            plain = Export(
+                module, function.name, getter="getter" in given, setter="setter" in given
+            )
             for name in (options.get("name", function.name), *options.get("aliases", ())):
                 if call is public:
-                    self.add(self.functions, name, module, function.name)
-                if options.get("getter") and isinstance(function, ast.FunctionDef):
-                    self.add(
-                        self.methods, name, module, _property(name, function, "setter" in given)
-                    )
-                elif call is method or options.get("method"):
-                    # Within the import cycle, mypy cannot yet see through the decorator.
-                    self.add(self.methods, name, module, _stub(name, _returns(function)))
+                    export = Export(module, function.name, gains_out=options.get("out", False))
+                    self.add(self.functions, name, export)
+                if call is method or options.get("method"):
+                    self.add(self.methods, name, plain)
                 if options.get("inplace"):
-                    self.add(self.methods, f"{name}_", module, _stub(f"{name}_", "Tensor"))
+                    self.add(self.methods, f"{name}_", plain.as_in_place())
+
+    def names(self) -> list[str]:
+        return sorted([*self.functions, *_in_place_functions(), *_foreach_functions()])
 
     def api(self) -> str:
-        lines = [HEAD.format("every public function")]
-        for module in sorted(m for m in self.modules if "._ops." in m):
+        lines = [HEAD.format("every public function"), "from glassgrad._ops import by_name"]
+        imported = {export.module.name for export in self.functions.values()}
+        for module in sorted(m for m in self.modules - imported if "._ops." in m):
             package, _, topic = module.rpartition(".")
-            if all(source != module for source, _ in self.functions.values()):
-                lines.append(f"from {package} import {topic} as {_alias(module)}  # noqa: F401")
-        for name, (module, function) in sorted(self.functions.items()):
-            lines.append(f"from {module} import {function}" + f" as {name}" * (name != function))
-        return "\n".join([*lines, f"__all__ = {sorted(self.functions)!r}\n"])
+            alias = f"_{package.rpartition('.')[2]}_{topic}"
+            lines.append(f"from {package} import {topic} as {alias}  # noqa: F401")
+        lines += [_import(name, export) for name, export in sorted(self.functions.items())]
+        return "\n".join(
+            [
+                *lines,
+                "_called_by_name = by_name.functions()",
+                "globals().update(_called_by_name)",
+                f"__all__ = {sorted(self.functions)!r}",
+                "__all__ += _called_by_name\n",
+            ]
+        )
+
+    def api_types(self) -> str:
+        stub = Stub(self.names())
+        imports, lines = [], []
+        for name, export in sorted(self.functions.items()):
+            if export.gains_out:
+                lines += stub.define(name, export)
+            else:
+                imports.append(_import(name, export))
+        for name in _in_place_functions():
+            lines += stub.define(name, self.methods[name])
+        for name in _foreach_functions():
+            lines.append(f"def {name}(*args: Any, **kwargs: Any) -> Sequence[Tensor]: ...")
+        head = [HEAD.format("the types of the public functions"), *stub.imports(), *imports]
+        return "\n".join([*head, f"__all__ = {self.names()!r}", *lines, ""])
 
     def method_types(self) -> str:
-        lines = [
-            HEAD.format("the types of Tensor's methods"),
-            "from __future__ import annotations\nimport builtins\nfrom typing import TYPE_CHECKING, Any",
-            "if TYPE_CHECKING:",
-            "    from glassgrad._core.tensor import Tensor",
-            "    from glassgrad._graph.node import Node",
+        stub = Stub(self.methods)
+        body = [
+            f"    {line}"
+            for name, export in sorted(self.methods.items())
+            for line in stub.define(name, export, as_method=True)
         ]
-        for module in sorted({module for module, _ in self.methods.values()}):
-            package, _, topic = module.rpartition(".")
-            lines.append(f"    from {package} import {topic} as {_alias(module)}")
-        lines += [
-            "class TensorMethods:",
-            '    """Empty at run time, when each of these functions is bound where it is defined."""',
-            "    __slots__ = ()",
-            "    if TYPE_CHECKING:",
-        ]
-        for _, (module, text) in sorted(self.methods.items()):
-            lines += ["        " + line for line in text.format(_alias(module)).splitlines()]
-        return "\n".join(lines) + "\n"
+        head = [HEAD.format("the types of Tensor's methods"), *stub.imports()]
+        return "\n".join([*head, "class TensorMethods:", "    __slots__ = ()", *body, ""])
 
 
-def _alias(module: str) -> str:
-    return "_" + "_".join(part.strip("_") for part in module.split(".")[-2:])
+@functools.cache
+def _generated_from(table: str) -> Module:
+    """The code for a module of the table, as it is about to be written."""
+    path = GENERATED / f"{table.rpartition('.')[2]}.py"
+    return parse_module(table.replace(".table.", ".generated."), path, generate_ops.files()[path])
 
 
-def _stub(name: str, returns: str) -> str:
-    excuse = "  # type: ignore[override]" * (name in ("__eq__", "__ne__"))
-    return f"def {name}(self, *args: Any, **kwargs: Any) -> {returns}: ...{excuse}"
+def _import(name: str, export: Export) -> str:
+    renaming = f" as {name}" * (name != export.defined_as)
+    return f"from {export.module.name} import {export.defined_as}{renaming}"
 
 
-def _returns(function: ast.FunctionDef | ast.ClassDef) -> str:
-    annotation = getattr(function, "returns", None)
-    returns = ast.unparse(annotation) if annotation else "Any"
-    parts = [f"builtins.{part}" if part in SHADOWED else part for part in returns.split(" | ")]
-    known = all(p in ("Tensor", "Node", "None") or p.startswith("builtins.") for p in parts)
-    return " | ".join(parts) if known else "Any"
+def _words_in(table: str) -> list[str]:
+    """The names that `by_name.py` lists in `table`."""
+    parts = ast.walk(read_module("glassgrad._ops.by_name").definitions[table])
+    return " ".join(str(part.value) for part in parts if isinstance(part, ast.Constant)).split()
 
 
-def _property(name: str, getter: ast.FunctionDef, settable: bool) -> str:
-    note = _returns(getter)
-    return f"{name}: {note}" if settable else f"@property\ndef {name}(self) -> {note}: ..."
+def _in_place_functions() -> list[str]:
+    return _words_in("_IN_PLACE_FUNCTIONS")
+
+
+def _foreach_functions() -> list[str]:
+    both = [name + suffix for name in _words_in("_WITH_IN_PLACE_FORM") for suffix in ("", "_")]
+    return [f"_foreach_{name}" for name in (*both, *_words_in("_OTHERS"))]
 
 
 def files() -> dict[Path, str]:
@@ -115,13 +153,13 @@ def files() -> dict[Path, str]:
     for module in modules_in(PACKAGE / "_ops") + modules_in(PACKAGE / "_engine"):
         for function in module.tree.body:
             if isinstance(function, (ast.FunctionDef, ast.ClassDef)):
-                exports.add_decorated(module.name, function)
-    generated = PACKAGE / "_ops" / "generated"
+                exports.add_decorated(module, function)
+    core = PACKAGE / "_core" / "generated"
     return {
-        generated / "__init__.py": HEAD.format("the code of each op in the table"),
-        generated / "api.py": exports.api(),
-        PACKAGE / "_core" / "generated" / "__init__.py": HEAD.format(
-            "types that upper layers supply"
-        ),
-        PACKAGE / "_core" / "generated" / "methods.py": exports.method_types(),
+        GENERATED / "__init__.py": HEAD.format("the code of each op in the table"),
+        GENERATED / "api.py": exports.api(),
+        GENERATED / "api.pyi": exports.api_types(),
+        core / "__init__.py": HEAD.format("types that upper layers supply"),
+        core / "methods.py": HEAD.format("the base of Tensor") + TENSOR_METHODS,
+        core / "methods.pyi": exports.method_types(),
     }

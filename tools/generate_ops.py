@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import copy
+import functools
 import itertools
 import re
 from pathlib import Path
@@ -148,15 +149,15 @@ class OpWriter:
             for i, p in enumerate(self.op.parameters)
         )
 
+    @property
+    def returns(self) -> str:
+        count = len(self.op.outputs)
+        return "Tensor" if count == 1 else f"tuple[{', '.join(['Tensor'] * count)}]"
+
     def head(self, extra: str) -> list[str]:
         op = self.op
-        returns = (
-            "Tensor"
-            if len(op.outputs) == 1
-            else f"tuple[{', '.join(['Tensor'] * len(op.outputs))}]"
-        )
         lines = ["@with_numpy_spellings"] if op.is_public and "dim" in op.by_name else []
-        lines.append(f"def {op.name}({self.signature()}{extra}) -> {returns}:")
+        lines.append(f"def {op.name}({self.signature()}{extra}) -> {self.returns}:")
         if doc := ast.get_docstring(op.body):
             doc = doc.replace("\\", "\\\\").replace("\n", "\n    ")
             lines.append(f'    """{doc}{chr(10) + "    " if chr(10) in doc else ""}"""')
@@ -167,7 +168,7 @@ class OpWriter:
         return self.head("") + indent(
             [
                 "if state.interceptors:",
-                f"    return divert({self.record}, {self.args})",
+                *self.handing_over(f"divert({self.record}, {self.args})"),
                 f"return make_view({self.record}, input, {rest}, state)",
             ]
         )
@@ -178,14 +179,13 @@ class OpWriter:
         if op.is_public:
             lines += [
                 "if state.interceptors or out is not None:",
-                f"    return detour({self.record}, args, out)",
+                *self.handing_over(f"detour({self.record}, args, out)"),
             ]
         else:
-            lines += ["if state.interceptors:", f"    return divert({self.record}, args)"]
+            lines += ["if state.interceptors:", *self.handing_over(f"divert({self.record}, args)")]
         several = len(op.outputs) + len(op.aux) > 1
-        lines.append(
-            f"plan, {'arrays' if several else 'array'} = {self.computer()}({self.record}, args, state)"
-        )
+        computed = "arrays" if several else "array"
+        lines.append(f"plan, {computed} = {self.computer()}({self.record}, args, state)")
         if op.node_name:
             lines += ["if state.recording:", *indent(self.recording(several))]
         wrapped = (
@@ -193,6 +193,10 @@ class OpWriter:
         )
         lines.append(f"return {', '.join(wrapped)}")
         return self.head(", *, out: Any = None" if op.is_public else "") + indent(lines)
+
+    def handing_over(self, call: str) -> list[str]:
+        """Return what `call` does, giving it a type at no cost."""
+        return indent([f"diverted: {self.returns} = {call}", "return diverted"])
 
     def number_check(self) -> list[str]:
         """`numbers=` lists the only operands that may be Python numbers. One must be a tensor."""
@@ -238,13 +242,11 @@ class OpWriter:
         count = len(op.outputs)
         if self.gradients:
             positions = as_tuple([str(op.outputs.index(name)) for name in self.gradients])
-            body.append(
-                f"{as_tuple(list(op.outputs))} = attach_several(node, {as_tuple(edges)}, arrays[:{count}], plan, {positions})"
-            )
+            arguments = f"node, {as_tuple(edges)}, arrays[:{count}], plan, {positions}"
+            body.append(f"{as_tuple(list(op.outputs))} = attach_several({arguments})")
         else:
-            body.append(
-                f"{op.outputs[0]} = attach(node, {as_tuple(edges)}, {'arrays[0]' if several else 'array'}, plan)"
-            )
+            first = "arrays[0]" if several else "array"
+            body.append(f"{op.outputs[0]} = attach(node, {as_tuple(edges)}, {first}, plan)")
             body += [f"{name} = wrap(arrays[{i}])" for i, name in enumerate(op.outputs) if i]
         if self.saved:
             body.append(f"node._saved = {as_tuple([self.saving(name) for name in self.saved])}")
@@ -350,9 +352,8 @@ class OpWriter:
         if op.view and self.shapes:
             lines.append("self_shape = node._input_shape")
         if self.reads_strides:
-            lines.append(
-                "self_strides = tuple([step // node._dtype.itemsize for step in node._input_strides])"
-            )
+            steps = "[step // node._dtype.itemsize for step in node._input_strides]"
+            lines.append(f"self_strides = tuple({steps})")
         lines += [f"grad_{name} = grad[{op.outputs.index(name)}]" for name in self.gradients]
         if op.fused:
             shortcut = ["xp = ops.xp"] * ("xp" in op.fused.parameters) + self.unpacking(
@@ -380,7 +381,9 @@ class OpWriter:
             if len(readers) == len(positions):
                 lines.append(f"{name} = unpack(node, {index})")
             elif readers:
-                lines.append(f"{name} = unpack(node, {index}) if {' or '.join(readers)} else None")
+                declared = op.fused and name in op.fused.parameters
+                value = f"unpack(node, {index}) if {' or '.join(readers)} else None"
+                lines.append(f"{name}{'' if declared else ': Any'} = {value}")
         for name, formula in op.formulas.items():
             if op.by_name[name].is_sequence:
                 raise op.error("with a sequence among several operands, use `joint`")
@@ -391,6 +394,7 @@ class OpWriter:
         return [*lines, f"return {', '.join(results)}"]
 
 
+@functools.cache
 def files() -> dict[Path, str]:
     written = {}
     for name, ops in itertools.groupby(declarations(), lambda op: op.module.name):
@@ -399,7 +403,7 @@ def files() -> dict[Path, str]:
         namespace = Namespace(group[0].module)
         body = [line for op in group for line in OpWriter(op, namespace).lines()]
         head = [
-            f'"""Written by `python -m tools.generate` from `table/{topic}.py`. Change that file."""',
+            f'"""Written by `python -m tools.generate` from `table/{topic}.py`: edit that."""',
             IMPORTS + f"from glassgrad._ops.table import {topic} as table",
             *sorted(namespace.imports),
         ]

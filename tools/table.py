@@ -28,7 +28,11 @@ class Module:
 @functools.cache
 def read_module(name: str) -> Module:
     path = SOURCE.joinpath(*name.split(".")).with_suffix(".py")
-    tree = ast.parse(path.read_text(encoding="utf-8"), str(path))
+    return parse_module(name, path, path.read_text(encoding="utf-8"))
+
+
+def parse_module(name: str, path: Path, text: str) -> Module:
+    tree = ast.parse(text, str(path))
     module = Module(name, path, tree, {}, {})
     for statement in tree.body:
         if isinstance(statement, (ast.FunctionDef, ast.ClassDef)):

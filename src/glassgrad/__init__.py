@@ -3,27 +3,17 @@
 import typing as _typing
 
 from glassgrad import _engine, _ops  # noqa: F401  (`_engine` binds `Tensor.backward`)
-from glassgrad._core.errors import (
-    GradientWarning,
-    NanGradientWarning,
-    OverwrittenValueWarning,
-    StaleGraphWarning,
-    UntrainedParameterWarning,
-)
+from glassgrad._core.errors import GradientWarning as GradientWarning
+from glassgrad._core.errors import NanGradientWarning as NanGradientWarning
+from glassgrad._core.errors import OverwrittenValueWarning as OverwrittenValueWarning
+from glassgrad._core.errors import StaleGraphWarning as StaleGraphWarning
+from glassgrad._core.errors import UntrainedParameterWarning as UntrainedParameterWarning
 from glassgrad._namespace import lazy_attributes as _lazy_attributes
 from glassgrad._ops import *  # noqa: F403
-from glassgrad._ops import _table  # noqa: F401
 from glassgrad._version import VERSION as _VERSION
 
 __version__ = _VERSION
-__all__ = [
-    "GradientWarning",
-    "NanGradientWarning",
-    "OverwrittenValueWarning",
-    "StaleGraphWarning",
-    "UntrainedParameterWarning",
-]
-__all__ += _ops.__all__
+_table = _ops._table  # For formulas, which get this module as `gg`.
 
 # These, and every subpackage, load when they are first used.
 _LAZY = {
@@ -42,7 +32,6 @@ _LAZY = {
     "use_deterministic_algorithms": "compat.settings",
     "vmap": "func",
 }
-__all__ += list(_LAZY)
 
 if _typing.TYPE_CHECKING:
     from glassgrad import autograd as autograd
@@ -51,7 +40,6 @@ if _typing.TYPE_CHECKING:
     from glassgrad import cuda as cuda
     from glassgrad import debug as debug
     from glassgrad import distributed as distributed
-    from glassgrad import debug as debug
     from glassgrad import distributions as distributions
     from glassgrad import fft as fft
     from glassgrad import func as func
@@ -63,6 +51,7 @@ if _typing.TYPE_CHECKING:
     from glassgrad import special as special
     from glassgrad import testing as testing
     from glassgrad import utils as utils
+    from glassgrad._ops.generated.api import *  # noqa: F403
     from glassgrad.autograd.anomaly_mode import (
         is_anomaly_check_nan_enabled as is_anomaly_check_nan_enabled,
     )
@@ -86,4 +75,14 @@ if _typing.TYPE_CHECKING:
     from glassgrad.serialization import load as load
     from glassgrad.serialization import save as save
 else:
+    # Type checkers cannot follow a computed `__all__`, and would take it for a short one.
+    __all__ = [
+        "GradientWarning",
+        "NanGradientWarning",
+        "OverwrittenValueWarning",
+        "StaleGraphWarning",
+        "UntrainedParameterWarning",
+        *_ops.__all__,
+        *_LAZY,
+    ]
     __getattr__ = _lazy_attributes(__name__, _LAZY)

@@ -45,16 +45,16 @@ from glassgrad._core.layout import strided_layout as strided
 from glassgrad._core.size import Size
 from glassgrad._core.tensor import Tensor
 from glassgrad._kernels.threads import get_num_threads, set_num_threads
-from glassgrad._ops import by_name as _by_name
 from glassgrad._ops.composites.generators import Generator, default_generator
 from glassgrad._ops.generated import api as _api
 from glassgrad._ops.generated.api import *  # noqa: F403
-from glassgrad._ops.namespaces import TENSOR_OPS as _table  # noqa: F401
+from glassgrad._ops.namespaces import TENSOR_OPS as _TENSOR_OPS
 
 half, float, double, cfloat, cdouble = float16, float32, float64, complex64, complex128
 short, int, long = int16, int32, int64
 legacy_contiguous_format = contiguous_format
 newaxis = None
+_table = _TENSOR_OPS
 
 __all__ = [
     "Generator",
@@ -113,7 +113,3 @@ __all__ = [
     "uint64",
 ]
 __all__ += _api.__all__
-
-_called_by_name = _by_name.functions()
-globals().update(_called_by_name)
-__all__ += list(_called_by_name)

@@ -4,7 +4,16 @@ from __future__ import annotations
 
 import collections
 import functools
-from typing import Any
+from typing import Any, NamedTuple
+
+from glassgrad._core.tensor import Tensor
+
+
+class Ranked(NamedTuple):
+    """What `sort`, `topk` and their like return, to a type checker. Each has a class of its own."""
+
+    values: Tensor
+    indices: Tensor
 
 
 @functools.cache

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numbers
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
@@ -181,8 +181,12 @@ def addcdiv_(
     )
 
 
+@overload
+def where(condition: Tensor) -> tuple[Tensor, ...]: ...
+@overload
+def where(condition: Tensor, input: Operand, other: Operand) -> Tensor: ...
 @public(out=True)
-def where(condition: Tensor, input: Operand | None = None, other: Operand | None = None) -> Any:
+def where(condition: Tensor, input: Any = None, other: Any = None) -> Any:
     """Return input where the condition holds and other elsewhere, or else where it holds."""
     if input is None and other is None:
         return condition.nonzero(as_tuple=True)

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, overload
 
 from glassgrad._core import dtypes
 from glassgrad._core.layout import wrap_dim
@@ -30,27 +30,33 @@ from glassgrad._ops.generated.reductions import (
     nanmedian_of_all,
 )
 from glassgrad._ops.guards import at_least_vector, nonempty, nonempty_dims, require_tensors
-from glassgrad._ops.returns import named
+from glassgrad._ops.returns import Ranked, named
 
-_RESULTS = {
+_RESULTS: dict[str, type[Ranked]] = {
     name: named(name, "values", "indices")
     for name in "max min sort topk kthvalue median nanmedian mode cummax cummin".split()
 }
 
 
-def _pick(name: str, pick: Callable[..., Any], input: Tensor, dim: int, *arguments: Any) -> Any:
+def _pick(name: str, pick: Callable[..., Any], input: Tensor, dim: int, *arguments: Any) -> Ranked:
     values, indices = pick(at_least_vector(input), wrap_dim(dim, input.ndim), *arguments)
     if input.ndim == 0:
         values, indices = values.reshape(()), indices.reshape(())
     return _RESULTS[name](values, indices)
 
 
-def _pick_one(name: str, pick: Callable[..., Any], input: Tensor, dim: int, *arguments: Any) -> Any:
+def _pick_one(
+    name: str, pick: Callable[..., Any], input: Tensor, dim: int, *arguments: Any
+) -> Ranked:
     require_tensors(name, input=input)
     nonempty_dims(name, at_least_vector(input), (wrap_dim(dim, input.ndim),))
     return _pick(name, pick, input, dim, *arguments)
 
 
+@overload
+def max_(input: Tensor, other: Tensor | None = None) -> Tensor: ...
+@overload
+def max_(input: Tensor, dim: int, keepdim: bool = False) -> Ranked: ...
 @public(name="max", method=True, out=True)
 def max_(
     input: Tensor,
@@ -68,6 +74,10 @@ def max_(
     return _pick_one("max", max_along, input, int(dim), keepdim)
 
 
+@overload
+def min_(input: Tensor, other: Tensor | None = None) -> Tensor: ...
+@overload
+def min_(input: Tensor, dim: int, keepdim: bool = False) -> Ranked: ...
 @public(name="min", method=True, out=True)
 def min_(
     input: Tensor,
@@ -112,7 +122,7 @@ def argmin(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tens
 @public(method=True, out=True)
 def sort(
     input: Tensor, dim: int = -1, descending: bool = False, stable: bool | None = False
-) -> Any:
+) -> Ranked:
     """Return the `values` in order along `dim`, and their `indices`. The sort is always stable."""
     return _pick("sort", sort_along, input, dim, descending)
 
@@ -136,7 +146,7 @@ def _size_along(input: Tensor, dim: int) -> int:
 
 
 @public(method=True, out=True)
-def topk(input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Any:
+def topk(input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Ranked:
     """Return the `k` largest or smallest `values` along `dim`, sorted, and their `indices`."""
     k, size = operator.index(k), _size_along(input, dim)
     if not (0 if input.ndim else 1) <= k <= size:
@@ -145,7 +155,7 @@ def topk(input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: boo
 
 
 @public(method=True, out=True, exact_out=True)
-def kthvalue(input: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> Any:
+def kthvalue(input: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> Ranked:
     """Return the `k`th smallest `values` along `dim`, counting from one, and their `indices`."""
     k, size = operator.index(k), _size_along(input, dim)
     if size and not 1 <= k <= size:
@@ -155,6 +165,10 @@ def kthvalue(input: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> Any
     return _pick_one("kthvalue", kthvalue_along, input, dim, k, keepdim)
 
 
+@overload
+def median(input: Tensor) -> Tensor: ...
+@overload
+def median(input: Tensor, dim: int, keepdim: bool = False) -> Ranked: ...
 @public(method=True, out=True)
 def median(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
     """Return the lower middle element; along `dim`, the `values` and `indices`."""
@@ -163,6 +177,10 @@ def median(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
     return _pick_one("median", median_along, input, dim, keepdim)
 
 
+@overload
+def nanmedian(input: Tensor) -> Tensor: ...
+@overload
+def nanmedian(input: Tensor, dim: int, keepdim: bool = False) -> Ranked: ...
 @public(method=True, out=True)
 def nanmedian(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
     """Return `median`, passing over NaN."""
@@ -172,19 +190,19 @@ def nanmedian(input: Tensor, dim: int | None = None, keepdim: bool = False) -> A
 
 
 @public(method=True, out=True)
-def mode(input: Tensor, dim: int = -1, keepdim: bool = False) -> Any:
+def mode(input: Tensor, dim: int = -1, keepdim: bool = False) -> Ranked:
     """Return the most frequent `values` along `dim`, and the `indices` of the last."""
     return _pick_one("mode", mode_along, input, dim, keepdim)
 
 
 @public(method=True, out=True)
-def cummax(input: Tensor, dim: int) -> Any:
+def cummax(input: Tensor, dim: int) -> Ranked:
     """Return the running largest `values` along `dim`, and their `indices`."""
     return _pick("cummax", cummax_along, input, dim)
 
 
 @public(method=True, out=True)
-def cummin(input: Tensor, dim: int) -> Any:
+def cummin(input: Tensor, dim: int) -> Ranked:
     """Return the running smallest `values` along `dim`, and their `indices`."""
     return _pick("cummin", cummin_along, input, dim)
 

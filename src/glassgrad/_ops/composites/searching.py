@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal, overload
 
 from glassgrad._core import dtypes
 from glassgrad._core.layout import wrap_dim
@@ -19,6 +19,10 @@ _Histogram = named("histogram", "hist", "bin_edges")
 _HistogramDD = named("histogramdd", "hist", "bin_edges")
 
 
+@overload
+def nonzero(input: Tensor, *, as_tuple: Literal[False] = False) -> Tensor: ...
+@overload
+def nonzero(input: Tensor, *, as_tuple: Literal[True]) -> tuple[Tensor, ...]: ...
 @public(method=True, out=True)
 def nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
     """Return the indices of the nonzero elements: a row each, or a vector per dimension."""

@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/activations.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/activations.py`: edit that."""
 
 from __future__ import annotations
 
@@ -42,7 +42,8 @@ def zeroed(input: Tensor, dropped: Tensor) -> Tensor:
     state = local.state
     args = (input, dropped)
     if state.interceptors:
-        return divert(table.zeroed, args)
+        diverted: Tensor = divert(table.zeroed, args)
+        return diverted
     plan, array = compute(table.zeroed, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -81,7 +82,8 @@ def relu(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.relu, args, out)
+        diverted: Tensor = detour(table.relu, args, out)
+        return diverted
     plan, array = compute_unary(table.relu, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -124,7 +126,8 @@ def thresholded(input: Tensor, threshold: float, value: float) -> Tensor:
     state = local.state
     args = (input, threshold, value)
     if state.interceptors:
-        return divert(table.thresholded, args)
+        diverted: Tensor = divert(table.thresholded, args)
+        return diverted
     plan, array = compute(table.thresholded, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -166,7 +169,8 @@ def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Tens
     state = local.state
     args = (input, min_val, max_val)
     if state.interceptors:
-        return divert(table.hardtanh, args)
+        diverted: Tensor = divert(table.hardtanh, args)
+        return diverted
     plan, array = compute(table.hardtanh, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -208,7 +212,8 @@ def leaky_relu(input: Tensor, negative_slope: float = 0.01) -> Tensor:
     state = local.state
     args = (input, negative_slope)
     if state.interceptors:
-        return divert(table.leaky_relu, args)
+        diverted: Tensor = divert(table.leaky_relu, args)
+        return diverted
     plan, array = compute(table.leaky_relu, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -251,7 +256,8 @@ def rising_leaky_relu(input: Tensor, negative_slope: float = 0.01) -> Tensor:
     state = local.state
     args = (input, negative_slope)
     if state.interceptors:
-        return divert(table.rising_leaky_relu, args)
+        diverted: Tensor = divert(table.rising_leaky_relu, args)
+        return diverted
     plan, array = compute(table.rising_leaky_relu, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -284,7 +290,7 @@ class PreluKernelBackward0(Node):
         if ops is HOST_OPS and grad.size >= THRESHOLD:
             return compiled_backward(node, grad, wanted, unpack)
         self = unpack(node, 0)
-        weight = unpack(node, 1) if wanted[0] else None
+        weight: Any = unpack(node, 1) if wanted[0] else None
         to_self = (ops.where(self > 0, grad, grad * weight)) if wanted[0] else None
         to_weight = (ops.zeroed(grad * self, self > 0)) if wanted[1] else None
         return to_self, to_weight
@@ -294,7 +300,8 @@ def prelu_kernel(input: Tensor | Number, weight: Tensor | Number) -> Tensor:
     state = local.state
     args = (input, weight)
     if state.interceptors:
-        return divert(table.prelu_kernel, args)
+        diverted: Tensor = divert(table.prelu_kernel, args)
+        return diverted
     plan, array = compute_binary(table.prelu_kernel, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -327,7 +334,8 @@ def rrelu_with_noise(input: Tensor | Number, noise: Tensor | Number) -> Tensor:
     state = local.state
     args = (input, noise)
     if state.interceptors:
-        return divert(table.rrelu_with_noise, args)
+        diverted: Tensor = divert(table.rrelu_with_noise, args)
+        return diverted
     plan, array = compute_binary(table.rrelu_with_noise, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -368,7 +376,8 @@ def elu(input: Tensor, alpha: float = 1.0, scale: float = 1.0, input_scale: floa
     state = local.state
     args = (input, alpha, scale, input_scale)
     if state.interceptors:
-        return divert(table.elu, args)
+        diverted: Tensor = divert(table.elu, args)
+        return diverted
     plan, array = compute(table.elu, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -410,7 +419,8 @@ def continuous_elu(input: Tensor, alpha: float = 1.0) -> Tensor:
     state = local.state
     args = (input, alpha)
     if state.interceptors:
-        return divert(table.continuous_elu, args)
+        diverted: Tensor = divert(table.continuous_elu, args)
+        return diverted
     plan, array = compute(table.continuous_elu, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -449,7 +459,8 @@ def gelu_gate(input: Tensor) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.gelu_gate, args)
+        diverted: Tensor = divert(table.gelu_gate, args)
+        return diverted
     plan, array = compute_unary(table.gelu_gate, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -483,7 +494,8 @@ def gelu(input: Tensor) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.gelu, args)
+        diverted: Tensor = divert(table.gelu, args)
+        return diverted
     plan, array = compute_unary(table.gelu, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -520,7 +532,8 @@ def gelu_tanh(input: Tensor) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.gelu_tanh, args)
+        diverted: Tensor = divert(table.gelu_tanh, args)
+        return diverted
     plan, array = compute_unary(table.gelu_tanh, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -554,7 +567,8 @@ def silu(input: Tensor) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.silu, args)
+        diverted: Tensor = divert(table.silu, args)
+        return diverted
     plan, array = compute_unary(table.silu, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -596,7 +610,8 @@ def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tenso
     state = local.state
     args = (input, beta, threshold)
     if state.interceptors:
-        return divert(table.softplus, args)
+        diverted: Tensor = divert(table.softplus, args)
+        return diverted
     plan, array = compute(table.softplus, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -631,7 +646,8 @@ def mish(input: Tensor) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.mish, args)
+        diverted: Tensor = divert(table.mish, args)
+        return diverted
     plan, array = compute_unary(table.mish, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -671,7 +687,8 @@ def logsigmoid(input: Tensor) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.logsigmoid, args)
+        diverted: Tensor = divert(table.logsigmoid, args)
+        return diverted
     plan, array = compute_unary(table.logsigmoid, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -705,7 +722,8 @@ def hardsigmoid(input: Tensor) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.hardsigmoid, args)
+        diverted: Tensor = divert(table.hardsigmoid, args)
+        return diverted
     plan, array = compute_unary(table.hardsigmoid, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -744,7 +762,8 @@ def hardswish(input: Tensor) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.hardswish, args)
+        diverted: Tensor = divert(table.hardswish, args)
+        return diverted
     plan, array = compute_unary(table.hardswish, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -786,7 +805,8 @@ def hardshrink(input: Tensor, lambd: float = 0.5, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input, lambd)
     if state.interceptors or out is not None:
-        return detour(table.hardshrink, args, out)
+        diverted: Tensor = detour(table.hardshrink, args, out)
+        return diverted
     plan, array = compute(table.hardshrink, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -824,7 +844,8 @@ def softshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
     state = local.state
     args = (input, lambd)
     if state.interceptors:
-        return divert(table.softshrink, args)
+        diverted: Tensor = divert(table.softshrink, args)
+        return diverted
     plan, array = compute(table.softshrink, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -859,7 +880,8 @@ def glu(input: Tensor, dim: int) -> Tensor:
     state = local.state
     args = (input, dim)
     if state.interceptors:
-        return divert(table.glu, args)
+        diverted: Tensor = divert(table.glu, args)
+        return diverted
     plan, array = compute(table.glu, args, state)
     if state.recording:
         self_edge = edge_of(input)

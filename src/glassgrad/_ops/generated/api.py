@@ -1,5 +1,6 @@
 """Written by `python -m tools.generate`: every public function."""
 
+from glassgrad._ops import by_name
 from glassgrad._ops.composites import operators as _composites_operators  # noqa: F401
 from glassgrad._ops.composites import pickling as _composites_pickling  # noqa: F401
 from glassgrad._ops.composites import random as _composites_random  # noqa: F401
@@ -528,6 +529,8 @@ from glassgrad._ops.generated.trigonometry import atan as arctan
 from glassgrad._ops.generated.trigonometry import atan2 as arctan2
 from glassgrad._ops.generated.trigonometry import atanh as arctanh
 
+_called_by_name = by_name.functions()
+globals().update(_called_by_name)
 __all__ = [
     "BFloat16Tensor",
     "BoolTensor",
@@ -1000,3 +1003,4 @@ __all__ = [
     "zeros",
     "zeros_like",
 ]
+__all__ += _called_by_name

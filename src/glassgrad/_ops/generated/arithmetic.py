@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/arithmetic.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/arithmetic.py`: edit that."""
 
 from __future__ import annotations
 
@@ -45,7 +45,8 @@ def add(input: Tensor | Number, other: Tensor | Number, alpha: Number = 1) -> Te
     state = local.state
     args = (input, other, alpha)
     if state.interceptors:
-        return divert(table.add, args)
+        diverted: Tensor = divert(table.add, args)
+        return diverted
     plan, array = compute_binary(table.add, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -81,7 +82,8 @@ def sub(input: Tensor | Number, other: Tensor | Number, alpha: Number = 1) -> Te
     state = local.state
     args = (input, other, alpha)
     if state.interceptors:
-        return divert(table.sub, args)
+        diverted: Tensor = divert(table.sub, args)
+        return diverted
     plan, array = compute_binary(table.sub, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -113,7 +115,8 @@ def subtract_from(input: Tensor | Number, other: Tensor | Number) -> Tensor:
     state = local.state
     args = (input, other)
     if state.interceptors:
-        return divert(table.subtract_from, args)
+        diverted: Tensor = divert(table.subtract_from, args)
+        return diverted
     plan, array = compute_binary(table.subtract_from, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -138,8 +141,8 @@ class MulBackward0(Node):
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         if ops is HOST_OPS and grad.size >= THRESHOLD:
             return compiled_backward(node, grad, wanted, unpack)
-        self = unpack(node, 0) if wanted[1] else None
-        other = unpack(node, 1) if wanted[0] else None
+        self: Any = unpack(node, 0) if wanted[1] else None
+        other: Any = unpack(node, 1) if wanted[0] else None
         to_self = (grad * other) if wanted[0] else None
         to_other = (grad * self) if wanted[1] else None
         return to_self, to_other
@@ -154,7 +157,8 @@ def mul(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> T
     state = local.state
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.mul, args, out)
+        diverted: Tensor = detour(table.mul, args, out)
+        return diverted
     plan, array = compute_binary(table.mul, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -195,7 +199,8 @@ def scale(input: Tensor, other: Number) -> Tensor:
     state = local.state
     args = (input, other)
     if state.interceptors:
-        return divert(table.scale, args)
+        diverted: Tensor = divert(table.scale, args)
+        return diverted
     plan, array = compute(table.scale, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -221,7 +226,7 @@ class DivBackward0(Node):
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         if ops is HOST_OPS and grad.size >= THRESHOLD:
             return compiled_backward(node, grad, wanted, unpack)
-        self = unpack(node, 0) if wanted[1] else None
+        self: Any = unpack(node, 0) if wanted[1] else None
         other = unpack(node, 1)
         to_self = (grad / other) if wanted[0] else None
         to_other = (-grad * (self / other / other)) if wanted[1] else None
@@ -233,7 +238,8 @@ def true_divide(input: Tensor | Number, other: Tensor | Number, *, out: Any = No
     state = local.state
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.true_divide, args, out)
+        diverted: Tensor = detour(table.true_divide, args, out)
+        return diverted
     plan, array = compute_binary(table.true_divide, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -276,7 +282,8 @@ def rounded_quotient(input: Tensor | Number, other: Tensor | Number, rounding_mo
     state = local.state
     args = (input, other, rounding_mode)
     if state.interceptors:
-        return divert(table.rounded_quotient, args)
+        diverted: Tensor = divert(table.rounded_quotient, args)
+        return diverted
     plan, array = compute_binary(table.rounded_quotient, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -308,7 +315,8 @@ def neg(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.neg, args, out)
+        diverted: Tensor = detour(table.neg, args, out)
+        return diverted
     plan, array = compute_unary(table.neg, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -351,7 +359,8 @@ def pow_scalar(input: Tensor, exponent: Number) -> Tensor:
     state = local.state
     args = (input, exponent)
     if state.interceptors:
-        return divert(table.pow_scalar, args)
+        diverted: Tensor = divert(table.pow_scalar, args)
+        return diverted
     plan, array = compute(table.pow_scalar, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -378,7 +387,7 @@ class PowBackward1(Node):
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         self = unpack(node, 0)
         exponent = unpack(node, 1)
-        result = unpack(node, 2) if wanted[1] else None
+        result: Any = unpack(node, 2) if wanted[1] else None
         to_self = (table._base_rule(ops, grad, self, exponent)) if wanted[0] else None
         to_exponent = (
             (table._exponent_rule(ops, grad, self, exponent, result)) if wanted[1] else None
@@ -391,7 +400,8 @@ def pow_tensor(input: Tensor | Number, exponent: Tensor | Number) -> Tensor:
     state = local.state
     args = (input, exponent)
     if state.interceptors:
-        return divert(table.pow_tensor, args)
+        diverted: Tensor = divert(table.pow_tensor, args)
+        return diverted
     plan, array = compute_binary(table.pow_tensor, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -427,7 +437,8 @@ def pow_of_number(input: Tensor | Number, exponent: Tensor | Number) -> Tensor:
     state = local.state
     args = (input, exponent)
     if state.interceptors:
-        return divert(table.pow_of_number, args)
+        diverted: Tensor = divert(table.pow_of_number, args)
+        return diverted
     plan, array = compute_binary(table.pow_of_number, args, state)
     if state.recording:
         exponent_edge = edge_of(exponent)
@@ -462,7 +473,8 @@ def sqrt(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.sqrt, args, out)
+        diverted: Tensor = detour(table.sqrt, args, out)
+        return diverted
     plan, array = compute_unary(table.sqrt, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -504,7 +516,8 @@ def exp(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.exp, args, out)
+        diverted: Tensor = detour(table.exp, args, out)
+        return diverted
     plan, array = compute_unary(table.exp, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -546,7 +559,8 @@ def log(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.log, args, out)
+        diverted: Tensor = detour(table.log, args, out)
+        return diverted
     plan, array = compute_unary(table.log, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -588,7 +602,8 @@ def tanh(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.tanh, args, out)
+        diverted: Tensor = detour(table.tanh, args, out)
+        return diverted
     plan, array = compute_unary(table.tanh, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -621,7 +636,7 @@ class TanhBackwardBackward0(Node):
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         if ops is HOST_OPS and grad.size >= THRESHOLD:
             return compiled_backward(node, grad, wanted, unpack)
-        self = unpack(node, 0) if wanted[1] else None
+        self: Any = unpack(node, 0) if wanted[1] else None
         output = unpack(node, 1)
         to_self = (ops.tanh_backward(grad, output)) if wanted[0] else None
         to_output = (grad * self * (-2 * output)) if wanted[1] else None
@@ -633,7 +648,8 @@ def tanh_backward(input: Tensor | Number, output: Tensor | Number) -> Tensor:
     state = local.state
     args = (input, output)
     if state.interceptors:
-        return divert(table.tanh_backward, args)
+        diverted: Tensor = divert(table.tanh_backward, args)
+        return diverted
     plan, array = compute_binary(table.tanh_backward, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -669,7 +685,8 @@ def sigmoid(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.sigmoid, args, out)
+        diverted: Tensor = detour(table.sigmoid, args, out)
+        return diverted
     plan, array = compute_unary(table.sigmoid, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -702,7 +719,7 @@ class SigmoidBackwardBackward0(Node):
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         if ops is HOST_OPS and grad.size >= THRESHOLD:
             return compiled_backward(node, grad, wanted, unpack)
-        self = unpack(node, 0) if wanted[1] else None
+        self: Any = unpack(node, 0) if wanted[1] else None
         output = unpack(node, 1)
         to_self = (ops.sigmoid_backward(grad, output)) if wanted[0] else None
         to_output = (grad * self * (1 - 2 * output)) if wanted[1] else None
@@ -714,7 +731,8 @@ def sigmoid_backward(input: Tensor | Number, output: Tensor | Number) -> Tensor:
     state = local.state
     args = (input, output)
     if state.interceptors:
-        return divert(table.sigmoid_backward, args)
+        diverted: Tensor = divert(table.sigmoid_backward, args)
+        return diverted
     plan, array = compute_binary(table.sigmoid_backward, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -743,8 +761,8 @@ class AddcmulBackward0(Node):
         if ops is HOST_OPS and grad.size >= THRESHOLD:
             return compiled_backward(node, grad, wanted, unpack)
         (value,) = node._args
-        tensor1 = unpack(node, 0) if wanted[2] else None
-        tensor2 = unpack(node, 1) if wanted[1] else None
+        tensor1: Any = unpack(node, 0) if wanted[2] else None
+        tensor2: Any = unpack(node, 1) if wanted[1] else None
         to_self = (grad) if wanted[0] else None
         to_tensor1 = (grad * ops.scale(tensor2, value)) if wanted[1] else None
         to_tensor2 = (grad * ops.scale(tensor1, value)) if wanted[2] else None
@@ -758,7 +776,8 @@ def addcmul(
     state = local.state
     args = (input, tensor1, tensor2, value)
     if state.interceptors:
-        return divert(table.addcmul, args)
+        diverted: Tensor = divert(table.addcmul, args)
+        return diverted
     plan, array = compute(table.addcmul, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -792,8 +811,8 @@ class AddcdivBackward0(Node):
         if ops is HOST_OPS and grad.size >= THRESHOLD:
             return compiled_backward(node, grad, wanted, unpack)
         (value,) = node._args
-        tensor1 = unpack(node, 0) if wanted[2] else None
-        tensor2 = unpack(node, 1) if wanted[1] or wanted[2] else None
+        tensor1: Any = unpack(node, 0) if wanted[2] else None
+        tensor2: Any = unpack(node, 1) if wanted[1] or wanted[2] else None
         to_self = (grad) if wanted[0] else None
         to_tensor1 = (grad * (value / tensor2)) if wanted[1] else None
         to_tensor2 = (-grad * (value * tensor1 / (tensor2 * tensor2))) if wanted[2] else None
@@ -807,7 +826,8 @@ def addcdiv(
     state = local.state
     args = (input, tensor1, tensor2, value)
     if state.interceptors:
-        return divert(table.addcdiv, args)
+        diverted: Tensor = divert(table.addcdiv, args)
+        return diverted
     plan, array = compute(table.addcdiv, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -850,7 +870,8 @@ def where(condition: Tensor, input: Tensor | Number, other: Tensor | Number) -> 
     state = local.state
     args = (condition, input, other)
     if state.interceptors:
-        return divert(table.where, args)
+        diverted: Tensor = divert(table.where, args)
+        return diverted
     plan, array = compute(table.where, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -875,7 +896,8 @@ def eq(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Te
         require_tensors("eq", input=input)
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.eq, args, out)
+        diverted: Tensor = detour(table.eq, args, out)
+        return diverted
     plan, array = compute_binary(table.eq, args, state)
     return wrap(array)
 
@@ -897,7 +919,8 @@ def ne(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Te
         require_tensors("ne", input=input)
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.ne, args, out)
+        diverted: Tensor = detour(table.ne, args, out)
+        return diverted
     plan, array = compute_binary(table.ne, args, state)
     return wrap(array)
 
@@ -919,7 +942,8 @@ def lt(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Te
         require_tensors("lt", input=input)
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.lt, args, out)
+        diverted: Tensor = detour(table.lt, args, out)
+        return diverted
     plan, array = compute_binary(table.lt, args, state)
     return wrap(array)
 
@@ -941,7 +965,8 @@ def le(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Te
         require_tensors("le", input=input)
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.le, args, out)
+        diverted: Tensor = detour(table.le, args, out)
+        return diverted
     plan, array = compute_binary(table.le, args, state)
     return wrap(array)
 
@@ -963,7 +988,8 @@ def gt(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Te
         require_tensors("gt", input=input)
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.gt, args, out)
+        diverted: Tensor = detour(table.gt, args, out)
+        return diverted
     plan, array = compute_binary(table.gt, args, state)
     return wrap(array)
 
@@ -985,7 +1011,8 @@ def ge(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Te
         require_tensors("ge", input=input)
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.ge, args, out)
+        diverted: Tensor = detour(table.ge, args, out)
+        return diverted
     plan, array = compute_binary(table.ge, args, state)
     return wrap(array)
 

@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/choices.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/choices.py`: edit that."""
 
 from __future__ import annotations
 
@@ -49,7 +49,8 @@ def maximum(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) 
         require_tensors("maximum", input=input, other=other)
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.maximum, args, out)
+        diverted: Tensor = detour(table.maximum, args, out)
+        return diverted
     plan, array = compute_binary(table.maximum, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -91,7 +92,8 @@ def minimum(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) 
         require_tensors("minimum", input=input, other=other)
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.minimum, args, out)
+        diverted: Tensor = detour(table.minimum, args, out)
+        return diverted
     plan, array = compute_binary(table.minimum, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -131,7 +133,8 @@ def fmax(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> 
         require_tensors("fmax", input=input, other=other)
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.fmax, args, out)
+        diverted: Tensor = detour(table.fmax, args, out)
+        return diverted
     plan, array = compute_binary(table.fmax, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -171,7 +174,8 @@ def fmin(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> 
         require_tensors("fmin", input=input, other=other)
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.fmin, args, out)
+        diverted: Tensor = detour(table.fmin, args, out)
+        return diverted
     plan, array = compute_binary(table.fmin, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -210,7 +214,8 @@ def clamp_numbers(input: Tensor, min: Number | None, max: Number | None) -> Tens
     state = local.state
     args = (input, min, max)
     if state.interceptors:
-        return divert(table.clamp_numbers, args)
+        diverted: Tensor = divert(table.clamp_numbers, args)
+        return diverted
     plan, array = compute(table.clamp_numbers, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -248,7 +253,8 @@ def clamp_tensors(
     state = local.state
     args = (input, min, max)
     if state.interceptors:
-        return divert(table.clamp_tensors, args)
+        diverted: Tensor = divert(table.clamp_tensors, args)
+        return diverted
     plan, array = compute(table.clamp_tensors, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -294,7 +300,8 @@ def clamp_min(input: Tensor | Number, min: Tensor | Number, *, out: Any = None) 
         require_tensors("clamp_min", input=input)
     args = (input, min)
     if state.interceptors or out is not None:
-        return detour(table.clamp_min, args, out)
+        diverted: Tensor = detour(table.clamp_min, args, out)
+        return diverted
     plan, array = compute_binary(table.clamp_min, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -346,7 +353,8 @@ def clamp_max(input: Tensor | Number, max: Tensor | Number, *, out: Any = None) 
         require_tensors("clamp_max", input=input)
     args = (input, max)
     if state.interceptors or out is not None:
-        return detour(table.clamp_max, args, out)
+        diverted: Tensor = detour(table.clamp_max, args, out)
+        return diverted
     plan, array = compute_binary(table.clamp_max, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -378,7 +386,7 @@ class HeavisideBackward0(Node):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        self = unpack(node, 0) if wanted[1] else None
+        self: Any = unpack(node, 0) if wanted[1] else None
         to_self = (ops.zeros_like(grad)) if wanted[0] else None
         to_values = (ops.where(self == 0, grad, 0)) if wanted[1] else None
         return to_self, to_values
@@ -391,7 +399,8 @@ def heaviside(input: Tensor | Number, values: Tensor | Number, *, out: Any = Non
         require_tensors("heaviside", input=input, values=values)
     args = (input, values)
     if state.interceptors or out is not None:
-        return detour(table.heaviside, args, out)
+        diverted: Tensor = detour(table.heaviside, args, out)
+        return diverted
     plan, array = compute_binary(table.heaviside, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -425,9 +434,9 @@ class LerpBackward1(Node):
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         if ops is HOST_OPS and grad.size >= THRESHOLD:
             return compiled_backward(node, grad, wanted, unpack)
-        self = unpack(node, 0) if wanted[2] else None
-        end = unpack(node, 1) if wanted[2] else None
-        weight = unpack(node, 2) if wanted[0] or wanted[1] else None
+        self: Any = unpack(node, 0) if wanted[2] else None
+        end: Any = unpack(node, 1) if wanted[2] else None
+        weight: Any = unpack(node, 2) if wanted[0] or wanted[1] else None
         to_self = (grad * (1 - weight)) if wanted[0] else None
         to_end = (grad * weight) if wanted[1] else None
         to_weight = (grad * (end - self)) if wanted[2] else None
@@ -447,7 +456,8 @@ def lerp(
         require_tensors("lerp", input=input, end=end)
     args = (input, end, weight)
     if state.interceptors or out is not None:
-        return detour(table.lerp, args, out)
+        diverted: Tensor = detour(table.lerp, args, out)
+        return diverted
     plan, array = compute(table.lerp, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -495,7 +505,8 @@ def replace_nonfinite(input: Tensor, nan: float, posinf: float, neginf: float) -
     state = local.state
     args = (input, nan, posinf, neginf)
     if state.interceptors:
-        return divert(table.replace_nonfinite, args)
+        diverted: Tensor = divert(table.replace_nonfinite, args)
+        return diverted
     plan, array = compute(table.replace_nonfinite, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -533,7 +544,8 @@ def masked_fill_number(input: Tensor, mask: Tensor, value: Number) -> Tensor:
     state = local.state
     args = (input, mask, value)
     if state.interceptors:
-        return divert(table.masked_fill_number, args)
+        diverted: Tensor = divert(table.masked_fill_number, args)
+        return diverted
     plan, array = compute(table.masked_fill_number, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -571,7 +583,8 @@ def masked_fill_tensor(input: Tensor | Number, mask: Tensor, value: Tensor | Num
     state = local.state
     args = (input, mask, value)
     if state.interceptors:
-        return divert(table.masked_fill_tensor, args)
+        diverted: Tensor = divert(table.masked_fill_tensor, args)
+        return diverted
     plan, array = compute(table.masked_fill_tensor, args, state)
     if state.recording:
         self_edge = edge_of(input)

@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/conversion.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/conversion.py`: edit that."""
 
 from __future__ import annotations
 
@@ -34,7 +34,8 @@ def clone(input: Tensor, order: Shape) -> Tensor:
     state = local.state
     args = (input, order)
     if state.interceptors:
-        return divert(table.clone, args)
+        diverted: Tensor = divert(table.clone, args)
+        return diverted
     plan, array = compute(table.clone, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -67,7 +68,8 @@ def reshaped_copy(input: Tensor, shape: Shape) -> Tensor:
     state = local.state
     args = (input, shape)
     if state.interceptors:
-        return divert(table.reshaped_copy, args)
+        diverted: Tensor = divert(table.reshaped_copy, args)
+        return diverted
     plan, array = compute(table.reshaped_copy, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -100,7 +102,8 @@ def convert(input: Tensor, dtype: Any) -> Tensor:
     state = local.state
     args = (input, dtype)
     if state.interceptors:
-        return divert(table.convert, args)
+        diverted: Tensor = divert(table.convert, args)
+        return diverted
     plan, array = compute(table.convert, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -136,7 +139,8 @@ def transfer(input: Tensor, from_host: bool, to_host: bool) -> Tensor:
     state = local.state
     args = (input, from_host, to_host)
     if state.interceptors:
-        return divert(table.transfer, args)
+        diverted: Tensor = divert(table.transfer, args)
+        return diverted
     plan, array = compute(table.transfer, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -167,7 +171,8 @@ def conjugate(input: Tensor) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.conjugate, args)
+        diverted: Tensor = divert(table.conjugate, args)
+        return diverted
     plan, array = compute(table.conjugate, args, state)
     if state.recording:
         self_edge = edge_of(input)

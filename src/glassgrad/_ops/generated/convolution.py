@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/convolution.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/convolution.py`: edit that."""
 
 from __future__ import annotations
 
@@ -56,7 +56,8 @@ def convolve(
     state = local.state
     args = (input, weight, bias, size, sliding, groups)
     if state.interceptors:
-        return divert(table.convolve, args)
+        diverted: Tensor = divert(table.convolve, args)
+        return diverted
     plan, array = compute(table.convolve, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -85,8 +86,8 @@ class ConvolutionBackward0_of_convolve_transposed(Node):
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (size, sliding, groups, self_shape, weight_shape) = node._args
-        self = unpack(node, 0) if wanted[1] else None
-        weight = unpack(node, 1) if wanted[0] else None
+        self: Any = unpack(node, 0) if wanted[1] else None
+        weight: Any = unpack(node, 1) if wanted[0] else None
         to_self = (
             (ops.convolve(grad, weight, None, self_shape[2:], sliding, groups))
             if wanted[0]
@@ -111,7 +112,8 @@ def convolve_transposed(
     state = local.state
     args = (input, weight, bias, size, sliding, groups)
     if state.interceptors:
-        return divert(table.convolve_transposed, args)
+        diverted: Tensor = divert(table.convolve_transposed, args)
+        return diverted
     plan, array = compute(table.convolve_transposed, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -143,8 +145,8 @@ class ConvolutionBackwardBackward0(Node):
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (kernel, sliding, groups, self_shape, other_shape) = node._args
-        self = unpack(node, 0) if wanted[1] else None
-        other = unpack(node, 1) if wanted[0] else None
+        self: Any = unpack(node, 0) if wanted[1] else None
+        other: Any = unpack(node, 1) if wanted[0] else None
         to_self = (
             (ops.convolve_transposed(other, grad, None, self_shape[2:], sliding, groups))
             if wanted[0]
@@ -165,7 +167,8 @@ def convolve_for_weight(
     state = local.state
     args = (input, other, kernel, sliding, groups)
     if state.interceptors:
-        return divert(table.convolve_for_weight, args)
+        diverted: Tensor = divert(table.convolve_for_weight, args)
+        return diverted
     plan, array = compute(table.convolve_for_weight, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -200,7 +203,8 @@ def unfold_windows(input: Tensor, kernel: Shape, sliding: Sliding) -> Tensor:
     state = local.state
     args = (input, kernel, sliding)
     if state.interceptors:
-        return divert(table.unfold_windows, args)
+        diverted: Tensor = divert(table.unfold_windows, args)
+        return diverted
     plan, array = compute(table.unfold_windows, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -233,7 +237,8 @@ def fold_windows(input: Tensor, size: Shape, kernel: Shape, sliding: Sliding) ->
     state = local.state
     args = (input, size, kernel, sliding)
     if state.interceptors:
-        return divert(table.fold_windows, args)
+        diverted: Tensor = divert(table.fold_windows, args)
+        return diverted
     plan, array = compute(table.fold_windows, args, state)
     if state.recording:
         self_edge = edge_of(input)

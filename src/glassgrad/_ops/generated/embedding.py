@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/embedding.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/embedding.py`: edit that."""
 
 from __future__ import annotations
 
@@ -23,7 +23,8 @@ def occurrences(input: Tensor) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.occurrences, args)
+        diverted: Tensor = divert(table.occurrences, args)
+        return diverted
     plan, array = compute(table.occurrences, args, state)
     return wrap(array)
 
@@ -58,7 +59,8 @@ def embedding_rows(
     state = local.state
     args = (input, indices, padding_idx, scale_grad_by_freq, sparse)
     if state.interceptors:
-        return divert(table.embedding_rows, args)
+        diverted: Tensor = divert(table.embedding_rows, args)
+        return diverted
     plan, array = compute(table.embedding_rows, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -94,7 +96,8 @@ def bag_sums(input: Tensor, bags: Tensor, count: int) -> Tensor:
     state = local.state
     args = (input, bags, count)
     if state.interceptors:
-        return divert(table.bag_sums, args)
+        diverted: Tensor = divert(table.bag_sums, args)
+        return diverted
     plan, array = compute(table.bag_sums, args, state)
     if state.recording:
         self_edge = edge_of(input)

@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/exponentials.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/exponentials.py`: edit that."""
 
 from __future__ import annotations
 
@@ -46,7 +46,8 @@ def reciprocal(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.reciprocal, args, out)
+        diverted: Tensor = detour(table.reciprocal, args, out)
+        return diverted
     plan, array = compute_unary(table.reciprocal, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -88,7 +89,8 @@ def rsqrt(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.rsqrt, args, out)
+        diverted: Tensor = detour(table.rsqrt, args, out)
+        return diverted
     plan, array = compute_unary(table.rsqrt, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -128,7 +130,8 @@ def exp2(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.exp2, args, out)
+        diverted: Tensor = detour(table.exp2, args, out)
+        return diverted
     plan, array = compute_unary(table.exp2, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -170,7 +173,8 @@ def expm1(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.expm1, args, out)
+        diverted: Tensor = detour(table.expm1, args, out)
+        return diverted
     plan, array = compute_unary(table.expm1, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -210,7 +214,8 @@ def log2(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.log2, args, out)
+        diverted: Tensor = detour(table.log2, args, out)
+        return diverted
     plan, array = compute_unary(table.log2, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -250,7 +255,8 @@ def log10(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.log10, args, out)
+        diverted: Tensor = detour(table.log10, args, out)
+        return diverted
     plan, array = compute_unary(table.log10, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -292,7 +298,8 @@ def log1p(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.log1p, args, out)
+        diverted: Tensor = detour(table.log1p, args, out)
+        return diverted
     plan, array = compute_unary(table.log1p, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -337,7 +344,8 @@ def logaddexp(input: Tensor | Number, other: Tensor | Number, *, out: Any = None
         require_tensors("logaddexp", input=input, other=other)
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.logaddexp, args, out)
+        diverted: Tensor = detour(table.logaddexp, args, out)
+        return diverted
     plan, array = compute_binary(table.logaddexp, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -377,7 +385,8 @@ def logaddexp2(input: Tensor | Number, other: Tensor | Number, *, out: Any = Non
         require_tensors("logaddexp2", input=input, other=other)
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.logaddexp2, args, out)
+        diverted: Tensor = detour(table.logaddexp2, args, out)
+        return diverted
     plan, array = compute_binary(table.logaddexp2, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -417,7 +426,8 @@ def xlogy(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) ->
         require_tensors("xlogy", input=input, other=other)
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.xlogy, args, out)
+        diverted: Tensor = detour(table.xlogy, args, out)
+        return diverted
     plan, array = compute_binary(table.xlogy, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -460,7 +470,8 @@ def logit(input: Tensor, eps: float | None = None, *, out: Any = None) -> Tensor
     state = local.state
     args = (input, eps)
     if state.interceptors or out is not None:
-        return detour(table.logit, args, out)
+        diverted: Tensor = detour(table.logit, args, out)
+        return diverted
     plan, array = compute(table.logit, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -492,8 +503,8 @@ class LdexpBackward0(Node):
     _sources = (("other", 1), ("result", -1))
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        other = unpack(node, 0) if wanted[0] else None
-        result = unpack(node, 1) if wanted[1] else None
+        other: Any = unpack(node, 0) if wanted[0] else None
+        result: Any = unpack(node, 1) if wanted[1] else None
         to_self = (grad * ops.exp2(other)) if wanted[0] else None
         to_other = (grad * result * math.log(2)) if wanted[1] else None
         return to_self, to_other
@@ -506,7 +517,8 @@ def ldexp(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) ->
         require_tensors("ldexp", input=input, other=other)
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.ldexp, args, out)
+        diverted: Tensor = detour(table.ldexp, args, out)
+        return diverted
     plan, array = compute_binary(table.ldexp, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -547,7 +559,8 @@ def split_float(input: Tensor) -> tuple[Tensor, Tensor]:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.split_float, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.split_float, args)
+        return diverted
     plan, arrays = compute(table.split_float, args, state)
     if state.recording:
         self_edge = edge_of(input)

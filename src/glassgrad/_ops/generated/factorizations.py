@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/factorizations.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/factorizations.py`: edit that."""
 
 from __future__ import annotations
 
@@ -39,7 +39,8 @@ def linalg_cholesky_ex(input: Tensor, upper: bool) -> tuple[Tensor, Tensor]:
     state = local.state
     args = (input, upper)
     if state.interceptors:
-        return divert(table.linalg_cholesky_ex, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.linalg_cholesky_ex, args)
+        return diverted
     plan, arrays = compute(table.linalg_cholesky_ex, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -80,7 +81,8 @@ def linalg_lu_factor_ex(input: Tensor, pivot: bool) -> tuple[Tensor, Tensor, Ten
     state = local.state
     args = (input, pivot)
     if state.interceptors:
-        return divert(table.linalg_lu_factor_ex, args)
+        diverted: tuple[Tensor, Tensor, Tensor] = divert(table.linalg_lu_factor_ex, args)
+        return diverted
     plan, arrays = compute(table.linalg_lu_factor_ex, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -121,7 +123,8 @@ def lu_triangles(input: Tensor) -> tuple[Tensor, Tensor]:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.lu_triangles, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.lu_triangles, args)
+        return diverted
     plan, arrays = compute(table.lu_triangles, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -144,7 +147,8 @@ def lu_permutation(input: Tensor, pivots: Tensor) -> Tensor:
     state = local.state
     args = (input, pivots)
     if state.interceptors:
-        return divert(table.lu_permutation, args)
+        diverted: Tensor = divert(table.lu_permutation, args)
+        return diverted
     plan, array = compute(table.lu_permutation, args, state)
     return wrap(array)
 
@@ -175,7 +179,8 @@ def linalg_qr(input: Tensor, mode: str) -> tuple[Tensor, Tensor]:
     state = local.state
     args = (input, mode)
     if state.interceptors:
-        return divert(table.linalg_qr, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.linalg_qr, args)
+        return diverted
     plan, arrays = compute(table.linalg_qr, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -212,7 +217,8 @@ def householder_reflectors(input: Tensor) -> tuple[Tensor, Tensor]:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.householder_reflectors, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.householder_reflectors, args)
+        return diverted
     plan, arrays = compute(table.householder_reflectors, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -247,7 +253,8 @@ def linalg_ldl_factor_ex(input: Tensor, hermitian: bool) -> tuple[Tensor, Tensor
     state = local.state
     args = (input, hermitian)
     if state.interceptors:
-        return divert(table.linalg_ldl_factor_ex, args)
+        diverted: tuple[Tensor, Tensor, Tensor] = divert(table.linalg_ldl_factor_ex, args)
+        return diverted
     plan, arrays = compute(table.linalg_ldl_factor_ex, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -287,7 +294,8 @@ def linalg_ldl_solve(input: Tensor, pivots: Tensor, other: Tensor, hermitian: bo
     state = local.state
     args = (input, pivots, other, hermitian)
     if state.interceptors:
-        return divert(table.linalg_ldl_solve, args)
+        diverted: Tensor = divert(table.linalg_ldl_solve, args)
+        return diverted
     plan, array = compute(table.linalg_ldl_solve, args, state)
     if state.recording:
         self_edge = edge_of(input)

@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/fourier.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/fourier.py`: edit that."""
 
 from __future__ import annotations
 
@@ -34,7 +34,8 @@ def fft_c2c(input: Tensor, dims: Shape, scaling: int, forward: bool) -> Tensor:
     state = local.state
     args = (input, dims, scaling, forward)
     if state.interceptors:
-        return divert(table.fft_c2c, args)
+        diverted: Tensor = divert(table.fft_c2c, args)
+        return diverted
     plan, array = compute(table.fft_c2c, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -69,7 +70,8 @@ def fft_r2c(input: Tensor, dims: Shape, scaling: int, forward: bool, onesided: b
     state = local.state
     args = (input, dims, scaling, forward, onesided)
     if state.interceptors:
-        return divert(table.fft_r2c, args)
+        diverted: Tensor = divert(table.fft_r2c, args)
+        return diverted
     plan, array = compute(table.fft_r2c, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -105,7 +107,8 @@ def fft_c2r(input: Tensor, dims: Shape, scaling: int, forward: bool, length: int
     state = local.state
     args = (input, dims, scaling, forward, length)
     if state.interceptors:
-        return divert(table.fft_c2r, args)
+        diverted: Tensor = divert(table.fft_c2r, args)
+        return diverted
     plan, array = compute(table.fft_c2r, args, state)
     if state.recording:
         self_edge = edge_of(input)

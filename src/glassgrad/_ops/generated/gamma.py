@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/gamma.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/gamma.py`: edit that."""
 
 from __future__ import annotations
 
@@ -46,7 +46,8 @@ def erf(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.erf, args, out)
+        diverted: Tensor = detour(table.erf, args, out)
+        return diverted
     plan, array = compute_unary(table.erf, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -86,7 +87,8 @@ def erfc(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.erfc, args, out)
+        diverted: Tensor = detour(table.erfc, args, out)
+        return diverted
     plan, array = compute_unary(table.erfc, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -126,7 +128,8 @@ def erfinv(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.erfinv, args, out)
+        diverted: Tensor = detour(table.erfinv, args, out)
+        return diverted
     plan, array = compute_unary(table.erfinv, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -166,7 +169,8 @@ def lgamma(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.lgamma, args, out)
+        diverted: Tensor = detour(table.lgamma, args, out)
+        return diverted
     plan, array = compute_unary(table.lgamma, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -206,7 +210,8 @@ def digamma(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.digamma, args, out)
+        diverted: Tensor = detour(table.digamma, args, out)
+        return diverted
     plan, array = compute_unary(table.digamma, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -248,7 +253,8 @@ def i0(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.i0, args, out)
+        diverted: Tensor = detour(table.i0, args, out)
+        return diverted
     plan, array = compute_unary(table.i0, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -291,7 +297,8 @@ def digamma_derivative(input: Tensor, n: int) -> Tensor:
     state = local.state
     args = (input, n)
     if state.interceptors:
-        return divert(table.digamma_derivative, args)
+        diverted: Tensor = divert(table.digamma_derivative, args)
+        return diverted
     plan, array = compute(table.digamma_derivative, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -330,7 +337,8 @@ def igamma(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -
         require_tensors("igamma", input=input, other=other)
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.igamma, args, out)
+        diverted: Tensor = detour(table.igamma, args, out)
+        return diverted
     plan, array = compute_binary(table.igamma, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -376,7 +384,8 @@ def igammac(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) 
         require_tensors("igammac", input=input, other=other)
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.igammac, args, out)
+        diverted: Tensor = detour(table.igammac, args, out)
+        return diverted
     plan, array = compute_binary(table.igammac, args, state)
     if state.recording:
         self_edge = edge_of(input)

@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/gathering.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/gathering.py`: edit that."""
 
 from __future__ import annotations
 
@@ -38,7 +38,8 @@ def gather_along(input: Tensor, index: Tensor, dim: int) -> Tensor:
     state = local.state
     args = (input, index, dim)
     if state.interceptors:
-        return divert(table.gather_along, args)
+        diverted: Tensor = divert(table.gather_along, args)
+        return diverted
     plan, array = compute(table.gather_along, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -74,7 +75,8 @@ def select_slices(input: Tensor, index: Tensor, dim: int) -> Tensor:
     state = local.state
     args = (input, index, dim)
     if state.interceptors:
-        return divert(table.select_slices, args)
+        diverted: Tensor = divert(table.select_slices, args)
+        return diverted
     plan, array = compute(table.select_slices, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -110,7 +112,8 @@ def take_flat(input: Tensor, index: Tensor) -> Tensor:
     state = local.state
     args = (input, index)
     if state.interceptors:
-        return divert(table.take_flat, args)
+        diverted: Tensor = divert(table.take_flat, args)
+        return diverted
     plan, array = compute(table.take_flat, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -146,7 +149,8 @@ def select_masked(input: Tensor, mask: Tensor) -> Tensor:
     state = local.state
     args = (input, mask)
     if state.interceptors:
-        return divert(table.select_masked, args)
+        diverted: Tensor = divert(table.select_masked, args)
+        return diverted
     plan, array = compute(table.select_masked, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -182,7 +186,8 @@ def scatter_masked(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
     state = local.state
     args = (input, mask, source)
     if state.interceptors:
-        return divert(table.scatter_masked, args)
+        diverted: Tensor = divert(table.scatter_masked, args)
+        return diverted
     plan, array = compute(table.scatter_masked, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -205,7 +210,8 @@ def last_writes(input: Tensor, dim: int, size: int) -> Tensor:
     state = local.state
     args = (input, dim, size)
     if state.interceptors:
-        return divert(table.last_writes, args)
+        diverted: Tensor = divert(table.last_writes, args)
+        return diverted
     plan, array = compute(table.last_writes, args, state)
     return wrap(array)
 
@@ -233,7 +239,8 @@ def scatter_tensor(input: Tensor, index: Tensor, src: Tensor, dim: int) -> Tenso
     state = local.state
     args = (input, index, src, dim)
     if state.interceptors:
-        return divert(table.scatter_tensor, args)
+        diverted: Tensor = divert(table.scatter_tensor, args)
+        return diverted
     plan, array = compute(table.scatter_tensor, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -270,7 +277,8 @@ def scatter_number(input: Tensor, index: Tensor, value: Number, dim: int) -> Ten
     state = local.state
     args = (input, index, value, dim)
     if state.interceptors:
-        return divert(table.scatter_number, args)
+        diverted: Tensor = divert(table.scatter_number, args)
+        return diverted
     plan, array = compute(table.scatter_number, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -297,7 +305,7 @@ class ScatterAddBackward0(Node):
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (dim,) = node._args
-        index = unpack(node, 0) if wanted[1] else None
+        index: Any = unpack(node, 0) if wanted[1] else None
         to_self = (grad) if wanted[0] else None
         to_src = (ops.gather_along(grad, index, dim)) if wanted[1] else None
         return to_self, to_src
@@ -308,7 +316,8 @@ def scatter_sum(input: Tensor, index: Tensor, src: Tensor, dim: int) -> Tensor:
     state = local.state
     args = (input, index, src, dim)
     if state.interceptors:
-        return divert(table.scatter_sum, args)
+        diverted: Tensor = divert(table.scatter_sum, args)
+        return diverted
     plan, array = compute(table.scatter_sum, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -336,7 +345,7 @@ class IndexAddBackward0(Node):
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (dim,) = node._args
-        index = unpack(node, 0) if wanted[1] else None
+        index: Any = unpack(node, 0) if wanted[1] else None
         to_self = (grad) if wanted[0] else None
         to_source = (ops.select_slices(grad, index, dim)) if wanted[1] else None
         return to_self, to_source
@@ -347,7 +356,8 @@ def add_slices(input: Tensor, index: Tensor, source: Tensor, dim: int) -> Tensor
     state = local.state
     args = (input, index, source, dim)
     if state.interceptors:
-        return divert(table.add_slices, args)
+        diverted: Tensor = divert(table.add_slices, args)
+        return diverted
     plan, array = compute(table.add_slices, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -386,7 +396,8 @@ def copy_slices(input: Tensor, index: Tensor, source: Tensor, dim: int) -> Tenso
     state = local.state
     args = (input, index, source, dim)
     if state.interceptors:
-        return divert(table.copy_slices, args)
+        diverted: Tensor = divert(table.copy_slices, args)
+        return diverted
     plan, array = compute(table.copy_slices, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -423,7 +434,8 @@ def fill_slices(input: Tensor, index: Tensor, value: Number, dim: int) -> Tensor
     state = local.state
     args = (input, index, value, dim)
     if state.interceptors:
-        return divert(table.fill_slices, args)
+        diverted: Tensor = divert(table.fill_slices, args)
+        return diverted
     plan, array = compute(table.fill_slices, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -468,7 +480,8 @@ def scatter_combine(
     state = local.state
     args = (input, index, src, dim, reduce, include_self)
     if state.interceptors:
-        return divert(table.scatter_combine, args)
+        diverted: Tensor = divert(table.scatter_combine, args)
+        return diverted
     plan, array = compute(table.scatter_combine, args, state)
     if state.recording:
         self_edge = edge_of(input)

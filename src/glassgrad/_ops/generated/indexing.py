@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/indexing.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/indexing.py`: edit that."""
 
 from __future__ import annotations
 
@@ -37,7 +37,8 @@ def indexed(input: Tensor, indices: Sequence[Tensor | None]) -> Tensor:
     state = local.state
     args = (input, indices)
     if state.interceptors:
-        return divert(table.indexed, args)
+        diverted: Tensor = divert(table.indexed, args)
+        return diverted
     plan, array = compute(table.indexed, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -62,7 +63,7 @@ class IndexPutBackward0(Node):
     _sources = (("indices", None),)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        indices = unpack(node, 0) if wanted[1] else None
+        indices: Any = unpack(node, 0) if wanted[1] else None
         to_self = (grad) if wanted[0] else None
         to_values = (ops.indexed(grad, indices)) if wanted[1] else None
         return to_self, to_values
@@ -73,7 +74,8 @@ def index_sum(input: Tensor, indices: Sequence[Tensor | None], values: Tensor) -
     state = local.state
     args = (input, indices, values)
     if state.interceptors:
-        return divert(table.index_sum, args)
+        diverted: Tensor = divert(table.index_sum, args)
+        return diverted
     plan, array = compute(table.index_sum, args, state)
     if state.recording:
         self_edge = edge_of(input)

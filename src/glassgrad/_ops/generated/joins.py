@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/joins.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/joins.py`: edit that."""
 
 from __future__ import annotations
 
@@ -35,7 +35,8 @@ def cat(tensors: Sequence[Tensor], dim: int = 0, *, out: Any = None) -> Tensor:
     state = local.state
     args = (tensors, dim)
     if state.interceptors or out is not None:
-        return detour(table.cat, args, out)
+        diverted: Tensor = detour(table.cat, args, out)
+        return diverted
     plan, array = compute(table.cat, args, state)
     if state.recording:
         tensors_edges = [edge_of(each) for each in tensors]
@@ -70,7 +71,8 @@ def stack(tensors: Sequence[Tensor], dim: int = 0, *, out: Any = None) -> Tensor
     state = local.state
     args = (tensors, dim)
     if state.interceptors or out is not None:
-        return detour(table.stack, args, out)
+        diverted: Tensor = detour(table.stack, args, out)
+        return diverted
     plan, array = compute(table.stack, args, state)
     if state.recording:
         tensors_edges = [edge_of(each) for each in tensors]

@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/linear.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/linear.py`: edit that."""
 
 from __future__ import annotations
 
@@ -42,7 +42,8 @@ def linear_with_bias(input: Tensor, mat1: Tensor, weight: Tensor) -> Tensor:
     state = local.state
     args = (input, mat1, weight)
     if state.interceptors:
-        return divert(table.linear_with_bias, args)
+        diverted: Tensor = divert(table.linear_with_bias, args)
+        return diverted
     plan, array = compute(table.linear_with_bias, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -84,7 +85,8 @@ def linear_without_bias(input: Tensor, weight: Tensor) -> Tensor:
     state = local.state
     args = (input, weight)
     if state.interceptors:
-        return divert(table.linear_without_bias, args)
+        diverted: Tensor = divert(table.linear_without_bias, args)
+        return diverted
     plan, array = compute(table.linear_without_bias, args, state)
     if state.recording:
         self_edge = edge_of(input)

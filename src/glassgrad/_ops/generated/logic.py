@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/logic.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/logic.py`: edit that."""
 
 from __future__ import annotations
 
@@ -27,7 +27,8 @@ def logical_and(input: Tensor | Number, other: Tensor | Number, *, out: Any = No
         require_tensors("logical_and", input=input, other=other)
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.logical_and, args, out)
+        diverted: Tensor = detour(table.logical_and, args, out)
+        return diverted
     plan, array = compute_binary(table.logical_and, args, state)
     return wrap(array)
 
@@ -49,7 +50,8 @@ def logical_or(input: Tensor | Number, other: Tensor | Number, *, out: Any = Non
         require_tensors("logical_or", input=input, other=other)
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.logical_or, args, out)
+        diverted: Tensor = detour(table.logical_or, args, out)
+        return diverted
     plan, array = compute_binary(table.logical_or, args, state)
     return wrap(array)
 
@@ -71,7 +73,8 @@ def logical_xor(input: Tensor | Number, other: Tensor | Number, *, out: Any = No
         require_tensors("logical_xor", input=input, other=other)
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.logical_xor, args, out)
+        diverted: Tensor = detour(table.logical_xor, args, out)
+        return diverted
     plan, array = compute_binary(table.logical_xor, args, state)
     return wrap(array)
 
@@ -91,7 +94,8 @@ def logical_not(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.logical_not, args, out)
+        diverted: Tensor = detour(table.logical_not, args, out)
+        return diverted
     plan, array = compute_unary(table.logical_not, args, state)
     return wrap(array)
 
@@ -113,7 +117,8 @@ def bitwise_and(input: Tensor | Number, other: Tensor | Number, *, out: Any = No
         require_tensors("bitwise_and", input=input, other=other)
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.bitwise_and, args, out)
+        diverted: Tensor = detour(table.bitwise_and, args, out)
+        return diverted
     plan, array = compute(table.bitwise_and, args, state)
     return wrap(array)
 
@@ -135,7 +140,8 @@ def bitwise_or(input: Tensor | Number, other: Tensor | Number, *, out: Any = Non
         require_tensors("bitwise_or", input=input, other=other)
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.bitwise_or, args, out)
+        diverted: Tensor = detour(table.bitwise_or, args, out)
+        return diverted
     plan, array = compute(table.bitwise_or, args, state)
     return wrap(array)
 
@@ -157,7 +163,8 @@ def bitwise_xor(input: Tensor | Number, other: Tensor | Number, *, out: Any = No
         require_tensors("bitwise_xor", input=input, other=other)
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.bitwise_xor, args, out)
+        diverted: Tensor = detour(table.bitwise_xor, args, out)
+        return diverted
     plan, array = compute(table.bitwise_xor, args, state)
     return wrap(array)
 
@@ -177,7 +184,8 @@ def bitwise_not(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.bitwise_not, args, out)
+        diverted: Tensor = detour(table.bitwise_not, args, out)
+        return diverted
     plan, array = compute(table.bitwise_not, args, state)
     return wrap(array)
 
@@ -201,7 +209,8 @@ def bitwise_left_shift(
         require_tensors("bitwise_left_shift", input=input, other=other)
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.bitwise_left_shift, args, out)
+        diverted: Tensor = detour(table.bitwise_left_shift, args, out)
+        return diverted
     plan, array = compute(table.bitwise_left_shift, args, state)
     return wrap(array)
 
@@ -225,7 +234,8 @@ def bitwise_right_shift(
         require_tensors("bitwise_right_shift", input=input, other=other)
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.bitwise_right_shift, args, out)
+        diverted: Tensor = detour(table.bitwise_right_shift, args, out)
+        return diverted
     plan, array = compute(table.bitwise_right_shift, args, state)
     return wrap(array)
 
@@ -245,7 +255,8 @@ def isnan(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.isnan, args, out)
+        diverted: Tensor = detour(table.isnan, args, out)
+        return diverted
     plan, array = compute_unary(table.isnan, args, state)
     return wrap(array)
 
@@ -259,7 +270,8 @@ def isinf(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.isinf, args, out)
+        diverted: Tensor = detour(table.isinf, args, out)
+        return diverted
     plan, array = compute_unary(table.isinf, args, state)
     return wrap(array)
 
@@ -273,7 +285,8 @@ def isfinite(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.isfinite, args, out)
+        diverted: Tensor = detour(table.isfinite, args, out)
+        return diverted
     plan, array = compute_unary(table.isfinite, args, state)
     return wrap(array)
 
@@ -287,7 +300,8 @@ def isposinf(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.isposinf, args, out)
+        diverted: Tensor = detour(table.isposinf, args, out)
+        return diverted
     plan, array = compute_unary(table.isposinf, args, state)
     return wrap(array)
 
@@ -301,7 +315,8 @@ def isneginf(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.isneginf, args, out)
+        diverted: Tensor = detour(table.isneginf, args, out)
+        return diverted
     plan, array = compute_unary(table.isneginf, args, state)
     return wrap(array)
 
@@ -315,7 +330,8 @@ def isreal(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.isreal, args, out)
+        diverted: Tensor = detour(table.isreal, args, out)
+        return diverted
     plan, array = compute_unary(table.isreal, args, state)
     return wrap(array)
 
@@ -329,7 +345,8 @@ def signbit(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.signbit, args, out)
+        diverted: Tensor = detour(table.signbit, args, out)
+        return diverted
     plan, array = compute_unary(table.signbit, args, state)
     return wrap(array)
 
@@ -345,7 +362,8 @@ def within(
     state = local.state
     args = (input, other, rtol, atol, equal_nan)
     if state.interceptors:
-        return divert(table.within, args)
+        diverted: Tensor = divert(table.within, args)
+        return diverted
     plan, array = compute_binary(table.within, args, state)
     return wrap(array)
 
@@ -358,7 +376,8 @@ def member_of(input: Tensor, other: Tensor) -> Tensor:
     state = local.state
     args = (input, other)
     if state.interceptors:
-        return divert(table.member_of, args)
+        diverted: Tensor = divert(table.member_of, args)
+        return diverted
     plan, array = compute(table.member_of, args, state)
     return wrap(array)
 

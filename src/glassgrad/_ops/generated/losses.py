@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/losses.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/losses.py`: edit that."""
 
 from __future__ import annotations
 
@@ -43,7 +43,8 @@ def huber_loss(input: Tensor, target: Tensor, reduction: str, delta: float) -> T
     state = local.state
     args = (input, target, reduction, delta)
     if state.interceptors:
-        return divert(table.huber_loss, args)
+        diverted: Tensor = divert(table.huber_loss, args)
+        return diverted
     plan, array = compute(table.huber_loss, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -91,7 +92,8 @@ def smooth_l1_loss(input: Tensor, target: Tensor, reduction: str, beta: float) -
     state = local.state
     args = (input, target, reduction, beta)
     if state.interceptors:
-        return divert(table.smooth_l1_loss, args)
+        diverted: Tensor = divert(table.smooth_l1_loss, args)
+        return diverted
     plan, array = compute(table.smooth_l1_loss, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -139,7 +141,8 @@ def soft_margin_loss(input: Tensor, target: Tensor, reduction: str) -> Tensor:
     state = local.state
     args = (input, target, reduction)
     if state.interceptors:
-        return divert(table.soft_margin_loss, args)
+        diverted: Tensor = divert(table.soft_margin_loss, args)
+        return diverted
     plan, array = compute(table.soft_margin_loss, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -168,7 +171,7 @@ class BinaryCrossEntropyBackward0(Node):
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (reduction,) = node._args
         self = unpack(node, 0)
-        target = unpack(node, 1) if wanted[0] else None
+        target: Any = unpack(node, 1) if wanted[0] else None
         weight = unpack(node, 2)
         to_self = (
             (table._probability_grad(ops, grad, self, target, weight, reduction))
@@ -190,7 +193,8 @@ def binary_cross_entropy(
     state = local.state
     args = (input, target, weight, reduction)
     if state.interceptors:
-        return divert(table.binary_cross_entropy, args)
+        diverted: Tensor = divert(table.binary_cross_entropy, args)
+        return diverted
     plan, array = compute(table.binary_cross_entropy, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -221,7 +225,7 @@ class BinaryCrossEntropyWithLogitsBackward0(Node):
         (reduction,) = node._args
         gg = ops.public
         self = unpack(node, 0)
-        target = unpack(node, 1) if wanted[0] else None
+        target: Any = unpack(node, 1) if wanted[0] else None
         weight = unpack(node, 2)
         pos_weight = unpack(node, 3)
         to_self = (
@@ -244,7 +248,8 @@ def binary_cross_entropy_with_logits(
     state = local.state
     args = (input, target, weight, pos_weight, reduction)
     if state.interceptors:
-        return divert(table.binary_cross_entropy_with_logits, args)
+        diverted: Tensor = divert(table.binary_cross_entropy_with_logits, args)
+        return diverted
     plan, array = compute(table.binary_cross_entropy_with_logits, args, state)
     if state.recording:
         self_edge = edge_of(input)

@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/magnitudes.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/magnitudes.py`: edit that."""
 
 from __future__ import annotations
 
@@ -43,7 +43,8 @@ def abs(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.abs, args, out)
+        diverted: Tensor = detour(table.abs, args, out)
+        return diverted
     plan, array = compute_unary(table.abs, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -86,7 +87,8 @@ def sgn(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.sgn, args, out)
+        diverted: Tensor = detour(table.sgn, args, out)
+        return diverted
     plan, array = compute_unary(table.sgn, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -129,7 +131,8 @@ def angle(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.angle, args, out)
+        diverted: Tensor = detour(table.angle, args, out)
+        return diverted
     plan, array = compute_unary(table.angle, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -166,7 +169,8 @@ def from_parts(input: Tensor | Number, imag: Tensor | Number) -> Tensor:
     state = local.state
     args = (input, imag)
     if state.interceptors:
-        return divert(table.from_parts, args)
+        diverted: Tensor = divert(table.from_parts, args)
+        return diverted
     plan, array = compute_binary(table.from_parts, args, state)
     if state.recording:
         self_edge = edge_of(input)

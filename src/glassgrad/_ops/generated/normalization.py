@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/normalization.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/normalization.py`: edit that."""
 
 from __future__ import annotations
 
@@ -49,7 +49,8 @@ def normalize_layer(
     state = local.state
     args = (input, weight, bias, normalized_shape, eps)
     if state.interceptors:
-        return divert(table.normalize_layer, args)
+        diverted: Tensor = divert(table.normalize_layer, args)
+        return diverted
     plan, arrays = compute(table.normalize_layer, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -95,7 +96,8 @@ def normalize_rms(
     state = local.state
     args = (input, weight, normalized_shape, eps)
     if state.interceptors:
-        return divert(table.normalize_rms, args)
+        diverted: Tensor = divert(table.normalize_rms, args)
+        return diverted
     plan, arrays = compute(table.normalize_rms, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -142,7 +144,8 @@ def normalize_groups(
     state = local.state
     args = (input, weight, bias, groups, eps)
     if state.interceptors:
-        return divert(table.normalize_groups, args)
+        diverted: Tensor = divert(table.normalize_groups, args)
+        return diverted
     plan, arrays = compute(table.normalize_groups, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -191,7 +194,8 @@ def normalize_batch(
     state = local.state
     args = (input, weight, bias, eps)
     if state.interceptors:
-        return divert(table.normalize_batch, args)
+        diverted: tuple[Tensor, Tensor, Tensor] = divert(table.normalize_batch, args)
+        return diverted
     plan, arrays = compute(table.normalize_batch, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -251,7 +255,8 @@ def normalize_by_running(
     state = local.state
     args = (input, weight, bias, running_mean, running_var, eps)
     if state.interceptors:
-        return divert(table.normalize_by_running, args)
+        diverted: Tensor = divert(table.normalize_by_running, args)
+        return diverted
     plan, array = compute(table.normalize_by_running, args, state)
     if state.recording:
         self_edge = edge_of(input)

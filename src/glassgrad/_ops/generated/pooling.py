@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/pooling.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/pooling.py`: edit that."""
 
 from __future__ import annotations
 
@@ -37,7 +37,8 @@ def maxima2d(input: Tensor, axes: Axes) -> tuple[Tensor, Tensor]:
     state = local.state
     args = (input, axes)
     if state.interceptors:
-        return divert(table.maxima2d, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.maxima2d, args)
+        return diverted
     plan, arrays = compute(table.maxima2d, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -73,7 +74,8 @@ def maxima3d(input: Tensor, axes: Axes) -> tuple[Tensor, Tensor]:
     state = local.state
     args = (input, axes)
     if state.interceptors:
-        return divert(table.maxima3d, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.maxima3d, args)
+        return diverted
     plan, arrays = compute(table.maxima3d, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -109,7 +111,8 @@ def adaptive_maxima2d(input: Tensor, axes: Axes) -> tuple[Tensor, Tensor]:
     state = local.state
     args = (input, axes)
     if state.interceptors:
-        return divert(table.adaptive_maxima2d, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.adaptive_maxima2d, args)
+        return diverted
     plan, arrays = compute(table.adaptive_maxima2d, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -145,7 +148,8 @@ def adaptive_maxima3d(input: Tensor, axes: Axes) -> tuple[Tensor, Tensor]:
     state = local.state
     args = (input, axes)
     if state.interceptors:
-        return divert(table.adaptive_maxima3d, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.adaptive_maxima3d, args)
+        return diverted
     plan, arrays = compute(table.adaptive_maxima3d, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -179,7 +183,8 @@ def averages2d(input: Tensor, axes: Axes, count_padding: bool, divisor: int | No
     state = local.state
     args = (input, axes, count_padding, divisor)
     if state.interceptors:
-        return divert(table.averages2d, args)
+        diverted: Tensor = divert(table.averages2d, args)
+        return diverted
     plan, array = compute(table.averages2d, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -211,7 +216,8 @@ def averages3d(input: Tensor, axes: Axes, count_padding: bool, divisor: int | No
     state = local.state
     args = (input, axes, count_padding, divisor)
     if state.interceptors:
-        return divert(table.averages3d, args)
+        diverted: Tensor = divert(table.averages3d, args)
+        return diverted
     plan, array = compute(table.averages3d, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -243,7 +249,8 @@ def adaptive_averages2d(input: Tensor, axes: Axes) -> Tensor:
     state = local.state
     args = (input, axes)
     if state.interceptors:
-        return divert(table.adaptive_averages2d, args)
+        diverted: Tensor = divert(table.adaptive_averages2d, args)
+        return diverted
     plan, array = compute(table.adaptive_averages2d, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -275,7 +282,8 @@ def adaptive_averages3d(input: Tensor, axes: Axes) -> Tensor:
     state = local.state
     args = (input, axes)
     if state.interceptors:
-        return divert(table.adaptive_averages3d, args)
+        diverted: Tensor = divert(table.adaptive_averages3d, args)
+        return diverted
     plan, array = compute(table.adaptive_averages3d, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -312,7 +320,8 @@ def spread_averages(input: Tensor, axes: Axes, count_padding: bool, divisor: int
     state = local.state
     args = (input, axes, count_padding, divisor)
     if state.interceptors:
-        return divert(table.spread_averages, args)
+        diverted: Tensor = divert(table.spread_averages, args)
+        return diverted
     plan, array = compute(table.spread_averages, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -347,7 +356,8 @@ def scatter_planes(input: Tensor, indices: Tensor, size: Shape) -> Tensor:
     state = local.state
     args = (input, indices, size)
     if state.interceptors:
-        return divert(table.scatter_planes, args)
+        diverted: Tensor = divert(table.scatter_planes, args)
+        return diverted
     plan, array = compute(table.scatter_planes, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -383,7 +393,8 @@ def gather_planes(input: Tensor, indices: Tensor, dims: int) -> Tensor:
     state = local.state
     args = (input, indices, dims)
     if state.interceptors:
-        return divert(table.gather_planes, args)
+        diverted: Tensor = divert(table.gather_planes, args)
+        return diverted
     plan, array = compute(table.gather_planes, args, state)
     if state.recording:
         self_edge = edge_of(input)

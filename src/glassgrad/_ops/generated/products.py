@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/products.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/products.py`: edit that."""
 
 from __future__ import annotations
 
@@ -28,8 +28,8 @@ class DotBackward0(Node):
     _sources = (("self", 0), ("tensor", 1))
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        self = unpack(node, 0) if wanted[1] else None
-        tensor = unpack(node, 1) if wanted[0] else None
+        self: Any = unpack(node, 0) if wanted[1] else None
+        tensor: Any = unpack(node, 1) if wanted[0] else None
         to_self = (grad * tensor) if wanted[0] else None
         to_tensor = (grad * self) if wanted[1] else None
         return to_self, to_tensor
@@ -40,7 +40,8 @@ def dot(input: Tensor, tensor: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input, tensor)
     if state.interceptors or out is not None:
-        return detour(table.dot, args, out)
+        diverted: Tensor = detour(table.dot, args, out)
+        return diverted
     plan, array = compute(table.dot, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -69,8 +70,8 @@ class MvBackward0(Node):
     _sources = (("self", 0), ("vec", 1))
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        self = unpack(node, 0) if wanted[1] else None
-        vec = unpack(node, 1) if wanted[0] else None
+        self: Any = unpack(node, 0) if wanted[1] else None
+        vec: Any = unpack(node, 1) if wanted[0] else None
         to_self = (ops.mul(grad[:, None], vec)) if wanted[0] else None
         to_vec = (ops.mv(self.mT, grad)) if wanted[1] else None
         return to_self, to_vec
@@ -81,7 +82,8 @@ def mv(input: Tensor, vec: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input, vec)
     if state.interceptors or out is not None:
-        return detour(table.mv, args, out)
+        diverted: Tensor = detour(table.mv, args, out)
+        return diverted
     plan, array = compute(table.mv, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -107,8 +109,8 @@ class MmBackward0(Node):
     _sources = (("self", 0), ("mat2", 1))
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        self = unpack(node, 0) if wanted[1] else None
-        mat2 = unpack(node, 1) if wanted[0] else None
+        self: Any = unpack(node, 0) if wanted[1] else None
+        mat2: Any = unpack(node, 1) if wanted[0] else None
         to_self = (ops.mm(grad, mat2.mT)) if wanted[0] else None
         to_mat2 = (ops.mm(self.mT, grad)) if wanted[1] else None
         return to_self, to_mat2
@@ -119,7 +121,8 @@ def mm(input: Tensor, mat2: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input, mat2)
     if state.interceptors or out is not None:
-        return detour(table.mm, args, out)
+        diverted: Tensor = detour(table.mm, args, out)
+        return diverted
     plan, array = compute(table.mm, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -145,8 +148,8 @@ class BmmBackward0(Node):
     _sources = (("self", 0), ("mat2", 1))
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        self = unpack(node, 0) if wanted[1] else None
-        mat2 = unpack(node, 1) if wanted[0] else None
+        self: Any = unpack(node, 0) if wanted[1] else None
+        mat2: Any = unpack(node, 1) if wanted[0] else None
         to_self = (ops.bmm(grad, mat2.mT)) if wanted[0] else None
         to_mat2 = (ops.bmm(self.mT, grad)) if wanted[1] else None
         return to_self, to_mat2
@@ -157,7 +160,8 @@ def bmm(input: Tensor, mat2: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input, mat2)
     if state.interceptors or out is not None:
-        return detour(table.bmm, args, out)
+        diverted: Tensor = detour(table.bmm, args, out)
+        return diverted
     plan, array = compute(table.bmm, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -185,8 +189,8 @@ class AddmmBackward0(Node):
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (beta, alpha) = node._args
-        mat1 = unpack(node, 0) if wanted[2] else None
-        mat2 = unpack(node, 1) if wanted[1] else None
+        mat1: Any = unpack(node, 0) if wanted[2] else None
+        mat2: Any = unpack(node, 1) if wanted[1] else None
         to_self = (grad if beta == 1 else grad * beta) if wanted[0] else None
         to_mat1 = (ops.mm(grad if alpha == 1 else grad * alpha, mat2.mT)) if wanted[1] else None
         to_mat2 = (ops.mm(mat1.mT, grad if alpha == 1 else grad * alpha)) if wanted[2] else None
@@ -206,7 +210,8 @@ def addmm(
     state = local.state
     args = (input, mat1, mat2, beta, alpha)
     if state.interceptors or out is not None:
-        return detour(table.addmm, args, out)
+        diverted: Tensor = detour(table.addmm, args, out)
+        return diverted
     plan, array = compute(table.addmm, args, state)
     if state.recording:
         self_edge = edge_of(input)

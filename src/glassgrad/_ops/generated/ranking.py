@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/ranking.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/ranking.py`: edit that."""
 
 from __future__ import annotations
 
@@ -23,7 +23,8 @@ def argmax_along(input: Tensor, dim: int | None, keepdim: bool) -> Tensor:
     state = local.state
     args = (input, dim, keepdim)
     if state.interceptors:
-        return divert(table.argmax_along, args)
+        diverted: Tensor = divert(table.argmax_along, args)
+        return diverted
     plan, array = compute(table.argmax_along, args, state)
     return wrap(array)
 
@@ -36,7 +37,8 @@ def argmin_along(input: Tensor, dim: int | None, keepdim: bool) -> Tensor:
     state = local.state
     args = (input, dim, keepdim)
     if state.interceptors:
-        return divert(table.argmin_along, args)
+        diverted: Tensor = divert(table.argmin_along, args)
+        return diverted
     plan, array = compute(table.argmin_along, args, state)
     return wrap(array)
 
@@ -62,7 +64,8 @@ def max_along(input: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Tensor]:
     state = local.state
     args = (input, dim, keepdim)
     if state.interceptors:
-        return divert(table.max_along, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.max_along, args)
+        return diverted
     plan, arrays = compute(table.max_along, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -99,7 +102,8 @@ def min_along(input: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Tensor]:
     state = local.state
     args = (input, dim, keepdim)
     if state.interceptors:
-        return divert(table.min_along, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.min_along, args)
+        return diverted
     plan, arrays = compute(table.min_along, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -136,7 +140,8 @@ def sort_along(input: Tensor, dim: int, descending: bool) -> tuple[Tensor, Tenso
     state = local.state
     args = (input, dim, descending)
     if state.interceptors:
-        return divert(table.sort_along, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.sort_along, args)
+        return diverted
     plan, arrays = compute(table.sort_along, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -173,7 +178,8 @@ def topk_along(input: Tensor, dim: int, k: int, largest: bool) -> tuple[Tensor, 
     state = local.state
     args = (input, dim, k, largest)
     if state.interceptors:
-        return divert(table.topk_along, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.topk_along, args)
+        return diverted
     plan, arrays = compute(table.topk_along, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -210,7 +216,8 @@ def kthvalue_along(input: Tensor, dim: int, k: int, keepdim: bool) -> tuple[Tens
     state = local.state
     args = (input, dim, k, keepdim)
     if state.interceptors:
-        return divert(table.kthvalue_along, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.kthvalue_along, args)
+        return diverted
     plan, arrays = compute(table.kthvalue_along, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -247,7 +254,8 @@ def median_along(input: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Tensor
     state = local.state
     args = (input, dim, keepdim)
     if state.interceptors:
-        return divert(table.median_along, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.median_along, args)
+        return diverted
     plan, arrays = compute(table.median_along, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -284,7 +292,8 @@ def nanmedian_along(input: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Ten
     state = local.state
     args = (input, dim, keepdim)
     if state.interceptors:
-        return divert(table.nanmedian_along, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.nanmedian_along, args)
+        return diverted
     plan, arrays = compute(table.nanmedian_along, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -321,7 +330,8 @@ def mode_along(input: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Tensor]:
     state = local.state
     args = (input, dim, keepdim)
     if state.interceptors:
-        return divert(table.mode_along, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.mode_along, args)
+        return diverted
     plan, arrays = compute(table.mode_along, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -358,7 +368,8 @@ def cummax_along(input: Tensor, dim: int) -> tuple[Tensor, Tensor]:
     state = local.state
     args = (input, dim)
     if state.interceptors:
-        return divert(table.cummax_along, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.cummax_along, args)
+        return diverted
     plan, arrays = compute(table.cummax_along, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -395,7 +406,8 @@ def cummin_along(input: Tensor, dim: int) -> tuple[Tensor, Tensor]:
     state = local.state
     args = (input, dim)
     if state.interceptors:
-        return divert(table.cummin_along, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.cummin_along, args)
+        return diverted
     plan, arrays = compute(table.cummin_along, args, state)
     if state.recording:
         self_edge = edge_of(input)

@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/rearranging.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/rearranging.py`: edit that."""
 
 from __future__ import annotations
 
@@ -37,7 +37,8 @@ def flip_dims(input: Tensor, dims: Shape) -> Tensor:
     state = local.state
     args = (input, dims)
     if state.interceptors:
-        return divert(table.flip_dims, args)
+        diverted: Tensor = divert(table.flip_dims, args)
+        return diverted
     plan, array = compute(table.flip_dims, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -70,7 +71,8 @@ def roll_dims(input: Tensor, shifts: Shape, dims: Shape) -> Tensor:
     state = local.state
     args = (input, shifts, dims)
     if state.interceptors:
-        return divert(table.roll_dims, args)
+        diverted: Tensor = divert(table.roll_dims, args)
+        return diverted
     plan, array = compute(table.roll_dims, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -103,7 +105,8 @@ def repeat_dims(input: Tensor, repeats: Shape) -> Tensor:
     state = local.state
     args = (input, repeats)
     if state.interceptors:
-        return divert(table.repeat_dims, args)
+        diverted: Tensor = divert(table.repeat_dims, args)
+        return diverted
     plan, array = compute(table.repeat_dims, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -136,7 +139,8 @@ def tril(input: Tensor, diagonal: int = 0, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input, diagonal)
     if state.interceptors or out is not None:
-        return detour(table.tril, args, out)
+        diverted: Tensor = detour(table.tril, args, out)
+        return diverted
     plan, array = compute(table.tril, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -176,7 +180,8 @@ def triu(input: Tensor, diagonal: int = 0, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input, diagonal)
     if state.interceptors or out is not None:
-        return detour(table.triu, args, out)
+        diverted: Tensor = detour(table.triu, args, out)
+        return diverted
     plan, array = compute(table.triu, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -218,7 +223,8 @@ def embed_diagonal(input: Tensor, offset: int, dim1: int, dim2: int) -> Tensor:
     state = local.state
     args = (input, offset, dim1, dim2)
     if state.interceptors:
-        return divert(table.embed_diagonal, args)
+        diverted: Tensor = divert(table.embed_diagonal, args)
+        return diverted
     plan, array = compute(table.embed_diagonal, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -254,7 +260,8 @@ def diagonal_sum(input: Tensor) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.diagonal_sum, args)
+        diverted: Tensor = divert(table.diagonal_sum, args)
+        return diverted
     plan, array = compute(table.diagonal_sum, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -288,7 +295,8 @@ def pad_with_number(input: Tensor, pad: Shape, value: Number) -> Tensor:
     state = local.state
     args = (input, pad, value)
     if state.interceptors:
-        return divert(table.pad_with_number, args)
+        diverted: Tensor = divert(table.pad_with_number, args)
+        return diverted
     plan, array = compute(table.pad_with_number, args, state)
     if state.recording:
         self_edge = edge_of(input)

@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/reductions.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/reductions.py`: edit that."""
 
 from __future__ import annotations
 
@@ -38,7 +38,8 @@ def amax_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
     state = local.state
     args = (input, dims, keepdim)
     if state.interceptors:
-        return divert(table.amax_over, args)
+        diverted: Tensor = divert(table.amax_over, args)
+        return diverted
     plan, array = compute(table.amax_over, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -75,7 +76,8 @@ def amin_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
     state = local.state
     args = (input, dims, keepdim)
     if state.interceptors:
-        return divert(table.amin_over, args)
+        diverted: Tensor = divert(table.amin_over, args)
+        return diverted
     plan, array = compute(table.amin_over, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -110,7 +112,8 @@ def max_of_all(input: Tensor) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.max_of_all, args)
+        diverted: Tensor = divert(table.max_of_all, args)
+        return diverted
     plan, array = compute(table.max_of_all, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -144,7 +147,8 @@ def min_of_all(input: Tensor) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.min_of_all, args)
+        diverted: Tensor = divert(table.min_of_all, args)
+        return diverted
     plan, array = compute(table.min_of_all, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -178,7 +182,8 @@ def median_of_all(input: Tensor) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.median_of_all, args)
+        diverted: Tensor = divert(table.median_of_all, args)
+        return diverted
     plan, array = compute(table.median_of_all, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -212,7 +217,8 @@ def nanmedian_of_all(input: Tensor) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.nanmedian_of_all, args)
+        diverted: Tensor = divert(table.nanmedian_of_all, args)
+        return diverted
     plan, array = compute(table.nanmedian_of_all, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -234,7 +240,8 @@ def any_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
     state = local.state
     args = (input, dims, keepdim)
     if state.interceptors:
-        return divert(table.any_over, args)
+        diverted: Tensor = divert(table.any_over, args)
+        return diverted
     plan, array = compute(table.any_over, args, state)
     return wrap(array)
 
@@ -247,7 +254,8 @@ def all_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
     state = local.state
     args = (input, dims, keepdim)
     if state.interceptors:
-        return divert(table.all_over, args)
+        diverted: Tensor = divert(table.all_over, args)
+        return diverted
     plan, array = compute(table.all_over, args, state)
     return wrap(array)
 
@@ -274,7 +282,8 @@ def prod_of_all(input: Tensor) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.prod_of_all, args)
+        diverted: Tensor = divert(table.prod_of_all, args)
+        return diverted
     plan, array = compute(table.prod_of_all, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -313,7 +322,8 @@ def prod_along(input: Tensor, dim: int, keepdim: bool) -> Tensor:
     state = local.state
     args = (input, dim, keepdim)
     if state.interceptors:
-        return divert(table.prod_along, args)
+        diverted: Tensor = divert(table.prod_along, args)
+        return diverted
     plan, array = compute(table.prod_along, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -351,7 +361,8 @@ def logsumexp_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
     state = local.state
     args = (input, dims, keepdim)
     if state.interceptors:
-        return divert(table.logsumexp_over, args)
+        diverted: Tensor = divert(table.logsumexp_over, args)
+        return diverted
     plan, array = compute(table.logsumexp_over, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -387,7 +398,8 @@ def var_over(input: Tensor, dims: Shape, correction: float, keepdim: bool) -> Te
     state = local.state
     args = (input, dims, correction, keepdim)
     if state.interceptors:
-        return divert(table.var_over, args)
+        diverted: Tensor = divert(table.var_over, args)
+        return diverted
     plan, array = compute(table.var_over, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -424,7 +436,8 @@ def std_over(input: Tensor, dims: Shape, correction: float, keepdim: bool) -> Te
     state = local.state
     args = (input, dims, correction, keepdim)
     if state.interceptors:
-        return divert(table.std_over, args)
+        diverted: Tensor = divert(table.std_over, args)
+        return diverted
     plan, array = compute(table.std_over, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -461,7 +474,8 @@ def norm_over(input: Tensor, ord: float, dims: Shape, keepdim: bool) -> Tensor:
     state = local.state
     args = (input, ord, dims, keepdim)
     if state.interceptors:
-        return divert(table.norm_over, args)
+        diverted: Tensor = divert(table.norm_over, args)
+        return diverted
     plan, array = compute(table.norm_over, args, state)
     if state.recording:
         self_edge = edge_of(input)

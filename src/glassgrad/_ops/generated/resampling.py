@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/resampling.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/resampling.py`: edit that."""
 
 from __future__ import annotations
 
@@ -34,7 +34,8 @@ def resample(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
     args = (input, maps)
     if state.interceptors:
-        return divert(table.resample, args)
+        diverted: Tensor = divert(table.resample, args)
+        return diverted
     plan, array = compute(table.resample, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -66,7 +67,8 @@ def reflection_pad1d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
     args = (input, maps)
     if state.interceptors:
-        return divert(table.reflection_pad1d, args)
+        diverted: Tensor = divert(table.reflection_pad1d, args)
+        return diverted
     plan, array = compute(table.reflection_pad1d, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -98,7 +100,8 @@ def reflection_pad2d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
     args = (input, maps)
     if state.interceptors:
-        return divert(table.reflection_pad2d, args)
+        diverted: Tensor = divert(table.reflection_pad2d, args)
+        return diverted
     plan, array = compute(table.reflection_pad2d, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -130,7 +133,8 @@ def reflection_pad3d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
     args = (input, maps)
     if state.interceptors:
-        return divert(table.reflection_pad3d, args)
+        diverted: Tensor = divert(table.reflection_pad3d, args)
+        return diverted
     plan, array = compute(table.reflection_pad3d, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -162,7 +166,8 @@ def replication_pad1d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
     args = (input, maps)
     if state.interceptors:
-        return divert(table.replication_pad1d, args)
+        diverted: Tensor = divert(table.replication_pad1d, args)
+        return diverted
     plan, array = compute(table.replication_pad1d, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -194,7 +199,8 @@ def replication_pad2d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
     args = (input, maps)
     if state.interceptors:
-        return divert(table.replication_pad2d, args)
+        diverted: Tensor = divert(table.replication_pad2d, args)
+        return diverted
     plan, array = compute(table.replication_pad2d, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -226,7 +232,8 @@ def replication_pad3d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
     args = (input, maps)
     if state.interceptors:
-        return divert(table.replication_pad3d, args)
+        diverted: Tensor = divert(table.replication_pad3d, args)
+        return diverted
     plan, array = compute(table.replication_pad3d, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -258,7 +265,8 @@ def upsample_nearest1d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
     args = (input, maps)
     if state.interceptors:
-        return divert(table.upsample_nearest1d, args)
+        diverted: Tensor = divert(table.upsample_nearest1d, args)
+        return diverted
     plan, array = compute(table.upsample_nearest1d, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -290,7 +298,8 @@ def upsample_nearest2d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
     args = (input, maps)
     if state.interceptors:
-        return divert(table.upsample_nearest2d, args)
+        diverted: Tensor = divert(table.upsample_nearest2d, args)
+        return diverted
     plan, array = compute(table.upsample_nearest2d, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -322,7 +331,8 @@ def upsample_nearest3d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
     args = (input, maps)
     if state.interceptors:
-        return divert(table.upsample_nearest3d, args)
+        diverted: Tensor = divert(table.upsample_nearest3d, args)
+        return diverted
     plan, array = compute(table.upsample_nearest3d, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -354,7 +364,8 @@ def upsample_nearest_exact1d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
     args = (input, maps)
     if state.interceptors:
-        return divert(table.upsample_nearest_exact1d, args)
+        diverted: Tensor = divert(table.upsample_nearest_exact1d, args)
+        return diverted
     plan, array = compute(table.upsample_nearest_exact1d, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -386,7 +397,8 @@ def upsample_nearest_exact2d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
     args = (input, maps)
     if state.interceptors:
-        return divert(table.upsample_nearest_exact2d, args)
+        diverted: Tensor = divert(table.upsample_nearest_exact2d, args)
+        return diverted
     plan, array = compute(table.upsample_nearest_exact2d, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -418,7 +430,8 @@ def upsample_nearest_exact3d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
     args = (input, maps)
     if state.interceptors:
-        return divert(table.upsample_nearest_exact3d, args)
+        diverted: Tensor = divert(table.upsample_nearest_exact3d, args)
+        return diverted
     plan, array = compute(table.upsample_nearest_exact3d, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -450,7 +463,8 @@ def upsample_linear1d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
     args = (input, maps)
     if state.interceptors:
-        return divert(table.upsample_linear1d, args)
+        diverted: Tensor = divert(table.upsample_linear1d, args)
+        return diverted
     plan, array = compute(table.upsample_linear1d, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -482,7 +496,8 @@ def upsample_bilinear2d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
     args = (input, maps)
     if state.interceptors:
-        return divert(table.upsample_bilinear2d, args)
+        diverted: Tensor = divert(table.upsample_bilinear2d, args)
+        return diverted
     plan, array = compute(table.upsample_bilinear2d, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -514,7 +529,8 @@ def upsample_trilinear3d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
     args = (input, maps)
     if state.interceptors:
-        return divert(table.upsample_trilinear3d, args)
+        diverted: Tensor = divert(table.upsample_trilinear3d, args)
+        return diverted
     plan, array = compute(table.upsample_trilinear3d, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -546,7 +562,8 @@ def upsample_bicubic2d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
     args = (input, maps)
     if state.interceptors:
-        return divert(table.upsample_bicubic2d, args)
+        diverted: Tensor = divert(table.upsample_bicubic2d, args)
+        return diverted
     plan, array = compute(table.upsample_bicubic2d, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -578,7 +595,8 @@ def upsample_bilinear2d_aa(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
     args = (input, maps)
     if state.interceptors:
-        return divert(table.upsample_bilinear2d_aa, args)
+        diverted: Tensor = divert(table.upsample_bilinear2d_aa, args)
+        return diverted
     plan, array = compute(table.upsample_bilinear2d_aa, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -610,7 +628,8 @@ def upsample_bicubic2d_aa(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
     args = (input, maps)
     if state.interceptors:
-        return divert(table.upsample_bicubic2d_aa, args)
+        diverted: Tensor = divert(table.upsample_bicubic2d_aa, args)
+        return diverted
     plan, array = compute(table.upsample_bicubic2d_aa, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -642,7 +661,8 @@ def upsample_lanczos2d_aa(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
     args = (input, maps)
     if state.interceptors:
-        return divert(table.upsample_lanczos2d_aa, args)
+        diverted: Tensor = divert(table.upsample_lanczos2d_aa, args)
+        return diverted
     plan, array = compute(table.upsample_lanczos2d_aa, args, state)
     if state.recording:
         self_edge = edge_of(input)

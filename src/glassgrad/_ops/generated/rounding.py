@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/rounding.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/rounding.py`: edit that."""
 
 from __future__ import annotations
 
@@ -39,7 +39,8 @@ def ceil(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.ceil, args, out)
+        diverted: Tensor = detour(table.ceil, args, out)
+        return diverted
     plan, array = compute_unary(table.ceil, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -76,7 +77,8 @@ def floor(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.floor, args, out)
+        diverted: Tensor = detour(table.floor, args, out)
+        return diverted
     plan, array = compute_unary(table.floor, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -113,7 +115,8 @@ def trunc(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.trunc, args, out)
+        diverted: Tensor = detour(table.trunc, args, out)
+        return diverted
     plan, array = compute_unary(table.trunc, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -150,7 +153,8 @@ def frac(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.frac, args, out)
+        diverted: Tensor = detour(table.frac, args, out)
+        return diverted
     plan, array = compute_unary(table.frac, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -187,7 +191,8 @@ def sign(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.sign, args, out)
+        diverted: Tensor = detour(table.sign, args, out)
+        return diverted
     plan, array = compute_unary(table.sign, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -226,7 +231,8 @@ def round(input: Tensor, decimals: int = 0, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input, decimals)
     if state.interceptors or out is not None:
-        return detour(table.round, args, out)
+        diverted: Tensor = detour(table.round, args, out)
+        return diverted
     plan, array = compute(table.round, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -257,8 +263,8 @@ class CopysignBackward0(Node):
     _sources = (("self", 0), ("result", -1))
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        self = unpack(node, 0) if wanted[0] else None
-        result = unpack(node, 1) if wanted[0] else None
+        self: Any = unpack(node, 0) if wanted[0] else None
+        result: Any = unpack(node, 1) if wanted[0] else None
         to_self = (grad * ops.sign(self) * ops.sign(result)) if wanted[0] else None
         to_other = (ops.zeros_like(grad)) if wanted[1] else None
         return to_self, to_other
@@ -275,7 +281,8 @@ def copysign(input: Tensor | Number, other: Tensor | Number, *, out: Any = None)
         require_tensors("copysign", input=input)
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.copysign, args, out)
+        diverted: Tensor = detour(table.copysign, args, out)
+        return diverted
     plan, array = compute_binary(table.copysign, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -307,8 +314,8 @@ class NextafterBackward0(Node):
     _sources = (("self", 0), ("other", 1))
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        self = unpack(node, 0) if wanted[0] else None
-        other = unpack(node, 1) if wanted[0] else None
+        self: Any = unpack(node, 0) if wanted[0] else None
+        other: Any = unpack(node, 1) if wanted[0] else None
         to_self = (ops.where(self != other, grad, 0)) if wanted[0] else None
         to_other = (ops.zeros_like(grad)) if wanted[1] else None
         return to_self, to_other
@@ -319,7 +326,8 @@ def next_float(input: Tensor | Number, other: Tensor | Number) -> Tensor:
     state = local.state
     args = (input, other)
     if state.interceptors:
-        return divert(table.next_float, args)
+        diverted: Tensor = divert(table.next_float, args)
+        return diverted
     plan, array = compute_binary(table.next_float, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -353,7 +361,8 @@ def floor_divide(input: Tensor | Number, other: Tensor | Number, *, out: Any = N
     state = local.state
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.floor_divide, args, out)
+        diverted: Tensor = detour(table.floor_divide, args, out)
+        return diverted
     plan, array = compute_binary(table.floor_divide, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -384,8 +393,8 @@ class RemainderBackward1(Node):
     _sources = (("self", 0), ("other", 1))
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        self = unpack(node, 0) if wanted[1] else None
-        other = unpack(node, 1) if wanted[1] else None
+        self: Any = unpack(node, 0) if wanted[1] else None
+        other: Any = unpack(node, 1) if wanted[1] else None
         to_self = (grad) if wanted[0] else None
         to_other = (-grad * ops.floor_divide(self, other)) if wanted[1] else None
         return to_self, to_other
@@ -402,7 +411,8 @@ def remainder(input: Tensor | Number, other: Tensor | Number, *, out: Any = None
         require_tensors("remainder", input=input, other=other)
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.remainder, args, out)
+        diverted: Tensor = detour(table.remainder, args, out)
+        return diverted
     plan, array = compute_binary(table.remainder, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -434,8 +444,8 @@ class FmodBackward1(Node):
     _sources = (("self", 0), ("other", 1))
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        self = unpack(node, 0) if wanted[1] else None
-        other = unpack(node, 1) if wanted[1] else None
+        self: Any = unpack(node, 0) if wanted[1] else None
+        other: Any = unpack(node, 1) if wanted[1] else None
         to_self = (grad) if wanted[0] else None
         to_other = (-grad * ops.trunc(self / other)) if wanted[1] else None
         return to_self, to_other
@@ -452,7 +462,8 @@ def fmod(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> 
         require_tensors("fmod", input=input)
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.fmod, args, out)
+        diverted: Tensor = detour(table.fmod, args, out)
+        return diverted
     plan, array = compute_binary(table.fmod, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -484,7 +495,8 @@ def gcd(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> T
         require_tensors("gcd", input=input, other=other)
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.gcd, args, out)
+        diverted: Tensor = detour(table.gcd, args, out)
+        return diverted
     plan, array = compute(table.gcd, args, state)
     return wrap(array)
 
@@ -506,7 +518,8 @@ def lcm(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> T
         require_tensors("lcm", input=input, other=other)
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.lcm, args, out)
+        diverted: Tensor = detour(table.lcm, args, out)
+        return diverted
     plan, array = compute(table.lcm, args, state)
     return wrap(array)
 

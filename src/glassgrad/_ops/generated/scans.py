@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/scans.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/scans.py`: edit that."""
 
 from __future__ import annotations
 
@@ -34,7 +34,8 @@ def cumsum_along(input: Tensor, dim: int) -> Tensor:
     state = local.state
     args = (input, dim)
     if state.interceptors:
-        return divert(table.cumsum_along, args)
+        diverted: Tensor = divert(table.cumsum_along, args)
+        return diverted
     plan, array = compute(table.cumsum_along, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -72,7 +73,8 @@ def cumprod_along(input: Tensor, dim: int) -> Tensor:
     state = local.state
     args = (input, dim)
     if state.interceptors:
-        return divert(table.cumprod_along, args)
+        diverted: Tensor = divert(table.cumprod_along, args)
+        return diverted
     plan, array = compute(table.cumprod_along, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -112,7 +114,8 @@ def logcumsumexp_along(input: Tensor, dim: int) -> Tensor:
     state = local.state
     args = (input, dim)
     if state.interceptors:
-        return divert(table.logcumsumexp_along, args)
+        diverted: Tensor = divert(table.logcumsumexp_along, args)
+        return diverted
     plan, array = compute(table.logcumsumexp_along, args, state)
     if state.recording:
         self_edge = edge_of(input)

@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/searching.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/searching.py`: edit that."""
 
 from __future__ import annotations
 
@@ -20,7 +20,8 @@ def argwhere(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.argwhere, args, out)
+        diverted: Tensor = detour(table.argwhere, args, out)
+        return diverted
     plan, array = compute(table.argwhere, args, state)
     return wrap(array)
 
@@ -34,7 +35,8 @@ def insertion_points(input: Tensor, values: Tensor, right: bool) -> Tensor:
     state = local.state
     args = (input, values, right)
     if state.interceptors:
-        return divert(table.insertion_points, args)
+        diverted: Tensor = divert(table.insertion_points, args)
+        return diverted
     plan, array = compute(table.insertion_points, args, state)
     return wrap(array)
 
@@ -50,7 +52,8 @@ def equal_runs(input: Tensor, sort: bool) -> tuple[Tensor, Tensor, Tensor]:
     state = local.state
     args = (input, sort)
     if state.interceptors:
-        return divert(table.equal_runs, args)
+        diverted: tuple[Tensor, Tensor, Tensor] = divert(table.equal_runs, args)
+        return diverted
     plan, arrays = compute(table.equal_runs, args, state)
     return wrap(arrays[0]), wrap(arrays[1]), wrap(arrays[2])
 
@@ -63,7 +66,8 @@ def repeated_places(input: Tensor) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.repeated_places, args)
+        diverted: Tensor = divert(table.repeated_places, args)
+        return diverted
     plan, array = compute(table.repeated_places, args, state)
     return wrap(array)
 

@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/sequences.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/sequences.py`: edit that."""
 
 from __future__ import annotations
 
@@ -39,7 +39,8 @@ def softmax_or_zeros(input: Tensor) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.softmax_or_zeros, args)
+        diverted: Tensor = divert(table.softmax_or_zeros, args)
+        return diverted
     plan, array = compute(table.softmax_or_zeros, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -87,7 +88,8 @@ def attend(
     state = local.state
     args = (input, key, value, mask, causal, scale)
     if state.interceptors:
-        return divert(table.attend, args)
+        diverted: Tensor = divert(table.attend, args)
+        return diverted
     plan, array = compute(table.attend, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -163,7 +165,8 @@ def lstm_steps(
     state = local.state
     args = (input, hidden, cell, weight)
     if state.interceptors:
-        return divert(table.lstm_steps, args)
+        diverted: tuple[Tensor, Tensor, Tensor] = divert(table.lstm_steps, args)
+        return diverted
     plan, arrays = compute(table.lstm_steps, args, state)
     if state.recording:
         self_edge = edge_of(input)

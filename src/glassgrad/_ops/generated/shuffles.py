@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/shuffles.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/shuffles.py`: edit that."""
 
 from __future__ import annotations
 
@@ -33,7 +33,8 @@ def pixel_shuffle(input: Tensor, upscale_factor: int, *, out: Any = None) -> Ten
     state = local.state
     args = (input, upscale_factor)
     if state.interceptors or out is not None:
-        return detour(table.pixel_shuffle, args, out)
+        diverted: Tensor = detour(table.pixel_shuffle, args, out)
+        return diverted
     plan, array = compute(table.pixel_shuffle, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -66,7 +67,8 @@ def pixel_unshuffle(input: Tensor, downscale_factor: int, *, out: Any = None) ->
     state = local.state
     args = (input, downscale_factor)
     if state.interceptors or out is not None:
-        return detour(table.pixel_unshuffle, args, out)
+        diverted: Tensor = detour(table.pixel_unshuffle, args, out)
+        return diverted
     plan, array = compute(table.pixel_unshuffle, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -99,7 +101,8 @@ def channel_shuffle(input: Tensor, groups: int, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input, groups)
     if state.interceptors or out is not None:
-        return detour(table.channel_shuffle, args, out)
+        diverted: Tensor = detour(table.channel_shuffle, args, out)
+        return diverted
     plan, array = compute(table.channel_shuffle, args, state)
     if state.recording:
         self_edge = edge_of(input)

@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/softmax.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/softmax.py`: edit that."""
 
 from __future__ import annotations
 
@@ -40,7 +40,8 @@ def softmax_along(input: Tensor, dim: int) -> Tensor:
     state = local.state
     args = (input, dim)
     if state.interceptors:
-        return divert(table.softmax_along, args)
+        diverted: Tensor = divert(table.softmax_along, args)
+        return diverted
     plan, array = compute(table.softmax_along, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -78,7 +79,8 @@ def log_softmax_along(input: Tensor, dim: int) -> Tensor:
     state = local.state
     args = (input, dim)
     if state.interceptors:
-        return divert(table.log_softmax_along, args)
+        diverted: Tensor = divert(table.log_softmax_along, args)
+        return diverted
     plan, array = compute(table.log_softmax_along, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -113,7 +115,8 @@ def spread_to_classes(input: Tensor, classes: Tensor, shape: Shape) -> Tensor:
     state = local.state
     args = (input, classes, shape)
     if state.interceptors:
-        return divert(table.spread_to_classes, args)
+        diverted: Tensor = divert(table.spread_to_classes, args)
+        return diverted
     plan, array = compute(table.spread_to_classes, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -148,7 +151,8 @@ def own_class_scores(input: Tensor, classes: Tensor) -> Tensor:
     state = local.state
     args = (input, classes)
     if state.interceptors:
-        return divert(table.own_class_scores, args)
+        diverted: Tensor = divert(table.own_class_scores, args)
+        return diverted
     plan, array = compute(table.own_class_scores, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -186,7 +190,8 @@ def nll_loss(
     state = local.state
     args = (input, target, weight, reduction, ignore_index)
     if state.interceptors:
-        return divert(table.nll_loss, args)
+        diverted: Tensor = divert(table.nll_loss, args)
+        return diverted
     plan, arrays = compute(table.nll_loss, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -224,7 +229,8 @@ def spatial_nll_loss(
     state = local.state
     args = (input, target, weight, reduction, ignore_index)
     if state.interceptors:
-        return divert(table.spatial_nll_loss, args)
+        diverted: Tensor = divert(table.spatial_nll_loss, args)
+        return diverted
     plan, arrays = compute(table.spatial_nll_loss, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -274,7 +280,8 @@ def fused_cross_entropy(
     state = local.state
     args = (input, target, weight, reduction, ignore_index)
     if state.interceptors:
-        return divert(table.fused_cross_entropy, args)
+        diverted: Tensor = divert(table.fused_cross_entropy, args)
+        return diverted
     plan, arrays = compute(table.fused_cross_entropy, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -312,7 +319,8 @@ def mse_loss(input: Tensor, target: Tensor, reduction: str) -> Tensor:
     state = local.state
     args = (input, target, reduction)
     if state.interceptors:
-        return divert(table.mse_loss, args)
+        diverted: Tensor = divert(table.mse_loss, args)
+        return diverted
     plan, array = compute(table.mse_loss, args, state)
     if state.recording:
         self_edge = edge_of(input)

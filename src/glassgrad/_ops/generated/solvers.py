@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/solvers.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/solvers.py`: edit that."""
 
 from __future__ import annotations
 
@@ -37,7 +37,8 @@ def linalg_inv_ex(input: Tensor) -> tuple[Tensor, Tensor]:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.linalg_inv_ex, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.linalg_inv_ex, args)
+        return diverted
     plan, arrays = compute(table.linalg_inv_ex, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -79,7 +80,8 @@ def linalg_solve_ex(
     state = local.state
     args = (input, other, left, vector)
     if state.interceptors:
-        return divert(table.linalg_solve_ex, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.linalg_solve_ex, args)
+        return diverted
     plan, arrays = compute(table.linalg_solve_ex, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -123,7 +125,8 @@ def linalg_solve_triangular(
     state = local.state
     args = (input, other, upper, left, unit)
     if state.interceptors:
-        return divert(table.linalg_solve_triangular, args)
+        diverted: Tensor = divert(table.linalg_solve_triangular, args)
+        return diverted
     plan, array = compute(table.linalg_solve_triangular, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -164,7 +167,8 @@ def solve_by_cholesky(input: Tensor, factor: Tensor, upper: bool) -> Tensor:
     state = local.state
     args = (input, factor, upper)
     if state.interceptors:
-        return divert(table.solve_by_cholesky, args)
+        diverted: Tensor = divert(table.solve_by_cholesky, args)
+        return diverted
     plan, array = compute(table.solve_by_cholesky, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -205,7 +209,8 @@ def invert_by_cholesky(input: Tensor, upper: bool) -> Tensor:
     state = local.state
     args = (input, upper)
     if state.interceptors:
-        return divert(table.invert_by_cholesky, args)
+        diverted: Tensor = divert(table.invert_by_cholesky, args)
+        return diverted
     plan, array = compute(table.invert_by_cholesky, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -243,7 +248,8 @@ def linalg_det(input: Tensor) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.linalg_det, args)
+        diverted: Tensor = divert(table.linalg_det, args)
+        return diverted
     plan, array = compute(table.linalg_det, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -282,7 +288,8 @@ def linalg_slogdet(input: Tensor) -> tuple[Tensor, Tensor]:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.linalg_slogdet, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.linalg_slogdet, args)
+        return diverted
     plan, arrays = compute(table.linalg_slogdet, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -321,7 +328,8 @@ def linalg_pinv(input: Tensor, atol: Tensor, rtol: Tensor, hermitian: bool) -> T
     state = local.state
     args = (input, atol, rtol, hermitian)
     if state.interceptors:
-        return divert(table.linalg_pinv, args)
+        diverted: Tensor = divert(table.linalg_pinv, args)
+        return diverted
     plan, array = compute(table.linalg_pinv, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -362,7 +370,8 @@ def linalg_lstsq(input: Tensor, other: Tensor, rcond: float) -> tuple[Tensor, Te
     state = local.state
     args = (input, other, rcond)
     if state.interceptors:
-        return divert(table.linalg_lstsq, args)
+        diverted: tuple[Tensor, Tensor, Tensor] = divert(table.linalg_lstsq, args)
+        return diverted
     plan, arrays = compute(table.linalg_lstsq, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -402,7 +411,8 @@ def linalg_matrix_exp(input: Tensor) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.linalg_matrix_exp, args)
+        diverted: Tensor = divert(table.linalg_matrix_exp, args)
+        return diverted
     plan, array = compute(table.linalg_matrix_exp, args, state)
     if state.recording:
         self_edge = edge_of(input)

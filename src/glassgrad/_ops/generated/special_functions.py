@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/special_functions.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/special_functions.py`: edit that."""
 
 from __future__ import annotations
 
@@ -39,7 +39,8 @@ def entr(input: Tensor) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.entr, args)
+        diverted: Tensor = divert(table.entr, args)
+        return diverted
     plan, array = compute_unary(table.entr, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -73,7 +74,8 @@ def erfcx(input: Tensor) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.erfcx, args)
+        diverted: Tensor = divert(table.erfcx, args)
+        return diverted
     plan, array = compute_unary(table.erfcx, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -107,7 +109,8 @@ def i0e(input: Tensor) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.i0e, args)
+        diverted: Tensor = divert(table.i0e, args)
+        return diverted
     plan, array = compute_unary(table.i0e, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -141,7 +144,8 @@ def i1(input: Tensor) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.i1, args)
+        diverted: Tensor = divert(table.i1, args)
+        return diverted
     plan, array = compute_unary(table.i1, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -177,7 +181,8 @@ def i1e(input: Tensor) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.i1e, args)
+        diverted: Tensor = divert(table.i1e, args)
+        return diverted
     plan, array = compute_unary(table.i1e, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -211,7 +216,8 @@ def log_ndtr(input: Tensor) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.log_ndtr, args)
+        diverted: Tensor = divert(table.log_ndtr, args)
+        return diverted
     plan, array = compute_unary(table.log_ndtr, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -244,7 +250,8 @@ def ndtri(input: Tensor) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.ndtri, args)
+        diverted: Tensor = divert(table.ndtri, args)
+        return diverted
     plan, array = compute_unary(table.ndtri, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -282,7 +289,8 @@ def xlog1py(input: Tensor | Number, other: Tensor | Number) -> Tensor:
         require_tensors("xlog1py", input=input, other=other)
     args = (input, other)
     if state.interceptors:
-        return divert(table.xlog1py, args)
+        diverted: Tensor = divert(table.xlog1py, args)
+        return diverted
     plan, array = compute_binary(table.xlog1py, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -307,8 +315,8 @@ class SpecialZetaBackward0(Node):
     _sources = (("self", 0), ("other", 1))
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        self = unpack(node, 0) if wanted[1] else None
-        other = unpack(node, 1) if wanted[1] else None
+        self: Any = unpack(node, 0) if wanted[1] else None
+        other: Any = unpack(node, 1) if wanted[1] else None
         to_self = (table._zeta_grad_self(ops, grad)) if wanted[0] else None
         to_other = (grad * -self * ops.zeta(self + 1, other)) if wanted[1] else None
         return to_self, to_other
@@ -321,7 +329,8 @@ def zeta(input: Tensor | Number, other: Tensor | Number) -> Tensor:
         require_tensors("zeta", input=input, other=other)
     args = (input, other)
     if state.interceptors:
-        return divert(table.zeta, args)
+        diverted: Tensor = divert(table.zeta, args)
+        return diverted
     plan, array = compute_binary(table.zeta, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -344,7 +353,8 @@ def tabulated(input: Tensor, name: str) -> Tensor:
     state = local.state
     args = (input, name)
     if state.interceptors:
-        return divert(table.tabulated, args)
+        diverted: Tensor = divert(table.tabulated, args)
+        return diverted
     plan, array = compute(table.tabulated, args, state)
     return wrap(array)
 
@@ -361,7 +371,8 @@ def orthogonal_polynomial(
         require_tensors("orthogonal_polynomial", input=input, n=n)
     args = (input, n, family, shifted)
     if state.interceptors:
-        return divert(table.orthogonal_polynomial, args)
+        diverted: Tensor = divert(table.orthogonal_polynomial, args)
+        return diverted
     plan, array = compute_binary(table.orthogonal_polynomial, args, state)
     return wrap(array)
 

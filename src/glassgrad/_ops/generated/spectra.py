@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/spectra.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/spectra.py`: edit that."""
 
 from __future__ import annotations
 
@@ -42,7 +42,8 @@ def linalg_eigh(input: Tensor, uplo: str, compute_v: bool) -> tuple[Tensor, Tens
     state = local.state
     args = (input, uplo, compute_v)
     if state.interceptors:
-        return divert(table.linalg_eigh, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.linalg_eigh, args)
+        return diverted
     plan, arrays = compute(table.linalg_eigh, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -85,7 +86,8 @@ def linalg_eig(input: Tensor, compute_v: bool) -> tuple[Tensor, Tensor]:
     state = local.state
     args = (input, compute_v)
     if state.interceptors:
-        return divert(table.linalg_eig, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.linalg_eig, args)
+        return diverted
     plan, arrays = compute(table.linalg_eig, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -132,7 +134,8 @@ def linalg_svd(
     state = local.state
     args = (input, full_matrices, compute_uv)
     if state.interceptors:
-        return divert(table.linalg_svd, args)
+        diverted: tuple[Tensor, Tensor, Tensor] = divert(table.linalg_svd, args)
+        return diverted
     plan, arrays = compute(table.linalg_svd, args, state)
     if state.recording:
         self_edge = edge_of(input)

@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/sums.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/sums.py`: edit that."""
 
 from __future__ import annotations
 
@@ -35,7 +35,8 @@ def sum_all(input: Tensor) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.sum_all, args)
+        diverted: Tensor = divert(table.sum_all, args)
+        return diverted
     plan, array = compute(table.sum_all, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -68,7 +69,8 @@ def sum(input: Tensor, dim: Shape, keepdim: bool) -> Tensor:
     state = local.state
     args = (input, dim, keepdim)
     if state.interceptors:
-        return divert(table.sum, args)
+        diverted: Tensor = divert(table.sum, args)
+        return diverted
     plan, array = compute(table.sum, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -101,7 +103,8 @@ def mean_all(input: Tensor) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors:
-        return divert(table.mean_all, args)
+        diverted: Tensor = divert(table.mean_all, args)
+        return diverted
     plan, array = compute(table.mean_all, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -139,7 +142,8 @@ def mean(input: Tensor, dim: Shape, keepdim: bool) -> Tensor:
     state = local.state
     args = (input, dim, keepdim)
     if state.interceptors:
-        return divert(table.mean, args)
+        diverted: Tensor = divert(table.mean, args)
+        return diverted
     plan, array = compute(table.mean, args, state)
     if state.recording:
         self_edge = edge_of(input)

@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/trigonometry.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/trigonometry.py`: edit that."""
 
 from __future__ import annotations
 
@@ -44,7 +44,8 @@ def sin(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.sin, args, out)
+        diverted: Tensor = detour(table.sin, args, out)
+        return diverted
     plan, array = compute_unary(table.sin, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -86,7 +87,8 @@ def cos(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.cos, args, out)
+        diverted: Tensor = detour(table.cos, args, out)
+        return diverted
     plan, array = compute_unary(table.cos, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -126,7 +128,8 @@ def tan(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.tan, args, out)
+        diverted: Tensor = detour(table.tan, args, out)
+        return diverted
     plan, array = compute_unary(table.tan, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -166,7 +169,8 @@ def asin(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.asin, args, out)
+        diverted: Tensor = detour(table.asin, args, out)
+        return diverted
     plan, array = compute_unary(table.asin, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -206,7 +210,8 @@ def acos(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.acos, args, out)
+        diverted: Tensor = detour(table.acos, args, out)
+        return diverted
     plan, array = compute_unary(table.acos, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -246,7 +251,8 @@ def atan(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.atan, args, out)
+        diverted: Tensor = detour(table.atan, args, out)
+        return diverted
     plan, array = compute_unary(table.atan, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -286,7 +292,8 @@ def sinh(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.sinh, args, out)
+        diverted: Tensor = detour(table.sinh, args, out)
+        return diverted
     plan, array = compute_unary(table.sinh, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -326,7 +333,8 @@ def cosh(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.cosh, args, out)
+        diverted: Tensor = detour(table.cosh, args, out)
+        return diverted
     plan, array = compute_unary(table.cosh, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -366,7 +374,8 @@ def asinh(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.asinh, args, out)
+        diverted: Tensor = detour(table.asinh, args, out)
+        return diverted
     plan, array = compute_unary(table.asinh, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -406,7 +415,8 @@ def acosh(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.acosh, args, out)
+        diverted: Tensor = detour(table.acosh, args, out)
+        return diverted
     plan, array = compute_unary(table.acosh, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -446,7 +456,8 @@ def atanh(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.atanh, args, out)
+        diverted: Tensor = detour(table.atanh, args, out)
+        return diverted
     plan, array = compute_unary(table.atanh, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -484,7 +495,8 @@ def deg2rad(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.deg2rad, args, out)
+        diverted: Tensor = detour(table.deg2rad, args, out)
+        return diverted
     plan, array = compute_unary(table.deg2rad, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -521,7 +533,8 @@ def rad2deg(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.rad2deg, args, out)
+        diverted: Tensor = detour(table.rad2deg, args, out)
+        return diverted
     plan, array = compute_unary(table.rad2deg, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -561,7 +574,8 @@ def sinc(input: Tensor, *, out: Any = None) -> Tensor:
     state = local.state
     args = (input,)
     if state.interceptors or out is not None:
-        return detour(table.sinc, args, out)
+        diverted: Tensor = detour(table.sinc, args, out)
+        return diverted
     plan, array = compute_unary(table.sinc, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -610,7 +624,8 @@ def atan2(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) ->
         require_tensors("atan2", input=input, other=other)
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.atan2, args, out)
+        diverted: Tensor = detour(table.atan2, args, out)
+        return diverted
     plan, array = compute_binary(table.atan2, args, state)
     if state.recording:
         self_edge = edge_of(input)
@@ -642,8 +657,8 @@ class HypotBackward0(Node):
     _sources = (("self", 0), ("other", 1), ("result", -1))
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        self = unpack(node, 0) if wanted[0] else None
-        other = unpack(node, 1) if wanted[1] else None
+        self: Any = unpack(node, 0) if wanted[0] else None
+        other: Any = unpack(node, 1) if wanted[1] else None
         result = unpack(node, 2)
         to_self = (grad * (self / result)) if wanted[0] else None
         to_other = (grad * (other / result)) if wanted[1] else None
@@ -661,7 +676,8 @@ def hypot(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) ->
         require_tensors("hypot", input=input, other=other)
     args = (input, other)
     if state.interceptors or out is not None:
-        return detour(table.hypot, args, out)
+        diverted: Tensor = detour(table.hypot, args, out)
+        return diverted
     plan, array = compute_binary(table.hypot, args, state)
     if state.recording:
         self_edge = edge_of(input)

@@ -1,4 +1,4 @@
-"""Written by `python -m tools.generate` from `table/views.py`. Change that file."""
+"""Written by `python -m tools.generate` from `table/views.py`: edit that."""
 
 from __future__ import annotations
 
@@ -32,7 +32,8 @@ def select(input: Tensor, dim: int, index: int) -> Tensor:
     """The slice at `index`, without its dimension."""
     state = local.state
     if state.interceptors:
-        return divert(table.select, (input, dim, index))
+        diverted: Tensor = divert(table.select, (input, dim, index))
+        return diverted
     return make_view(table.select, input, (dim, index), state)
 
 
@@ -54,7 +55,8 @@ def sliced(input: Tensor, dim: int, start: int | None, end: int | None, step: in
     """`start:end:step` along one dimension."""
     state = local.state
     if state.interceptors:
-        return divert(table.sliced, (input, dim, start, end, step))
+        diverted: Tensor = divert(table.sliced, (input, dim, start, end, step))
+        return diverted
     return make_view(table.sliced, input, (dim, start, end, step), state)
 
 
@@ -79,7 +81,8 @@ def subscript(input: Tensor, key: tuple[Any, ...]) -> Tensor:
     """Several basic indices in one step, for writes and where no graph is recorded."""
     state = local.state
     if state.interceptors:
-        return divert(table.subscript, (input, key))
+        diverted: Tensor = divert(table.subscript, (input, key))
+        return diverted
     return make_view(table.subscript, input, (key,), state)
 
 
@@ -101,7 +104,8 @@ def diagonal(input: Tensor, offset: int, dim1: int, dim2: int) -> Tensor:
     """A diagonal of two dimensions, as the last dimension."""
     state = local.state
     if state.interceptors:
-        return divert(table.diagonal, (input, offset, dim1, dim2))
+        diverted: Tensor = divert(table.diagonal, (input, offset, dim1, dim2))
+        return diverted
     return make_view(table.diagonal, input, (offset, dim1, dim2), state)
 
 
@@ -122,7 +126,8 @@ def alias(input: Tensor) -> Tensor:
     """The same elements."""
     state = local.state
     if state.interceptors:
-        return divert(table.alias, (input,))
+        diverted: Tensor = divert(table.alias, (input,))
+        return diverted
     return make_view(table.alias, input, (), state)
 
 
@@ -143,7 +148,8 @@ def t(input: Tensor) -> Tensor:
     """The transpose of a matrix."""
     state = local.state
     if state.interceptors:
-        return divert(table.t, (input,))
+        diverted: Tensor = divert(table.t, (input,))
+        return diverted
     return make_view(table.t, input, (), state)
 
 
@@ -166,7 +172,8 @@ def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
     """Two dimensions swapped."""
     state = local.state
     if state.interceptors:
-        return divert(table.transpose, (input, dim0, dim1))
+        diverted: Tensor = divert(table.transpose, (input, dim0, dim1))
+        return diverted
     return make_view(table.transpose, input, (dim0, dim1), state)
 
 
@@ -189,7 +196,8 @@ def permute(input: Tensor, dims: Shape) -> Tensor:
     """The dimensions in another order."""
     state = local.state
     if state.interceptors:
-        return divert(table.permute, (input, dims))
+        diverted: Tensor = divert(table.permute, (input, dims))
+        return diverted
     return make_view(table.permute, input, (dims,), state)
 
 
@@ -212,7 +220,8 @@ def unsqueeze(input: Tensor, dim: int) -> Tensor:
     """A new dimension of size 1."""
     state = local.state
     if state.interceptors:
-        return divert(table.unsqueeze, (input, dim))
+        diverted: Tensor = divert(table.unsqueeze, (input, dim))
+        return diverted
     return make_view(table.unsqueeze, input, (dim,), state)
 
 
@@ -234,7 +243,8 @@ def squeeze_all(input: Tensor) -> Tensor:
     """Without any dimension of size 1."""
     state = local.state
     if state.interceptors:
-        return divert(table.squeeze_all, (input,))
+        diverted: Tensor = divert(table.squeeze_all, (input,))
+        return diverted
     return make_view(table.squeeze_all, input, (), state)
 
 
@@ -258,7 +268,8 @@ def squeeze_dim(input: Tensor, dim: int) -> Tensor:
     """Without one dimension, if its size is 1."""
     state = local.state
     if state.interceptors:
-        return divert(table.squeeze_dim, (input, dim))
+        diverted: Tensor = divert(table.squeeze_dim, (input, dim))
+        return diverted
     return make_view(table.squeeze_dim, input, (dim,), state)
 
 
@@ -282,7 +293,8 @@ def squeeze_dims(input: Tensor, dims: Shape) -> Tensor:
     """Without those of some dimensions whose size is 1."""
     state = local.state
     if state.interceptors:
-        return divert(table.squeeze_dims, (input, dims))
+        diverted: Tensor = divert(table.squeeze_dims, (input, dims))
+        return diverted
     return make_view(table.squeeze_dims, input, (dims,), state)
 
 
@@ -306,7 +318,8 @@ def view(input: Tensor, shape: Shape) -> Tensor:
     """The same elements in the same order, in another shape."""
     state = local.state
     if state.interceptors:
-        return divert(table.view, (input, shape))
+        diverted: Tensor = divert(table.view, (input, shape))
+        return diverted
     return make_view(table.view, input, (shape,), state)
 
 
@@ -329,7 +342,8 @@ def expand(input: Tensor, shape: Shape) -> Tensor:
     """Dimensions of size 1 repeated, with no copy."""
     state = local.state
     if state.interceptors:
-        return divert(table.expand, (input, shape))
+        diverted: Tensor = divert(table.expand, (input, shape))
+        return diverted
     return make_view(table.expand, input, (shape,), state)
 
 
@@ -353,7 +367,8 @@ def unfold(input: Tensor, dimension: int, size: int, step: int) -> Tensor:
     """Sliding windows along one dimension, each as a new last dimension."""
     state = local.state
     if state.interceptors:
-        return divert(table.unfold, (input, dimension, size, step))
+        diverted: Tensor = divert(table.unfold, (input, dimension, size, step))
+        return diverted
     return make_view(table.unfold, input, (dimension, size, step), state)
 
 
@@ -378,7 +393,8 @@ def window(input: Tensor, size: Shape, stride: Shape, offset: int) -> Tensor:
     """`as_strided`, with the offset counted from the first element of the input."""
     state = local.state
     if state.interceptors:
-        return divert(table.window, (input, size, stride, offset))
+        diverted: Tensor = divert(table.window, (input, size, stride, offset))
+        return diverted
     return make_view(table.window, input, (size, stride, offset), state)
 
 
@@ -399,7 +415,8 @@ def view_as_real(input: Tensor) -> Tensor:
     """Complex numbers as pairs of reals, in a new last dimension."""
     state = local.state
     if state.interceptors:
-        return divert(table.view_as_real, (input,))
+        diverted: Tensor = divert(table.view_as_real, (input,))
+        return diverted
     return make_view(table.view_as_real, input, (), state)
 
 
@@ -420,7 +437,8 @@ def view_as_complex(input: Tensor) -> Tensor:
     """Pairs of reals in the last dimension as complex numbers."""
     state = local.state
     if state.interceptors:
-        return divert(table.view_as_complex, (input,))
+        diverted: Tensor = divert(table.view_as_complex, (input,))
+        return diverted
     return make_view(table.view_as_complex, input, (), state)
 
 
