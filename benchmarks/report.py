@@ -87,8 +87,9 @@ def plot(results, threads, path):
     figure = Figure(figsize=(8, 1.4 + 0.3 * len(rows)), layout="constrained")
     axes = figure.subplots()
     names, ratios = [row["name"] for row in rows], [row["time_ratio"] for row in rows]
-    bars = axes.barh(names, ratios, height=0.6, color="#3b7dd8", label="glassgrad")
-    axes.bar_label(bars, fmt="%.2f", padding=3)
+    axes.barh(names, ratios, height=0.6, color="#3b7dd8", label="glassgrad")
+    column = axes.secondary_yaxis("right")
+    column.set_yticks(range(len(rows)), [f"{ratio:.2f}" for ratio in ratios])
     axes.axvline(1, color="#444444", linewidth=1, label="PyTorch eager")
     for peer, marker, color in (("tuned", "D", "#e07b39"), ("jax", "o", "#2a9d6f")):
         points = [
