@@ -46,8 +46,14 @@ class Mode:
             )
 
         def in_mode(*args: Any, **kwargs: Any) -> Any:
-            with self.clone():
-                return function(*args, **kwargs)
+            before = {name: getattr(local.state, name) for name in self._settings}
+            try:
+                with self.clone():
+                    return function(*args, **kwargs)
+            except KeyboardInterrupt:  # it may have cut `__enter__` or `__exit__` short
+                for name, value in before.items():
+                    setattr(local.state, name, value)
+                raise
 
         def each_step_in_mode(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
             generator = function(*args, **kwargs)

@@ -11,6 +11,8 @@ import numpy as np
 
 from glassgrad._core.types import Array, Shape
 
+MAX_DIMENSIONS = 64  # NumPy's limit
+
 
 class _Named:
     def __init__(self, name: str) -> None:

@@ -29,6 +29,7 @@ class State:
         "kernel",
         "multithreading",
         "node_observers",
+        "quiet_context",
         "recorders",
         "recording",
         "run",
@@ -66,6 +67,9 @@ class State:
         context = contextvars.Context()
         context.run(quiet_errors().__enter__)
         self.run: Callable[..., Any] = context.run
+        # A signal handler or `__del__` may call an op in mid-op, when `run` refuses to be entered
+        # again. So only the quickest paths use it, and all others `quiet_context().run`.
+        self.quiet_context = context.copy
 
 
 def report_nan(*_: object) -> None:

@@ -130,7 +130,7 @@ def _run(running: BackwardPass, seeds: Sequence[Tensor]) -> None:
     modes, errors = local.state, []
 
     def continue_here() -> None:
-        for name in set(State.__slots__) - {"run"}:
+        for name in set(State.__slots__) - {"run", "quiet_context"}:
             setattr(local.state, name, getattr(modes, name))
         try:
             running.run(seeds)

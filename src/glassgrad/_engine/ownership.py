@@ -8,7 +8,6 @@ box, never from an argument, which Python 3.14 may pass without counting.
 
 from __future__ import annotations
 
-import threading
 import weakref
 from sys import getrefcount
 from typing import Any, NamedTuple
@@ -17,6 +16,7 @@ import numpy as np
 
 from glassgrad._core import layout
 from glassgrad._core.devices import backend_of, moved
+from glassgrad._core.locks import process_lock
 from glassgrad._core.sites import Site
 from glassgrad._core.tensor import Tensor, wrap
 from glassgrad._core.types import Array
@@ -46,7 +46,7 @@ class Outcome(NamedTuple):
 
 
 # Several threads may run backward into one leaf.
-_lock = threading.RLock()
+_lock = process_lock()
 
 
 def _references(box: Box) -> int:

@@ -7,7 +7,6 @@ elements has a later stamp. Otherwise a private copy of the storage is rolled ba
 
 from __future__ import annotations
 
-import threading
 import weakref
 from typing import Any, NamedTuple
 
@@ -15,6 +14,7 @@ import numpy as np
 
 from glassgrad._core.devices import backend_of
 from glassgrad._core.layout import address
+from glassgrad._core.locks import process_lock
 from glassgrad._core.sites import Site
 from glassgrad._core.storage import Storage
 from glassgrad._core.types import Array, Shape
@@ -25,7 +25,7 @@ UNTRACKED = 1  # with grad mode off, such as an optimizer step: an error
 TRACKED = 2  # in grad mode: backward uses the old values
 
 # Backward may run in several threads on one graph, and they share each journal's replay.
-_replay_lock = threading.RLock()
+_replay_lock = process_lock()
 
 
 class Window(NamedTuple):

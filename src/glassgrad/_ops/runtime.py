@@ -55,7 +55,7 @@ def compute(op: Op, args: tuple[Any, ...], state: State) -> tuple[Plan | None, A
                 break
     if result is None:
         try:
-            result = state.run(op.body, xp, *arrays)
+            result = state.quiet_context().run(op.body, xp, *arrays)
         except np.exceptions.AxisError as error:
             raise IndexError(f"Dimension out of range in {op.name}: {error}") from None
         except IndexError as error:
@@ -143,7 +143,10 @@ def compute_unary(op: Op, args: tuple[Any, ...], state: State) -> tuple[Plan | N
         return compute(op, args, state)
     dtype = array.dtype
     if (dtype is F32 or dtype is F64) and type(array) is ndarray and array.size < THRESHOLD:
-        result = state.run(op.body, np, array)
+        try:
+            result = state.run(op.body, np, array)
+        except RuntimeError:  # called from inside another op
+            return compute(op, args, state)
         if type(result) is not ndarray:
             return None, np.asarray(result)
         return None, result.copy(
@@ -170,8 +173,8 @@ def compute_binary(op: Op, args: tuple[Any, ...], state: State) -> tuple[Plan | 
                     return None, np.asarray(result)
                 if result.base is None and result is not first and result is not second:
                     return None, result
-    except (AttributeError, ValueError):
-        pass  # the general way explains
+    except (AttributeError, ValueError, RuntimeError):
+        pass  # the general way explains, and works from inside another op
     return compute(op, args, state)
 
 

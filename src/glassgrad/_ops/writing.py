@@ -70,7 +70,7 @@ def assign(
         index = full_index([i if i is None else _index_for(array, i) for i in indices])
     try:
         log_write(target._storage, array, index, write_kind(state), user_site())
-        state.run(_store, array, index, source, accumulate)
+        state.quiet_context().run(_store, array, index, source, accumulate)
     except IndexError as error:
         raise reworded_index_error(error) from None
     if state.recording:
@@ -224,7 +224,7 @@ def _overwrite(op: Op, target: Tensor, args: tuple[Any, ...], state: State) -> b
 
     def compute() -> None:
         if array.size < THRESHOLD or try_compiled(op.name, *arrays, out=array) is None:
-            array[...] = state.run(op.body, np, *arrays)
+            array[...] = state.quiet_context().run(op.body, np, *arrays)
 
     traced(f"{op.name}_", arrays, compute)
     return True

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import json
+import operator
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -95,6 +96,8 @@ class Trace:
     """The first `max_events` events, and exact totals over all. It watches one thread."""
 
     def __init__(self, max_events: int = 100_000) -> None:
+        if operator.index(max_events) < 0:
+            raise ValueError(f"max_events must not be negative, but is {max_events}")
         self.events: list[Event] = []
         self.dropped = 0
         self._max_events = max_events

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from glassgrad import _ops as gg
+from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Array
 from glassgrad._ops.dispatch import traced
@@ -57,10 +58,16 @@ class ElementwiseOptimizer(Optimizer):
         if closure is not None:
             with gg.enable_grad():
                 loss = closure()
-        with gg.set_grad_enabled(bool(self.defaults.get("differentiable"))):
+        # Not a `with` block: a Ctrl-C inside its `__exit__` would leave grad mode off.
+        modes = local.state
+        recording = modes.recording
+        try:
+            modes.recording = bool(self.defaults.get("differentiable")) and not modes.inference
             for group in self.param_groups:
                 step = functools.partial(self._step_group, group)
                 traced(f"{type(self).__name__}.step", group["params"][:1], step)
+        finally:
+            modes.recording = recording
         return loss
 
     def _step_group(self, group: Group) -> None:

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import sys
-import threading
 import weakref
 from collections.abc import Iterator
 from typing import Any
 
 from glassgrad._core.clock import backward_count, next_rank
 from glassgrad._core.errors import UntrainedParameterWarning, warn_at_user
+from glassgrad._core.locks import process_lock
 from glassgrad._core.modes import is_strict
 from glassgrad._core.sites import Site, quote, user_frame
 from glassgrad._core.tensor import Tensor
 
 _optimizers: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
-_registry_lock = threading.Lock()
+_registry_lock = process_lock()
 
 
 class UntrainedWatch:

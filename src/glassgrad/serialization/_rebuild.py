@@ -11,10 +11,10 @@ from typing import Any
 from glassgrad import _ops as gg
 from glassgrad._core import dtypes, layout
 from glassgrad._core.devices import DeviceLike
+from glassgrad._core.layout import MAX_DIMENSIONS
 from glassgrad._core.tensor import Tensor, share
 from glassgrad.nn.parameter import Parameter
 
-_MAX_DIMENSIONS = 64
 # Sizes and strides, in bytes, must fit in a signed 64-bit integer.
 _MAX_COUNT = 1 << 59
 
@@ -68,7 +68,7 @@ def are_counts(values: object) -> bool:
     """Whether `values` could be a shape or its strides."""
     return (
         isinstance(values, (tuple, list))
-        and len(values) <= _MAX_DIMENSIONS
+        and len(values) <= MAX_DIMENSIONS
         and all(type(value) is int and 0 <= value < _MAX_COUNT for value in values)
     )
 
@@ -102,7 +102,7 @@ def _rebuild_tensor_v3(
     require(type(dtype) is dtypes.dtype, "a tensor has no dtype")
     require(
         are_counts(size) and are_counts(stride) and are_counts([offset]),
-        f"a size, stride or offset is not a count, or there are over {_MAX_DIMENSIONS} dimensions",
+        f"a size, stride or offset is not a count, or there are over {MAX_DIMENSIONS} dimensions",
     )
     require(len(size) == len(stride), f"size {size} does not match stride {stride}")
     require(math.prod(filter(None, size)) < _MAX_COUNT, f"size {size} overflows")

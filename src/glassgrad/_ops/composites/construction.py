@@ -39,7 +39,7 @@ def finished(
     return wrap(array).requires_grad_() if requires_grad else wrap(array)
 
 
-def _plain(data: Any, seen: set[dtypes.dtype]) -> Any:
+def _plain(data: Any, seen: set[dtypes.dtype], depth: int = 0) -> Any:
     """Nested data with arrays for tensors, noting the dtype that each element stands for."""
     if isinstance(data, Tensor):
         note_cut(data, "torch.tensor()")
@@ -58,11 +58,15 @@ def _plain(data: Any, seen: set[dtypes.dtype]) -> Any:
         hasattr(data, "__len__") and hasattr(data, "__getitem__")
     ):
         raise RuntimeError(f"Could not infer dtype of {type(data).__name__}")
+    if depth == layouts.MAX_DIMENSIONS:
+        raise ValueError(
+            f"too many dimensions '{type(data).__name__}': a tensor has at most {depth}"
+        )
     kinds = set(map(type, data))
     if kinds <= {bool, int, float}:
         seen.update(dtypes.dtype_of_number(kind()) for kind in kinds)
         return data if isinstance(data, (list, tuple)) else list(data)
-    return [_plain(part, seen) for part in data]
+    return [_plain(part, seen, depth + 1) for part in data]
 
 
 def _raggedness(data: Any) -> str:

@@ -30,6 +30,7 @@ def _gradients(parameters: Tensor | Iterable[Tensor]) -> list[Tensor]:
     return [grad for parameter in listed if (grad := parameter.grad) is not None]
 
 
+@gg.no_grad()
 def get_total_norm(
     tensors: Tensor | Iterable[Tensor],
     norm_type: float | str = 2.0,
@@ -38,9 +39,8 @@ def get_total_norm(
 ) -> Tensor:
     """The norm of all the tensors' elements, taken as one vector."""
     order = float(norm_type)
-    with gg.no_grad():
-        norms = [tensor.norm(order) for tensor in _listed(tensors)]
-        total = gg.stack(norms).norm(order) if norms else gg.tensor(0.0)
+    norms = [tensor.norm(order) for tensor in _listed(tensors)]
+    total = gg.stack(norms).norm(order) if norms else gg.tensor(0.0)
     if error_if_nonfinite and not total.isfinite():
         raise RuntimeError(
             f"The total norm of order {order} for gradients from `parameters` is non-finite, so it "
@@ -49,15 +49,15 @@ def get_total_norm(
     return total
 
 
+@gg.no_grad()
 def _scale(grads: list[Tensor], max_norm: float, total_norm: Tensor) -> None:
-    with gg.no_grad():
-        factor = float(max_norm) / (total_norm + 1e-6)
-        # Written so that a NaN norm spreads to the gradients, as it does in PyTorch.
-        if factor.is_cuda:
-            factor = factor.clamp(max=1)  # asking whether it matters would wait for the GPU
-        if factor.is_cuda or not factor >= 1:
-            for grad in grads:
-                grad.mul_(factor)
+    factor = float(max_norm) / (total_norm + 1e-6)
+    # Written so that a NaN norm spreads to the gradients, as it does in PyTorch.
+    if factor.is_cuda:
+        factor = factor.clamp(max=1)  # asking whether it matters would wait for the GPU
+    if factor.is_cuda or not factor >= 1:
+        for grad in grads:
+            grad.mul_(factor)
 
 
 def clip_grads_with_norm_(
@@ -87,10 +87,10 @@ def clip_grad_norm_(
 clip_grad_norm = clip_grad_norm_
 
 
+@gg.no_grad()
 def clip_grad_value_(
     parameters: Tensor | Iterable[Tensor], clip_value: float, foreach: bool | None = None
 ) -> None:
     """Clamp each element of the gradients to ±`clip_value`."""
-    with gg.no_grad():
-        for grad in _gradients(parameters):
-            grad.clamp_(-float(clip_value), float(clip_value))
+    for grad in _gradients(parameters):
+        grad.clamp_(-float(clip_value), float(clip_value))

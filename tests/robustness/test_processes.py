@@ -1,0 +1,33 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+from support.guarded import needs_compiler
+from support.programs import python
+
+PROGRAMS = Path(__file__).parent / "programs"
+
+
+def test_training_in_threads_after_fork_and_under_spawn_ends_cleanly():
+    done = python(PROGRAMS / "concurrency.py")
+    assert (done.returncode, done.stdout, done.stderr) == (0, "done\n", "")
+
+
+@needs_compiler
+@pytest.mark.skipif(os.name != "posix", reason="needs guard pages and resource limits")
+def test_misused_kernels_stay_in_their_buffers_and_agree_with_numpy(monkeypatch):
+    def outcomes():
+        printed = python(PROGRAMS / "misuse.py", 0, 260, check=True).stdout
+        return [json.loads(line) for line in printed.splitlines()]
+
+    compiled = outcomes()
+    monkeypatch.setenv("GLASSGRAD_NO_NUMBA", "1")
+    for (*case, got), (*_, wanted) in zip(compiled, outcomes(), strict=True):
+        if "refused" in (got, wanted):
+            assert got == wanted, case
+            continue
+        for ours, theirs in zip(got, wanted, strict=True):
+            assert ours[:2] == theirs[:2], case
+            assert ours[2:] == pytest.approx(theirs[2:], abs=1e-3 * (theirs[2] + 1)), case
+    assert sum(found != "refused" for *_, found in compiled) > len(compiled) / 3
