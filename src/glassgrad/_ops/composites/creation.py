@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from glassgrad._core import dtypes
+from glassgrad._core import devices, dtypes
 from glassgrad._core.devices import DeviceLike, backend_of, moved
 from glassgrad._core.layout import span, strided
 from glassgrad._core.tensor import Tensor, wrap
@@ -212,6 +212,22 @@ def empty_strided(
         )
     memory = empty(span(shape, strides), dtype=dtype, **placement)
     return wrap(strided(memory._array, shape, strides)).requires_grad_(memory.requires_grad)
+
+
+@public
+def get_default_device() -> devices.device:
+    """Return the device of a tensor that is made without one: the CPU."""
+    return devices.CPU
+
+
+@public
+def set_default_device(device: DeviceLike) -> None:
+    """Accept the CPU, which is the only default there can be."""
+    if device is not None and devices.device(device).type != "cpu":
+        raise NotImplementedError(
+            f"glassgrad's default device is always the CPU. Pass device='{device}' to each "
+            "function that makes a tensor, and call to() on modules."
+        )
 
 
 def _beside(self: Tensor, placement: Placement) -> Placement:

@@ -61,7 +61,9 @@ from glassgrad._ops.composites.convolution import (
 )
 from glassgrad._ops.composites.creation import (
     empty_strided,
+    get_default_device,
     scalar_tensor,
+    set_default_device,
     tril_indices,
     triu_indices,
 )
@@ -660,6 +662,7 @@ __all__ = [
     "ge",
     "geqrf",
     "ger",
+    "get_default_device",
     "get_device",
     "get_rng_state",
     "gradient",
@@ -870,6 +873,7 @@ __all__ = [
     "select_scatter",
     "selu",
     "selu_",
+    "set_default_device",
     "set_default_tensor_type",
     "set_printoptions",
     "set_rng_state",
