@@ -1,5 +1,7 @@
 """`glassgrad check` lists missing names without running the program."""
 
+import io
+
 import pytest
 from support.programs import ROOT
 
@@ -98,3 +100,12 @@ def test_nothing_checked_is_never_a_pass(name, complaint, tmp_path, capsys):
 
     assert status == 2
     assert complaint in errors
+
+
+def test_a_name_that_the_terminal_cannot_show_is_spelled_out(tmp_path, monkeypatch):
+    (tmp_path / "a.py").write_text("import torch.café", encoding="utf-8")
+    terminal = io.BytesIO()
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(terminal, "ascii", write_through=True))
+
+    assert main(["check", str(tmp_path)]) == 1
+    assert rb"torch.caf\xe9" in terminal.getvalue()

@@ -143,6 +143,7 @@ def tensors_in(value):
             yield from tensors_in(item)
 
 
+@pytest.mark.filterwarnings("ignore:.*invalid escape sequence")
 @pytest.mark.parametrize("part", ["archive", "pickle"])
 def test_random_damage_loads_in_bounds_or_raises_cleanly(part):
     rng = random.Random(0)

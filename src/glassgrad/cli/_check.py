@@ -81,7 +81,9 @@ def _describe(file: Path, error: Exception) -> str:
 
 
 def _printable(text: str) -> str:
-    """`text`, with the control characters that a file name may hold spelled out."""
+    """`text`, with control characters, and any that the terminal lacks, spelled out."""
+    encoding = sys.stdout.encoding or "utf-8"
+    text = text.encode(encoding, "backslashreplace").decode(encoding)
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 

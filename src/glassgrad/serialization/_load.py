@@ -12,8 +12,9 @@ from typing import IO, Any, TypeAlias
 
 from glassgrad._core import devices, dtypes
 from glassgrad._core.tensor import wrap
+from glassgrad._ops.composites.memory import TypedStorage
 from glassgrad.serialization import _archive, _names, _safe_pickle
-from glassgrad.serialization._rebuild import StorageType, TypedStorage, are_counts, require
+from glassgrad.serialization._rebuild import StorageType, are_counts, require
 
 MapLocation: TypeAlias = devices.device | str | Mapping[str, str] | Callable[[Any, str], Any] | None
 
@@ -106,7 +107,9 @@ class _Storages:
         if dtype is dtypes.bool_:
             data.clip(max=1, out=data)  # Kernels take a bool to be 0 or 1.
         elements = data.view(dtype.numpy)
-        return TypedStorage(wrap(elements.byteswap(inplace=True) if self._swapped else elements))
+        return TypedStorage._of(
+            wrap(elements.byteswap(inplace=True) if self._swapped else elements)
+        )
 
     def _placed(self, storage: TypedStorage, location: str) -> TypedStorage:
         choice = self._map_location
@@ -117,9 +120,9 @@ class _Storages:
         elif isinstance(choice, Mapping):
             location = choice.get(location, location)
         elif choice is not None:
-            return storage.to(devices.device(choice))
+            return storage.to(device=devices.device(choice))
         try:
-            return storage.to(devices.device(location))
+            return storage.to(device=devices.device(location))
         except RuntimeError as error:
             raise RuntimeError(
                 f"Attempting to deserialize object on device {location[:40]!r}, which is not "

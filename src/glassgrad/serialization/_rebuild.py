@@ -10,9 +10,9 @@ from typing import Any
 
 from glassgrad import _ops as gg
 from glassgrad._core import dtypes, layout
-from glassgrad._core.devices import DeviceLike
 from glassgrad._core.layout import MAX_DIMENSIONS
 from glassgrad._core.tensor import Tensor, share
+from glassgrad._ops.composites.memory import TypedStorage
 from glassgrad.nn.parameter import Parameter
 
 # Sizes and strides, in bytes, must fit in a signed 64-bit integer.
@@ -34,29 +34,6 @@ STORAGE_TYPES = {
     for dtype in dtypes.BY_NAME.values()
     if dtype not in (dtypes.uint16, dtypes.uint32, dtypes.uint64)
 }
-
-
-class TypedStorage:
-    """One record of a checkpoint. A `map_location` function receives this."""
-
-    def __init__(self, elements: Tensor) -> None:
-        self._elements = elements
-
-    @property
-    def dtype(self) -> dtypes.dtype:
-        return self._elements.dtype
-
-    def to(self, device: DeviceLike) -> TypedStorage:
-        return TypedStorage(self._elements.to(device))
-
-    def cpu(self) -> TypedStorage:
-        return self.to("cpu")
-
-    def cuda(self, device: DeviceLike = None) -> TypedStorage:
-        return self.to("cuda" if device is None else device)
-
-    def untyped(self) -> gg.UntypedStorage:
-        return self._elements.untyped_storage()
 
 
 def require(condition: object, complaint: str) -> None:
@@ -106,7 +83,7 @@ def _rebuild_tensor_v3(
     )
     require(len(size) == len(stride), f"size {size} does not match stride {stride}")
     require(math.prod(filter(None, size)) < _MAX_COUNT, f"size {size} overflows")
-    elements = storage._elements
+    elements = storage._vector
     require(
         dtype is elements.dtype or (dtype is not gg.bool and elements.nbytes % dtype.itemsize == 0),
         f"a storage of {elements.nbytes} bytes cannot hold {dtype}",

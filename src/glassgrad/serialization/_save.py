@@ -96,10 +96,8 @@ class _Pickler(_PythonPickler):  # type: ignore[misc]
             self.memoize(obj)
 
     def persistent_id(self, obj: object) -> object:
-        if type(obj) is gg.UntypedStorage:
-            obj = self._record_of(obj._bytes)
-        elif type(obj) is _rebuild.TypedStorage:
-            obj = self._record_of(obj._elements)
+        if isinstance(obj, gg.UntypedStorage):
+            obj = self._record_of(obj._vector)
         return obj.identity if type(obj) is _Record else None
 
     def reducer_override(self, obj: object) -> Any:

@@ -80,6 +80,15 @@ class UntypedStorage:
 
     __len__ = size
 
+    def to(self, *, device: DeviceLike) -> Self:
+        return self._of(self._vector.to(device))
+
+    def cpu(self) -> Self:
+        return self.to(device="cpu")
+
+    def cuda(self, device: DeviceLike = None) -> Self:
+        return self.to(device="cuda" if device is None else device)
+
     def untyped(self) -> Self:
         return self
 
