@@ -23,7 +23,8 @@ def tidied(files: dict[Path, str]) -> dict[Path, str]:
             copy.parent.mkdir(parents=True, exist_ok=True)
             copy.write_text(files[path], encoding="utf-8")
         options = ["--quiet", "--no-cache", "--config", str(ROOT / "pyproject.toml"), scratch]
-        for command in (["check", "--select", "I,F401,F811", "--fix-only"], ["format"]):
+        fix = ["check", "--select", "I,F401,F811,UP034", "--fix-only"]
+        for command in (fix, ["format"]):
             subprocess.run([sys.executable, "-m", "ruff", *command, *options], check=True, cwd=ROOT)
         return {path: copy.read_text(encoding="utf-8") for path, copy in copies.items()}
 

@@ -106,7 +106,7 @@ class Exports:
             lines += stub.define(name, self.methods[name])
         for name in _foreach_functions():
             lines.append(f"def {name}(*args: Any, **kwargs: Any) -> Sequence[Tensor]: ...")
-        head = [HEAD.format("the types of the public functions"), *stub.imports(), *imports]
+        head = [HEAD.format("the types of the public functions"), *imports, *stub.imports()]
         return "\n".join([*head, f"__all__ = {self.names()!r}", *lines, ""])
 
     def method_types(self) -> str:

@@ -354,22 +354,32 @@ class OpWriter:
         if self.reads_strides:
             steps = "[step // node._dtype.itemsize for step in node._input_strides]"
             lines.append(f"self_strides = tuple({steps})")
-        lines += [f"grad_{name} = grad[{op.outputs.index(name)}]" for name in self.gradients]
+        formulas = self.applying_formulas()
+        used = set(re.findall(r"\w+", " ".join(formulas)))
+        lines += [
+            f"grad_{name} = grad[{op.outputs.index(name)}]"
+            for name in self.gradients
+            if f"grad_{name}" in used or op.fused
+        ]
         if op.fused:
             shortcut = ["xp = ops.xp"] * ("xp" in op.fused.parameters) + self.unpacking(
                 op.fused.parameters
             )
             lines += ["if ops.on_arrays:", *indent([*shortcut, f"return {self.call(op.fused)}"])]
-        if self.asks_for_gg:
+        if self.asks_for_gg and "gg" in used:
             lines.append("gg = ops.public")
+        return lines + formulas
+
+    def applying_formulas(self) -> list[str]:
+        op = self.op
         if op.joint:
-            return [*lines, *self.unpacking(op.joint.parameters), f"return {self.call(op.joint)}"]
+            return [*self.unpacking(op.joint.parameters), f"return {self.call(op.joint)}"]
         if len(op.formulas) == 1:
             ((name, formula),) = op.formulas.items()
             gradient = self.call(formula)
             result = gradient if op.by_name[name].is_sequence else f"({gradient},)"
-            return [*lines, *self.unpacking(formula.parameters), f"return {result}"]
-        return lines + self.each_formula()
+            return [*self.unpacking(formula.parameters), f"return {result}"]
+        return self.each_formula()
 
     def each_formula(self) -> list[str]:
         op, lines, results = self.op, [], []

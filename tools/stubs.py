@@ -52,7 +52,11 @@ class Stub:
         self._imports = dict(_IMPORTS)
 
     def imports(self) -> list[str]:
-        return list(self._imports.values())
+        # The guard tells mypy to break import cycles here, and not within the layers above.
+        ours = [line for line in self._imports.values() if "glassgrad." in line]
+        others = [line for line in self._imports.values() if line not in ours]
+        guarded = ["if TYPE_CHECKING:", *(f"    {line}" for line in ours)]
+        return ["from typing import TYPE_CHECKING", *others, *guarded]
 
     def define(self, name: str, export: Export, *, as_method: bool = False) -> list[str]:
         signatures = export.signatures()

@@ -99,7 +99,8 @@ def test_graph_command_draws_the_nth_backward_or_what_a_failed_script_built(tmp_
 
 VISIT = """<script>
 const seen = {title: document.title}, width = view.width, left = view.x;
-const send = (target, Kind, type, options) => target.dispatchEvent(new Kind(type, {bubbles: true, ...options}));
+const send = (target, Kind, type, options) =>
+  target.dispatchEvent(new Kind(type, {bubbles: true, ...options}));
 $("search").value = "tanhback";
 send($("search"), Event, "input");
 const matches = [...svg.querySelectorAll(".node:not(.faded)")];

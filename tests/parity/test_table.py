@@ -46,12 +46,16 @@ def test_values_dtypes_and_node_names(op, dtype):
 
 
 def test_everyday_ops_make_pytorchs_nodes():
-    expressions = """x+1 x-m 2-x x*m x/m 2/x -x x**2 x**x 2**x x@x m@x m@m.t() m[0] m[:,1:] m[[0]] m[None] m[...]
-        m.sum() m.sum(0) m.mean() m.mean(1) m.view(6) m.t().reshape(6) m.T m.transpose(0,1) m.clone() m.double()
-        x.expand(2,3) m.unbind()[0] m.chunk(2)[0] m.split([1,1])[0] m.max() m.max(0)[0] m.relu() m.softmax(0)
-        m.log_softmax(0) m.norm() m.var() m.abs() m.clamp(0,1) m.cumsum(0) m.prod() m.where(m>0,x) m.diagonal()
-        F.linear(m,m,x[:2]) F.gelu(m) F.mse_loss(m,m*2) F.layer_norm(m,(3,)) F.cross_entropy(m,i) F.embedding(i,m)
-        F.conv2d(m[None,None],m[None,None]) F.max_pool2d(m[None],2) m.gather(1,i[None]) m.masked_fill(m>0,1)"""
+    expressions = """
+        x+1 x-m 2-x x*m x/m 2/x -x x**2 x**x 2**x x@x m@x m@m.t() m[0] m[:,1:] m[[0]] m[None] m[...]
+        m.sum() m.sum(0) m.mean() m.mean(1) m.view(6) m.t().reshape(6) m.T m.transpose(0,1)
+        m.clone() m.double() x.expand(2,3) m.unbind()[0] m.chunk(2)[0] m.split([1,1])[0] m.max()
+        m.max(0)[0] m.relu() m.softmax(0) m.log_softmax(0) m.norm() m.var() m.abs() m.clamp(0,1)
+        m.cumsum(0) m.prod() m.where(m>0,x) m.diagonal() F.linear(m,m,x[:2]) F.gelu(m)
+        F.mse_loss(m,m*2) F.layer_norm(m,(3,)) F.cross_entropy(m,i) F.embedding(i,m)
+        F.conv2d(m[None,None],m[None,None]) F.max_pool2d(m[None],2) m.gather(1,i[None])
+        m.masked_fill(m>0,1)
+    """
 
     def node_names(library):
         scope = {"F": library.nn.functional, "i": library.tensor([0, 1])}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import importlib
 import re
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -54,7 +54,7 @@ class device:
 
 DeviceLike: TypeAlias = device | str | int | None
 CPU = device("cpu")
-HOST_TYPES = (np.ndarray, np.generic)
+HOST_TYPES: Any = (np.ndarray, np.generic)
 
 
 @functools.cache

@@ -121,5 +121,6 @@ def accumulate(node: AccumulateGrad, leaf: Tensor, box: Box, in_place: bool, sit
             leaf._grad = held + (
                 grad if isinstance(grad, Tensor) else wrap(backend_of(grad).asarray(grad))
             )
-        leaf._grad._extras().gradient_of = node._leaf
+        stored: Any = leaf._grad
+        stored._extras().gradient_of = node._leaf
         node._outcome = Outcome(verdict, detail, site)

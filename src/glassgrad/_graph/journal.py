@@ -204,7 +204,11 @@ class Replay:
         self.seen: Array = now.copy() if judging else None
         # For each element, the gravest and then earliest write between `values` and `seen`.
         self.blame: Array = np.zeros(now.size, np.int64) if judging else None
-        if judging and journal.snapshot is not None and journal.retired_by[0] != TRACKED:
+        if (
+            self.blame is not None
+            and journal.snapshot is not None
+            and journal.retired_by[0] != TRACKED
+        ):
             self.blame[:] = (journal.since_retiring(storage)[0] + 1) * _KIND_WEIGHT - self.clock
 
     def can_reach(self, journal: Journal, clock: int, judging: bool) -> bool:

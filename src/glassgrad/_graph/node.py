@@ -116,7 +116,7 @@ class Node:
         if self._outputs is None:
             return self
         reference, shape, dtype = self._outputs[index]
-        output = reference and reference()
+        output: Node | None = reference and reference()
         if output is None:
             output = Output(self, index, shape, dtype)
             self._outputs[index] = weakref.ref(output), shape, dtype

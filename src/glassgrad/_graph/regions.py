@@ -105,13 +105,14 @@ def add_region(held: Any, region: Region, shape: Shape) -> Buffer:
     if type(held) is not Buffer or any(op.needs_strides for op, _ in steps):
         strides = buffer_strides(shape, region.strides, raw(values).itemsize, False)
         held = zeros(values, shape, strides) if held is None else as_buffer(held, shape, strides)
-    target = replay(held.value, steps)
+    buffer: Buffer = held
+    target = replay(buffer.value, steps)
     if index is not None:
         if isinstance(target, Tensor):
             target._add_at(index, values)
         else:
             scatter.add_at(target, index, values)
-        return held
+        return buffer
     if dims := layout.expanded_dims(raw(target)):
         target = target[tuple(slice(1 if d in dims else None) for d in range(target.ndim))]
         values = values.sum(dims).reshape(target.shape)
@@ -121,4 +122,4 @@ def add_region(held: Any, region: Region, shape: Shape) -> Buffer:
         target += values
     else:
         copies.add_into(target, values)
-    return held
+    return buffer

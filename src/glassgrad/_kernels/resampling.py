@@ -118,7 +118,7 @@ def resizing_map(
     double: bool,
 ) -> AxisMap:
     """Positions are computed in the data's precision, which decides ties as PyTorch does."""
-    real = np.float64 if double else np.float32
+    real: Any = np.float64 if double else np.float32
     if align_corners:
         step = real(size_in - 1) / real(size_out - 1) if size_out > 1 else real(0)
     else:

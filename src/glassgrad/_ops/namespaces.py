@@ -84,7 +84,7 @@ def _on_arrays(op: Op, xp: Backend) -> Callable[..., Any]:
         if getattr(args[0], "size", 0) >= THRESHOLD:
             defaults = body.__defaults__ or ()
             full = [*args, *defaults[len(defaults) - len(op.parameters) + len(args) :]]
-            like = next((full[i] for i in op.operands if hasattr(full[i], "dtype")), None)
+            like: Any = next((full[i] for i in op.operands if hasattr(full[i], "dtype")), None)
             for i in op.operands if like is not None else ():
                 if type(full[i]) in (int, float):
                     full[i] = constant(full[i], like.dtype)

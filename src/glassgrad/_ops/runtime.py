@@ -240,7 +240,8 @@ def make_view(op: Op, source: Tensor, args: tuple[Any, ...], state: State) -> Te
         given = source._array
     except AttributeError:
         raise TypeError(
-            f"{op.name}(): argument 'input' (position 1) must be Tensor, not {type(source).__name__}"
+            f"{op.name}(): argument 'input' (position 1) must be Tensor, not "
+            f"{type(source).__name__}"
         ) from None
     array = op.body(np if type(given) is ndarray else backend_of(given), given, *args)
     tensor = allocate(Tensor)

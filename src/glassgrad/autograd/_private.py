@@ -25,7 +25,7 @@ def track(value: Any) -> Tensor:
         raise ValueError(f"Thing passed to transform API must be Tensor, got {type(value)}")
     if value.is_inference():
         value = value.clone()
-    alias = value.view(value.shape)
+    alias: Tensor = value.view(value.shape)
     return alias if alias.requires_grad else alias.requires_grad_()
 
 

@@ -44,7 +44,8 @@ class Function:
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         warn_at_user(
-            f"{type(self)} should not be instantiated. Methods on autograd functions are all static: call apply on the class.",
+            f"{type(self)} should not be instantiated. Methods on autograd functions are "
+            "all static: call apply on the class.",
             DeprecationWarning,
         )
 

@@ -37,7 +37,8 @@ def get_gradient_edge(tensor: Tensor) -> GradientEdge:
     edge = edge_of(tensor)
     if edge is None:
         raise RuntimeError(
-            "It is not possible to get the gradient edge for a Tensor that does not require gradients"
+            "It is not possible to get the gradient edge for a Tensor that does not "
+            "require gradients"
         )
     return GradientEdge(edge._owner or edge, edge._output_nr)
 

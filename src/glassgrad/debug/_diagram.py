@@ -95,7 +95,7 @@ def _function(site: Site | None) -> str:
 
 
 # From no folding, through loop bodies, calls and lines, to whole functions and modules.
-_FOLDS: tuple[Callable[[Any], Hashable], ...] = (
+_FOLDS: tuple[Callable[[Any], object], ...] = (
     id,
     lambda node: (id(node._site[0]), node._site[1], type(node)),
     lambda node: (id(node._site[0]), node._site[1]),
@@ -195,10 +195,9 @@ class Diagram:
             flags = "".join(f"  [{flag}]" for flag in box.flags)
             where = "" if box.is_leaf else f"  {place(box.nodes[0]._site)}"
             lines.append(f"{lead}{box.label}  {box.detail}{where}{flags}")
-            *others, last = list(box.inputs) or [None]
-            if last is not None:
+            others = list(box.inputs)
+            if others:
+                last = others.pop()
                 stack.append((last, indent + "└─ " * bool(others), indent + "   " * bool(others)))
-            stack += [
-                (other, indent + "├─ ", indent + "│  ") for other in reversed(others) if other
-            ]
+            stack += [(other, indent + "├─ ", indent + "│  ") for other in reversed(others)]
         return [*lines, self.summary]

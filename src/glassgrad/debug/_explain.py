@@ -25,7 +25,7 @@ _MOST_LINES = 12
 
 
 def explain(thing: Tensor | Node, wrt: Tensor | None = None) -> Report:
-    """Explain a leaf, a `.grad`, a computed tensor or a node; or the path from `wrt` to a tensor."""
+    """Explain a leaf, a `.grad`, a computed tensor, a node, or the path from `wrt` to a tensor."""
     if wrt is not None:
         if not isinstance(thing, Tensor) or not isinstance(wrt, Tensor):
             raise TypeError("explain(loss, wrt=w) takes two tensors")
@@ -35,13 +35,15 @@ def explain(thing: Tensor | Node, wrt: Tensor | None = None) -> Report:
     if thing is None:
         return Report(
             [
-                "That is None. If it was a .grad or a grad_fn, pass the tensor itself to learn why:",
+                "That is None. If it was a .grad or a grad_fn, pass the tensor itself to "
+                "learn why:",
                 "explain(w), not explain(w.grad).",
             ]
         )
     if not isinstance(thing, Tensor):
         raise TypeError(f"explain() takes a tensor or a node, not {type(thing).__name__}")
-    owner = thing._extra and thing._extra.gradient_of and thing._extra.gradient_of()
+    reference = None if thing._extra is None else thing._extra.gradient_of
+    owner = reference and reference()
     if owner is not None and owner._grad is thing:
         return Report([f"This is the .grad of {_title(owner)}.", *_gradient(owner)])
     return Report(_tensor(thing))
@@ -67,7 +69,9 @@ def _tensor(tensor: Tensor) -> Iterator[str]:
         yield from _shortened([f"  then written to at {quote(w._site)}" for w in reversed(writes)])
     if (view := tensor._view) is not None:
         steps = ", ".join(op.name for op, _ in view.steps)
-        yield f"It is a view of {_title(view.base)}, through {steps}; a write to either changes both."
+        yield (
+            f"It is a view of {_title(view.base)}, through {steps}; a write to either changes both."
+        )
     storage = tensor._storage
     if storage.version:
         count = "once" if storage.version == 1 else f"{storage.version} times"
@@ -135,7 +139,10 @@ def _why_copied(verdict: str, detail: Any) -> str:
         cause = " (a stride of 0 repeats one value, as sum() does)" if 0 in detail[0] else ""
         return f"the gradient had strides {detail[0]}{cause}, and the leaf needs {detail[1]}."
     if verdict is ownership.PART_OF_LARGER:
-        return f"the gradient was part of a buffer of {size_text(detail)}, which it would have kept alive."
+        return (
+            f"the gradient was part of a buffer of {size_text(detail)}, which it would "
+            "have kept alive."
+        )
     if verdict is ownership.HAS_HISTORY:
         return "under create_graph the gradient is part of a graph, which may need its values."
     memory = detail()

@@ -34,7 +34,10 @@ class MemoryReport(Report):
         self.total = sum(by_site.values())
         self.in_leaves = in_leaves
         rows = [(size_text(n), line, texts[line]) for line, n in lines.most_common(_MOST_ROWS)]
-        head = f"{nodes} nodes keep {size_text(self.total)} alive, {size_text(in_leaves)} of it in leaves."
+        head = (
+            f"{nodes} nodes keep {size_text(self.total)} alive, {size_text(in_leaves)} of "
+            "it in leaves."
+        )
         more = [f"... and {len(lines) - _MOST_ROWS} more lines"] * (len(lines) > _MOST_ROWS)
         super().__init__([head, *columns(rows, numeric=1), *more])
 

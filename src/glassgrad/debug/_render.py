@@ -57,14 +57,19 @@ def _statement(box: Box) -> str:
     cells = "".join(f"<tr><td>{row}</td></tr>" for row in rows)
     label = f'<table border="0" cellspacing="0" cellpadding="1">{cells}</table>'
     width = 2.2 if box.flags else 1.1
-    return f'n{box.number} [id="n{box.number}" label=<{label}> fillcolor="{fill}" color="{border}" penwidth={width} tooltip=" "];'
+    return (
+        f'n{box.number} [id="n{box.number}" label=<{label}> fillcolor="{fill}" '
+        f'color="{border}" penwidth={width} tooltip=" "];'
+    )
 
 
 def dot(diagram: Diagram) -> str:
     lines = [
         "digraph autograd {",
-        'graph [fontname="DejaVu Sans,Verdana,sans-serif" bgcolor="white" nodesep=0.3 ranksep=0.32 pad=0.25 tooltip=" "];',
-        'node [shape=box style="rounded,filled" fontname="DejaVu Sans,Verdana,sans-serif" fontsize=11 margin="0.14,0.04"];',
+        'graph [fontname="DejaVu Sans,Verdana,sans-serif" bgcolor="white" nodesep=0.3 '
+        'ranksep=0.32 pad=0.25 tooltip=" "];',
+        'node [shape=box style="rounded,filled" fontname="DejaVu '
+        'Sans,Verdana,sans-serif" fontsize=11 margin="0.14,0.04"];',
         'edge [color="#94a3b8" arrowsize=0.65 tooltip=" "];',
     ]
     groups: dict[str, list[Box]] = {}
@@ -73,7 +78,10 @@ def dot(diagram: Diagram) -> str:
     for number, (name, boxes) in enumerate(groups.items()):
         statements = [_statement(box) for box in boxes]
         if name and len(boxes) > 1:
-            style = 'labeljust=l fontsize=11 fontcolor="#64748b" style="rounded,filled" color="#e2e8f0" fillcolor="#f8fafc"'
+            style = (
+                'labeljust=l fontsize=11 fontcolor="#64748b" style="rounded,filled" '
+                'color="#e2e8f0" fillcolor="#f8fafc"'
+            )
             statements = [
                 f"subgraph cluster_{number} {{",
                 f"graph [label=<{_text(name)}> {style}];",

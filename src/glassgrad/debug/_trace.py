@@ -158,7 +158,7 @@ class Trace:
             )
             fresh = 0 if self._inner_time else _allocated(outputs, inputs)
             made = next((t._edge for t in _flat((result,)) if isinstance(t, Tensor)), None)
-            maker = node or running or made
+            maker: Any = node or running or made
             site = maker._site if node or running else user_site()
             event = Event(
                 name,

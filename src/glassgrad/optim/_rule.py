@@ -133,7 +133,7 @@ def advance(step: Tensor) -> float:
 
 def with_weight_decay(param: Tensor, grad: Tensor, group: Group) -> Tensor:
     """Apply weight decay, to the gradient or, if decoupled, to the parameter itself."""
-    decay = group["weight_decay"]
+    decay: float = group["weight_decay"]
     if decay == 0:
         return grad
     if group.get("decoupled_weight_decay"):

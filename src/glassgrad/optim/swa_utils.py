@@ -53,7 +53,7 @@ def get_ema_multi_avg_fn(decay: float = 0.999) -> MultiAverage:
     return functools.partial(_update_each, get_ema_avg_fn(decay))
 
 
-def _equal_average(average: Tensor, value: Tensor, count: Any) -> Tensor:
+def _equal_average(average: Tensor, value: Tensor, count: Tensor | int) -> Tensor:
     return average + (value - average) / (count + 1)
 
 

@@ -2,26 +2,27 @@
 
 import builtins
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Literal, NoReturn, Unpack, overload
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, Unpack, overload
 
 import numpy as np
 
-from glassgrad._core import devices, dtypes, layout
-from glassgrad._core.devices import DeviceLike
-from glassgrad._core.tensor import Tensor
-from glassgrad._core.types import Number, Shape
-from glassgrad._graph.hooks import RemovableHandle
-from glassgrad._graph.node import Node
-from glassgrad._ops.composites.arithmetic import Operand
-from glassgrad._ops.composites.conversion import Format
-from glassgrad._ops.composites.generators import Generator
-from glassgrad._ops.composites.matrix_checks import Pair, Triple
-from glassgrad._ops.composites.memory import TypedStorage, UntypedStorage
-from glassgrad._ops.composites.properties import T as _T
-from glassgrad._ops.composites.sums import Dims as _Dims
-from glassgrad._ops.composites.views import Sizes
-from glassgrad._ops.guards import Dims, Placement
-from glassgrad._ops.returns import Ranked
+if TYPE_CHECKING:
+    from glassgrad._core import devices, dtypes, layout
+    from glassgrad._core.devices import DeviceLike
+    from glassgrad._core.tensor import Tensor
+    from glassgrad._core.types import Number, Shape
+    from glassgrad._graph.hooks import RemovableHandle
+    from glassgrad._graph.node import Node
+    from glassgrad._ops.composites.arithmetic import Operand
+    from glassgrad._ops.composites.conversion import Format
+    from glassgrad._ops.composites.generators import Generator
+    from glassgrad._ops.composites.matrix_checks import Pair, Triple
+    from glassgrad._ops.composites.memory import TypedStorage, UntypedStorage
+    from glassgrad._ops.composites.properties import T as _T
+    from glassgrad._ops.composites.sums import Dims as _Dims
+    from glassgrad._ops.composites.views import Sizes
+    from glassgrad._ops.guards import Dims, Placement
+    from glassgrad._ops.returns import Ranked
 
 class TensorMethods:
     __slots__ = ()

@@ -213,7 +213,7 @@ def _filled(
     if not sizes and size is None:
         raise TypeError("missing 1 required positional argument: 'size'")
     shape = layouts.as_shape(sizes if size is None else (size,))
-    order = memory_format and layouts.format_order(memory_format, len(shape))
+    order = layouts.format_order(memory_format, len(shape)) if memory_format else None
     wanted = dtypes.get_default_dtype() if dtype is None else as_dtype(dtype)
     return finished(_allocate(backend_for(device), shape, wanted, order, value), **options)
 

@@ -267,7 +267,8 @@ def _only_element(tensor: Tensor) -> Any:
         raise ValueError("only one element tensors can be converted to Python scalars")
     if tensor._edge is not None and is_strict() and local.state.recording:
         warn_at_user(
-            "Converting a tensor with requires_grad=True to a scalar may lead to unexpected behavior."
+            "Converting a tensor with requires_grad=True to a scalar may lead to "
+            "unexpected behavior."
         )
     return item(tensor)
 

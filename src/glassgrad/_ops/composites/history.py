@@ -74,7 +74,8 @@ def requires_grad_(self: Tensor, requires_grad: bool = True) -> Tensor:
             )
         if self._storage.inference and not local.state.inference:
             raise RuntimeError(
-                "Setting requires_grad=True on inference tensor outside InferenceMode is not allowed."
+                "Setting requires_grad=True on inference tensor outside InferenceMode is "
+                "not allowed."
             )
         # A view that is a leaf is a base in its own right: its gradient goes nowhere else.
         self._edge, self._view = _accumulator(self, "set"), None
@@ -85,7 +86,8 @@ def _set_grad(self: Tensor, grad: Tensor | None) -> None:
     if grad is not None:
         if not isinstance(grad, Tensor):
             raise TypeError(
-                f"assigned grad expected to be a Tensor or None but got grad of type {type(grad).__name__}"
+                "assigned grad expected to be a Tensor or None but got grad of type "
+                f"{type(grad).__name__}"
             )
         if grad is self:
             raise RuntimeError("can't assign Variable as its own grad")
@@ -172,7 +174,7 @@ def replace_memory(tensor: Tensor, array: Any, storage: Any) -> None:
     """Point `tensor` at other memory. A leaf stays the same leaf, with its hooks."""
     unchanged = array.shape == tensor._array.shape and array.dtype == tensor._array.dtype
     tensor._array, tensor._storage, tensor._view = array, storage, None
-    old = tensor._extra and tensor._extra.accumulator
+    old = None if tensor._extra is None else tensor._extra.accumulator
     if old is not None and unchanged:
         old._follow(tensor)
     elif old is not None:

@@ -15,18 +15,19 @@ from glassgrad._ops.generated import arithmetic
 from glassgrad._ops.table import arithmetic as table
 from glassgrad._ops.writing import apply_inplace
 
-OPERANDS = (Tensor, *NUMBER_TYPES, np.ndarray)
+OPERANDS: Any = (Tensor, *NUMBER_TYPES, np.ndarray)
 
 
 def _tensor(other: Any) -> Tensor:
-    return Tensor._from_array(other) if isinstance(other, np.ndarray) else other
+    tensor: Tensor = Tensor._from_array(other) if isinstance(other, np.ndarray) else other
+    return tensor
 
 
 def _not_a_tensor(self: object) -> NoReturn:
     raise TypeError(f"a method of Tensor doesn't apply to a '{type(self).__name__}' object")
 
 
-def _reflected(self: Tensor, other: Any) -> Any:
+def _reflected(self: Tensor, other: Operand) -> Tensor:
     """The left operand of a reflected operator, as a tensor that does not widen `self`."""
     return (
         self.new_tensor(other, dtype=result_type(self, other))

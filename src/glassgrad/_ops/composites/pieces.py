@@ -59,7 +59,8 @@ def split_with_sizes(input: Tensor, split_sizes: Sequence[int], dim: int = 0) ->
     if sum(sizes) != length or min(sizes, default=0) < 0:
         raise RuntimeError(
             f"split_with_sizes expects split_sizes to sum exactly to {length} (input tensor's size "
-            f"at dimension {dim}) and have only non-negative entries, but got split_sizes={list(sizes)}"
+            f"at dimension {dim}) and have only non-negative entries, but got "
+            f"split_sizes={list(sizes)}"
         )
     return _cut(input, sizes, dim, SplitWithSizesBackward0)
 

@@ -16,7 +16,7 @@ from glassgrad._ops.generated.views import expand, transpose, unsqueeze
 
 @public(method=True, out=True)
 def matmul(input: Tensor, other: Tensor) -> Tensor:
-    """Return the matrix product, broadcast over leading dimensions. A vector stands for a matrix."""
+    """Return the matrix product, broadcast over leading dimensions. Either may be a vector."""
     if not isinstance(input, Tensor) or not isinstance(other, Tensor):
         kinds = f"{type(input).__name__} and {type(other).__name__}"
         raise TypeError(f"matmul(): both arguments must be Tensor, not {kinds}")

@@ -178,7 +178,7 @@ def tensor_split(
     """Return views of that many nearly equal sections along `dim`, or of those between indices."""
     size, dim = input.size(dim), wrap_dim(dim, input.ndim)
     given = next((x for x in (indices, sections) if x is not None), indices_or_sections)
-    if isinstance(given, Sequence) or getattr(given, "ndim", 0):
+    if isinstance(given, Sequence) or getattr(given, "ndim", 0) > 0:
         cuts = [0, *integers(given), size]
     else:
         sections = operator.index(given)

@@ -1,4 +1,4 @@
-"""The public forms of the view ops: they check their arguments, and count dimensions from the front."""
+"""The public view ops: they check their arguments, and count dimensions from the front."""
 
 from __future__ import annotations
 
@@ -147,7 +147,8 @@ def permute(input: Tensor, *order: Sizes, dims: Sizes | None = None) -> Tensor:
     if len(given) != ndim:
         raise RuntimeError(
             "permute(): number of dimensions in the tensor input does not match the length of the "
-            f"desired ordering of dimensions i.e. input.dim() = {ndim} is not equal to len(dims) = {len(given)}"
+            f"desired ordering of dimensions i.e. input.dim() = {ndim} is not equal to "
+            f"len(dims) = {len(given)}"
         )
     wrapped = tuple([wrap_dim(dim, ndim) for dim in given])
     if len(set(wrapped)) != ndim:
@@ -283,7 +284,8 @@ def view_as_complex(input: Tensor) -> Tensor:
     """A view of the pairs in the last dimension as complex numbers."""
     if input.dtype not in (dtypes.float32, dtypes.float64):
         raise RuntimeError(
-            f"view_as_complex is only supported for float and double tensors, but got {input.dtype.title}"
+            "view_as_complex is only supported for float and double tensors, but got "
+            f"{input.dtype.title}"
         )
     if not input.ndim or input.shape[-1] != 2:
         raise RuntimeError("Tensor must have a last dimension of size 2")

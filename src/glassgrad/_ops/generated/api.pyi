@@ -1,12 +1,8 @@
 """Written by `python -m tools.generate`: the types of the public functions."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, Unpack, overload
+from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
-from glassgrad._core import dtypes
-from glassgrad._core.devices import DeviceLike
-from glassgrad._core.tensor import Tensor
-from glassgrad._core.types import Number
 from glassgrad._ops.composites.activations import (
     celu,
     celu_,
@@ -20,7 +16,7 @@ from glassgrad._ops.composites.activations import (
     threshold_,
 )
 from glassgrad._ops.composites.algebra import vander
-from glassgrad._ops.composites.arithmetic import Operand, result_type, rsub
+from glassgrad._ops.composites.arithmetic import result_type, rsub
 from glassgrad._ops.composites.calculus import (
     corrcoef,
     cov,
@@ -30,8 +26,6 @@ from glassgrad._ops.composites.calculus import (
 )
 from glassgrad._ops.composites.calculus import trapezoid as trapz
 from glassgrad._ops.composites.construction import (
-    DtypeLike,
-    Sizes,
     as_tensor,
     empty_like,
     from_numpy,
@@ -86,7 +80,6 @@ from glassgrad._ops.composites.elementwise import (
 from glassgrad._ops.composites.embedding import embedding, embedding_renorm_
 from glassgrad._ops.composites.gathering import index_fill, masked_scatter, put, repeat_interleave
 from glassgrad._ops.composites.generators import (
-    Generator,
     get_rng_state,
     initial_seed,
     manual_seed,
@@ -112,7 +105,6 @@ from glassgrad._ops.composites.legacy import (
 )
 from glassgrad._ops.composites.limits import finfo, iinfo
 from glassgrad._ops.composites.linear_systems import det, logdet, matrix_exp, pinverse
-from glassgrad._ops.composites.matrix_checks import Pair, Triple
 from glassgrad._ops.composites.memory import (
     UntypedStorage,
     asarray,
@@ -212,7 +204,6 @@ from glassgrad._ops.composites.spectrograms import (
     kaiser_window,
     stft,
 )
-from glassgrad._ops.composites.sums import Dims as _Dims
 from glassgrad._ops.composites.views import (
     as_strided,
     diagonal,
@@ -349,9 +340,19 @@ from glassgrad._ops.generated.trigonometry import asinh as arcsinh
 from glassgrad._ops.generated.trigonometry import atan as arctan
 from glassgrad._ops.generated.trigonometry import atan2 as arctan2
 from glassgrad._ops.generated.trigonometry import atanh as arctanh
-from glassgrad._ops.guards import Dims, Placement
-from glassgrad._ops.returns import Ranked
 
+if TYPE_CHECKING:
+    from glassgrad._core import dtypes
+    from glassgrad._core.devices import DeviceLike
+    from glassgrad._core.tensor import Tensor
+    from glassgrad._core.types import Number
+    from glassgrad._ops.composites.arithmetic import Operand
+    from glassgrad._ops.composites.construction import DtypeLike, Sizes
+    from glassgrad._ops.composites.generators import Generator
+    from glassgrad._ops.composites.matrix_checks import Pair, Triple
+    from glassgrad._ops.composites.sums import Dims as _Dims
+    from glassgrad._ops.guards import Dims, Placement
+    from glassgrad._ops.returns import Ranked
 __all__ = [
     "BFloat16Tensor",
     "BoolTensor",

@@ -206,9 +206,6 @@ class GeqrfBackward0(Node):
     _on_tensors = True
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        grad_packed = grad[0]
-        grad_tau = grad[1]
-        gg = ops.public
         return (table._underivable("geqrf"),)
 
 
@@ -244,7 +241,6 @@ class LinalgLdlFactorExBackward0(Node):
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (hermitian,) = node._args
-        gg = ops.public
         return (table._underivable("linalg_ldl_factor_ex"),)
 
 
@@ -283,7 +279,6 @@ class LinalgLdlSolveBackward0(Node):
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (hermitian,) = node._args
-        gg = ops.public
         to_self = (table._underivable("linalg_ldl_solve")) if wanted[0] else None
         to_other = (table._underivable("linalg_ldl_solve")) if wanted[1] else None
         return to_self, to_other

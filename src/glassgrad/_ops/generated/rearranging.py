@@ -63,7 +63,7 @@ class RollBackward0(Node):
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (shifts, dims) = node._args
-        return (ops.roll_dims(grad, tuple((-shift for shift in shifts)), dims),)
+        return (ops.roll_dims(grad, tuple(-shift for shift in shifts), dims),)
 
 
 def roll_dims(input: Tensor, shifts: Shape, dims: Shape) -> Tensor:
@@ -214,7 +214,6 @@ class DiagEmbedBackward0(Node):
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (offset, dim1, dim2) = node._args
-        gg = ops.public
         return (grad.diagonal(offset, dim1, dim2),)
 
 
@@ -287,7 +286,7 @@ class ConstantPadNdBackward0(Node):
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (pad, value) = node._args
-        return (ops.pad_with_number(grad, tuple((-width for width in pad)), 0),)
+        return (ops.pad_with_number(grad, tuple(-width for width in pad), 0),)
 
 
 def pad_with_number(input: Tensor, pad: Shape, value: Number) -> Tensor:

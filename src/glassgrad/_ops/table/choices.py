@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 from glassgrad._core.devices import HOST_TYPES
@@ -87,7 +90,7 @@ def _clamp_tensors_grads(
     self: Array,
     min: Array | None,
     max: Array | None,
-    wanted: tuple[bool, ...],
+    wanted: Sequence[Any],
 ) -> tuple[Array, ...]:
     if max is None:
         masks = (self >= min, self < min, None)

@@ -19,7 +19,7 @@ def _to_bias(ops: Ops, grad: Any) -> Any:
 
 def _gradients(
     grad: Array, self: Array, weight: Array, sliding: Sliding, groups: int, wanted: Any
-) -> Any:
+) -> tuple[Any, ...]:
     given = (self if wanted[1] else None, weight if wanted[0] else None)
     shapes = (self.shape, weight.shape)
     return convolution.backward(grad, *given, shapes, sliding, groups, bool(wanted[2]))

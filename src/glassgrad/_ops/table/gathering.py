@@ -229,7 +229,7 @@ def _scatter_reduce_grads(
     dim: int,
     reduce: str,
     include_self: bool,
-) -> Any:
+) -> tuple[Any, ...]:
     if reduce == "prod":
         start = self if include_self else self.scatter(dim, index, 1)
         to_self, to_src = _scatter_prod_grads(gg, grad, start, index, src, dim)

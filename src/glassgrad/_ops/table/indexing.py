@@ -31,8 +31,9 @@ def indexed(xp: Backend, self: Array, indices: Sequence[Index | None]) -> Array:
     """Return `self[indices]`."""
     if xp is not np:
         scatter.check_bounds(self.shape, full_index(indices))
-    if len(indices) == 1 and indices[0].dtype.kind == "i" and self.flags.c_contiguous and self.size:
-        return self.take(indices[0], 0)
+    only = indices[0] if len(indices) == 1 else None
+    if only is not None and only.dtype.kind == "i" and self.flags.c_contiguous and self.size:
+        return self.take(only, 0)
     return xp.asarray(self[full_index(indices)], order="C")
 
 

@@ -35,7 +35,9 @@ def _forward(input: Array, weight: Array, bias: Array | None) -> Array:
     return result if input.ndim == 2 else result.reshape(*input.shape[:-1], len(weight))
 
 
-def _gradients(grad: Array, mat1: Array | None, weight: Array | None, wanted: Any) -> Any:
+def _gradients(
+    grad: Array, mat1: Array | None, weight: Array | None, wanted: Any
+) -> tuple[Any, ...]:
     to_input, to_weight, to_bias = products.linear_backward(
         _rows(HOST_OPS, grad),
         _rows(HOST_OPS, mat1) if wanted[2] else None,
@@ -49,7 +51,7 @@ def _gradients(grad: Array, mat1: Array | None, weight: Array | None, wanted: An
 
 def _gradients_without_bias(
     grad: Array, self: Array | None, weight: Array | None, wanted: Any
-) -> Any:
+) -> tuple[Any, ...]:
     return _gradients(grad, self, weight, (None, *wanted))[1:]
 
 

@@ -13,7 +13,8 @@ def _same_dtype(operands: list[dtype]) -> None:
     if (other := next((d for d in operands if d is not operands[0]), None)) is not None:
         first, second = operands[0].title, other.title
         raise RuntimeError(
-            f"expected m1 and m2 to have the same dtype, but got: {first.lower()} != {second.lower()} "
+            f"expected m1 and m2 to have the same dtype, but got: {first.lower()} != "
+            f"{second.lower()} "
             f"(mat1 and mat2 must have the same dtype, but got {first} and {second})"
         )
 

@@ -45,7 +45,7 @@ def attention_weights(ops: Ops, query: Any, key: Any, mask: Any, causal: bool, s
 
 def _attention_rule(
     ops: Ops, grad: Any, self: Any, key: Any, value: Any, mask: Any, causal: bool, scale: float
-) -> Any:
+) -> tuple[Any, ...]:
     weights = attention_weights(ops, self, key, mask, causal, scale)
     to_scores = _to_scores(ops, grad @ value.mT, weights)
     return to_scores @ key * scale, to_scores.mT @ self * scale, weights.mT @ grad, to_scores
@@ -61,7 +61,7 @@ def _attention_gradients(
     causal: bool,
     scale: float,
     wanted: Any,
-) -> Any:
+) -> tuple[Any, ...]:
     if wanted[3]:
         return _attention_rule(ops, grad, self, key, value, mask, causal, scale)
     return *attention.backward(grad, self, key, value, mask, causal, scale), None
@@ -107,7 +107,7 @@ def _lstm_rule(
     cell: Any,
     weight: Any,
     hiddens: Any,
-) -> Any:
+) -> tuple[Any, ...]:
     grads = (grad_hiddens, grad_last_hidden, grad_last_cell)
     grad, to_hidden, to_cell = _or_zeros(ops, grads, (hiddens, hidden, cell))
     steps, batch, size = hiddens.shape
@@ -146,7 +146,7 @@ def _lstm_gradients(
     cells: Array,
     gates: Array,
     wanted: Any,
-) -> Any:
+) -> tuple[Any, ...]:
     grads = _or_zeros(ops, (grad_hiddens, grad_last_hidden, grad_last_cell), (cells, hidden, cell))
     to_sums, to_hidden, to_cell = recurrent.lstm_steps_backward(grads, gates, cells, cell, weight)
     to_weight = None

@@ -49,7 +49,7 @@ def _coefficient_grad(grad_other: Any, solution: Any, left: bool) -> Any:
 
 def _solve_grads(
     gg: Any, grad: Any, self: Any, solution: Any, left: bool, vector: bool, wanted: Any
-) -> Any:
+) -> tuple[Any, ...]:
     grad_other, _ = gg._table.linalg_solve_ex(self.mH, grad, left, vector)
     if not wanted[0]:
         return None, grad_other
@@ -92,7 +92,7 @@ def linalg_solve_ex(
 
 def _triangular_grads(
     gg: Any, grad: Any, self: Any, result: Any, upper: bool, left: bool, unit: bool, wanted: Any
-) -> Any:
+) -> tuple[Any, ...]:
     grad_other = gg._table.linalg_solve_triangular(self.mH, grad, not upper, left, unit)
     if not wanted[0]:
         return None, grad_other
@@ -134,7 +134,7 @@ def _factor_grad(grad_product: Any, factor: Any, upper: bool) -> Any:
 
 def _cholesky_solve_grads(
     gg: Any, grad: Any, factor: Any, result: Any, upper: bool, wanted: Any
-) -> Any:
+) -> tuple[Any, ...]:
     grad_self = gg._table.solve_by_cholesky(grad, factor, upper)
     if not wanted[1]:
         return grad_self, None
@@ -271,7 +271,7 @@ def linalg_pinv(xp: Backend, self: Array, atol: Index, rtol: Index, hermitian: b
 
 def _lstsq_grads(
     gg: Any, grad: Any, self: Any, other: Any, solution: Any, rcond: float, wanted: Any
-) -> Any:
+) -> tuple[Any, ...]:
     inverse = gg.linalg.pinv(self, rtol=rcond)
     grad_self = _pinv_grad(gg, grad @ other.mH, self, inverse) if wanted[0] else None
     return grad_self, inverse.mH @ grad

@@ -101,7 +101,7 @@ class AdaptiveLogSoftmaxWithLoss(Module):
 
     def predict(self, input: Tensor) -> Tensor:
         """The most probable class of each row."""
-        best = self.head(input).argmax(1)
+        best: Tensor = self.head(input).argmax(1)
         # No class in a cluster can beat a shortlisted class that beats the whole cluster.
         unsure = best >= self.shortlist_size
         if unsure.any():
