@@ -71,7 +71,7 @@ class View:
                 return
         if origin in (None, AS_PIECE):
             with Mode(recording=True, inference=False, interceptors=(), recorders=()):
-                edge = edge_of(replay(base, self.steps))
+                edge = edge_of(replay(base, self.steps_to(view)))
             if edge is not None and type(base._edge) is not AccumulateGrad:
                 edge = AsStridedBackward0.over(edge, view)
             set_edge(view, edge)

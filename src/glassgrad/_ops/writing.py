@@ -252,7 +252,9 @@ def update(
         and target._edge is not None
         and target._edge._hooks is not None
     ):
-        operand = replay(view.base, view.steps)  # as in PyTorch, the write bypasses a view's hooks
+        operand = replay(
+            view.base, view.steps_to(target)
+        )  # as in PyTorch, the write bypasses a view's hooks
     result = function(
         snapshot(operand) if tracked and reads_old_values else operand, *args, **kwargs
     )
