@@ -89,7 +89,7 @@ class UntypedStorage:
     def cuda(self, device: DeviceLike = None) -> Self:
         return self.to(device="cuda" if device is None else device)
 
-    def untyped(self) -> Self:
+    def untyped(self) -> "UntypedStorage":
         return self
 
     def element_size(self) -> int:
