@@ -42,6 +42,7 @@ lint: .venv/.lint
 generate: .venv/.lint
 	$(PLAIN) -m tools.generate
 	$(PLAIN) -m tools.supported
+	$(PLAIN) -m tools.surface
 
 clean:
 	rm -rf .venv .venv-parity

@@ -93,6 +93,7 @@ def inplace_form(function: Callable[..., Any]) -> Callable[..., Tensor]:
         return update(function, input, args, kwargs, reads_old_values=True)
 
     inplace.__name__ = inplace.__qualname__ = f"{function.__name__.rstrip('_')}_"
+    vars(inplace)["__wrapped__"] = function  # for `inspect.signature`
     inplace.__doc__ = f"The in-place form of `{function.__name__}`."
     return inplace
 

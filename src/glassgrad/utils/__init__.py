@@ -4,6 +4,8 @@ import typing as _typing
 
 from glassgrad._namespace import lazy_attributes as _lazy_attributes
 
+__all__ = ["checkpoint", "data", "dlpack"]
+
 if _typing.TYPE_CHECKING:
     from glassgrad.compat import tensorboard as tensorboard
     from glassgrad.utils import checkpoint as checkpoint

@@ -10,6 +10,8 @@ from glassgrad._core.devices import DeviceLike
 from glassgrad._core.tensor import Tensor
 from glassgrad.nn.modules.module import Module
 
+__all__ = ["DataParallel"]
+
 
 def to_device(tree: Any, device: DeviceLike) -> Any:
     return trees.map_leaves(lambda x: x.to(device) if isinstance(x, Tensor) else x, tree)

@@ -19,6 +19,8 @@ from glassgrad.nn.modules.module import Module
 from glassgrad.nn.parallel._reducer import Reducer
 from glassgrad.nn.parallel.data_parallel import to_device
 
+__all__ = ["DistributedDataParallel"]
+
 
 class DistributedDataParallel(Module):
     """Keep copies of `module` in step: backward leaves the ranks' mean gradient in each `.grad`.
