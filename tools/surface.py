@@ -28,6 +28,8 @@ HEAD = "# Written by `python -m tools.surface`. Each line is a promise: do not e
 # What a path leads to: "module", "attribute", "def(x, y=1)", "class(x)" and so on.
 Surface = dict[str, str]
 SUBCLASS_OF = " < "
+# The constructor is pinned with its class, and the others are Python's business.
+_UNPINNED = ("__init__", "__new__", "__annotate__", "__annotate_func__", "__repr__")
 PACKAGE = str(Path(glassgrad.__file__).parent)
 
 
@@ -84,8 +86,26 @@ def _constructor(cls: type) -> str:
     return ""
 
 
+@functools.cache
+def _instance_attributes(cls: type) -> set[str]:
+    """Those that the class itself annotates, or that its `__init__` assigns to `self`."""
+    annotated = set(inspect.get_annotations(cls)) - set(vars(cls)) if _is_ours(cls) else set()
+    constructor = vars(cls).get("__init__")
+    if not (constructor and _is_handwritten(constructor)):
+        return annotated
+    return annotated | {
+        node.attr
+        for node in ast.walk(ast.parse(f"if True:\n{inspect.getsource(constructor)}"))
+        if isinstance(node, ast.Attribute)
+        and isinstance(node.ctx, ast.Store)
+        and ast.unparse(node.value) == "self"
+    }
+
+
 def describe(owner: Any, name: str) -> str:
     in_class = isinstance(owner, type)
+    if in_class and any(name in _instance_attributes(base) for base in owner.__mro__):
+        return "attribute"
     value = inspect.getattr_static(owner, name) if in_class else getattr(owner, name)
     if isinstance(value, ModuleType):
         return "module"
@@ -107,13 +127,10 @@ def _members(cls: type, listed: dict[type, str]) -> set[str]:
         name
         for base in cls.__mro__
         if _is_ours(base) and base not in inherited
-        for name, value in vars(base).items()
+        for name, value in (dict.fromkeys(_instance_attributes(base)) | vars(base)).items()
         if not name.startswith("_")
-        or (name.endswith("__") and _is_handwritten(value) and name not in _NOT_CALLED)
+        or (name.endswith("__") and _is_handwritten(value) and name not in _UNPINNED)
     }
-
-
-_NOT_CALLED = ("__init__", "__new__", "__annotate__", "__annotate_func__", "__repr__")
 
 
 def current() -> Surface:

@@ -18,15 +18,15 @@ class dtype:
         self.name = name
         self.kind = kind  # as in NumPy: b, u, i, f or c
         self.itemsize = itemsize
-        self.title = title  # its name in PyTorch's messages
+        self._title = title  # its name in PyTorch's messages
         self.is_floating_point = kind == "f"
         self.is_complex = kind == "c"
         self.is_signed = kind in "ifc"
-        self.category = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}[kind]
+        self._category = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}[kind]
         BY_NAME[name] = self
 
     @functools.cached_property
-    def numpy(self) -> np.dtype[Any]:
+    def _numpy(self) -> np.dtype[Any]:
         if self.name == "bfloat16":
             importlib.import_module("ml_dtypes")  # teaches NumPy the name
         return np.dtype(self.name)
@@ -62,7 +62,7 @@ float64 = dtype("float64", "f", 8, "Double")
 complex64 = dtype("complex64", "c", 8, "ComplexFloat")
 complex128 = dtype("complex128", "c", 16, "ComplexDouble")
 
-F32, F64 = float32.numpy, float64.numpy
+F32, F64 = float32._numpy, float64._numpy
 
 
 class _FromNumpy(dict[Any, dtype]):
@@ -115,16 +115,16 @@ def dtype_of_number(value: object) -> dtype:
 @functools.cache
 def promote_types(type1: dtype, type2: dtype) -> dtype:
     """The smallest dtype that is no smaller, and of no lower category, than either."""
-    low, high = sorted((type1, type2), key=lambda d: (d.category, d.itemsize))
+    low, high = sorted((type1, type2), key=lambda d: (d._category, d.itemsize))
     if low is high:
         return high
     if high.is_complex and low is float64:
         return complex128
-    if low.category < high.category:
+    if low._category < high._category:
         return high
     if high.itemsize == 2 and high.is_floating_point:
         return float32
-    return dtype_of(np.promote_types(low.numpy, high.numpy)) if high.category == 1 else high
+    return dtype_of(np.promote_types(low._numpy, high._numpy)) if high._category == 1 else high
 
 
 DIMENSIONED, ZERO_DIM, NUMBER = range(3)
@@ -138,7 +138,7 @@ def common_dtype(operands: Iterable[tuple[dtype, int]]) -> dtype:
         tiers[tier] = own if held is None else promote_types(held, own)
     result, *stronger = (d for d in reversed(tiers) if d is not None)
     for other in stronger:
-        if other.category >= result.category:
+        if other._category >= result._category:
             result = other
         elif other.is_floating_point:
             result = other.to_complex()
@@ -147,4 +147,4 @@ def common_dtype(operands: Iterable[tuple[dtype, int]]) -> dtype:
 
 def can_cast(from_: dtype, to: dtype) -> builtins.bool:
     """Whether a result of one dtype may be written to a tensor of the other."""
-    return from_.category <= to.category
+    return from_._category <= to._category

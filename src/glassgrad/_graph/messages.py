@@ -42,7 +42,7 @@ def inplace_error(node: Any, array: Array, then: int, now: int, details: str, st
         )
     return (
         "one of the variables needed for gradient computation has been modified by an inplace "
-        f"operation: [torch.{dtype_of(array.dtype).title}Tensor {list(array.shape)}] is at "
+        f"operation: [torch.{dtype_of(array.dtype)._title}Tensor {list(array.shape)}] is at "
         f"version {now}; expected version {then} instead.\n{details}\n{advice}"
     )
 

@@ -63,7 +63,7 @@ class Tangents:
 
     def of(self, value: Any) -> Tensor | None:
         """The tangent of a tensor; None if it has none, or is no tensor."""
-        if not isinstance(value, Tensor) or value.dtype.category < 2:
+        if not isinstance(value, Tensor) or value.dtype._category < 2:
             return None
         if value._view is None and id(value) not in self._entries:
             return None

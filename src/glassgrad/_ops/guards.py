@@ -100,10 +100,10 @@ def python_number(value: Any) -> Any:
 
 def fitted(value: Any, dtype: dtypes.dtype) -> Number:
     """`value` as the Python number that an element of `dtype` would hold."""
-    number = python_number(scalar_for(dtype.numpy, python_number(value)))
+    number = python_number(scalar_for(dtype._numpy, python_number(value)))
     if dtype in _LARGEST and _LARGEST[dtype] < abs(number) < math.inf:
         raise RuntimeError(
-            f"value cannot be converted to type {dtype.title} without overflow: {number}"
+            f"value cannot be converted to type {dtype._title} without overflow: {number}"
         )
-    converted: Number = (bool, int, float, complex)[dtype.category](number)
+    converted: Number = (bool, int, float, complex)[dtype._category](number)
     return converted

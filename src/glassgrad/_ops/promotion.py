@@ -31,7 +31,7 @@ class Plan:
         self.narrow = narrow  # the half-precision dtype that float32 results are rounded to
 
     def constant(self, number: Any) -> Array:
-        array = constant(number, self.dtype or dtypes.dtype_of_number(number).numpy)
+        array = constant(number, self.dtype or dtypes.dtype_of_number(number)._numpy)
         # CuPy takes a NumPy scalar as a kernel argument, with no transfer.
         return array if self.xp is np else array[()]
 
@@ -173,21 +173,21 @@ def plan_for(op: Op, operands: list[Any], xp: Backend) -> Plan:
     if op.promote == UNCHANGED:
         for dtype, _ in ranked:
             _check_accepted(op, dtype)
-        halves = [dtype.numpy for dtype, _ in ranked if is_half(dtype) and op.widen]
+        halves = [dtype._numpy for dtype, _ in ranked if is_half(dtype) and op.widen]
         return Plan(xp, None, halves[0] if halves else None)
     common = dtypes.common_dtype(ranked)
     if op.promote == MATCHING and any(dtype is not ranked[0][0] for dtype, _ in ranked):
         other = next(dtype for dtype, _ in ranked if dtype is not ranked[0][0])
         raise RuntimeError(
             f"{op.name}: expected the operands to have the same dtype, but got "
-            f"{ranked[0][0].title} and {other.title}"
+            f"{ranked[0][0]._title} and {other._title}"
         )
-    if op.promote == TO_FLOAT and common.category < 2:
+    if op.promote == TO_FLOAT and common._category < 2:
         common = dtypes.get_default_dtype()
     _check_accepted(op, common)
-    return Plan(xp, F32, common.numpy) if is_half(common) and op.widen else Plan(xp, common.numpy)
+    return Plan(xp, F32, common._numpy) if is_half(common) and op.widen else Plan(xp, common._numpy)
 
 
 def _check_accepted(op: Op, dtype: dtypes.dtype) -> None:
     if dtype.kind not in op.accepts:
-        raise NotImplementedError(f"\"{op.name}\" not implemented for '{dtype.title}'")
+        raise NotImplementedError(f"\"{op.name}\" not implemented for '{dtype._title}'")

@@ -202,7 +202,7 @@ def attach(node: Node, edges: Edges, array: Array, plan: Plan | None) -> Tensor:
     else:
         node._plain = False
         node._plan = plan
-        tensor._edge = node if dtype_of(array.dtype).category >= 2 else None
+        tensor._edge = node if dtype_of(array.dtype)._category >= 2 else None
     return tensor
 
 
@@ -219,7 +219,7 @@ def attach_several(
     node._plan = plan
     node._outputs = [(None, array.shape, array.dtype) for array in arrays]
     for index in differentiable:
-        if dtype_of(arrays[index].dtype).category >= 2:
+        if dtype_of(arrays[index].dtype)._category >= 2:
             results[index]._edge = node._output(index)
     return results
 

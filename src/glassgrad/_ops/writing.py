@@ -88,7 +88,11 @@ def record_write(
     """Give the base of `target` the history that follows from a write."""
     view = target._view
     base = target if view is None else view.base
-    if value_edge is None and base._edge is None or dtypes.dtype_of(base._array.dtype).category < 2:
+    if (
+        value_edge is None
+        and base._edge is None
+        or dtypes.dtype_of(base._array.dtype)._category < 2
+    ):
         return
     if view is not None:
         steps = view.steps_to(target) + steps
@@ -280,8 +284,8 @@ def _cast_for(target: Tensor, result: Tensor) -> Tensor:
         return result
     if not dtypes.can_cast(result.dtype, target.dtype):
         raise RuntimeError(
-            f"result type {result.dtype.title} can't be cast to the desired output type "
-            f"{target.dtype.title}"
+            f"result type {result.dtype._title} can't be cast to the desired output type "
+            f"{target.dtype._title}"
         )
     return result.to(target.dtype)
 

@@ -42,7 +42,7 @@ class Dependence:
         result = op.function(*args)
         if any(tensor._storage in self.storages for tensor in _tensors_in(args)):
             made = args[:1] if op is ASSIGN else (result,) if _has_slope(op) else ()
-            self.storages.update(t._storage for t in _tensors_in(made) if t.dtype.category >= 2)
+            self.storages.update(t._storage for t in _tensors_in(made) if t.dtype._category >= 2)
         return result
 
 

@@ -205,7 +205,7 @@ def _connect(
     for position, output in enumerate(outputs):
         if not isinstance(output, Tensor):
             continue
-        has_gradient = output.dtype.category >= 2 and not _among(output, ctx.non_differentiable)
+        has_gradient = output.dtype._category >= 2 and not _among(output, ctx.non_differentiable)
         edge = ctx._output(position) if has_gradient else None
         if _among(output, ctx.dirty_tensors):
             _rewrite_history(output, edge, len(outputs), state)

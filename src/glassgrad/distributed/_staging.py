@@ -21,7 +21,7 @@ def describe(tensor: Tensor) -> str:
 def reducible(dtype: dtypes.dtype) -> np.dtype[np.generic]:
     """The NumPy dtype in which MPI does arithmetic on `dtype`: it has no 16-bit floats."""
     narrow = dtype.is_floating_point and dtype.itemsize < 4
-    return np.dtype(np.float32 if narrow else dtype.numpy)
+    return np.dtype(np.float32 if narrow else dtype._numpy)
 
 
 def pack(tensors: Sequence[Tensor], dtype: np.dtype[np.generic] | None = None) -> Array:

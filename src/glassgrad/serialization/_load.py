@@ -106,7 +106,7 @@ class _Storages:
         data = self._archive.read(f"data/{key}", count * dtype.itemsize)
         if dtype is dtypes.bool_:
             data.clip(max=1, out=data)  # Kernels take a bool to be 0 or 1.
-        elements = data.view(dtype.numpy)
+        elements = data.view(dtype._numpy)
         return TypedStorage._of(
             wrap(elements.byteswap(inplace=True) if self._swapped else elements)
         )

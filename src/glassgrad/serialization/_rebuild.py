@@ -30,7 +30,7 @@ class StorageType:
 
 UNTYPED = StorageType("torch.storage", "UntypedStorage", dtypes.uint8)
 STORAGE_TYPES = {
-    dtype: StorageType("torch", f"{dtype.title}Storage", dtype)
+    dtype: StorageType("torch", f"{dtype._title}Storage", dtype)
     for dtype in dtypes.BY_NAME.values()
     if dtype not in (dtypes.uint16, dtypes.uint32, dtypes.uint64)
 }
@@ -88,7 +88,7 @@ def _rebuild_tensor_v3(
         dtype is elements.dtype or (dtype is not gg.bool and elements.nbytes % dtype.itemsize == 0),
         f"a storage of {elements.nbytes} bytes cannot hold {dtype}",
     )
-    flat = elements._array.view(dtype.numpy)
+    flat = elements._array.view(dtype._numpy)
     span = layout.span(size, stride)
     if span and offset + span > flat.size:
         raise RuntimeError(

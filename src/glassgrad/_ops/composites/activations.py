@@ -110,7 +110,7 @@ def _rrelu_noise(
             f"Lower bound should be less than or equal to the upper bound, but {lower} > {upper}"
         )
     if not input.dtype.is_floating_point:
-        raise NotImplementedError(f"\"rrelu\" not implemented for '{input.dtype.title}'")
+        raise NotImplementedError(f"\"rrelu\" not implemented for '{input.dtype._title}'")
     noise, leaking = input.new_ones(input.shape), input <= 0
     if not training:
         return noise.masked_fill_(leaking, (lower + upper) / 2)

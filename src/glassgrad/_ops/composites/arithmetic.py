@@ -42,7 +42,7 @@ def _factor(factor: Any, *operands: Any) -> Any:
         raise RuntimeError(
             "For non-complex input tensors, argument alpha must not be a complex number."
         )
-    elif result.category < 2 and not isinstance(factor, numbers.Integral):
+    elif result._category < 2 and not isinstance(factor, numbers.Integral):
         raise RuntimeError(
             "For integral input tensors, argument alpha must not be a floating point number."
         )
@@ -125,7 +125,7 @@ def power(input: Operand, exponent: Operand) -> Tensor:
         input = input.to(result_type(input, number))
         if input.dtype is dtypes.bool_:
             return input.clone() if number else input.new_ones(input.shape)
-        if input.dtype.category < 2 and number < 0:
+        if input.dtype._category < 2 and number < 0:
             raise RuntimeError("Integers to negative integer powers are not allowed.")
     return generated.pow_scalar(input, number)
 
@@ -134,9 +134,9 @@ def _three_way(op: Op, input: Tensor, args: tuple[Any, ...], value: Any) -> tupl
     if len(args) == 3:  # old programs put the value first
         value, *_ = args
     first, second = args[-2:]
-    if op is table.addcdiv and result_type(first, second).category < 2:
+    if op is table.addcdiv and result_type(first, second)._category < 2:
         raise RuntimeError("Integer division with addcdiv is no longer supported.")
-    if dtypes.common_dtype(map(ranked_dtype, (input, first, second))).category < 2:
+    if dtypes.common_dtype(map(ranked_dtype, (input, first, second)))._category < 2:
         value = int(value)
     return first, second, value.item() if isinstance(value, (Tensor, np.generic)) else value
 
@@ -193,7 +193,7 @@ def where(condition: Tensor, input: Any = None, other: Any = None) -> Any:
     if isinstance(condition, Tensor) and condition.dtype not in (dtypes.bool_, dtypes.uint8):
         raise RuntimeError(
             "where expected condition to be a boolean tensor, but got a tensor with dtype "
-            f"{condition.dtype.title}"
+            f"{condition.dtype._title}"
         )
     return generated.where(condition, input, other)
 

@@ -98,12 +98,12 @@ def _array_from(data: Any, dtype: DtypeLike) -> Array:
             data = np.array(data, np.uint64 if dtype is dtypes.uint64 else None)
         except ValueError:
             raise ValueError(_raggedness(data)) from None
-        if data.dtype == object and as_dtype(dtype).category < 2:
+        if data.dtype == object and as_dtype(dtype)._category < 2:
             raise ValueError("Overflow when unpacking long long")
     wanted = dtype_of(data.dtype) if dtype is None else as_dtype(dtype)
     with np.errstate(all="ignore"):
         return backend_of(data).array(
-            data, wanted.numpy, order="K" if data.ndim > 1 and min(data.strides) > 0 else "C"
+            data, wanted._numpy, order="K" if data.ndim > 1 and min(data.strides) > 0 else "C"
         )
 
 
@@ -144,7 +144,7 @@ def from_numpy(ndarray: np.ndarray[Any, Any]) -> Tensor:
         )
     if not ndarray.flags.writeable:
         warn_at_user("The given NumPy array is not writable, so writing to this tensor will raise.")
-    array = ndarray.view(dtype.numpy, np.ndarray)
+    array = ndarray.view(dtype._numpy, np.ndarray)
     if min(array.strides, default=0) < 0:
         array = np.lib.stride_tricks.as_strided(array, strides=tuple(map(abs, array.strides)))
     result = wrap(array)
@@ -192,11 +192,11 @@ def _allocate(
         return nested.transpose(np.argsort(order).tolist())
     try:
         if value is None:
-            return xp.empty(shape, dtype.numpy)
+            return xp.empty(shape, dtype._numpy)
         if type(value) is int and value == 0:
-            return copies.zeros(shape, dtype.numpy) if xp is np else xp.zeros(shape, dtype.numpy)
+            return copies.zeros(shape, dtype._numpy) if xp is np else xp.zeros(shape, dtype._numpy)
         with np.errstate(all="ignore"):
-            return xp.full(shape, scalar_for(dtype.numpy, value), dtype.numpy)
+            return xp.full(shape, scalar_for(dtype._numpy, value), dtype._numpy)
     except ValueError as error:
         raise RuntimeError(f"cannot make a tensor of size {list(shape)}: {error}") from None
 

@@ -62,11 +62,11 @@ def to(
     ):
         result = conversion.transfer(result, xp is not np, xp is np)
     if dtype is not None and (wanted := dtypes.as_dtype(dtype)) is not self.dtype:
-        if wanted.category < 2:
+        if wanted._category < 2:
             note_cut(self, f"a cast to {wanted}")
-        if self.dtype.is_complex and 0 < wanted.category < 3:
+        if self.dtype.is_complex and 0 < wanted._category < 3:
             warn_at_user("Casting complex values to real discards the imaginary part")
-        result = conversion.convert(result, wanted.numpy)
+        result = conversion.convert(result, wanted._numpy)
     if memory_format is not None and memory_format is not layout.preserve_format:
         result = contiguous(result, memory_format)
     return conversion.convert(self, self._array.dtype) if copy and result is self else result
@@ -76,14 +76,14 @@ def to(
 def type_(self: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
     """The name of this tensor's legacy type, or the tensor converted to another."""
     if dtype is None:
-        return f"torch.{'cuda.' * self.is_cuda}{self.dtype.title}Tensor"
+        return f"torch.{'cuda.' * self.is_cuda}{self.dtype._title}Tensor"
     if isinstance(dtype, dtypes.dtype):
         return to(self, dtype=dtype)
     if dtype is Tensor or dtype == "torch.Tensor":
         return to(self, dtype=dtypes.get_default_dtype())
     name = dtype if isinstance(dtype, str) else getattr(dtype, "__name__", "")
     for candidate in dtypes.BY_NAME.values():
-        if name.rpartition(".")[2] == f"{candidate.title}Tensor":
+        if name.rpartition(".")[2] == f"{candidate._title}Tensor":
             return to(self, dtype=candidate, device="cuda" if ".cuda." in name else "cpu")
     raise ValueError(f"invalid type: {dtype!r}")
 

@@ -141,4 +141,4 @@ def _borrow(capsule: Any) -> Array:
             # Such a capsule cannot say that it is writable, and NumPy assumes that it is not.
             interface = array.__array_interface__ | {"data": (array.ctypes.data, False)}
             array = np.asarray(SimpleNamespace(__array_interface__=interface, owner=array))
-    return array.view(dtypes.bfloat16.numpy) if is_bfloat else array
+    return array.view(dtypes.bfloat16._numpy) if is_bfloat else array

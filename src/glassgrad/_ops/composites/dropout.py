@@ -42,9 +42,9 @@ def drop(
         return multiply(input.new_zeros(()))
     if by_channel and input.ndim < 2:
         raise RuntimeError("Feature dropout requires at least 2 dimensions in the input")
-    if input.dtype.category < 2:
+    if input.dtype._category < 2:
         raise RuntimeError(
-            f"result type Float can't be cast to the desired output type {input.dtype.title}"
+            f"result type Float can't be cast to the desired output type {input.dtype._title}"
         )
     p = float(p)
     if not alpha:

@@ -19,7 +19,7 @@ def check_lookup(weight: Tensor, indices: Tensor) -> None:
     if indices.dtype not in (dtypes.int64, dtypes.int32):
         raise RuntimeError(
             "Expected tensor for argument #1 'indices' to have one of the following scalar types: "
-            f"Long, Int; but got {indices.dtype.title} instead (while checking arguments for "
+            f"Long, Int; but got {indices.dtype._title} instead (while checking arguments for "
             "embedding)"
         )
 

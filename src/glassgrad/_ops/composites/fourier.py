@@ -30,7 +30,7 @@ def _inexact(input: Tensor) -> Tensor:
         return input.to(get_default_dtype())
     if input.dtype.itemsize < 4:
         raise RuntimeError(
-            f"Unsupported dtype {input.dtype.title}: convert the signal with .float()"
+            f"Unsupported dtype {input.dtype._title}: convert the signal with .float()"
         )
     return input
 
@@ -110,7 +110,7 @@ def to_half_spectrum(
     """Transform a real signal, leaving out the half that mirrors the rest."""
     input = _inexact(input)
     if input.is_complex():
-        raise RuntimeError(f"{name} expects a real input tensor, but got {input.dtype.title}")
+        raise RuntimeError(f"{name} expects a real input tensor, but got {input.dtype._title}")
     dims, lengths = _dims_and_lengths(input, s, dim)
     _require_an_axis(name, dims)
     return fft_r2c(resize(input, dims, lengths), dims, _scaling(norm, forward), forward, True)

@@ -44,7 +44,7 @@ def _set_requires_grad(self: Tensor, value: bool) -> None:
     if not self.is_leaf:
         advice = "" if value else " To use a computed tensor without its history, call detach()."
         raise RuntimeError(f"you can only change requires_grad flags of leaf variables.{advice}")
-    if value and self.dtype.category < 2:
+    if value and self.dtype._category < 2:
         raise RuntimeError(
             "only Tensors of floating point and complex dtype can require gradients, but this "
             f"one is {self.dtype}"
@@ -67,7 +67,7 @@ def requires_grad_(self: Tensor, requires_grad: bool = True) -> Tensor:
     elif not requires_grad:
         self._edge = None
     elif self._edge is None or self._view is not None:
-        if self.dtype.category < 2:
+        if self.dtype._category < 2:
             raise RuntimeError(
                 "only Tensors of floating point dtype can require gradients, but this one is "
                 f"{self.dtype}"
@@ -94,7 +94,9 @@ def _set_grad(self: Tensor, grad: Tensor | None) -> None:
         wanted = self.grad_dtype if self.is_leaf else self.dtype
         problem = None
         if wanted is not None and grad.dtype is not wanted:
-            problem = f"with dtype '{grad.dtype.name}' to a tensor with grad_dtype '{wanted.title}'"
+            problem = (
+                f"with dtype '{grad.dtype.name}' to a tensor with grad_dtype '{wanted._title}'"
+            )
         elif grad.device != self.device:
             problem = (
                 f"with device type '{grad.device}' to a tensor with device type '{self.device}'"
@@ -122,10 +124,10 @@ def _set_grad_dtype(self: Tensor, dtype: dtypes.dtype | None) -> None:
         )
     if dtype is not None and self._grad is not None and self._grad.dtype is not dtype:
         raise RuntimeError(
-            f"Cannot set grad_dtype to '{dtype.title}' because there is already a gradient with "
-            f"dtype '{self._grad.dtype.title}'. Clear it first."
+            f"Cannot set grad_dtype to '{dtype._title}' because there is already a gradient with "
+            f"dtype '{self._grad.dtype._title}'. Clear it first."
         )
-    _accumulator(self, "set")._dtype = dtype and dtype.numpy
+    _accumulator(self, "set")._dtype = dtype and dtype._numpy
 
 
 @method(getter=True, setter=_set_grad_dtype)
@@ -187,7 +189,7 @@ def replace_memory(tensor: Tensor, array: Any, storage: Any) -> None:
 def _set_data(self: Tensor, new: Tensor) -> None:
     if not isinstance(new, Tensor):
         raise TypeError(f"Variable data has to be a tensor, but got {type(new).__name__}")
-    if self.requires_grad and new.dtype.category < 2:
+    if self.requires_grad and new.dtype._category < 2:
         raise RuntimeError(
             "data set to a tensor that requires gradients must be floating point or complex dtype"
         )

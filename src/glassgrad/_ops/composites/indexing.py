@@ -180,7 +180,7 @@ def __setitem__(self: Tensor, key: Any, value: Any) -> None:
         if isinstance(value, Tensor) and value.ndim and value.dtype is not self.dtype:
             raise RuntimeError(
                 "Index put requires the source and destination dtypes match, got "
-                f"{self.dtype.title} for the destination and {value.dtype.title} for the source."
+                f"{self.dtype._title} for the destination and {value.dtype._title} for the source."
             )
         assign(self, value, steps if basic else (), indices, False, IndexPutBackward0)
         return
@@ -211,7 +211,7 @@ def index_put_(
     if values.dtype is not input.dtype:
         raise RuntimeError(
             "Index put requires the source and destination dtypes match, got "
-            f"{input.dtype.title} for the destination and {values.dtype.title} for the source."
+            f"{input.dtype._title} for the destination and {values.dtype._title} for the source."
         )
     key = tuple(ALL if index is None else index for index in indices)
     basic, found = _parse(input._array.shape, key)

@@ -121,7 +121,7 @@ def typename(obj: Any, /) -> str:
 @public
 def set_default_tensor_type(t: type | str, /) -> None:
     """Call `set_default_dtype` with the dtype of a class such as `DoubleTensor`, or of its name."""
-    names = {f"torch.{dtype.title}Tensor": dtype for dtype in dtypes.BY_NAME.values()}
+    names = {f"torch.{dtype._title}Tensor": dtype for dtype in dtypes.BY_NAME.values()}
     dtype = names.get(t) if isinstance(t, str) else getattr(t, "dtype", None)
     if not isinstance(dtype, dtypes.dtype):
         raise TypeError(f"invalid type object: {t!r} is not a CPU tensor type")

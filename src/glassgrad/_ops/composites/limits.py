@@ -20,7 +20,7 @@ class finfo:
                 f"handle '{dtype}'"
             )
         library = importlib.import_module("ml_dtypes") if dtype is dtypes.bfloat16 else np
-        limits = library.finfo(dtype.numpy)
+        limits = library.finfo(dtype._numpy)
         self.bits = 8 * dtype.to_real().itemsize
         self.dtype = str(limits.dtype)
         self.eps, self.min, self.max = float(limits.eps), float(limits.min), float(limits.max)
@@ -44,7 +44,7 @@ class iinfo:
         dtype = dtypes.as_dtype(type)
         if dtype.kind not in "iu":
             raise TypeError(f"torch.iinfo() requires an integer input type, but got {dtype}")
-        limits = np.iinfo(dtype.numpy)
+        limits = np.iinfo(dtype._numpy)
         self.bits, self.min, self.max = limits.bits, limits.min, limits.max
         self.dtype = str(limits.dtype)
 

@@ -21,10 +21,10 @@ def check_inexact(name: str, tensor: Tensor, allow_half: bool = False) -> None:
     dtype = tensor.dtype
     if not (dtype.is_floating_point or dtype.is_complex):
         raise RuntimeError(
-            f"{name}: Expected a floating point or complex tensor as input. Got {dtype.title}"
+            f"{name}: Expected a floating point or complex tensor as input. Got {dtype._title}"
         )
     if dtype.itemsize < 4 and not allow_half:
-        raise RuntimeError(f"{name}: Low precision dtypes not supported. Got {dtype.title}")
+        raise RuntimeError(f"{name}: Low precision dtypes not supported. Got {dtype._title}")
 
 
 def check_tensor(name: str, tensor: Tensor, label: str) -> None:
@@ -63,7 +63,7 @@ def check_same_dtype(name: str, a: Tensor, b: Tensor) -> None:
     if a.dtype != b.dtype:
         raise RuntimeError(
             f"{name}: Expected A and B to have the same dtype, "
-            f"but found A of type {a.dtype.title} and B of type {b.dtype.title} instead"
+            f"but found A of type {a.dtype._title} and B of type {b.dtype._title} instead"
         )
 
 

@@ -93,7 +93,7 @@ def legacy_svd(input: Tensor, some: bool = True, compute_uv: bool = True) -> Tri
 
 def cutoffs(a: Tensor, atol: float | Tensor | None, rtol: float | Tensor | None) -> Pair:
     """Fill in the absolute and relative tolerances below which a singular value is zero."""
-    precision = np.finfo(a.dtype.numpy)
+    precision = np.finfo(a.dtype._numpy)
 
     def as_real(tolerance: float | Tensor) -> Tensor:
         if not isinstance(tolerance, Tensor):

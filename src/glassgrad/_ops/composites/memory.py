@@ -192,7 +192,7 @@ def _elements(data: Array, dtype: dtypes.dtype, count: int = -1, offset: int = 0
             f"must not be greater than actual buffer length ({len(data)} bytes)"
         )
     return _exported(
-        data[offset : None if count < 0 else offset + count * dtype.itemsize].view(dtype.numpy)
+        data[offset : None if count < 0 else offset + count * dtype.itemsize].view(dtype._numpy)
     )
 
 

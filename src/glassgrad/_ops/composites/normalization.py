@@ -19,13 +19,13 @@ from glassgrad._ops.promotion import is_half
 def _check_dtypes(input: Tensor, *parameters: Tensor | None) -> None:
     own = input.dtype
     if not own.is_floating_point:
-        raise NotImplementedError(f"normalization is not implemented for '{own.title}'")
+        raise NotImplementedError(f"normalization is not implemented for '{own._title}'")
     for parameter in parameters:
         if parameter is not None and parameter.dtype is not own:
             if not is_half(own) or parameter.dtype is not dtypes.float32:
                 raise RuntimeError(
                     "mixed dtype (CPU): all inputs must share same datatype, but the input is "
-                    f"{own.title} and a parameter is {parameter.dtype.title}"
+                    f"{own._title} and a parameter is {parameter.dtype._title}"
                 )
 
 

@@ -56,7 +56,7 @@ def _filled(tensor: Tensor, draws: Array, node_name: str) -> Tensor:
 
 def _require_kind(name: str, tensor: Tensor, kinds: str) -> None:
     if tensor.dtype.kind not in kinds:
-        raise NotImplementedError(f"\"{name}\" not implemented for '{tensor.dtype.title}'")
+        raise NotImplementedError(f"\"{name}\" not implemented for '{tensor.dtype._title}'")
 
 
 def _reals(tensor: Tensor) -> int:
@@ -208,7 +208,7 @@ def whole_numbers(dtype: dtypes.dtype) -> tuple[int, int]:
         return -(2 ** _SIGNIFICANT_BITS[dtype]), 2 ** _SIGNIFICANT_BITS[dtype]
     if dtype is dtypes.bool_:
         return 0, 1
-    return int(np.iinfo(dtype.numpy).min), int(np.iinfo(dtype.numpy).max)
+    return int(np.iinfo(dtype._numpy).min), int(np.iinfo(dtype._numpy).max)
 
 
 @method

@@ -235,7 +235,7 @@ def bernoulli(
 def _on_host(name: str, input: Tensor) -> Array:
     if not input.dtype.is_floating_point:
         raise RuntimeError(
-            f"{name} only supports floating-point dtypes for input, got: {input.dtype.title}"
+            f"{name} only supports floating-point dtypes for input, got: {input.dtype._title}"
         )
     return moved(input._array, np).astype(working_dtype(input.dtype), copy=False)
 

@@ -41,7 +41,7 @@ def mean(
     if input._array.dtype.kind in "biu":
         raise RuntimeError(
             "mean(): could not infer output dtype. Input dtype must be either a floating point or "
-            f"complex dtype. Got: {input.dtype.title}"
+            f"complex dtype. Got: {input.dtype._title}"
         )
     if dim is None and not keepdim:
         return sums.mean_all(input)

@@ -55,7 +55,7 @@ def _view_as_dtype(tensor: Tensor, dtype: dtypes.dtype) -> Tensor:
     array, own = tensor._array, tensor.dtype
     if dtype.itemsize != own.itemsize:
         ratio = max(dtype.itemsize // own.itemsize, 1)
-        task = f"to view {own.title} as {dtype.title} (different element sizes)"
+        task = f"to view {own._title} as {dtype._title} (different element sizes)"
         if not array.ndim:
             raise RuntimeError(f"self.dim() cannot be 0 {task}")
         if tensor.stride(-1) != 1:
@@ -66,7 +66,7 @@ def _view_as_dtype(tensor: Tensor, dtype: dtypes.dtype) -> Tensor:
             raise RuntimeError(
                 f"self.size(-1), offset and strides must be divisible by {ratio} {task}"
             )
-    return share(array.view(dtype.numpy), tensor._storage)
+    return share(array.view(dtype._numpy), tensor._storage)
 
 
 @public(method=True)
@@ -204,7 +204,7 @@ def narrow(input: Tensor, dim: int, start: int | Tensor, length: int) -> Tensor:
     """A view of `length` slices along `dim`, from `start` on."""
     if not input._array.ndim:
         raise RuntimeError("narrow() cannot be applied to a 0-dim tensor.")
-    if isinstance(start, Tensor) and (start.ndim or start.dtype.category != 1):
+    if isinstance(start, Tensor) and (start.ndim or start.dtype._category != 1):
         raise RuntimeError("start must be an 0-dim integral Tensor.")
     dim, start, length = wrap_dim(dim, input.ndim), operator.index(start), operator.index(length)
     size = input._array.shape[dim]
@@ -285,7 +285,7 @@ def view_as_complex(input: Tensor) -> Tensor:
     if input.dtype not in (dtypes.float32, dtypes.float64):
         raise RuntimeError(
             "view_as_complex is only supported for float and double tensors, but got "
-            f"{input.dtype.title}"
+            f"{input.dtype._title}"
         )
     if not input.ndim or input.shape[-1] != 2:
         raise RuntimeError("Tensor must have a last dimension of size 2")

@@ -11,7 +11,7 @@ from glassgrad._ops.declare import MULTILINEAR, op, sample
 
 def _same_dtype(operands: list[dtype]) -> None:
     if (other := next((d for d in operands if d is not operands[0]), None)) is not None:
-        first, second = operands[0].title, other.title
+        first, second = operands[0]._title, other._title
         raise RuntimeError(
             f"expected m1 and m2 to have the same dtype, but got: {first.lower()} != "
             f"{second.lower()} "

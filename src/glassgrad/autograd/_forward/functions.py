@@ -93,7 +93,7 @@ def _not_the_same_view(returned: Tensor | None, given: Tensor) -> str:
 
 
 def _is_differentiable(ctx: BackwardCFunction, output: Any) -> bool:
-    if not isinstance(output, Tensor) or output.dtype.category < 2:
+    if not isinstance(output, Tensor) or output.dtype._category < 2:
         return False
     # By its array, as `apply` may have put a new tensor in place of the one that was marked.
     return not any(output._array is marked._array for marked in ctx.non_differentiable or ())

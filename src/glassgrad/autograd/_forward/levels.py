@@ -61,7 +61,7 @@ class Level(Tangents):
             found = {slot: self.of(value) for slot, value in operand_slots(op, args).items()}
             if given := {slot: tangent for slot, tangent in found.items() if tangent is not None}:
                 results = tuple(result) if op.outputs else (result,)
-                if any(y.dtype.category >= 2 for y in results):
+                if any(y.dtype._category >= 2 for y in results):
                     self.adopt(results, push_forward(op, args, results, given), [*given.values()])
                     self._keep_saved(op, args, results)
 
@@ -110,7 +110,7 @@ class Level(Tangents):
     ) -> None:
         """Repeat an assignment on the tangents."""
         root, earlier = self.locate(target)
-        if target.dtype.category < 2 or (tangent is None and (root.tangent is None or accumulate)):
+        if target.dtype._category < 2 or (tangent is None and (root.tangent is None or accumulate)):
             return
         if root.tangent is None:
             root.tangent = zeros_like_memory(root.layout)

@@ -165,7 +165,7 @@ def softshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
     largest = gg.finfo(input.dtype).max if input.dtype.is_floating_point else np.inf
     if not 0 <= lambd <= largest:
         raise RuntimeError(
-            f"lambda must be in range [0, {largest:g}] for input dtype {input.dtype.title}, but "
+            f"lambda must be in range [0, {largest:g}] for input dtype {input.dtype._title}, but "
             f"found {lambd}"
         )
     return table.softshrink(input, float(lambd))

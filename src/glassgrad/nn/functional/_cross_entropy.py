@@ -44,7 +44,7 @@ def _checked_target(input: Tensor, target: Tensor, weight: Tensor | None) -> Ten
         )
     if target.dtype not in (dtypes.int64, dtypes.uint8):
         raise RuntimeError(
-            f"expected target dtype to be Long or Byte, but got {target.dtype.title}"
+            f"expected target dtype to be Long or Byte, but got {target.dtype._title}"
         )
     _check_weight(weight, shape[min(1, len(shape) - 1)])
     if weight is not None and weight.requires_grad and local.state.recording:
@@ -99,7 +99,7 @@ def cross_entropy(
         if not target.dtype.is_floating_point:
             raise RuntimeError(
                 "Expected floating point type for target with class probabilities, got "
-                f"{target.dtype.title}"
+                f"{target.dtype._title}"
             )
         if ignore_index >= 0:
             raise RuntimeError("ignore_index is not supported for floating point target")

@@ -57,7 +57,7 @@ def _bag_sizes(input: Tensor, offsets: Tensor | None, include_last_offset: bool)
     if offsets is None or offsets.ndim != 1:
         raise ValueError("offsets has to be a 1D Tensor when the input is 1D")
     if offsets.dtype not in (dtypes.int64, dtypes.int32):
-        raise RuntimeError(f"Expected 'offsets' to be Long or Int, but got {offsets.dtype.title}")
+        raise RuntimeError(f"Expected 'offsets' to be Long or Int, but got {offsets.dtype._title}")
     edges = moved(offsets._array, np)
     if include_last_offset and not edges.size:
         raise RuntimeError("include_last_offset: number of offset should be at least 1")
@@ -125,8 +125,8 @@ def embedding_bag(
             )
         if per_sample_weights.dtype is not weight.dtype:
             raise RuntimeError(
-                f"expected per_sample_weights of type {weight.dtype.title}, but got "
-                f"{per_sample_weights.dtype.title}"
+                f"expected per_sample_weights of type {weight.dtype._title}, but got "
+                f"{per_sample_weights.dtype._title}"
             )
 
     def on_device(array: Array) -> Tensor:

@@ -21,7 +21,7 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     if input._array.dtype != weight._array.dtype:
         raise RuntimeError(
             "mat1 and mat2 must have the same dtype, but got "
-            f"{input.dtype.title} and {weight.dtype.title}"
+            f"{input.dtype._title} and {weight.dtype._title}"
         )
     if len(matrix) != 2:
         product = input @ weight.t()
