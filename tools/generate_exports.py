@@ -46,6 +46,8 @@ class Exports:
         for op in declarations():
             module = _generated_from(op.module.name)
             self.modules.add(module.name)
+            for name in (operators := op.literal("operators", ())):
+                self.add(self.methods, name, Export(module, operators[0]))
             for name in op.names:
                 if op.is_public:
                     self.add(self.functions, name, Export(module, op.name))

@@ -9,29 +9,43 @@ import itertools
 import re
 from pathlib import Path
 
+from tools import short_way
 from tools.table import PACKAGE, Declaration, Formula, Module, Parameter, declarations
 
 IMPORTS = """\
 from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
+from glassgrad._core.forms import NO_FORM, form_of
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, edge_of, wrap
 from glassgrad._core.types import Number
 from glassgrad._graph.node import Edges, Node, Unpack
-from glassgrad._graph.saved import save
+from glassgrad._graph.saved import OPERAND_TYPES, save
 from glassgrad._graph.views import BROADCASTS, REARRANGES, REINTERPRETS, RESHAPES, SELECTS, ViewNode
 from glassgrad._kernels.elementwise import THRESHOLD
 from glassgrad._ops.dispatch import divert
 from glassgrad._ops.exports import bind, with_numpy_spellings
 from glassgrad._ops.guards import require_tensors
 from glassgrad._ops.namespaces import HOST_OPS, compiled_backward
-from glassgrad._ops.runtime import attach, attach_several, compute, compute_binary, compute_unary
-from glassgrad._ops.runtime import detour, inspect_node, make_view
+from glassgrad._ops.runtime import attach, attach_several, attach_small, compute, compute_elementwise
+from glassgrad._ops.runtime import detour, inspect_node, make_view, run_small, wrap_small
 from glassgrad._ops.writing import apply_inplace
 """
 # Names that the generated code uses, which a parameter would shadow.
-RESERVED = {"state", "node", "plan", "args", "arrays", "table", "wanted", "unpack", "ops", "out"}
+RESERVED = {
+    "state",
+    "node",
+    "plan",
+    "args",
+    "arrays",
+    "table",
+    "wanted",
+    "unpack",
+    "ops",
+    "out",
+    "form",
+}
 BACKWARD = (
     "def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:"
 )
@@ -114,6 +128,8 @@ class OpWriter:
         op = self.op
         lines = self.node_class() if op.node_name else []
         lines += self.view_function() if op.view else self.function()
+        if operators := op.literal("operators", ()):
+            lines += self.operator(operators)
         if op.literal("inplace", False):
             rest = as_tuple([p.name for p in op.parameters[1:]])
             first = self.outer(op.parameters[0].name)
@@ -175,7 +191,11 @@ class OpWriter:
 
     def function(self) -> list[str]:
         op = self.op
-        lines = [*self.number_check(), f"args = {self.args}"]
+        lines = self.number_check()
+        if short_way.applies_to(op):
+            test = "isinstance(input, Tensor)" + " and out is None" * op.is_public
+            lines += self.short_way(f"{test} and not state.interceptors")
+        lines.append(f"args = {self.args}")
         if op.is_public:
             lines += [
                 "if state.interceptors or out is not None:",
@@ -193,6 +213,47 @@ class OpWriter:
         )
         lines.append(f"return {', '.join(wrapped)}")
         return self.head(", *, out: Any = None" if op.is_public else "") + indent(lines)
+
+    def operator(self, names: tuple[str, ...]) -> list[str]:
+        """The short way again, since one more call would add a tenth to a small op."""
+        general = f"{self.op.name}(input, other)"
+        lines = [
+            "state = local.state",
+            *self.short_way("not state.interceptors"),
+            f"return {general} if isinstance(other, OPERAND_TYPES) else NotImplemented",
+        ]
+        head = f"def {names[0]}({self.signature(first_is_tensor=True)}) -> Tensor:"
+        return [head, *indent(lines), f"bind({names[0]}, {', '.join(map(repr, names))})"]
+
+    def short_way(self, condition: str) -> list[str]:
+        op = self.op
+        lines = [
+            "# The short way, for small operands of one shape and dtype.",
+            "form = input._form or form_of(input)",
+        ]
+        arrays, test = {"self": "input._array"}, "form is not NO_FORM"
+        edges = {"self": "input._edge if input._view is None else edge_of(input)"}
+        for other in (p.name for p in op.parameters[1:] if p.is_operand):
+            arrays[other], test = "second", f"second is not None and {test}"
+            edges[other] = f"{other}_edge"
+            lines += [
+                f"second = {other}_edge = None",
+                f"if type({other}) is float or type({other}) is int:",
+                f"    second = form.constants[{other}]",
+                f"elif isinstance({other}, Tensor) and ({other}._form or form_of({other})) is form:",
+                f"    second = {other}._array",
+                f"    {other}_edge = {other}._edge if {other}._view is None else edge_of({other})",
+            ]
+        if ufunc := short_way.sole_ufunc(op):
+            self.namespace.imports.add(f"from numpy import {ufunc[0]} as np_{ufunc[0]}")
+            given = ", ".join(arrays.get(name, name) for name in ufunc[1])
+            body = [f"array = state.run(np_{ufunc[0]}, {given}, out=...)"]
+        else:
+            given = as_tuple([arrays.get(p.name, p.name) for p in op.parameters])
+            body = [f"array = run_small({self.record}, {given}, state)"]
+        body += ["if state.recording:", *indent(self.recording(False, edges))]
+        body.append("return wrap_small(array, form)")
+        return [f"if {condition}:", *indent([*lines, f"if {test}:", *indent(body)])]
 
     def handing_over(self, call: str) -> list[str]:
         """Return what `call` does, giving it a type at no cost."""
@@ -212,19 +273,11 @@ class OpWriter:
 
     def computer(self) -> str:
         op = self.op
-        notes = [p.note for p in op.parameters if p.is_tensor]
-        if (
-            op.elementwise
-            and "f" in op.literal("accepts", "f")
-            and len(op.outputs) + len(op.aux) == 1
-        ):
-            if notes == ["Array"] and len(op.parameters) == 1:
-                return "compute_unary"
-            if notes == ["Array", "Array"] == [p.note for p in op.parameters[:2]]:
-                return "compute_binary"
-        return "compute"
+        only_operands = all(p.note == "Array" for p in op.parameters if p.is_tensor)
+        simple = op.elementwise and only_operands and len(op.outputs) + len(op.aux) == 1
+        return "compute_elementwise" if simple and "f" in op.literal("accepts", "f") else "compute"
 
-    def recording(self, several: bool) -> list[str]:
+    def recording(self, several: bool, small_edges: dict[str, str] | None = None) -> list[str]:
         op = self.op
         lines, edges, tests = [], [], []
         for name in op.differentiable:
@@ -233,7 +286,8 @@ class OpWriter:
                 lines.append(f"{name}_edge = [edge for edge in {name}_edges if edge]")
                 edges.append(f"*{name}_edges")
             else:
-                lines.append(f"{name}_edge = edge_of({self.outer(name)})")
+                edge = small_edges[name] if small_edges else f"edge_of({self.outer(name)})"
+                lines += [f"{name}_edge = {edge}"] * (edge != f"{name}_edge")
                 edges.append(f"{name}_edge")
             tests.append(f"{name}_edge")
         body = [f"node = {self.class_name}()"]
@@ -244,6 +298,8 @@ class OpWriter:
             positions = as_tuple([str(op.outputs.index(name)) for name in self.gradients])
             arguments = f"node, {as_tuple(edges)}, arrays[:{count}], plan, {positions}"
             body.append(f"{as_tuple(list(op.outputs))} = attach_several({arguments})")
+        elif small_edges:
+            body.append(f"result = attach_small(node, {as_tuple(edges)}, array, form)")
         else:
             first = "arrays[0]" if several else "array"
             body.append(f"{op.outputs[0]} = attach(node, {as_tuple(edges)}, {first}, plan)")
@@ -259,7 +315,7 @@ class OpWriter:
         results = op.outputs[0] if count == 1 else as_tuple(list(op.outputs))
         body += [
             "if state.invalid or state.recorders:",
-            f"    inspect_node(node, args, {results}, state)",
+            f"    inspect_node(node, {self.args if small_edges else 'args'}, {results}, state)",
         ]
         return [*lines, f"if {' or '.join(tests)}:", *indent([*body, f"return {results}"])]
 

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, TypeVar, overload
 
 from glassgrad._core import devices, dtypes
 from glassgrad._core import layout as layouts
+from glassgrad._core.forms import Form
 from glassgrad._core.generated.methods import TensorMethods
 from glassgrad._core.sites import Site
 from glassgrad._core.size import Size
@@ -40,6 +41,7 @@ class Tensor(TensorMethods):
         "_array",
         "_edge",
         "_extra",
+        "_form",
         "_grad",
         "_storage",
         "_view",
@@ -55,6 +57,7 @@ class Tensor(TensorMethods):
     _view: Any
     _grad: Tensor | None
     _extra: Extras | None
+    _form: Form | None  # None until `form_of` is asked, and whenever `_array` is replaced
 
     # Supplied by `_ops/composites/construction.py`.
     _from_legacy_arguments: ClassVar[Any]
@@ -68,7 +71,7 @@ class Tensor(TensorMethods):
     def _make_subclass(cls: type[T], data: Tensor, require_grad: bool = False) -> T:
         tensor = allocate(cls)
         tensor._array, tensor._storage = data._array, data._storage
-        tensor._edge = tensor._view = tensor._grad = tensor._extra = None
+        tensor._edge = tensor._view = tensor._grad = tensor._extra = tensor._form = None
         if require_grad:
             tensor.requires_grad_()
         return tensor
@@ -191,7 +194,7 @@ def wrap(array: Array) -> Tensor:
     tensor = allocate(Tensor)
     tensor._array = array
     tensor._storage = storage
-    tensor._edge = tensor._view = tensor._grad = tensor._extra = None
+    tensor._edge = tensor._view = tensor._grad = tensor._extra = tensor._form = None
     return tensor
 
 
@@ -201,16 +204,15 @@ def share(array: Array, storage: Storage, edge: Any = None) -> Tensor:
     tensor._array = array
     tensor._storage = storage
     tensor._edge = edge
-    tensor._view = tensor._grad = tensor._extra = None
+    tensor._view = tensor._grad = tensor._extra = tensor._form = None
     return tensor
 
 
 def edge_of(value: Any) -> Any:
     """The node that receives the gradient of `value`; None for a constant or a number."""
-    try:
-        view = value._view
-    except AttributeError:
+    if not isinstance(value, Tensor):
         return None
+    view = value._view
     if view is not None and view.base._edge is not view.base_edge:
         view.rebase(value)
     return value._edge

@@ -25,11 +25,11 @@ from glassgrad._engine.gradients import as_tensor, cast, differentiate, fit
 from glassgrad._engine.ownership import Box, accumulate, is_shared
 from glassgrad._graph.node import AccumulateGrad, Edges, Node, Output
 from glassgrad._graph.regions import Buffer, Region, add_region
-from glassgrad._graph.saved import Freed, unpack_array, unpack_tensor
+from glassgrad._graph.saved import Freed, unpack_array, unpack_scalar, unpack_tensor
 from glassgrad._graph.views import SELECTS
 from glassgrad._kernels import copies
 from glassgrad._kernels.elementwise import THRESHOLD
-from glassgrad._ops.namespaces import HOST_OPS, TENSOR_OPS, array_ops
+from glassgrad._ops.namespaces import HOST_OPS, SMALL_OPS, TENSOR_OPS, array_ops
 
 _ABSENT: Any = object()
 _HOST_GRADIENTS = frozenset((np.ndarray, np.float32, np.float64))
@@ -114,6 +114,9 @@ class BackwardPass:
                     grad = results = held = None
                     self.visit(node, box, state)
                 continue
+            if node._plain is not True and wanted is None:
+                self.run_chain(node, grad, state)
+                continue
             self.current = node
             edges = node._edges if wanted is None else wanted[node]
             results = node._backward(HOST_OPS, grad, edges, unpack_array)
@@ -135,6 +138,39 @@ class BackwardPass:
                         grads[edge] = held + grad
                         continue
                 self.send(edge, grad)
+
+    def run_chain(self, node: Any, grad: Any, state: State) -> None:
+        """Run nodes of one form, each made just before the last: no checks, and no heap."""
+        grads, freed, last_gradient_rank = self.grads, self.freed, History.last_gradient_rank
+        form = node._plain
+        unpack, grad = (unpack_array, grad) if form.shape else (unpack_scalar, grad[()])
+        while node is not None:
+            edges = node._edges
+            results = node._backward(SMALL_OPS, grad, edges, unpack)
+            if state.invalid or node._rank > last_gradient_rank:
+                self.examine(node, grad, edges, results, state)
+            if node._saved and freed is not None:
+                node._saved = freed
+            previous_rank, node, position = node._rank + 1, None, 0
+            for edge in edges:
+                if edge is None:
+                    pass
+                elif edge in grads:
+                    held = grads[edge]
+                    if type(held) in _HOST_GRADIENTS:
+                        grads[edge] = held + results[position]
+                    else:
+                        self.send(edge, results[position])
+                elif edge._plain is not form:
+                    self.send(edge, results[position])
+                elif edge is node:
+                    grad = grad + results[position]
+                elif edge._rank == previous_rank:
+                    node, grad = edge, results[position]
+                else:
+                    grads[edge] = results[position]
+                    heappush(self.heap, (edge._rank, edge))
+                position += 1
 
     def send(self, edge: Any, grad: Any) -> None:
         """Add `grad` to what is waiting for `edge`."""
@@ -246,6 +282,7 @@ class BackwardPass:
     def reach_leaf(self, node: AccumulateGrad, box: Box) -> None:
         leaf, hooks = node._leaf(), node._hooks
         if box[0] is not None:
+            box[0] = cast(box[0], node._dtype)
             note_gradient(node, self.rank)
             if self.nans is not None and self.nans.births:
                 self.nans.check(node, box[0])

@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 from glassgrad._core.clock import next_leaf_rank, next_rank
+from glassgrad._core.forms import Form
 from glassgrad._core.sites import Site, user_site
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
@@ -48,7 +49,8 @@ class Node:
     _dtype: Any
     _saved: Any
     # A plain node is a real-valued CPU op with no hook: the engine takes its short way.
-    _plain: bool
+    # If its operands, result and gradients all have one form, this is that form.
+    _plain: bool | Form
 
     _op: ClassVar[Any] = None
     # For each saved value: its name, and the edge that it came in by (>= 0), the output that it

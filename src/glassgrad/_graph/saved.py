@@ -17,6 +17,7 @@ import numpy as np
 from glassgrad._core.clock import next_rank
 from glassgrad._core.devices import HOST_TYPES, backend_of
 from glassgrad._core.errors import OverwrittenValueWarning, warn_at_user
+from glassgrad._core.forms import CONSTANTS
 from glassgrad._core.grad_mode import Mode
 from glassgrad._core.modes import is_strict
 from glassgrad._core.sites import Site
@@ -28,14 +29,14 @@ from glassgrad._graph.journal import HIDDEN, Journal, open_journal
 from glassgrad._graph.tangents import with_saved_tangents
 
 NUMBER_TYPES = (bool, int, float, complex, np.number, np.bool_)
+OPERAND_TYPES: Any = (Tensor, *NUMBER_TYPES, np.ndarray)
 
 
 def save(tensor: Any) -> Any:
     """What a node keeps of `tensor`. None and numbers are kept as they are."""
-    try:
-        storage = tensor._storage
-    except AttributeError:
+    if not isinstance(tensor, Tensor):
         return tensor
+    storage = tensor._storage
     journal = storage.journal
     if journal is None:
         if storage.needs_opening:
@@ -65,21 +66,9 @@ class Packed:
         self.original: tuple[Any, ...] | None = None
 
 
-_constants: dict[Any, Array] = {}
-
-
 def constant(number: Any, dtype: Any) -> Array:
-    """`number` as a 0-d array, which a ufunc takes twice as fast as a Python number."""
-    key = number or repr(number), dtype  # 0.0 and -0.0 are equal keys
-    array = _constants.get(key)
-    if array is None:
-        if len(_constants) > 1024:
-            _constants.clear()
-        with np.errstate(all="ignore"):
-            array = _constants[key] = np.array(
-                number if abs(number) < 2**64 else number * 1.0
-            ).astype(dtype)
-    return array
+    """`number` as a 0-d array."""
+    return CONSTANTS[dtype][number]
 
 
 def unpack_array(node: Any, index: int) -> Any:
@@ -89,8 +78,13 @@ def unpack_array(node: Any, index: int) -> Any:
         if saved[1].clock == saved[2]:
             return saved[0]
     elif type(saved) is float or type(saved) is int:
-        return constant(saved, node._dtype)
+        return CONSTANTS[node._dtype][saved]
     return _array_of(node, index, saved)
+
+
+def unpack_scalar(node: Any, index: int) -> Any:
+    """The same for a node of 0-d tensors. Arithmetic on NumPy's scalars is ten times as fast."""
+    return unpack_array(node, index)[()]
 
 
 def _array_of(node: Any, index: int, saved: Any) -> Any:

@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glassgrad._core import layout
+from glassgrad._core.forms import THRESHOLD as THRESHOLD
 from glassgrad._core.types import Array, Shape
 from glassgrad._kernels import buffers, threads
 
-# Work on fewer elements stays on NumPy, so small programs never load Numba.
-THRESHOLD = 32_769
 # The fewest elements that are worth a thread.
 GRAIN = 16_384
 FLOAT32, FLOAT64 = FLOATS = (np.dtype(np.float32), np.dtype(np.float64))

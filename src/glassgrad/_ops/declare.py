@@ -45,7 +45,16 @@ __all__ = [
 # What a formula calls table ops through: see `namespaces.py`.
 Ops: TypeAlias = Any
 
-_READ_BY_THE_GENERATOR = ("public", "method", "inplace", "aliases", "numbers", "with_number")
+_READ_BY_THE_GENERATOR = (
+    "operators",
+    "short_way",
+    "public",
+    "method",
+    "inplace",
+    "aliases",
+    "numbers",
+    "with_number",
+)
 
 
 class Sample(NamedTuple):

@@ -40,13 +40,14 @@ class ArrayOps(_Shared):
 
     on_arrays = True
 
-    def __init__(self, xp: Backend) -> None:
+    def __init__(self, xp: Backend, small: bool = False) -> None:
         self.xp = xp
+        self.has_kernels = xp is np and not small
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         if name not in OPS:
             raise AttributeError(f"a formula called ops.{name}, which is not in the op table")
-        function = self.__dict__[name] = _on_arrays(OPS[name], self.xp)
+        function = self.__dict__[name] = _on_arrays(OPS[name], self.xp, self.has_kernels)
         return function
 
     def reshape(self, array: Array, shape: Shape) -> Array:
@@ -77,7 +78,7 @@ class ArrayOps(_Shared):
         return array.astype(like.dtype, copy=False)
 
 
-def _on_arrays(op: Op, xp: Backend) -> Callable[..., Any]:
+def _on_arrays(op: Op, xp: Backend, has_kernels: bool) -> Callable[..., Any]:
     body = op.body
 
     def with_kernel(*args: Any) -> Any:
@@ -102,7 +103,7 @@ def _on_arrays(op: Op, xp: Backend) -> Callable[..., Any]:
         return result
 
     if op.elementwise:
-        return with_kernel if op.compiled and xp is np else functools.partial(body, xp)
+        return with_kernel if op.compiled and has_kernels else functools.partial(body, xp)
     return on_array
 
 
@@ -148,6 +149,7 @@ class TensorOps(_Shared):
 
 array_ops = functools.cache(ArrayOps)
 HOST_OPS = array_ops(np)
+SMALL_OPS = ArrayOps(np, small=True)
 TENSOR_OPS = TensorOps()
 
 

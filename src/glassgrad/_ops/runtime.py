@@ -14,6 +14,7 @@ from glassgrad._core.clock import next_rank
 from glassgrad._core.devices import backend_of
 from glassgrad._core.dtypes import F32, F64, dtype_of
 from glassgrad._core.errors import broadcast_error, reworded_index_error
+from glassgrad._core.forms import NO_FORM, Form, form_of
 from glassgrad._core.layout import element_strides, is_dense
 from glassgrad._core.sites import IN_LIBRARY
 from glassgrad._core.state import State
@@ -22,7 +23,6 @@ from glassgrad._core.tensor import Tensor, allocate, edge_of, wrap
 from glassgrad._core.types import Array
 from glassgrad._graph.nans import has_nan
 from glassgrad._graph.node import Edges, Node, announce
-from glassgrad._graph.saved import constant
 from glassgrad._graph.views import IN_INFERENCE, IN_NO_GRAD, SELECTS, View
 from glassgrad._kernels.elementwise import THRESHOLD, try_compiled
 from glassgrad._ops.dispatch import divert
@@ -134,48 +134,64 @@ def _separate(results: list[Array]) -> None:
             results[i] = result.copy(order="K")
 
 
-def compute_unary(op: Op, args: tuple[Any, ...], state: State) -> tuple[Plan | None, Any]:
-    """`compute` for an elementwise op of one operand, with the common case first."""
-    try:
-        (input,) = args
-        array = input._array
-    except AttributeError:
-        return compute(op, args, state)
-    dtype = array.dtype
-    if (dtype is F32 or dtype is F64) and type(array) is ndarray and array.size < THRESHOLD:
-        try:
-            result = state.run(op.body, np, array)
-        except RuntimeError:  # called from inside another op
+def compute_elementwise(op: Op, args: tuple[Any, ...], state: State) -> tuple[Plan | None, Any]:
+    """`compute` for an elementwise op, with small float32 or float64 operands first."""
+    arrays, dtype, numbers = list(args), None, 0
+    for position in op.operands:
+        value = args[position]
+        if type(value) is float or type(value) is int:
+            numbers += 1
+        elif isinstance(value, Tensor) and (form := value._form or form_of(value)) is not NO_FORM:
+            if dtype is not form.dtype and dtype is not None:
+                return compute(op, args, state)
+            dtype, arrays[position] = form.dtype, value._array
+        else:
             return compute(op, args, state)
-        if type(result) is not ndarray:
-            return None, np.asarray(result)
-        return None, result.copy(
-            order="K"
-        ) if result is array or result.base is not None else result
-    return compute(op, args, state)
-
-
-def compute_binary(op: Op, args: tuple[Any, ...], state: State) -> tuple[Plan | None, Any]:
-    """`compute` for an elementwise op of two operands, with the common case first."""
+    if dtype is None:
+        return compute(op, args, state)
+    for position in op.operands if numbers else ():
+        if arrays[position] is args[position]:
+            arrays[position] = form.constants[args[position]]
     try:
-        first, second = args[0]._array, args[1]
-        dtype = first.dtype
-        if dtype is F32 or dtype is F64:
-            kind = type(second)
-            second = constant(second, dtype) if kind is float or kind is int else second._array
-            if (
-                second.dtype is dtype
-                and type(first) is type(second) is ndarray
-                and first.size < THRESHOLD > second.size
-            ):
-                result = state.run(op.body, np, first, second, *args[2:])
-                if type(result) is not ndarray:
-                    return None, np.asarray(result)
-                if result.base is None and result is not first and result is not second:
-                    return None, result
-    except (AttributeError, ValueError, RuntimeError):
-        pass  # the general way explains, and works from inside another op
-    return compute(op, args, state)
+        return None, run_small(op, arrays, state)
+    except ValueError:
+        return compute(op, args, state)  # which explains
+
+
+def run_small(op: Op, arrays: Sequence[Any], state: State) -> Array:
+    result = state.run(op.body, np, *arrays)
+    if type(result) is not ndarray:
+        return np.asarray(result)
+    for array in arrays:
+        if result is array:
+            return result.copy(order="K")
+    return result if result.base is None else result.copy(order="K")
+
+
+def wrap_small(array: Array, form: Form) -> Tensor:
+    tensor = wrap(array)
+    tensor._form = form
+    return tensor
+
+
+def attach_small(node: Node, edges: Edges, array: Array, form: Form) -> Tensor:
+    """`attach` for a node whose operands, result and gradients all have one form."""
+    frame = _getframe(2)
+    while IN_LIBRARY[frame.f_code.co_filename] and frame.f_back is not None:
+        frame = frame.f_back
+    node._site = frame.f_code, frame.f_lasti
+    node._edges = edges
+    node._rank = next_rank()
+    node._shape = form.shape
+    node._dtype = form.dtype
+    node._saved = ()
+    tensor = allocate(Tensor)
+    tensor._storage = storage = Storage()
+    tensor._array = storage.array = array
+    tensor._form = node._plain = form
+    tensor._edge = node
+    tensor._view = tensor._grad = tensor._extra = None
+    return tensor
 
 
 def attach(node: Node, edges: Edges, array: Array, plan: Plan | None) -> Tensor:
@@ -195,7 +211,7 @@ def attach(node: Node, edges: Edges, array: Array, plan: Plan | None) -> Tensor:
     tensor = allocate(Tensor)
     tensor._array = array
     tensor._storage = storage
-    tensor._view = tensor._grad = tensor._extra = None
+    tensor._view = tensor._grad = tensor._extra = tensor._form = None
     if plan is None:
         node._plain = True
         tensor._edge = node
@@ -247,7 +263,7 @@ def make_view(op: Op, source: Tensor, args: tuple[Any, ...], state: State) -> Te
     tensor = allocate(Tensor)
     tensor._array = array
     tensor._storage = source._storage
-    tensor._edge = tensor._grad = tensor._extra = None
+    tensor._edge = tensor._grad = tensor._extra = tensor._form = None
     if source._storage.inference:
         tensor._view = None
         return tensor

@@ -32,6 +32,12 @@ def _factor(factor: Any, *operands: Any) -> Any:
     """`alpha` or `value` as a Python number that cannot widen the result."""
     if type(factor) is int and factor == 1:
         return 1
+    if (
+        type(factor) is float
+        and isinstance(operands[0], Tensor)
+        and operands[0]._array.dtype.kind == "f"
+    ):
+        return factor
     if isinstance(factor, (Tensor, np.generic)):
         factor = factor.item()
     result = dtypes.common_dtype(map(ranked_dtype, operands))
@@ -58,28 +64,38 @@ def _scaled(other: Any, legacy: tuple[Any, ...], alpha: Any) -> tuple[Any, Any]:
 def add(input: Operand, other: Operand, *legacy: Tensor, alpha: Number = 1) -> Tensor:
     """Return input + alpha * other."""
     other, alpha = _scaled(other, legacy, alpha)
-    return generated.add(input, other, _factor(alpha, input, other))
+    factor = _factor(alpha, input, other)
+    return (
+        generated.add(input, other) if factor == 1 else generated.add_scaled(input, other, factor)
+    )
 
 
 @method
 def add_(self: Tensor, other: Operand, *legacy: Tensor, alpha: Number = 1) -> Tensor:
     """The in-place form of `add`."""
     other, alpha = _scaled(other, legacy, alpha)
-    return apply_inplace(table.add, self, (other, _factor(alpha, self, other)))
+    if (factor := _factor(alpha, self, other)) == 1:
+        return apply_inplace(table.add, self, (other,))
+    return apply_inplace(table.add_scaled, self, (other, factor))
 
 
 @public(method=True, out=True, aliases=("subtract",))
 def sub(input: Operand, other: Operand, *legacy: Tensor, alpha: Number = 1) -> Tensor:
     """Return input - alpha * other."""
     other, alpha = _scaled(other, legacy, alpha)
-    return generated.sub(input, other, _factor(alpha, input, other))
+    factor = _factor(alpha, input, other)
+    return (
+        generated.sub(input, other) if factor == 1 else generated.sub_scaled(input, other, factor)
+    )
 
 
 @method(aliases=("subtract_",))
 def sub_(self: Tensor, other: Operand, *legacy: Tensor, alpha: Number = 1) -> Tensor:
     """The in-place form of `sub`."""
     other, alpha = _scaled(other, legacy, alpha)
-    return apply_inplace(table.sub, self, (other, _factor(alpha, self, other)))
+    if (factor := _factor(alpha, self, other)) == 1:
+        return apply_inplace(table.sub, self, (other,))
+    return apply_inplace(table.sub_scaled, self, (other, factor))
 
 
 @public
@@ -115,6 +131,8 @@ def div_(self: Tensor, other: Operand, *, rounding_mode: str | None = None) -> T
 @public(method=True, out=True, inplace=True, name="pow")
 def power(input: Operand, exponent: Operand) -> Tensor:
     """Return input ** exponent."""
+    if type(exponent) is int and isinstance(input, Tensor) and input._array.dtype.kind == "f":
+        return generated.pow_scalar(input, exponent)
     if not isinstance(input, Tensor):
         require_tensors("pow", exponent=exponent)
         return generated.pow_of_number(input, exponent)

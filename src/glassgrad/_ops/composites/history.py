@@ -177,6 +177,7 @@ def replace_memory(tensor: Tensor, array: Any, storage: Any) -> None:
     unchanged = array.shape == tensor._array.shape and array.dtype == tensor._array.dtype
     tensor._array, tensor._storage, tensor._view = array, storage, None
     old = None if tensor._extra is None else tensor._extra.accumulator
+    tensor._form = None
     if old is not None and unchanged:
         old._follow(tensor)
     elif old is not None:

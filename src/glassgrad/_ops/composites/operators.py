@@ -7,15 +7,13 @@ from typing import Any, NoReturn
 import numpy as np
 
 from glassgrad._core.tensor import Tensor
-from glassgrad._graph.saved import NUMBER_TYPES
+from glassgrad._graph.saved import NUMBER_TYPES, OPERAND_TYPES
 from glassgrad._ops.composites.arithmetic import Operand, power, result_type, rsub
 from glassgrad._ops.composites.products import matmul
 from glassgrad._ops.declare import method
 from glassgrad._ops.generated import arithmetic
 from glassgrad._ops.table import arithmetic as table
 from glassgrad._ops.writing import apply_inplace
-
-OPERANDS: Any = (Tensor, *NUMBER_TYPES, np.ndarray)
 
 
 def _tensor(other: Any) -> Tensor:
@@ -37,28 +35,13 @@ def _reflected(self: Tensor, other: Operand) -> Tensor:
 
 
 @method
-def __add__(self: Tensor, other: Operand) -> Tensor:
-    return arithmetic.add(self, other) if isinstance(other, OPERANDS) else NotImplemented
-
-
-@method
 def __radd__(self: Tensor, other: Operand) -> Tensor:
     return self.__add__(other) if isinstance(self, Tensor) else _not_a_tensor(self)
 
 
 @method
-def __sub__(self: Tensor, other: Operand) -> Tensor:
-    return arithmetic.sub(self, other) if isinstance(other, OPERANDS) else NotImplemented
-
-
-@method
 def __rsub__(self: Tensor, other: Operand) -> Tensor:
-    return rsub(self, other) if isinstance(other, OPERANDS) else NotImplemented
-
-
-@method
-def __mul__(self: Tensor, other: Operand) -> Tensor:
-    return arithmetic.mul(self, other) if isinstance(other, OPERANDS) else NotImplemented
+    return rsub(self, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
 
 
 @method
@@ -66,72 +49,71 @@ def __rmul__(self: Tensor, other: Operand) -> Tensor:
     return self.__mul__(other) if isinstance(self, Tensor) else _not_a_tensor(self)
 
 
-@method(aliases=("__div__",))
-def __truediv__(self: Tensor, other: Operand) -> Tensor:
-    return arithmetic.true_divide(self, other) if isinstance(other, OPERANDS) else NotImplemented
-
-
 @method(aliases=("__rdiv__",))
 def __rtruediv__(self: Tensor, other: Operand) -> Tensor:
     return (
-        arithmetic.mul(self.reciprocal(), other) if isinstance(other, OPERANDS) else NotImplemented
+        arithmetic.mul(self.reciprocal(), other)
+        if isinstance(other, OPERAND_TYPES)
+        else NotImplemented
     )
 
 
 @method
 def __pow__(self: Tensor, other: Operand) -> Tensor:
-    return power(self, other) if isinstance(other, OPERANDS) else NotImplemented
+    return power(self, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
 
 
 @method
 def __rpow__(self: Tensor, other: Operand) -> Tensor:
-    return power(other, self) if isinstance(other, OPERANDS) else NotImplemented
+    return power(other, self) if isinstance(other, OPERAND_TYPES) else NotImplemented
 
 
 @method
 def __matmul__(self: Tensor, other: Tensor) -> Tensor:
-    return matmul(self, _tensor(other)) if isinstance(other, OPERANDS) else NotImplemented
+    return matmul(self, _tensor(other)) if isinstance(other, OPERAND_TYPES) else NotImplemented
 
 
 @method
 def __rmatmul__(self: Tensor, other: Tensor) -> Tensor:
-    return matmul(_tensor(other), self) if isinstance(other, OPERANDS) else NotImplemented
+    return matmul(_tensor(other), self) if isinstance(other, OPERAND_TYPES) else NotImplemented
 
 
 @method
 def __floordiv__(self: Tensor, other: Operand) -> Tensor:
-    return self.floor_divide(other) if isinstance(other, OPERANDS) else NotImplemented
+    return self.floor_divide(other) if isinstance(other, OPERAND_TYPES) else NotImplemented
 
 
 @method
 def __rfloordiv__(self: Tensor, other: Operand) -> Tensor:
     return (
         _reflected(self, other).floor_divide(self)
-        if isinstance(other, OPERANDS)
+        if isinstance(other, OPERAND_TYPES)
         else NotImplemented
     )
 
 
 @method
 def __ifloordiv__(self: Tensor, other: Operand) -> Tensor:
-    return self.floor_divide_(other) if isinstance(other, OPERANDS) else NotImplemented
+    return self.floor_divide_(other) if isinstance(other, OPERAND_TYPES) else NotImplemented
 
 
 @method
 def __mod__(self: Tensor, other: Operand) -> Tensor:
-    return self.remainder(other) if isinstance(other, OPERANDS) else NotImplemented
+    return self.remainder(other) if isinstance(other, OPERAND_TYPES) else NotImplemented
 
 
 @method
 def __rmod__(self: Tensor, other: Operand) -> Tensor:
     return (
-        _reflected(self, other).remainder(self) if isinstance(other, OPERANDS) else NotImplemented
+        _reflected(self, other).remainder(self)
+        if isinstance(other, OPERAND_TYPES)
+        else NotImplemented
     )
 
 
 @method
 def __imod__(self: Tensor, other: Operand) -> Tensor:
-    return self.remainder_(other) if isinstance(other, OPERANDS) else NotImplemented
+    return self.remainder_(other) if isinstance(other, OPERAND_TYPES) else NotImplemented
 
 
 @method
@@ -141,12 +123,12 @@ def __rand__(self: Tensor, other: Operand) -> Tensor:
 
 @method
 def __and__(self: Tensor, other: Operand) -> Tensor:
-    return self.bitwise_and(other) if isinstance(other, OPERANDS) else NotImplemented
+    return self.bitwise_and(other) if isinstance(other, OPERAND_TYPES) else NotImplemented
 
 
 @method
 def __iand__(self: Tensor, other: Operand) -> Tensor:
-    return self.bitwise_and_(other) if isinstance(other, OPERANDS) else NotImplemented
+    return self.bitwise_and_(other) if isinstance(other, OPERAND_TYPES) else NotImplemented
 
 
 @method
@@ -156,12 +138,12 @@ def __ror__(self: Tensor, other: Operand) -> Tensor:
 
 @method
 def __or__(self: Tensor, other: Operand) -> Tensor:
-    return self.bitwise_or(other) if isinstance(other, OPERANDS) else NotImplemented
+    return self.bitwise_or(other) if isinstance(other, OPERAND_TYPES) else NotImplemented
 
 
 @method
 def __ior__(self: Tensor, other: Operand) -> Tensor:
-    return self.bitwise_or_(other) if isinstance(other, OPERANDS) else NotImplemented
+    return self.bitwise_or_(other) if isinstance(other, OPERAND_TYPES) else NotImplemented
 
 
 @method
@@ -171,57 +153,57 @@ def __rxor__(self: Tensor, other: Operand) -> Tensor:
 
 @method
 def __xor__(self: Tensor, other: Operand) -> Tensor:
-    return self.bitwise_xor(other) if isinstance(other, OPERANDS) else NotImplemented
+    return self.bitwise_xor(other) if isinstance(other, OPERAND_TYPES) else NotImplemented
 
 
 @method
 def __ixor__(self: Tensor, other: Operand) -> Tensor:
-    return self.bitwise_xor_(other) if isinstance(other, OPERANDS) else NotImplemented
+    return self.bitwise_xor_(other) if isinstance(other, OPERAND_TYPES) else NotImplemented
 
 
 @method
 def __lshift__(self: Tensor, other: Operand) -> Tensor:
-    return self.bitwise_left_shift(other) if isinstance(other, OPERANDS) else NotImplemented
+    return self.bitwise_left_shift(other) if isinstance(other, OPERAND_TYPES) else NotImplemented
 
 
 @method
 def __rlshift__(self: Tensor, other: Operand) -> Tensor:
     return (
         _reflected(self, other).bitwise_left_shift(self)
-        if isinstance(other, OPERANDS)
+        if isinstance(other, OPERAND_TYPES)
         else NotImplemented
     )
 
 
 @method
 def __ilshift__(self: Tensor, other: Operand) -> Tensor:
-    return self.bitwise_left_shift_(other) if isinstance(other, OPERANDS) else NotImplemented
+    return self.bitwise_left_shift_(other) if isinstance(other, OPERAND_TYPES) else NotImplemented
 
 
 @method
 def __rshift__(self: Tensor, other: Operand) -> Tensor:
-    return self.bitwise_right_shift(other) if isinstance(other, OPERANDS) else NotImplemented
+    return self.bitwise_right_shift(other) if isinstance(other, OPERAND_TYPES) else NotImplemented
 
 
 @method
 def __rrshift__(self: Tensor, other: Operand) -> Tensor:
     return (
         _reflected(self, other).bitwise_right_shift(self)
-        if isinstance(other, OPERANDS)
+        if isinstance(other, OPERAND_TYPES)
         else NotImplemented
     )
 
 
 @method
 def __irshift__(self: Tensor, other: Operand) -> Tensor:
-    return self.bitwise_right_shift_(other) if isinstance(other, OPERANDS) else NotImplemented
+    return self.bitwise_right_shift_(other) if isinstance(other, OPERAND_TYPES) else NotImplemented
 
 
 @method
 def __iadd__(self: Tensor, other: Operand) -> Tensor:
     return (
-        apply_inplace(table.add, self, (other, 1))
-        if isinstance(other, OPERANDS)
+        apply_inplace(table.add, self, (other,))
+        if isinstance(other, OPERAND_TYPES)
         else NotImplemented
     )
 
@@ -229,55 +211,57 @@ def __iadd__(self: Tensor, other: Operand) -> Tensor:
 @method
 def __isub__(self: Tensor, other: Operand) -> Tensor:
     return (
-        apply_inplace(table.sub, self, (other, 1))
-        if isinstance(other, OPERANDS)
+        apply_inplace(table.sub, self, (other,))
+        if isinstance(other, OPERAND_TYPES)
         else NotImplemented
     )
 
 
 @method
 def __imul__(self: Tensor, other: Operand) -> Tensor:
-    return arithmetic.mul_(self, other) if isinstance(other, OPERANDS) else NotImplemented
+    return arithmetic.mul_(self, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
 
 
 @method
 def __itruediv__(self: Tensor, other: Operand) -> Tensor:
-    return arithmetic.true_divide_(self, other) if isinstance(other, OPERANDS) else NotImplemented
+    return (
+        arithmetic.true_divide_(self, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    )
 
 
 @method
 def __ipow__(self: Tensor, other: Operand) -> Tensor:
-    return self.pow_(other) if isinstance(other, OPERANDS) else NotImplemented
+    return self.pow_(other) if isinstance(other, OPERAND_TYPES) else NotImplemented
 
 
 @method
 def __eq__(self: Tensor, other: Any) -> Tensor:
-    return arithmetic.eq(self, other) if isinstance(other, OPERANDS) else NotImplemented
+    return arithmetic.eq(self, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
 
 
 @method
 def __ne__(self: Tensor, other: Any) -> Tensor:
-    return arithmetic.ne(self, other) if isinstance(other, OPERANDS) else NotImplemented
+    return arithmetic.ne(self, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
 
 
 @method
 def __lt__(self: Tensor, other: Operand) -> Tensor:
-    return arithmetic.lt(self, other) if isinstance(other, OPERANDS) else NotImplemented
+    return arithmetic.lt(self, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
 
 
 @method
 def __le__(self: Tensor, other: Operand) -> Tensor:
-    return arithmetic.le(self, other) if isinstance(other, OPERANDS) else NotImplemented
+    return arithmetic.le(self, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
 
 
 @method
 def __gt__(self: Tensor, other: Operand) -> Tensor:
-    return arithmetic.gt(self, other) if isinstance(other, OPERANDS) else NotImplemented
+    return arithmetic.gt(self, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
 
 
 @method
 def __ge__(self: Tensor, other: Operand) -> Tensor:
-    return arithmetic.ge(self, other) if isinstance(other, OPERANDS) else NotImplemented
+    return arithmetic.ge(self, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
 
 
 @method

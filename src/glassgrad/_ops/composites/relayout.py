@@ -35,7 +35,7 @@ def _become(self: Tensor, view_of: Callable[[Tensor], Tensor]) -> Tensor:
         replace_memory(self, after._array, self._storage)
         self._extras().window = OPS["window"]
     else:
-        self._array, self._view = after._array, after._view
+        self._array, self._view, self._form = after._array, after._view, None
     if state.recording:
         set_edge(self, after._edge)
     return self

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from glassgrad._core.forms import NO_FORM, form_of
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, edge_of, wrap
 from glassgrad._core.types import Number
@@ -16,11 +17,13 @@ from glassgrad._ops.exports import bind
 from glassgrad._ops.namespaces import HOST_OPS, compiled_backward
 from glassgrad._ops.runtime import (
     attach,
+    attach_small,
     compute,
-    compute_binary,
-    compute_unary,
+    compute_elementwise,
     detour,
     inspect_node,
+    run_small,
+    wrap_small,
 )
 from glassgrad._ops.table import activations as table
 from glassgrad._ops.writing import apply_inplace
@@ -80,11 +83,26 @@ def relu(input: Tensor, *, out: Any = None) -> Tensor:
     tensor([0., 2.])
     """
     state = local.state
+    if isinstance(input, Tensor) and out is None and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = run_small(table.relu, (input._array,), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = ReluBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(result),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input,)
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.relu, args, out)
         return diverted
-    plan, array = compute_unary(table.relu, args, state)
+    plan, array = compute_elementwise(table.relu, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -124,11 +142,27 @@ class ThresholdBackward0(Node):
 
 def thresholded(input: Tensor, threshold: float, value: float) -> Tensor:
     state = local.state
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = run_small(table.thresholded, (input._array, threshold, value), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = ThresholdBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    node._args = (threshold, value)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, threshold, value), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input, threshold, value)
     if state.interceptors:
         diverted: Tensor = divert(table.thresholded, args)
         return diverted
-    plan, array = compute(table.thresholded, args, state)
+    plan, array = compute_elementwise(table.thresholded, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -167,11 +201,27 @@ class HardtanhBackward0(Node):
 
 def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Tensor:
     state = local.state
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = run_small(table.hardtanh, (input._array, min_val, max_val), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = HardtanhBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    node._args = (min_val, max_val)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, min_val, max_val), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input, min_val, max_val)
     if state.interceptors:
         diverted: Tensor = divert(table.hardtanh, args)
         return diverted
-    plan, array = compute(table.hardtanh, args, state)
+    plan, array = compute_elementwise(table.hardtanh, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -210,11 +260,27 @@ class LeakyReluBackward0(Node):
 
 def leaky_relu(input: Tensor, negative_slope: float = 0.01) -> Tensor:
     state = local.state
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = run_small(table.leaky_relu, (input._array, negative_slope), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = LeakyReluBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    node._args = (negative_slope,)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, negative_slope), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input, negative_slope)
     if state.interceptors:
         diverted: Tensor = divert(table.leaky_relu, args)
         return diverted
-    plan, array = compute(table.leaky_relu, args, state)
+    plan, array = compute_elementwise(table.leaky_relu, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -254,11 +320,27 @@ class LeakyReluBackward1(Node):
 def rising_leaky_relu(input: Tensor, negative_slope: float = 0.01) -> Tensor:
     """With no negative slope the result tells the sign, so the input may be overwritten."""
     state = local.state
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = run_small(table.rising_leaky_relu, (input._array, negative_slope), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = LeakyReluBackward1()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(result),)
+                    node._args = (negative_slope,)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, negative_slope), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input, negative_slope)
     if state.interceptors:
         diverted: Tensor = divert(table.rising_leaky_relu, args)
         return diverted
-    plan, array = compute(table.rising_leaky_relu, args, state)
+    plan, array = compute_elementwise(table.rising_leaky_relu, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -298,11 +380,32 @@ class PreluKernelBackward0(Node):
 
 def prelu_kernel(input: Tensor | Number, weight: Tensor | Number) -> Tensor:
     state = local.state
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        second = weight_edge = None
+        if type(weight) is float or type(weight) is int:
+            second = form.constants[weight]
+        elif isinstance(weight, Tensor) and (weight._form or form_of(weight)) is form:
+            second = weight._array
+            weight_edge = weight._edge if weight._view is None else edge_of(weight)
+        if second is not None and form is not NO_FORM:
+            array = run_small(table.prelu_kernel, (input._array, second), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge or weight_edge:
+                    node = PreluKernelBackward0()
+                    result = attach_small(node, (self_edge, weight_edge), array, form)
+                    node._saved = (save(input), save(weight) if self_edge else None)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, weight), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input, weight)
     if state.interceptors:
         diverted: Tensor = divert(table.prelu_kernel, args)
         return diverted
-    plan, array = compute_binary(table.prelu_kernel, args, state)
+    plan, array = compute_elementwise(table.prelu_kernel, args, state)
     if state.recording:
         self_edge = edge_of(input)
         weight_edge = edge_of(weight)
@@ -336,7 +439,7 @@ def rrelu_with_noise(input: Tensor | Number, noise: Tensor | Number) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.rrelu_with_noise, args)
         return diverted
-    plan, array = compute_binary(table.rrelu_with_noise, args, state)
+    plan, array = compute_elementwise(table.rrelu_with_noise, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -374,11 +477,27 @@ class EluBackward0(Node):
 
 def elu(input: Tensor, alpha: float = 1.0, scale: float = 1.0, input_scale: float = 1.0) -> Tensor:
     state = local.state
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = run_small(table.elu, (input._array, alpha, scale, input_scale), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = EluBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    node._args = (alpha, scale, input_scale)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, alpha, scale, input_scale), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input, alpha, scale, input_scale)
     if state.interceptors:
         diverted: Tensor = divert(table.elu, args)
         return diverted
-    plan, array = compute(table.elu, args, state)
+    plan, array = compute_elementwise(table.elu, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -417,11 +536,27 @@ class CeluBackward0(Node):
 
 def continuous_elu(input: Tensor, alpha: float = 1.0) -> Tensor:
     state = local.state
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = run_small(table.continuous_elu, (input._array, alpha), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = CeluBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    node._args = (alpha,)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, alpha), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input, alpha)
     if state.interceptors:
         diverted: Tensor = divert(table.continuous_elu, args)
         return diverted
-    plan, array = compute(table.continuous_elu, args, state)
+    plan, array = compute_elementwise(table.continuous_elu, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -461,7 +596,7 @@ def gelu_gate(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.gelu_gate, args)
         return diverted
-    plan, array = compute_unary(table.gelu_gate, args, state)
+    plan, array = compute_elementwise(table.gelu_gate, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -492,11 +627,26 @@ class GeluBackward0(Node):
 
 def gelu(input: Tensor) -> Tensor:
     state = local.state
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = run_small(table.gelu, (input._array,), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = GeluBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input,)
     if state.interceptors:
         diverted: Tensor = divert(table.gelu, args)
         return diverted
-    plan, array = compute_unary(table.gelu, args, state)
+    plan, array = compute_elementwise(table.gelu, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -530,11 +680,26 @@ GeluBackward0_of_gelu_tanh.__name__ = "GeluBackward0"
 
 def gelu_tanh(input: Tensor) -> Tensor:
     state = local.state
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = run_small(table.gelu_tanh, (input._array,), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = GeluBackward0_of_gelu_tanh()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input,)
     if state.interceptors:
         diverted: Tensor = divert(table.gelu_tanh, args)
         return diverted
-    plan, array = compute_unary(table.gelu_tanh, args, state)
+    plan, array = compute_elementwise(table.gelu_tanh, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -565,11 +730,26 @@ class SiluBackward0(Node):
 
 def silu(input: Tensor) -> Tensor:
     state = local.state
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = run_small(table.silu, (input._array,), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = SiluBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input,)
     if state.interceptors:
         diverted: Tensor = divert(table.silu, args)
         return diverted
-    plan, array = compute_unary(table.silu, args, state)
+    plan, array = compute_elementwise(table.silu, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -608,11 +788,27 @@ class SoftplusBackward0(Node):
 def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tensor:
     """Return log(1 + exp(beta * input)) / beta, or the input where beta * input > threshold."""
     state = local.state
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = run_small(table.softplus, (input._array, beta, threshold), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = SoftplusBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    node._args = (beta, threshold)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, beta, threshold), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input, beta, threshold)
     if state.interceptors:
         diverted: Tensor = divert(table.softplus, args)
         return diverted
-    plan, array = compute(table.softplus, args, state)
+    plan, array = compute_elementwise(table.softplus, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -644,11 +840,26 @@ class MishBackward0(Node):
 
 def mish(input: Tensor) -> Tensor:
     state = local.state
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = run_small(table.mish, (input._array,), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = MishBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input,)
     if state.interceptors:
         diverted: Tensor = divert(table.mish, args)
         return diverted
-    plan, array = compute_unary(table.mish, args, state)
+    plan, array = compute_elementwise(table.mish, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -685,11 +896,26 @@ class LogSigmoidBackward0(Node):
 def logsigmoid(input: Tensor) -> Tensor:
     """Return log(sigmoid(input)), without underflow for very negative inputs."""
     state = local.state
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = run_small(table.logsigmoid, (input._array,), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = LogSigmoidBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input,)
     if state.interceptors:
         diverted: Tensor = divert(table.logsigmoid, args)
         return diverted
-    plan, array = compute_unary(table.logsigmoid, args, state)
+    plan, array = compute_elementwise(table.logsigmoid, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -720,11 +946,26 @@ class HardsigmoidBackward0(Node):
 
 def hardsigmoid(input: Tensor) -> Tensor:
     state = local.state
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = run_small(table.hardsigmoid, (input._array,), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = HardsigmoidBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input,)
     if state.interceptors:
         diverted: Tensor = divert(table.hardsigmoid, args)
         return diverted
-    plan, array = compute_unary(table.hardsigmoid, args, state)
+    plan, array = compute_elementwise(table.hardsigmoid, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -760,11 +1001,26 @@ class HardswishBackward0(Node):
 
 def hardswish(input: Tensor) -> Tensor:
     state = local.state
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = run_small(table.hardswish, (input._array,), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = HardswishBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input,)
     if state.interceptors:
         diverted: Tensor = divert(table.hardswish, args)
         return diverted
-    plan, array = compute_unary(table.hardswish, args, state)
+    plan, array = compute_elementwise(table.hardswish, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -803,11 +1059,27 @@ class HardshrinkBackward0(Node):
 def hardshrink(input: Tensor, lambd: float = 0.5, *, out: Any = None) -> Tensor:
     """Return the input with zeros where its magnitude is at most `lambd`."""
     state = local.state
+    if isinstance(input, Tensor) and out is None and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = run_small(table.hardshrink, (input._array, lambd), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = HardshrinkBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    node._args = (lambd,)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, lambd), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input, lambd)
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.hardshrink, args, out)
         return diverted
-    plan, array = compute(table.hardshrink, args, state)
+    plan, array = compute_elementwise(table.hardshrink, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -842,11 +1114,27 @@ class SoftshrinkBackward0(Node):
 
 def softshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
     state = local.state
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = run_small(table.softshrink, (input._array, lambd), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = SoftshrinkBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    node._args = (lambd,)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, lambd), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input, lambd)
     if state.interceptors:
         diverted: Tensor = divert(table.softshrink, args)
         return diverted
-    plan, array = compute(table.softshrink, args, state)
+    plan, array = compute_elementwise(table.softshrink, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:

@@ -5,11 +5,22 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from numpy import add as np_add
+from numpy import divide as np_divide
+from numpy import exp as np_exp
+from numpy import log as np_log
+from numpy import multiply as np_multiply
+from numpy import negative as np_negative
+from numpy import sqrt as np_sqrt
+from numpy import subtract as np_subtract
+from numpy import tanh as np_tanh
+
+from glassgrad._core.forms import NO_FORM, form_of
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, edge_of, wrap
 from glassgrad._core.types import Number
 from glassgrad._graph.node import Edges, Node, Unpack
-from glassgrad._graph.saved import save
+from glassgrad._graph.saved import OPERAND_TYPES, save
 from glassgrad._kernels.elementwise import THRESHOLD
 from glassgrad._ops.dispatch import divert
 from glassgrad._ops.exports import bind
@@ -17,11 +28,13 @@ from glassgrad._ops.guards import require_tensors
 from glassgrad._ops.namespaces import HOST_OPS, compiled_backward
 from glassgrad._ops.runtime import (
     attach,
+    attach_small,
     compute,
-    compute_binary,
-    compute_unary,
+    compute_elementwise,
     detour,
     inspect_node,
+    run_small,
+    wrap_small,
 )
 from glassgrad._ops.table import arithmetic as table
 from glassgrad._ops.writing import apply_inplace
@@ -31,65 +44,132 @@ class AddBackward0(Node):
     """The backward of `add`."""
 
     _op = table.add
-    _argument_names = ("alpha",)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        (alpha,) = node._args
         to_self = (grad) if wanted[0] else None
-        to_other = (grad if alpha == 1 else grad * alpha) if wanted[1] else None
+        to_other = (grad) if wanted[1] else None
         return to_self, to_other
 
 
-def add(input: Tensor | Number, other: Tensor | Number, alpha: Number = 1) -> Tensor:
-    """Return self + alpha * other."""
+def add(input: Tensor | Number, other: Tensor | Number) -> Tensor:
+    """Return self + other."""
     state = local.state
-    args = (input, other, alpha)
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        second = other_edge = None
+        if type(other) is float or type(other) is int:
+            second = form.constants[other]
+        elif isinstance(other, Tensor) and (other._form or form_of(other)) is form:
+            second = other._array
+            other_edge = other._edge if other._view is None else edge_of(other)
+        if second is not None and form is not NO_FORM:
+            array = state.run(np_add, input._array, second, out=...)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge or other_edge:
+                    node = AddBackward0()
+                    result = attach_small(node, (self_edge, other_edge), array, form)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, other), result, state)
+                    return result
+            return wrap_small(array, form)
+    args = (input, other)
     if state.interceptors:
         diverted: Tensor = divert(table.add, args)
         return diverted
-    plan, array = compute_binary(table.add, args, state)
+    plan, array = compute_elementwise(table.add, args, state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
         if self_edge or other_edge:
             node = AddBackward0()
             result = attach(node, (self_edge, other_edge), array, plan)
-            node._args = (alpha,)
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)
             return result
     return wrap(array)
 
 
+def __add__(input: Tensor, other: Tensor | Number) -> Tensor:
+    state = local.state
+    if not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        second = other_edge = None
+        if type(other) is float or type(other) is int:
+            second = form.constants[other]
+        elif isinstance(other, Tensor) and (other._form or form_of(other)) is form:
+            second = other._array
+            other_edge = other._edge if other._view is None else edge_of(other)
+        if second is not None and form is not NO_FORM:
+            array = state.run(np_add, input._array, second, out=...)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge or other_edge:
+                    node = AddBackward0()
+                    result = attach_small(node, (self_edge, other_edge), array, form)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, other), result, state)
+                    return result
+            return wrap_small(array, form)
+    return add(input, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+
+
+bind(__add__, "__add__")
 table.add.bind(add, AddBackward0)
 
 
-class SubBackward0(Node):
-    """The backward of `sub`."""
+class AddBackward0_of_add_scaled(Node):
+    """The backward of `add_scaled`."""
 
-    _op = table.sub
+    _op = table.add_scaled
     _argument_names = ("alpha",)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (alpha,) = node._args
         to_self = (grad) if wanted[0] else None
-        to_other = (ops.neg(grad) if alpha == 1 else grad * -alpha) if wanted[1] else None
+        to_other = (ops.scale(grad, alpha)) if wanted[1] else None
         return to_self, to_other
 
 
-def sub(input: Tensor | Number, other: Tensor | Number, alpha: Number = 1) -> Tensor:
-    """Return self - alpha * other."""
+AddBackward0_of_add_scaled.__name__ = "AddBackward0"
+
+
+def add_scaled(input: Tensor | Number, other: Tensor | Number, alpha: Number) -> Tensor:
+    """Return self + alpha * other."""
     state = local.state
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        second = other_edge = None
+        if type(other) is float or type(other) is int:
+            second = form.constants[other]
+        elif isinstance(other, Tensor) and (other._form or form_of(other)) is form:
+            second = other._array
+            other_edge = other._edge if other._view is None else edge_of(other)
+        if second is not None and form is not NO_FORM:
+            array = run_small(table.add_scaled, (input._array, second, alpha), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge or other_edge:
+                    node = AddBackward0_of_add_scaled()
+                    result = attach_small(node, (self_edge, other_edge), array, form)
+                    node._args = (alpha,)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, other, alpha), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input, other, alpha)
     if state.interceptors:
-        diverted: Tensor = divert(table.sub, args)
+        diverted: Tensor = divert(table.add_scaled, args)
         return diverted
-    plan, array = compute_binary(table.sub, args, state)
+    plan, array = compute_elementwise(table.add_scaled, args, state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
         if self_edge or other_edge:
-            node = SubBackward0()
+            node = AddBackward0_of_add_scaled()
             result = attach(node, (self_edge, other_edge), array, plan)
             node._args = (alpha,)
             if state.invalid or state.recorders:
@@ -98,7 +178,148 @@ def sub(input: Tensor | Number, other: Tensor | Number, alpha: Number = 1) -> Te
     return wrap(array)
 
 
+table.add_scaled.bind(add_scaled, AddBackward0_of_add_scaled)
+
+
+class SubBackward0(Node):
+    """The backward of `sub`."""
+
+    _op = table.sub
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        to_self = (grad) if wanted[0] else None
+        to_other = (ops.neg(grad)) if wanted[1] else None
+        return to_self, to_other
+
+
+def sub(input: Tensor | Number, other: Tensor | Number) -> Tensor:
+    """Return self - other."""
+    state = local.state
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        second = other_edge = None
+        if type(other) is float or type(other) is int:
+            second = form.constants[other]
+        elif isinstance(other, Tensor) and (other._form or form_of(other)) is form:
+            second = other._array
+            other_edge = other._edge if other._view is None else edge_of(other)
+        if second is not None and form is not NO_FORM:
+            array = state.run(np_subtract, input._array, second, out=...)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge or other_edge:
+                    node = SubBackward0()
+                    result = attach_small(node, (self_edge, other_edge), array, form)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, other), result, state)
+                    return result
+            return wrap_small(array, form)
+    args = (input, other)
+    if state.interceptors:
+        diverted: Tensor = divert(table.sub, args)
+        return diverted
+    plan, array = compute_elementwise(table.sub, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = SubBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def __sub__(input: Tensor, other: Tensor | Number) -> Tensor:
+    state = local.state
+    if not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        second = other_edge = None
+        if type(other) is float or type(other) is int:
+            second = form.constants[other]
+        elif isinstance(other, Tensor) and (other._form or form_of(other)) is form:
+            second = other._array
+            other_edge = other._edge if other._view is None else edge_of(other)
+        if second is not None and form is not NO_FORM:
+            array = state.run(np_subtract, input._array, second, out=...)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge or other_edge:
+                    node = SubBackward0()
+                    result = attach_small(node, (self_edge, other_edge), array, form)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, other), result, state)
+                    return result
+            return wrap_small(array, form)
+    return sub(input, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+
+
+bind(__sub__, "__sub__")
 table.sub.bind(sub, SubBackward0)
+
+
+class SubBackward0_of_sub_scaled(Node):
+    """The backward of `sub_scaled`."""
+
+    _op = table.sub_scaled
+    _argument_names = ("alpha",)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (alpha,) = node._args
+        to_self = (grad) if wanted[0] else None
+        to_other = (ops.scale(grad, -alpha)) if wanted[1] else None
+        return to_self, to_other
+
+
+SubBackward0_of_sub_scaled.__name__ = "SubBackward0"
+
+
+def sub_scaled(input: Tensor | Number, other: Tensor | Number, alpha: Number) -> Tensor:
+    """Return self - alpha * other."""
+    state = local.state
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        second = other_edge = None
+        if type(other) is float or type(other) is int:
+            second = form.constants[other]
+        elif isinstance(other, Tensor) and (other._form or form_of(other)) is form:
+            second = other._array
+            other_edge = other._edge if other._view is None else edge_of(other)
+        if second is not None and form is not NO_FORM:
+            array = run_small(table.sub_scaled, (input._array, second, alpha), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge or other_edge:
+                    node = SubBackward0_of_sub_scaled()
+                    result = attach_small(node, (self_edge, other_edge), array, form)
+                    node._args = (alpha,)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, other, alpha), result, state)
+                    return result
+            return wrap_small(array, form)
+    args = (input, other, alpha)
+    if state.interceptors:
+        diverted: Tensor = divert(table.sub_scaled, args)
+        return diverted
+    plan, array = compute_elementwise(table.sub_scaled, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = SubBackward0_of_sub_scaled()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._args = (alpha,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.sub_scaled.bind(sub_scaled, SubBackward0_of_sub_scaled)
 
 
 class RsubBackward1(Node):
@@ -113,11 +334,31 @@ class RsubBackward1(Node):
 def subtract_from(input: Tensor | Number, other: Tensor | Number) -> Tensor:
     """Return other - self, for a constant other."""
     state = local.state
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        second = other_edge = None
+        if type(other) is float or type(other) is int:
+            second = form.constants[other]
+        elif isinstance(other, Tensor) and (other._form or form_of(other)) is form:
+            second = other._array
+            other_edge = other._edge if other._view is None else edge_of(other)
+        if second is not None and form is not NO_FORM:
+            array = state.run(np_subtract, second, input._array, out=...)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = RsubBackward1()
+                    result = attach_small(node, (self_edge,), array, form)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, other), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input, other)
     if state.interceptors:
         diverted: Tensor = divert(table.subtract_from, args)
         return diverted
-    plan, array = compute_binary(table.subtract_from, args, state)
+    plan, array = compute_elementwise(table.subtract_from, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -155,11 +396,35 @@ def mul(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> T
     tensor([4., 6.])
     """
     state = local.state
+    if isinstance(input, Tensor) and out is None and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        second = other_edge = None
+        if type(other) is float or type(other) is int:
+            second = form.constants[other]
+        elif isinstance(other, Tensor) and (other._form or form_of(other)) is form:
+            second = other._array
+            other_edge = other._edge if other._view is None else edge_of(other)
+        if second is not None and form is not NO_FORM:
+            array = state.run(np_multiply, input._array, second, out=...)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge or other_edge:
+                    node = MulBackward0()
+                    result = attach_small(node, (self_edge, other_edge), array, form)
+                    node._saved = (
+                        save(input) if other_edge else None,
+                        save(other) if self_edge else None,
+                    )
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, other), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input, other)
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.mul, args, out)
         return diverted
-    plan, array = compute_binary(table.mul, args, state)
+    plan, array = compute_elementwise(table.mul, args, state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -171,6 +436,38 @@ def mul(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> T
                 inspect_node(node, args, result, state)
             return result
     return wrap(array)
+
+
+def __mul__(input: Tensor, other: Tensor | Number) -> Tensor:
+    state = local.state
+    if not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        second = other_edge = None
+        if type(other) is float or type(other) is int:
+            second = form.constants[other]
+        elif isinstance(other, Tensor) and (other._form or form_of(other)) is form:
+            second = other._array
+            other_edge = other._edge if other._view is None else edge_of(other)
+        if second is not None and form is not NO_FORM:
+            array = state.run(np_multiply, input._array, second, out=...)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge or other_edge:
+                    node = MulBackward0()
+                    result = attach_small(node, (self_edge, other_edge), array, form)
+                    node._saved = (
+                        save(input) if other_edge else None,
+                        save(other) if self_edge else None,
+                    )
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, other), result, state)
+                    return result
+            return wrap_small(array, form)
+    return mul(input, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+
+
+bind(__mul__, "__mul__")
 
 
 def mul_(input: Tensor, other: Tensor | Number) -> Tensor:
@@ -197,11 +494,26 @@ class MulBackward1(Node):
 def scale(input: Tensor, other: Number) -> Tensor:
     """Return self * other for a plain number. Backward formulas use it."""
     state = local.state
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = state.run(np_multiply, input._array, other, out=...)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = MulBackward1()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._args = (other,)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, other), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input, other)
     if state.interceptors:
         diverted: Tensor = divert(table.scale, args)
         return diverted
-    plan, array = compute(table.scale, args, state)
+    plan, array = compute_elementwise(table.scale, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -236,11 +548,32 @@ class DivBackward0(Node):
 def true_divide(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
     """Return self / other."""
     state = local.state
+    if isinstance(input, Tensor) and out is None and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        second = other_edge = None
+        if type(other) is float or type(other) is int:
+            second = form.constants[other]
+        elif isinstance(other, Tensor) and (other._form or form_of(other)) is form:
+            second = other._array
+            other_edge = other._edge if other._view is None else edge_of(other)
+        if second is not None and form is not NO_FORM:
+            array = state.run(np_divide, input._array, second, out=...)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge or other_edge:
+                    node = DivBackward0()
+                    result = attach_small(node, (self_edge, other_edge), array, form)
+                    node._saved = (save(input) if other_edge else None, save(other))
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, other), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input, other)
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.true_divide, args, out)
         return diverted
-    plan, array = compute_binary(table.true_divide, args, state)
+    plan, array = compute_elementwise(table.true_divide, args, state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -252,6 +585,35 @@ def true_divide(input: Tensor | Number, other: Tensor | Number, *, out: Any = No
                 inspect_node(node, args, result, state)
             return result
     return wrap(array)
+
+
+def __truediv__(input: Tensor, other: Tensor | Number) -> Tensor:
+    state = local.state
+    if not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        second = other_edge = None
+        if type(other) is float or type(other) is int:
+            second = form.constants[other]
+        elif isinstance(other, Tensor) and (other._form or form_of(other)) is form:
+            second = other._array
+            other_edge = other._edge if other._view is None else edge_of(other)
+        if second is not None and form is not NO_FORM:
+            array = state.run(np_divide, input._array, second, out=...)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge or other_edge:
+                    node = DivBackward0()
+                    result = attach_small(node, (self_edge, other_edge), array, form)
+                    node._saved = (save(input) if other_edge else None, save(other))
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, other), result, state)
+                    return result
+            return wrap_small(array, form)
+    return true_divide(input, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+
+
+bind(__truediv__, "__truediv__", "__div__")
 
 
 def true_divide_(input: Tensor, other: Tensor | Number) -> Tensor:
@@ -284,7 +646,7 @@ def rounded_quotient(input: Tensor | Number, other: Tensor | Number, rounding_mo
     if state.interceptors:
         diverted: Tensor = divert(table.rounded_quotient, args)
         return diverted
-    plan, array = compute_binary(table.rounded_quotient, args, state)
+    plan, array = compute_elementwise(table.rounded_quotient, args, state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -313,11 +675,25 @@ class NegBackward0(Node):
 def neg(input: Tensor, *, out: Any = None) -> Tensor:
     """Return -self."""
     state = local.state
+    if isinstance(input, Tensor) and out is None and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = state.run(np_negative, input._array, out=...)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = NegBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input,)
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.neg, args, out)
         return diverted
-    plan, array = compute_unary(table.neg, args, state)
+    plan, array = compute_elementwise(table.neg, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -350,6 +726,9 @@ class PowBackward0(Node):
         if ops is HOST_OPS and grad.size >= THRESHOLD:
             return compiled_backward(node, grad, wanted, unpack)
         (exponent,) = node._args
+        if ops.on_arrays:
+            self = unpack(node, 0)
+            return table._power_rule_on_arrays(ops, grad, self, exponent)
         self = unpack(node, 0)
         return (table._power_rule(ops, grad, self, exponent),)
 
@@ -357,11 +736,27 @@ class PowBackward0(Node):
 def pow_scalar(input: Tensor, exponent: Number) -> Tensor:
     """Return self ** exponent for a plain number."""
     state = local.state
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = run_small(table.pow_scalar, (input._array, exponent), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = PowBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    node._args = (exponent,)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, exponent), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input, exponent)
     if state.interceptors:
         diverted: Tensor = divert(table.pow_scalar, args)
         return diverted
-    plan, array = compute(table.pow_scalar, args, state)
+    plan, array = compute_elementwise(table.pow_scalar, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -402,7 +797,7 @@ def pow_tensor(input: Tensor | Number, exponent: Tensor | Number) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.pow_tensor, args)
         return diverted
-    plan, array = compute_binary(table.pow_tensor, args, state)
+    plan, array = compute_elementwise(table.pow_tensor, args, state)
     if state.recording:
         self_edge = edge_of(input)
         exponent_edge = edge_of(exponent)
@@ -439,7 +834,7 @@ def pow_of_number(input: Tensor | Number, exponent: Tensor | Number) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.pow_of_number, args)
         return diverted
-    plan, array = compute_binary(table.pow_of_number, args, state)
+    plan, array = compute_elementwise(table.pow_of_number, args, state)
     if state.recording:
         exponent_edge = edge_of(exponent)
         if exponent_edge:
@@ -471,11 +866,26 @@ class SqrtBackward0(Node):
 def sqrt(input: Tensor, *, out: Any = None) -> Tensor:
     """Return the square root."""
     state = local.state
+    if isinstance(input, Tensor) and out is None and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = state.run(np_sqrt, input._array, out=...)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = SqrtBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(result),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input,)
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.sqrt, args, out)
         return diverted
-    plan, array = compute_unary(table.sqrt, args, state)
+    plan, array = compute_elementwise(table.sqrt, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -514,11 +924,26 @@ class ExpBackward0(Node):
 def exp(input: Tensor, *, out: Any = None) -> Tensor:
     """Return e ** self."""
     state = local.state
+    if isinstance(input, Tensor) and out is None and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = state.run(np_exp, input._array, out=...)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = ExpBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(result),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input,)
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.exp, args, out)
         return diverted
-    plan, array = compute_unary(table.exp, args, state)
+    plan, array = compute_elementwise(table.exp, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -557,11 +982,26 @@ class LogBackward0(Node):
 def log(input: Tensor, *, out: Any = None) -> Tensor:
     """Return the natural logarithm."""
     state = local.state
+    if isinstance(input, Tensor) and out is None and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = state.run(np_log, input._array, out=...)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = LogBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input,)
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.log, args, out)
         return diverted
-    plan, array = compute_unary(table.log, args, state)
+    plan, array = compute_elementwise(table.log, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -600,11 +1040,26 @@ class TanhBackward0(Node):
 def tanh(input: Tensor, *, out: Any = None) -> Tensor:
     """Return the hyperbolic tangent."""
     state = local.state
+    if isinstance(input, Tensor) and out is None and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = state.run(np_tanh, input._array, out=...)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = TanhBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(result),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input,)
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.tanh, args, out)
         return diverted
-    plan, array = compute_unary(table.tanh, args, state)
+    plan, array = compute_elementwise(table.tanh, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -646,11 +1101,32 @@ class TanhBackwardBackward0(Node):
 def tanh_backward(input: Tensor | Number, output: Tensor | Number) -> Tensor:
     """Return the gradient `self` times the slope of tanh, given its output."""
     state = local.state
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        second = output_edge = None
+        if type(output) is float or type(output) is int:
+            second = form.constants[output]
+        elif isinstance(output, Tensor) and (output._form or form_of(output)) is form:
+            second = output._array
+            output_edge = output._edge if output._view is None else edge_of(output)
+        if second is not None and form is not NO_FORM:
+            array = run_small(table.tanh_backward, (input._array, second), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge or output_edge:
+                    node = TanhBackwardBackward0()
+                    result = attach_small(node, (self_edge, output_edge), array, form)
+                    node._saved = (save(input) if output_edge else None, save(output))
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, output), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input, output)
     if state.interceptors:
         diverted: Tensor = divert(table.tanh_backward, args)
         return diverted
-    plan, array = compute_binary(table.tanh_backward, args, state)
+    plan, array = compute_elementwise(table.tanh_backward, args, state)
     if state.recording:
         self_edge = edge_of(input)
         output_edge = edge_of(output)
@@ -683,11 +1159,26 @@ class SigmoidBackward0(Node):
 def sigmoid(input: Tensor, *, out: Any = None) -> Tensor:
     """Return 1 / (1 + exp(-self))."""
     state = local.state
+    if isinstance(input, Tensor) and out is None and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = run_small(table.sigmoid, (input._array,), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = SigmoidBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(result),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input,)
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.sigmoid, args, out)
         return diverted
-    plan, array = compute_unary(table.sigmoid, args, state)
+    plan, array = compute_elementwise(table.sigmoid, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -729,11 +1220,32 @@ class SigmoidBackwardBackward0(Node):
 def sigmoid_backward(input: Tensor | Number, output: Tensor | Number) -> Tensor:
     """Return the gradient `self` times the slope of the sigmoid, given its output."""
     state = local.state
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        second = output_edge = None
+        if type(output) is float or type(output) is int:
+            second = form.constants[output]
+        elif isinstance(output, Tensor) and (output._form or form_of(output)) is form:
+            second = output._array
+            output_edge = output._edge if output._view is None else edge_of(output)
+        if second is not None and form is not NO_FORM:
+            array = run_small(table.sigmoid_backward, (input._array, second), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge or output_edge:
+                    node = SigmoidBackwardBackward0()
+                    result = attach_small(node, (self_edge, output_edge), array, form)
+                    node._saved = (save(input) if output_edge else None, save(output))
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, output), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input, output)
     if state.interceptors:
         diverted: Tensor = divert(table.sigmoid_backward, args)
         return diverted
-    plan, array = compute_binary(table.sigmoid_backward, args, state)
+    plan, array = compute_elementwise(table.sigmoid_backward, args, state)
     if state.recording:
         self_edge = edge_of(input)
         output_edge = edge_of(output)
@@ -778,7 +1290,7 @@ def addcmul(
     if state.interceptors:
         diverted: Tensor = divert(table.addcmul, args)
         return diverted
-    plan, array = compute(table.addcmul, args, state)
+    plan, array = compute_elementwise(table.addcmul, args, state)
     if state.recording:
         self_edge = edge_of(input)
         tensor1_edge = edge_of(tensor1)
@@ -828,7 +1340,7 @@ def addcdiv(
     if state.interceptors:
         diverted: Tensor = divert(table.addcdiv, args)
         return diverted
-    plan, array = compute(table.addcdiv, args, state)
+    plan, array = compute_elementwise(table.addcdiv, args, state)
     if state.recording:
         self_edge = edge_of(input)
         tensor1_edge = edge_of(tensor1)
@@ -898,7 +1410,7 @@ def eq(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Te
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.eq, args, out)
         return diverted
-    plan, array = compute_binary(table.eq, args, state)
+    plan, array = compute_elementwise(table.eq, args, state)
     return wrap(array)
 
 
@@ -921,7 +1433,7 @@ def ne(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Te
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.ne, args, out)
         return diverted
-    plan, array = compute_binary(table.ne, args, state)
+    plan, array = compute_elementwise(table.ne, args, state)
     return wrap(array)
 
 
@@ -944,7 +1456,7 @@ def lt(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Te
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.lt, args, out)
         return diverted
-    plan, array = compute_binary(table.lt, args, state)
+    plan, array = compute_elementwise(table.lt, args, state)
     return wrap(array)
 
 
@@ -967,7 +1479,7 @@ def le(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Te
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.le, args, out)
         return diverted
-    plan, array = compute_binary(table.le, args, state)
+    plan, array = compute_elementwise(table.le, args, state)
     return wrap(array)
 
 
@@ -990,7 +1502,7 @@ def gt(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Te
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.gt, args, out)
         return diverted
-    plan, array = compute_binary(table.gt, args, state)
+    plan, array = compute_elementwise(table.gt, args, state)
     return wrap(array)
 
 
@@ -1013,7 +1525,7 @@ def ge(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Te
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.ge, args, out)
         return diverted
-    plan, array = compute_binary(table.ge, args, state)
+    plan, array = compute_elementwise(table.ge, args, state)
     return wrap(array)
 
 

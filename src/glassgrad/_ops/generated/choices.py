@@ -5,6 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from numpy import maximum as np_maximum
+from numpy import minimum as np_minimum
+
+from glassgrad._core.forms import NO_FORM, form_of
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, edge_of, wrap
 from glassgrad._core.types import Number
@@ -17,10 +21,13 @@ from glassgrad._ops.guards import require_tensors
 from glassgrad._ops.namespaces import HOST_OPS, compiled_backward
 from glassgrad._ops.runtime import (
     attach,
+    attach_small,
     compute,
-    compute_binary,
+    compute_elementwise,
     detour,
     inspect_node,
+    run_small,
+    wrap_small,
 )
 from glassgrad._ops.table import choices as table
 from glassgrad._ops.writing import apply_inplace
@@ -47,11 +54,32 @@ def maximum(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) 
     state = local.state
     if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
         require_tensors("maximum", input=input, other=other)
+    if isinstance(input, Tensor) and out is None and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        second = other_edge = None
+        if type(other) is float or type(other) is int:
+            second = form.constants[other]
+        elif isinstance(other, Tensor) and (other._form or form_of(other)) is form:
+            second = other._array
+            other_edge = other._edge if other._view is None else edge_of(other)
+        if second is not None and form is not NO_FORM:
+            array = state.run(np_maximum, input._array, second, out=...)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge or other_edge:
+                    node = MaximumBackward0()
+                    result = attach_small(node, (self_edge, other_edge), array, form)
+                    node._saved = (save(input), save(other))
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, other), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input, other)
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.maximum, args, out)
         return diverted
-    plan, array = compute_binary(table.maximum, args, state)
+    plan, array = compute_elementwise(table.maximum, args, state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -90,11 +118,32 @@ def minimum(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) 
     state = local.state
     if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
         require_tensors("minimum", input=input, other=other)
+    if isinstance(input, Tensor) and out is None and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        second = other_edge = None
+        if type(other) is float or type(other) is int:
+            second = form.constants[other]
+        elif isinstance(other, Tensor) and (other._form or form_of(other)) is form:
+            second = other._array
+            other_edge = other._edge if other._view is None else edge_of(other)
+        if second is not None and form is not NO_FORM:
+            array = state.run(np_minimum, input._array, second, out=...)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge or other_edge:
+                    node = MinimumBackward0()
+                    result = attach_small(node, (self_edge, other_edge), array, form)
+                    node._saved = (save(input), save(other))
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, other), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input, other)
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.minimum, args, out)
         return diverted
-    plan, array = compute_binary(table.minimum, args, state)
+    plan, array = compute_elementwise(table.minimum, args, state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -135,7 +184,7 @@ def fmax(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> 
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.fmax, args, out)
         return diverted
-    plan, array = compute_binary(table.fmax, args, state)
+    plan, array = compute_elementwise(table.fmax, args, state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -176,7 +225,7 @@ def fmin(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> 
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.fmin, args, out)
         return diverted
-    plan, array = compute_binary(table.fmin, args, state)
+    plan, array = compute_elementwise(table.fmin, args, state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -212,11 +261,27 @@ class ClampBackward1(Node):
 def clamp_numbers(input: Tensor, min: Number | None, max: Number | None) -> Tensor:
     """Bound each element by two numbers. An open end is infinite, or None for integers."""
     state = local.state
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = run_small(table.clamp_numbers, (input._array, min, max), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = ClampBackward1()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    node._args = (min, max)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, min, max), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input, min, max)
     if state.interceptors:
         diverted: Tensor = divert(table.clamp_numbers, args)
         return diverted
-    plan, array = compute(table.clamp_numbers, args, state)
+    plan, array = compute_elementwise(table.clamp_numbers, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -298,11 +363,32 @@ def clamp_min(input: Tensor | Number, min: Tensor | Number, *, out: Any = None) 
     state = local.state
     if not (isinstance(input, Tensor)):
         require_tensors("clamp_min", input=input)
+    if isinstance(input, Tensor) and out is None and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        second = min_edge = None
+        if type(min) is float or type(min) is int:
+            second = form.constants[min]
+        elif isinstance(min, Tensor) and (min._form or form_of(min)) is form:
+            second = min._array
+            min_edge = min._edge if min._view is None else edge_of(min)
+        if second is not None and form is not NO_FORM:
+            array = state.run(np_maximum, input._array, second, out=...)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge or min_edge:
+                    node = ClampMinBackward1() if isinstance(min, Tensor) else ClampMinBackward0()
+                    result = attach_small(node, (self_edge, min_edge), array, form)
+                    node._saved = (save(input), save(min))
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, min), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input, min)
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.clamp_min, args, out)
         return diverted
-    plan, array = compute_binary(table.clamp_min, args, state)
+    plan, array = compute_elementwise(table.clamp_min, args, state)
     if state.recording:
         self_edge = edge_of(input)
         min_edge = edge_of(min)
@@ -351,11 +437,32 @@ def clamp_max(input: Tensor | Number, max: Tensor | Number, *, out: Any = None) 
     state = local.state
     if not (isinstance(input, Tensor)):
         require_tensors("clamp_max", input=input)
+    if isinstance(input, Tensor) and out is None and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        second = max_edge = None
+        if type(max) is float or type(max) is int:
+            second = form.constants[max]
+        elif isinstance(max, Tensor) and (max._form or form_of(max)) is form:
+            second = max._array
+            max_edge = max._edge if max._view is None else edge_of(max)
+        if second is not None and form is not NO_FORM:
+            array = state.run(np_minimum, input._array, second, out=...)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge or max_edge:
+                    node = ClampMaxBackward1() if isinstance(max, Tensor) else ClampMaxBackward0()
+                    result = attach_small(node, (self_edge, max_edge), array, form)
+                    node._saved = (save(input), save(max))
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, max), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input, max)
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.clamp_max, args, out)
         return diverted
-    plan, array = compute_binary(table.clamp_max, args, state)
+    plan, array = compute_elementwise(table.clamp_max, args, state)
     if state.recording:
         self_edge = edge_of(input)
         max_edge = edge_of(max)
@@ -401,7 +508,7 @@ def heaviside(input: Tensor | Number, values: Tensor | Number, *, out: Any = Non
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.heaviside, args, out)
         return diverted
-    plan, array = compute_binary(table.heaviside, args, state)
+    plan, array = compute_elementwise(table.heaviside, args, state)
     if state.recording:
         self_edge = edge_of(input)
         values_edge = edge_of(values)
@@ -458,7 +565,7 @@ def lerp(
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.lerp, args, out)
         return diverted
-    plan, array = compute(table.lerp, args, state)
+    plan, array = compute_elementwise(table.lerp, args, state)
     if state.recording:
         self_edge = edge_of(input)
         end_edge = edge_of(end)
@@ -507,7 +614,7 @@ def replace_nonfinite(input: Tensor, nan: float, posinf: float, neginf: float) -
     if state.interceptors:
         diverted: Tensor = divert(table.replace_nonfinite, args)
         return diverted
-    plan, array = compute(table.replace_nonfinite, args, state)
+    plan, array = compute_elementwise(table.replace_nonfinite, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:

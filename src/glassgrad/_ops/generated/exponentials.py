@@ -6,6 +6,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from numpy import expm1 as np_expm1
+from numpy import log1p as np_log1p
+
+from glassgrad._core.forms import NO_FORM, form_of
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, edge_of, wrap
 from glassgrad._core.types import Number
@@ -18,11 +22,13 @@ from glassgrad._ops.guards import require_tensors
 from glassgrad._ops.namespaces import HOST_OPS, compiled_backward
 from glassgrad._ops.runtime import (
     attach,
+    attach_small,
     compute,
-    compute_binary,
-    compute_unary,
+    compute_elementwise,
     detour,
     inspect_node,
+    run_small,
+    wrap_small,
 )
 from glassgrad._ops.table import exponentials as table
 from glassgrad._ops.writing import apply_inplace
@@ -44,11 +50,26 @@ class ReciprocalBackward0(Node):
 def reciprocal(input: Tensor, *, out: Any = None) -> Tensor:
     """Return 1 / x for each element."""
     state = local.state
+    if isinstance(input, Tensor) and out is None and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = run_small(table.reciprocal, (input._array,), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = ReciprocalBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(result),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input,)
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.reciprocal, args, out)
         return diverted
-    plan, array = compute_unary(table.reciprocal, args, state)
+    plan, array = compute_elementwise(table.reciprocal, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -87,11 +108,26 @@ class RsqrtBackward0(Node):
 def rsqrt(input: Tensor, *, out: Any = None) -> Tensor:
     """Return 1 / sqrt(x) for each element."""
     state = local.state
+    if isinstance(input, Tensor) and out is None and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = run_small(table.rsqrt, (input._array,), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = RsqrtBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(result),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input,)
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.rsqrt, args, out)
         return diverted
-    plan, array = compute_unary(table.rsqrt, args, state)
+    plan, array = compute_elementwise(table.rsqrt, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -132,7 +168,7 @@ def exp2(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.exp2, args, out)
         return diverted
-    plan, array = compute_unary(table.exp2, args, state)
+    plan, array = compute_elementwise(table.exp2, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -171,11 +207,26 @@ class Expm1Backward0(Node):
 def expm1(input: Tensor, *, out: Any = None) -> Tensor:
     """Return exp(x) - 1, accurately for small x."""
     state = local.state
+    if isinstance(input, Tensor) and out is None and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = state.run(np_expm1, input._array, out=...)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = Expm1Backward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(result),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input,)
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.expm1, args, out)
         return diverted
-    plan, array = compute_unary(table.expm1, args, state)
+    plan, array = compute_elementwise(table.expm1, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -216,7 +267,7 @@ def log2(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.log2, args, out)
         return diverted
-    plan, array = compute_unary(table.log2, args, state)
+    plan, array = compute_elementwise(table.log2, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -257,7 +308,7 @@ def log10(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.log10, args, out)
         return diverted
-    plan, array = compute_unary(table.log10, args, state)
+    plan, array = compute_elementwise(table.log10, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -296,11 +347,26 @@ class Log1PBackward0(Node):
 def log1p(input: Tensor, *, out: Any = None) -> Tensor:
     """Return log(1 + x), accurately for small x."""
     state = local.state
+    if isinstance(input, Tensor) and out is None and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = state.run(np_log1p, input._array, out=...)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = Log1PBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input,)
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.log1p, args, out)
         return diverted
-    plan, array = compute_unary(table.log1p, args, state)
+    plan, array = compute_elementwise(table.log1p, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -346,7 +412,7 @@ def logaddexp(input: Tensor | Number, other: Tensor | Number, *, out: Any = None
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.logaddexp, args, out)
         return diverted
-    plan, array = compute_binary(table.logaddexp, args, state)
+    plan, array = compute_elementwise(table.logaddexp, args, state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -387,7 +453,7 @@ def logaddexp2(input: Tensor | Number, other: Tensor | Number, *, out: Any = Non
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.logaddexp2, args, out)
         return diverted
-    plan, array = compute_binary(table.logaddexp2, args, state)
+    plan, array = compute_elementwise(table.logaddexp2, args, state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -428,7 +494,7 @@ def xlogy(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) ->
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.xlogy, args, out)
         return diverted
-    plan, array = compute_binary(table.xlogy, args, state)
+    plan, array = compute_elementwise(table.xlogy, args, state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -472,7 +538,7 @@ def logit(input: Tensor, eps: float | None = None, *, out: Any = None) -> Tensor
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.logit, args, out)
         return diverted
-    plan, array = compute(table.logit, args, state)
+    plan, array = compute_elementwise(table.logit, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -519,7 +585,7 @@ def ldexp(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) ->
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.ldexp, args, out)
         return diverted
-    plan, array = compute_binary(table.ldexp, args, state)
+    plan, array = compute_elementwise(table.ldexp, args, state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)

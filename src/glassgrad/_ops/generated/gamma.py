@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from glassgrad._core.forms import NO_FORM, form_of
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, edge_of, wrap
 from glassgrad._core.types import Number
@@ -18,11 +19,12 @@ from glassgrad._ops.guards import require_tensors
 from glassgrad._ops.namespaces import HOST_OPS, compiled_backward
 from glassgrad._ops.runtime import (
     attach,
-    compute,
-    compute_binary,
-    compute_unary,
+    attach_small,
+    compute_elementwise,
     detour,
     inspect_node,
+    run_small,
+    wrap_small,
 )
 from glassgrad._ops.table import gamma as table
 from glassgrad._ops.writing import apply_inplace
@@ -44,11 +46,26 @@ class ErfBackward0(Node):
 def erf(input: Tensor, *, out: Any = None) -> Tensor:
     """Return the error function of each element."""
     state = local.state
+    if isinstance(input, Tensor) and out is None and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = run_small(table.erf, (input._array,), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = ErfBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input,)
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.erf, args, out)
         return diverted
-    plan, array = compute_unary(table.erf, args, state)
+    plan, array = compute_elementwise(table.erf, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -89,7 +106,7 @@ def erfc(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.erfc, args, out)
         return diverted
-    plan, array = compute_unary(table.erfc, args, state)
+    plan, array = compute_elementwise(table.erfc, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -130,7 +147,7 @@ def erfinv(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.erfinv, args, out)
         return diverted
-    plan, array = compute_unary(table.erfinv, args, state)
+    plan, array = compute_elementwise(table.erfinv, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -171,7 +188,7 @@ def lgamma(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.lgamma, args, out)
         return diverted
-    plan, array = compute_unary(table.lgamma, args, state)
+    plan, array = compute_elementwise(table.lgamma, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -212,7 +229,7 @@ def digamma(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.digamma, args, out)
         return diverted
-    plan, array = compute_unary(table.digamma, args, state)
+    plan, array = compute_elementwise(table.digamma, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -255,7 +272,7 @@ def i0(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.i0, args, out)
         return diverted
-    plan, array = compute_unary(table.i0, args, state)
+    plan, array = compute_elementwise(table.i0, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -299,7 +316,7 @@ def digamma_derivative(input: Tensor, n: int) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.digamma_derivative, args)
         return diverted
-    plan, array = compute(table.digamma_derivative, args, state)
+    plan, array = compute_elementwise(table.digamma_derivative, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -339,7 +356,7 @@ def igamma(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.igamma, args, out)
         return diverted
-    plan, array = compute_binary(table.igamma, args, state)
+    plan, array = compute_elementwise(table.igamma, args, state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -386,7 +403,7 @@ def igammac(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) 
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.igammac, args, out)
         return diverted
-    plan, array = compute_binary(table.igammac, args, state)
+    plan, array = compute_elementwise(table.igammac, args, state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)

@@ -12,8 +12,7 @@ from glassgrad._ops.exports import bind
 from glassgrad._ops.guards import require_tensors
 from glassgrad._ops.runtime import (
     compute,
-    compute_binary,
-    compute_unary,
+    compute_elementwise,
     detour,
 )
 from glassgrad._ops.table import logic as table
@@ -29,7 +28,7 @@ def logical_and(input: Tensor | Number, other: Tensor | Number, *, out: Any = No
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.logical_and, args, out)
         return diverted
-    plan, array = compute_binary(table.logical_and, args, state)
+    plan, array = compute_elementwise(table.logical_and, args, state)
     return wrap(array)
 
 
@@ -52,7 +51,7 @@ def logical_or(input: Tensor | Number, other: Tensor | Number, *, out: Any = Non
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.logical_or, args, out)
         return diverted
-    plan, array = compute_binary(table.logical_or, args, state)
+    plan, array = compute_elementwise(table.logical_or, args, state)
     return wrap(array)
 
 
@@ -75,7 +74,7 @@ def logical_xor(input: Tensor | Number, other: Tensor | Number, *, out: Any = No
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.logical_xor, args, out)
         return diverted
-    plan, array = compute_binary(table.logical_xor, args, state)
+    plan, array = compute_elementwise(table.logical_xor, args, state)
     return wrap(array)
 
 
@@ -96,7 +95,7 @@ def logical_not(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.logical_not, args, out)
         return diverted
-    plan, array = compute_unary(table.logical_not, args, state)
+    plan, array = compute_elementwise(table.logical_not, args, state)
     return wrap(array)
 
 
@@ -257,7 +256,7 @@ def isnan(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.isnan, args, out)
         return diverted
-    plan, array = compute_unary(table.isnan, args, state)
+    plan, array = compute_elementwise(table.isnan, args, state)
     return wrap(array)
 
 
@@ -272,7 +271,7 @@ def isinf(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.isinf, args, out)
         return diverted
-    plan, array = compute_unary(table.isinf, args, state)
+    plan, array = compute_elementwise(table.isinf, args, state)
     return wrap(array)
 
 
@@ -287,7 +286,7 @@ def isfinite(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.isfinite, args, out)
         return diverted
-    plan, array = compute_unary(table.isfinite, args, state)
+    plan, array = compute_elementwise(table.isfinite, args, state)
     return wrap(array)
 
 
@@ -302,7 +301,7 @@ def isposinf(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.isposinf, args, out)
         return diverted
-    plan, array = compute_unary(table.isposinf, args, state)
+    plan, array = compute_elementwise(table.isposinf, args, state)
     return wrap(array)
 
 
@@ -317,7 +316,7 @@ def isneginf(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.isneginf, args, out)
         return diverted
-    plan, array = compute_unary(table.isneginf, args, state)
+    plan, array = compute_elementwise(table.isneginf, args, state)
     return wrap(array)
 
 
@@ -332,7 +331,7 @@ def isreal(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.isreal, args, out)
         return diverted
-    plan, array = compute_unary(table.isreal, args, state)
+    plan, array = compute_elementwise(table.isreal, args, state)
     return wrap(array)
 
 
@@ -347,7 +346,7 @@ def signbit(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.signbit, args, out)
         return diverted
-    plan, array = compute_unary(table.signbit, args, state)
+    plan, array = compute_elementwise(table.signbit, args, state)
     return wrap(array)
 
 
@@ -364,7 +363,7 @@ def within(
     if state.interceptors:
         diverted: Tensor = divert(table.within, args)
         return diverted
-    plan, array = compute_binary(table.within, args, state)
+    plan, array = compute_elementwise(table.within, args, state)
     return wrap(array)
 
 

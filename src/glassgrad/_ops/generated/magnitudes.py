@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from numpy import abs as np_abs
+
+from glassgrad._core.forms import NO_FORM, form_of
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, edge_of, wrap
 from glassgrad._core.types import Number
@@ -16,10 +19,11 @@ from glassgrad._ops.exports import bind
 from glassgrad._ops.namespaces import HOST_OPS, compiled_backward
 from glassgrad._ops.runtime import (
     attach,
-    compute_binary,
-    compute_unary,
+    attach_small,
+    compute_elementwise,
     detour,
     inspect_node,
+    wrap_small,
 )
 from glassgrad._ops.table import magnitudes as table
 from glassgrad._ops.writing import apply_inplace
@@ -41,11 +45,26 @@ class AbsBackward0(Node):
 def abs(input: Tensor, *, out: Any = None) -> Tensor:
     """Return the magnitude of each element."""
     state = local.state
+    if isinstance(input, Tensor) and out is None and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = state.run(np_abs, input._array, out=...)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = AbsBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input,)
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.abs, args, out)
         return diverted
-    plan, array = compute_unary(table.abs, args, state)
+    plan, array = compute_elementwise(table.abs, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -89,7 +108,7 @@ def sgn(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.sgn, args, out)
         return diverted
-    plan, array = compute_unary(table.sgn, args, state)
+    plan, array = compute_elementwise(table.sgn, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -133,7 +152,7 @@ def angle(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.angle, args, out)
         return diverted
-    plan, array = compute_unary(table.angle, args, state)
+    plan, array = compute_elementwise(table.angle, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -171,7 +190,7 @@ def from_parts(input: Tensor | Number, imag: Tensor | Number) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.from_parts, args)
         return diverted
-    plan, array = compute_binary(table.from_parts, args, state)
+    plan, array = compute_elementwise(table.from_parts, args, state)
     if state.recording:
         self_edge = edge_of(input)
         imag_edge = edge_of(imag)

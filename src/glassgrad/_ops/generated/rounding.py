@@ -16,8 +16,7 @@ from glassgrad._ops.guards import require_tensors
 from glassgrad._ops.runtime import (
     attach,
     compute,
-    compute_binary,
-    compute_unary,
+    compute_elementwise,
     detour,
     inspect_node,
 )
@@ -41,7 +40,7 @@ def ceil(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.ceil, args, out)
         return diverted
-    plan, array = compute_unary(table.ceil, args, state)
+    plan, array = compute_elementwise(table.ceil, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -79,7 +78,7 @@ def floor(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.floor, args, out)
         return diverted
-    plan, array = compute_unary(table.floor, args, state)
+    plan, array = compute_elementwise(table.floor, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -117,7 +116,7 @@ def trunc(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.trunc, args, out)
         return diverted
-    plan, array = compute_unary(table.trunc, args, state)
+    plan, array = compute_elementwise(table.trunc, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -155,7 +154,7 @@ def frac(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.frac, args, out)
         return diverted
-    plan, array = compute_unary(table.frac, args, state)
+    plan, array = compute_elementwise(table.frac, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -193,7 +192,7 @@ def sign(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.sign, args, out)
         return diverted
-    plan, array = compute_unary(table.sign, args, state)
+    plan, array = compute_elementwise(table.sign, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -233,7 +232,7 @@ def round(input: Tensor, decimals: int = 0, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.round, args, out)
         return diverted
-    plan, array = compute(table.round, args, state)
+    plan, array = compute_elementwise(table.round, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -283,7 +282,7 @@ def copysign(input: Tensor | Number, other: Tensor | Number, *, out: Any = None)
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.copysign, args, out)
         return diverted
-    plan, array = compute_binary(table.copysign, args, state)
+    plan, array = compute_elementwise(table.copysign, args, state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -328,7 +327,7 @@ def next_float(input: Tensor | Number, other: Tensor | Number) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.next_float, args)
         return diverted
-    plan, array = compute_binary(table.next_float, args, state)
+    plan, array = compute_elementwise(table.next_float, args, state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -363,7 +362,7 @@ def floor_divide(input: Tensor | Number, other: Tensor | Number, *, out: Any = N
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.floor_divide, args, out)
         return diverted
-    plan, array = compute_binary(table.floor_divide, args, state)
+    plan, array = compute_elementwise(table.floor_divide, args, state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -413,7 +412,7 @@ def remainder(input: Tensor | Number, other: Tensor | Number, *, out: Any = None
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.remainder, args, out)
         return diverted
-    plan, array = compute_binary(table.remainder, args, state)
+    plan, array = compute_elementwise(table.remainder, args, state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -464,7 +463,7 @@ def fmod(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> 
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.fmod, args, out)
         return diverted
-    plan, array = compute_binary(table.fmod, args, state)
+    plan, array = compute_elementwise(table.fmod, args, state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)

@@ -15,9 +15,7 @@ from glassgrad._ops.dispatch import divert
 from glassgrad._ops.guards import require_tensors
 from glassgrad._ops.runtime import (
     attach,
-    compute,
-    compute_binary,
-    compute_unary,
+    compute_elementwise,
     inspect_node,
 )
 from glassgrad._ops.table import special_functions as table
@@ -41,7 +39,7 @@ def entr(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.entr, args)
         return diverted
-    plan, array = compute_unary(table.entr, args, state)
+    plan, array = compute_elementwise(table.entr, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -76,7 +74,7 @@ def erfcx(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.erfcx, args)
         return diverted
-    plan, array = compute_unary(table.erfcx, args, state)
+    plan, array = compute_elementwise(table.erfcx, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -111,7 +109,7 @@ def i0e(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.i0e, args)
         return diverted
-    plan, array = compute_unary(table.i0e, args, state)
+    plan, array = compute_elementwise(table.i0e, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -146,7 +144,7 @@ def i1(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.i1, args)
         return diverted
-    plan, array = compute_unary(table.i1, args, state)
+    plan, array = compute_elementwise(table.i1, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -183,7 +181,7 @@ def i1e(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.i1e, args)
         return diverted
-    plan, array = compute_unary(table.i1e, args, state)
+    plan, array = compute_elementwise(table.i1e, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -218,7 +216,7 @@ def log_ndtr(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.log_ndtr, args)
         return diverted
-    plan, array = compute_unary(table.log_ndtr, args, state)
+    plan, array = compute_elementwise(table.log_ndtr, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -252,7 +250,7 @@ def ndtri(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.ndtri, args)
         return diverted
-    plan, array = compute_unary(table.ndtri, args, state)
+    plan, array = compute_elementwise(table.ndtri, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -291,7 +289,7 @@ def xlog1py(input: Tensor | Number, other: Tensor | Number) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.xlog1py, args)
         return diverted
-    plan, array = compute_binary(table.xlog1py, args, state)
+    plan, array = compute_elementwise(table.xlog1py, args, state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -331,7 +329,7 @@ def zeta(input: Tensor | Number, other: Tensor | Number) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.zeta, args)
         return diverted
-    plan, array = compute_binary(table.zeta, args, state)
+    plan, array = compute_elementwise(table.zeta, args, state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -355,7 +353,7 @@ def tabulated(input: Tensor, name: str) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.tabulated, args)
         return diverted
-    plan, array = compute(table.tabulated, args, state)
+    plan, array = compute_elementwise(table.tabulated, args, state)
     return wrap(array)
 
 
@@ -373,7 +371,7 @@ def orthogonal_polynomial(
     if state.interceptors:
         diverted: Tensor = divert(table.orthogonal_polynomial, args)
         return diverted
-    plan, array = compute_binary(table.orthogonal_polynomial, args, state)
+    plan, array = compute_elementwise(table.orthogonal_polynomial, args, state)
     return wrap(array)
 
 

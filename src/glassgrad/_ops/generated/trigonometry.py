@@ -6,6 +6,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from numpy import cos as np_cos
+from numpy import sin as np_sin
+
+from glassgrad._core.forms import NO_FORM, form_of
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, edge_of, wrap
 from glassgrad._core.types import Number
@@ -17,10 +21,11 @@ from glassgrad._ops.guards import require_tensors
 from glassgrad._ops.namespaces import HOST_OPS, compiled_backward
 from glassgrad._ops.runtime import (
     attach,
-    compute_binary,
-    compute_unary,
+    attach_small,
+    compute_elementwise,
     detour,
     inspect_node,
+    wrap_small,
 )
 from glassgrad._ops.table import trigonometry as table
 from glassgrad._ops.writing import apply_inplace
@@ -42,11 +47,26 @@ class SinBackward0(Node):
 def sin(input: Tensor, *, out: Any = None) -> Tensor:
     """Return the sine of each element."""
     state = local.state
+    if isinstance(input, Tensor) and out is None and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = state.run(np_sin, input._array, out=...)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = SinBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input,)
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.sin, args, out)
         return diverted
-    plan, array = compute_unary(table.sin, args, state)
+    plan, array = compute_elementwise(table.sin, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -85,11 +105,26 @@ class CosBackward0(Node):
 def cos(input: Tensor, *, out: Any = None) -> Tensor:
     """Return the cosine of each element."""
     state = local.state
+    if isinstance(input, Tensor) and out is None and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or form_of(input)
+        if form is not NO_FORM:
+            array = state.run(np_cos, input._array, out=...)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = CosBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
     args = (input,)
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.cos, args, out)
         return diverted
-    plan, array = compute_unary(table.cos, args, state)
+    plan, array = compute_elementwise(table.cos, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -130,7 +165,7 @@ def tan(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.tan, args, out)
         return diverted
-    plan, array = compute_unary(table.tan, args, state)
+    plan, array = compute_elementwise(table.tan, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -171,7 +206,7 @@ def asin(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.asin, args, out)
         return diverted
-    plan, array = compute_unary(table.asin, args, state)
+    plan, array = compute_elementwise(table.asin, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -212,7 +247,7 @@ def acos(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.acos, args, out)
         return diverted
-    plan, array = compute_unary(table.acos, args, state)
+    plan, array = compute_elementwise(table.acos, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -253,7 +288,7 @@ def atan(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.atan, args, out)
         return diverted
-    plan, array = compute_unary(table.atan, args, state)
+    plan, array = compute_elementwise(table.atan, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -294,7 +329,7 @@ def sinh(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.sinh, args, out)
         return diverted
-    plan, array = compute_unary(table.sinh, args, state)
+    plan, array = compute_elementwise(table.sinh, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -335,7 +370,7 @@ def cosh(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.cosh, args, out)
         return diverted
-    plan, array = compute_unary(table.cosh, args, state)
+    plan, array = compute_elementwise(table.cosh, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -376,7 +411,7 @@ def asinh(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.asinh, args, out)
         return diverted
-    plan, array = compute_unary(table.asinh, args, state)
+    plan, array = compute_elementwise(table.asinh, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -417,7 +452,7 @@ def acosh(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.acosh, args, out)
         return diverted
-    plan, array = compute_unary(table.acosh, args, state)
+    plan, array = compute_elementwise(table.acosh, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -458,7 +493,7 @@ def atanh(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.atanh, args, out)
         return diverted
-    plan, array = compute_unary(table.atanh, args, state)
+    plan, array = compute_elementwise(table.atanh, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -497,7 +532,7 @@ def deg2rad(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.deg2rad, args, out)
         return diverted
-    plan, array = compute_unary(table.deg2rad, args, state)
+    plan, array = compute_elementwise(table.deg2rad, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -535,7 +570,7 @@ def rad2deg(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.rad2deg, args, out)
         return diverted
-    plan, array = compute_unary(table.rad2deg, args, state)
+    plan, array = compute_elementwise(table.rad2deg, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -576,7 +611,7 @@ def sinc(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.sinc, args, out)
         return diverted
-    plan, array = compute_unary(table.sinc, args, state)
+    plan, array = compute_elementwise(table.sinc, args, state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -626,7 +661,7 @@ def atan2(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) ->
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.atan2, args, out)
         return diverted
-    plan, array = compute_binary(table.atan2, args, state)
+    plan, array = compute_elementwise(table.atan2, args, state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -678,7 +713,7 @@ def hypot(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) ->
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.hypot, args, out)
         return diverted
-    plan, array = compute_binary(table.hypot, args, state)
+    plan, array = compute_elementwise(table.hypot, args, state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)

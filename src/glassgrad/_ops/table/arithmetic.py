@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from glassgrad._core.dtypes import dtype
+from glassgrad._core.forms import THRESHOLD
 from glassgrad._core.types import Array, Backend, Mask, Number
 from glassgrad._ops.declare import ELEMENTWISE, TO_FLOAT, Ops, op, sample
 
@@ -12,14 +13,29 @@ from glassgrad._ops.declare import ELEMENTWISE, TO_FLOAT, Ops, op, sample
 @op(
     "AddBackward0",
     self=lambda grad: grad,
-    other=lambda grad, alpha: grad if alpha == 1 else grad * alpha,
+    other=lambda grad: grad,
     jvp=ELEMENTWISE,
     compiled=True,
     public=False,
+    operators=("__add__",),
 )
-def add(xp: Backend, self: Array, other: Array, alpha: Number = 1) -> Array:
+def add(xp: Backend, self: Array, other: Array) -> Array:
+    """Return self + other."""
+    return self + other
+
+
+@op(
+    "AddBackward0",
+    self=lambda grad: grad,
+    other=lambda ops, grad, alpha: ops.scale(grad, alpha),
+    jvp=ELEMENTWISE,
+    compiled=True,
+    public=False,
+    samples=[sample((2, 3), (3,), alpha=0.5)],
+)
+def add_scaled(xp: Backend, self: Array, other: Array, alpha: Number) -> Array:
     """Return self + alpha * other."""
-    return self + other if alpha == 1 else self + other * alpha
+    return self + other * alpha
 
 
 def _refuse_bool(operands: list[dtype]) -> None:
@@ -38,15 +54,31 @@ def _refuse_bool(operands: list[dtype]) -> None:
 @op(
     "SubBackward0",
     self=lambda grad: grad,
-    other=lambda ops, grad, alpha: ops.neg(grad) if alpha == 1 else grad * -alpha,
+    other=lambda ops, grad: ops.neg(grad),
     jvp=ELEMENTWISE,
     check=_refuse_bool,
     compiled=True,
     public=False,
+    operators=("__sub__",),
 )
-def sub(xp: Backend, self: Array, other: Array, alpha: Number = 1) -> Array:
+def sub(xp: Backend, self: Array, other: Array) -> Array:
+    """Return self - other."""
+    return self - other
+
+
+@op(
+    "SubBackward0",
+    self=lambda grad: grad,
+    other=lambda ops, grad, alpha: ops.scale(grad, -alpha),
+    jvp=ELEMENTWISE,
+    check=_refuse_bool,
+    compiled=True,
+    public=False,
+    samples=[sample((2, 3), (3,), alpha=0.5)],
+)
+def sub_scaled(xp: Backend, self: Array, other: Array, alpha: Number) -> Array:
     """Return self - alpha * other."""
-    return self - other if alpha == 1 else self - other * alpha
+    return self - other * alpha
 
 
 @op(
@@ -70,6 +102,7 @@ def subtract_from(xp: Backend, self: Array, other: Array) -> Array:
     compiled=True,
     inplace=True,
     aliases=("multiply",),
+    operators=("__mul__",),
 )
 def mul(xp: Backend, self: Array, other: Array) -> Array:
     """Return self * other.
@@ -101,6 +134,7 @@ def scale(xp: Backend, self: Array, other: Number) -> Array:
     promote=TO_FLOAT,
     compiled=True,
     inplace=True,
+    operators=("__truediv__", "__div__"),
     domain=(0.5, 2),
 )
 def true_divide(xp: Backend, self: Array, other: Array) -> Array:
@@ -148,9 +182,17 @@ def _power_rule(ops: Ops, grad: Any, self: Any, exponent: Number) -> Any:
     return ops.mul(grad, ops.scale(lowered, exponent))
 
 
+def _power_rule_on_arrays(ops: Ops, grad: Array, self: Array, exponent: Number) -> tuple[Array]:
+    if exponent == 2 and grad.size < THRESHOLD:
+        return (grad * (self + self),)
+    return (_power_rule(ops, grad, self, exponent),)
+
+
 @op(
     "PowBackward0",
     self=_power_rule,
+    fused=_power_rule_on_arrays,
+    short_way=True,
     jvp=ELEMENTWISE,
     public=False,
     domain=(0.5, 2),

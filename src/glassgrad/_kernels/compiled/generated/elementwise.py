@@ -232,13 +232,23 @@ def softshrink_grad_self(grad: Any, self: Any, lambd: Any) -> Any:
 
 
 @scalar
-def add_forward(self: Any, other: Any, alpha: Any) -> Any:
-    return self + other if alpha == 1 else self + other * alpha
+def add_forward(self: Any, other: Any) -> Any:
+    return self + other
 
 
 @scalar
-def sub_forward(self: Any, other: Any, alpha: Any) -> Any:
-    return self - other if alpha == 1 else self - other * alpha
+def add_scaled_forward(self: Any, other: Any, alpha: Any) -> Any:
+    return self + other * alpha
+
+
+@scalar
+def sub_forward(self: Any, other: Any) -> Any:
+    return self - other
+
+
+@scalar
+def sub_scaled_forward(self: Any, other: Any, alpha: Any) -> Any:
+    return self - other * alpha
 
 
 @scalar
@@ -679,8 +689,10 @@ KERNELS = {
     "hardshrink_grad_self": (hardshrink_grad_self, "aan"),
     "softshrink": (softshrink_forward, "an"),
     "softshrink_grad_self": (softshrink_grad_self, "aan"),
-    "add": (add_forward, "aan"),
-    "sub": (sub_forward, "aan"),
+    "add": (add_forward, "aa"),
+    "add_scaled": (add_scaled_forward, "aan"),
+    "sub": (sub_forward, "aa"),
+    "sub_scaled": (sub_scaled_forward, "aan"),
     "subtract_from": (subtract_from_forward, "aa"),
     "mul": (mul_forward, "aa"),
     "mul_grad_self": (mul_grad_self, "aa"),

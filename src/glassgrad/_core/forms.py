@@ -1,0 +1,71 @@
+"""Forms: one object for each shape and dtype of small, real tensors on the CPU.
+
+Reading an array's shape, dtype, size and type takes as long as a small op itself. Two tensors
+that have the very same form need none of that, and neither do their result and its gradient.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from glassgrad._core.dtypes import F32, F64
+from glassgrad._core.types import Array, Shape
+
+# Work on fewer elements stays on NumPy, so small programs never load Numba.
+THRESHOLD = 32_769
+_MOST_CACHED = 1024
+
+
+class Constants(dict[Any, Array]):
+    """Numbers as 0-d arrays of one dtype, which a ufunc takes twice as fast."""
+
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+
+    def __missing__(self, number: Any) -> Array:
+        # 0.0 and -0.0 are equal keys, so zeros are filed under their text.
+        key = number or repr(number)
+        if (array := self.get(key)) is None:
+            if len(self) > _MOST_CACHED:
+                self.clear()
+            with np.errstate(all="ignore"):
+                exact = np.array(number if abs(number) < 2**64 else number * 1.0)
+                array = self[key] = exact.astype(self.dtype)
+        return array
+
+
+class _ByDtype(dict[Any, Constants]):
+    def __missing__(self, dtype: Any) -> Constants:
+        return self.setdefault(dtype, Constants(dtype))
+
+
+CONSTANTS = _ByDtype()
+
+
+class Form:
+    __slots__ = ("constants", "dtype", "shape")
+
+    def __init__(self, shape: Shape, dtype: Any) -> None:
+        self.shape, self.dtype, self.constants = shape, dtype, CONSTANTS[dtype]
+
+
+# That of every other tensor.
+NO_FORM = Form((), F32)
+_forms: dict[tuple[Shape, bool], Form] = {}
+
+
+def form_of(tensor: Any) -> Form:
+    """Work out `tensor._form`, which is None until an op asks."""
+    array = tensor._array
+    dtype, form = array.dtype, NO_FORM
+    if (dtype is F32 or dtype is F64) and type(array) is np.ndarray and array.size < THRESHOLD:
+        key = array.shape, dtype is F32
+        form = _forms.get(key, NO_FORM)
+        if form is NO_FORM:
+            if len(_forms) > _MOST_CACHED:
+                _forms.clear()
+            form = _forms[key] = Form(array.shape, dtype)
+    tensor._form = form
+    return form
