@@ -83,6 +83,7 @@ def mistakes(x: Tensor) -> None:
     x + "one"  # type: ignore[operator]
     gg.ones(3, dtype="float32")  # type: ignore[arg-type]
     gg.onez(3)  # type: ignore[attr-defined]
+    nn.Lineer(3, 4)  # type: ignore[attr-defined]
     accuracy(x)  # type: ignore[call-arg]
 
 

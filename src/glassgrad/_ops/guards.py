@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Sequence
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Number, Shape
 from glassgrad._ops.writing import scalar_for
 
-Dims: TypeAlias = int | Sequence[int] | None
 _LARGEST = {
     dtypes.float16: 65504.0,
     dtypes.bfloat16: 2.0**128 - 2.0**120,

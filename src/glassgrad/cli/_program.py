@@ -43,6 +43,22 @@ def add_program_arguments(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(kind="script")
 
 
+def add_program_command(
+    commands: Commands,
+    name: str,
+    summary: str,
+    add_options: Callable[[argparse.ArgumentParser], None],
+    execute: Callable[[argparse.Namespace], int],
+) -> None:
+    """Add a command that takes its own options, and then a program to watch."""
+    parser = commands.add_parser(
+        name, help=summary, description=f"{summary.capitalize()}.", allow_abbrev=False
+    )
+    add_options(parser)
+    add_program_arguments(parser)
+    parser.set_defaults(execute=execute)
+
+
 def with_late_options(
     arguments: argparse.Namespace, add_options: Callable[[argparse.ArgumentParser], None]
 ) -> argparse.Namespace:

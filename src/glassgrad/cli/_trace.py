@@ -9,7 +9,7 @@ from glassgrad.cli._program import (
     Commands,
     Program,
     UsageError,
-    add_program_arguments,
+    add_program_command,
     with_late_options,
 )
 
@@ -26,12 +26,7 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
 
 def register(commands: Commands) -> None:
     summary = "run a program and list the ops and kernels that it ran"
-    parser = commands.add_parser(
-        "trace", help=summary, description=f"{summary.capitalize()}.", allow_abbrev=False
-    )
-    _add_options(parser)
-    add_program_arguments(parser)
-    parser.set_defaults(execute=execute)
+    add_program_command(commands, "trace", summary, _add_options, execute)
 
 
 def execute(arguments: argparse.Namespace) -> int:

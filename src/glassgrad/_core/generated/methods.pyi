@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from glassgrad._core import devices, dtypes, layout
     from glassgrad._core.devices import DeviceLike
     from glassgrad._core.tensor import Tensor
-    from glassgrad._core.types import Number, Shape
+    from glassgrad._core.types import Dims, Number, Shape, Sizes
     from glassgrad._graph.hooks import RemovableHandle
     from glassgrad._graph.node import Node
     from glassgrad._ops.composites.arithmetic import Operand
@@ -19,9 +19,7 @@ if TYPE_CHECKING:
     from glassgrad._ops.composites.matrix_checks import Pair, Triple
     from glassgrad._ops.composites.memory import TypedStorage, UntypedStorage
     from glassgrad._ops.composites.properties import T as _T
-    from glassgrad._ops.composites.sums import Dims as _Dims
-    from glassgrad._ops.composites.views import Sizes
-    from glassgrad._ops.guards import Dims, Placement
+    from glassgrad._ops.guards import Placement
     from glassgrad._ops.returns import Ranked
 
 class TensorMethods:
@@ -600,11 +598,7 @@ class TensorMethods:
     def max(self, dim: builtins.int, keepdim: builtins.bool = False) -> Ranked: ...
     def maximum(self, other: Tensor | Number, *, out: Any = None) -> Tensor: ...
     def mean(
-        self,
-        dim: _Dims = None,
-        keepdim: builtins.bool = False,
-        *,
-        dtype: dtypes.dtype | None = None,
+        self, dim: Dims = None, keepdim: builtins.bool = False, *, dtype: dtypes.dtype | None = None
     ) -> Tensor: ...
     @overload
     def median(self) -> Tensor: ...
@@ -970,11 +964,7 @@ class TensorMethods:
     def subtract(self, other: Operand, *legacy: Tensor, alpha: Number = 1) -> Tensor: ...
     def subtract_(self, other: Operand, *legacy: Tensor, alpha: Number = 1) -> Tensor: ...
     def sum(
-        self,
-        dim: _Dims = None,
-        keepdim: builtins.bool = False,
-        *,
-        dtype: dtypes.dtype | None = None,
+        self, dim: Dims = None, keepdim: builtins.bool = False, *, dtype: dtypes.dtype | None = None
     ) -> Tensor: ...
     def sum_to_size(self, *size: builtins.int | Sequence[builtins.int]) -> Tensor: ...
     def svd(self, some: builtins.bool = True, compute_uv: builtins.bool = True) -> Triple: ...

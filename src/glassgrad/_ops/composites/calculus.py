@@ -7,11 +7,12 @@ from glassgrad._core import dtypes
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.layout import wrap_dim
 from glassgrad._core.tensor import Tensor
+from glassgrad._core.types import Dims
 from glassgrad._ops.axes import at, resized
 from glassgrad._ops.composites.shapes import atleast_2d
 from glassgrad._ops.declare import public
 from glassgrad._ops.generated.joins import cat
-from glassgrad._ops.guards import Dims, distinct_dims, inexact, is_inexact
+from glassgrad._ops.guards import distinct_dims, inexact, is_inexact
 
 
 def _neighbours(input: Tensor, dim: int) -> tuple[Tensor, Tensor]:

@@ -15,13 +15,12 @@ from glassgrad._core.errors import warn_at_user
 from glassgrad._core.modes import is_strict
 from glassgrad._core.size import Size
 from glassgrad._core.tensor import Tensor, note_cut, wrap
-from glassgrad._core.types import Array, Backend, Number, Shape
+from glassgrad._core.types import Array, Backend, Number, Shape, Sizes
 from glassgrad._graph.saved import NUMBER_TYPES
 from glassgrad._kernels import copies
 from glassgrad._ops.declare import public
 from glassgrad._ops.writing import scalar_for
 
-Sizes = int | Sequence[int]
 DtypeLike = dtypes.dtype | type | None
 
 

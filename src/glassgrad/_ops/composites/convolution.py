@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from glassgrad._core.tensor import Tensor
-from glassgrad._core.types import Shape
+from glassgrad._core.types import Shape, Sizes
 from glassgrad._kernels.windows import Sliding
 from glassgrad._ops.composites.rearranging import constant_pad_nd
 from glassgrad._ops.declare import public
 from glassgrad._ops.generated.convolution import convolve, convolve_transposed
-
-Sizes: TypeAlias = int | Sequence[int]
 
 
 def per_dim(value: Any, dims: int, name: str) -> Shape:

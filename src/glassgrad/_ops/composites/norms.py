@@ -5,11 +5,12 @@ import math
 from glassgrad._core import dtypes
 from glassgrad._core.layout import wrap_dim, wrap_dims
 from glassgrad._core.tensor import Tensor
+from glassgrad._core.types import Dims
 from glassgrad._ops.axes import count
 from glassgrad._ops.declare import public
 from glassgrad._ops.generated.joins import cat
 from glassgrad._ops.generated.reductions import norm_over
-from glassgrad._ops.guards import Dims, integers, is_inexact
+from glassgrad._ops.guards import integers, is_inexact
 from glassgrad._ops.namespaces import TENSOR_OPS
 
 # The differences that `cdist` holds at once, outside grad mode.

@@ -7,15 +7,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from glassgrad._core.tensor import Tensor
-from glassgrad._core.types import Shape
+from glassgrad._core.types import Shape, Sizes
 from glassgrad._kernels.pooling import Axes, Axis
-from glassgrad._ops.composites.convolution import (
-    Sizes,
-    checked_kernel,
-    checked_sliding,
-    crossed,
-    shape_of,
-)
+from glassgrad._ops.composites.convolution import checked_kernel, checked_sliding, crossed, shape_of
 from glassgrad._ops.declare import public
 from glassgrad._ops.generated import pooling as table
 

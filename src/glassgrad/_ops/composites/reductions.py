@@ -7,7 +7,7 @@ from glassgrad._core import dtypes
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.layout import wrap_dim, wrap_dims
 from glassgrad._core.tensor import Tensor
-from glassgrad._core.types import Shape
+from glassgrad._core.types import Dims, Shape
 from glassgrad._ops.axes import count
 from glassgrad._ops.declare import public
 from glassgrad._ops.generated.reductions import (
@@ -22,7 +22,7 @@ from glassgrad._ops.generated.reductions import (
     var_over,
 )
 from glassgrad._ops.generated.scans import cumprod_along, cumsum_along, logcumsumexp_along
-from glassgrad._ops.guards import Dims, accumulable, is_inexact, nonempty, nonempty_dims
+from glassgrad._ops.guards import accumulable, is_inexact, nonempty, nonempty_dims
 from glassgrad._ops.returns import named
 
 _Extremes = named("aminmax", "min", "max")

@@ -7,10 +7,9 @@ from collections.abc import Sequence
 from glassgrad._core import dtypes
 from glassgrad._core.layout import as_shape, wrap_dims
 from glassgrad._core.tensor import Tensor
+from glassgrad._core.types import Dims
 from glassgrad._ops.declare import method, public
 from glassgrad._ops.generated import sums
-
-Dims = int | Sequence[int] | None
 
 
 @public(method=True, out=True, name="sum")

@@ -12,13 +12,11 @@ from glassgrad._core.errors import check_expands, warn_at_user
 from glassgrad._core.layout import as_shape, wrap_dim, wrap_dims
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, share
-from glassgrad._core.types import Shape
+from glassgrad._core.types import Shape, Sizes
 from glassgrad._graph.views import UnsafeViewBackward0
 from glassgrad._ops.declare import method, public
 from glassgrad._ops.generated import views
 from glassgrad._ops.generated.conversion import reshaped_copy
-
-Sizes = int | Sequence[int]
 
 
 def _resolved(sizes: Sequence[Any], count: int) -> Shape:

@@ -345,13 +345,12 @@ if TYPE_CHECKING:
     from glassgrad._core import dtypes
     from glassgrad._core.devices import DeviceLike
     from glassgrad._core.tensor import Tensor
-    from glassgrad._core.types import Number
+    from glassgrad._core.types import Dims, Number, Sizes
     from glassgrad._ops.composites.arithmetic import Operand
-    from glassgrad._ops.composites.construction import DtypeLike, Sizes
+    from glassgrad._ops.composites.construction import DtypeLike
     from glassgrad._ops.composites.generators import Generator
     from glassgrad._ops.composites.matrix_checks import Pair, Triple
-    from glassgrad._ops.composites.sums import Dims as _Dims
-    from glassgrad._ops.guards import Dims, Placement
+    from glassgrad._ops.guards import Placement
     from glassgrad._ops.returns import Ranked
 __all__ = [
     "BFloat16Tensor",
@@ -1418,7 +1417,7 @@ def max(
 ) -> Ranked: ...
 def mean(
     input: Tensor,
-    dim: _Dims = None,
+    dim: Dims = None,
     keepdim: bool = False,
     *,
     dtype: dtypes.dtype | None = None,
@@ -1733,7 +1732,7 @@ def subtract(
 ) -> Tensor: ...
 def sum(
     input: Tensor,
-    dim: _Dims = None,
+    dim: Dims = None,
     keepdim: bool = False,
     *,
     dtype: dtypes.dtype | None = None,

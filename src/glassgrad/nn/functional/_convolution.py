@@ -5,10 +5,9 @@ from __future__ import annotations
 import math
 
 from glassgrad._core.tensor import Tensor
-from glassgrad._core.types import Shape
+from glassgrad._core.types import Shape, Sizes
 from glassgrad._kernels.windows import Sliding
 from glassgrad._ops.composites.convolution import (
-    Sizes,
     checked_kernel,
     checked_sliding,
     conv1d,

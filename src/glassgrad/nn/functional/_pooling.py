@@ -12,14 +12,8 @@ import numpy as np
 
 from glassgrad import _ops as gg
 from glassgrad._core.tensor import Tensor
-from glassgrad._core.types import Array, Shape
-from glassgrad._ops.composites.convolution import (
-    Sizes,
-    checked_kernel,
-    checked_sliding,
-    crossed,
-    per_dim,
-)
+from glassgrad._core.types import Array, Shape, Sizes
+from glassgrad._ops.composites.convolution import checked_kernel, checked_sliding, crossed, per_dim
 from glassgrad._ops.composites.pooling import (
     adaptive_avg_pool1d,
     adaptive_avg_pool2d,
