@@ -2,6 +2,7 @@
 
 import pytest
 
+import glassgrad as gg
 from tools import surface
 
 
@@ -29,6 +30,15 @@ def test_additions_are_recorded(current):
     if added:
         heading = "These are new. Make them private, or run `make generate` to promise them:"
         pytest.fail("\n".join([heading, *added]), pytrace=False)
+
+
+def test_using_a_module_leaves_the_surface_as_it_was(current):
+    layer = gg.nn.Identity()
+    layer.extra = gg.nn.Linear(1, 1)
+
+    layer.extra(gg.ones(1))
+
+    assert surface.current() == current
 
 
 def test_every_public_module_lists_its_names():

@@ -22,6 +22,7 @@ from typing import Any
 
 import glassgrad
 from glassgrad._namespace import RELOCATED
+from glassgrad.nn.modules._lookup import Shortcut
 
 PINNED = Path(__file__).parents[1] / "tests" / "public_surface.txt"
 HEAD = "# Written by `python -m tools.surface`. Each line is a promise: do not edit or remove it.\n"
@@ -89,7 +90,10 @@ def _constructor(cls: type) -> str:
 @functools.cache
 def _instance_attributes(cls: type) -> set[str]:
     """Those that the class itself annotates, or that its `__init__` assigns to `self`."""
-    annotated = set(inspect.get_annotations(cls)) - set(vars(cls)) if _is_ours(cls) else set()
+    if not _is_ours(cls):
+        return set()
+    defined = {name for name, value in vars(cls).items() if not isinstance(value, Shortcut)}
+    annotated = {name for name in inspect.get_annotations(cls) if name not in defined}
     constructor = vars(cls).get("__init__")
     if not (constructor and _is_handwritten(constructor)):
         return annotated
@@ -120,6 +124,16 @@ def describe(owner: Any, name: str) -> str:
     return "attribute"
 
 
+def _is_promised(name: str, value: object) -> bool:
+    if name.startswith("_"):
+        return name.endswith("__") and _is_handwritten(value) and name not in _UNPINNED
+    return not isinstance(value, Shortcut)  # These come and go as modules are used.
+
+
+def _own(cls: type) -> dict[str, object]:
+    return {**vars(cls), **dict.fromkeys(_instance_attributes(cls))}
+
+
 def _members(cls: type, listed: dict[type, str]) -> set[str]:
     """The public names of `cls`, but for those that it inherits from another public class."""
     inherited = {a for base in cls.__mro__[1:] if base in listed for a in base.__mro__}
@@ -127,9 +141,8 @@ def _members(cls: type, listed: dict[type, str]) -> set[str]:
         name
         for base in cls.__mro__
         if _is_ours(base) and base not in inherited
-        for name, value in (dict.fromkeys(_instance_attributes(base)) | vars(base)).items()
-        if not name.startswith("_")
-        or (name.endswith("__") and _is_handwritten(value) and name not in _UNPINNED)
+        for name, value in _own(base).items()
+        if _is_promised(name, value)
     }
 
 
