@@ -184,6 +184,28 @@ class Program(RuleBasedStateMachine):
         if tensor.requires_grad:
             tensor.register_hook(scribble)
 
+    @rule(seed=seeds)
+    def share_one_gradient_with_a_hook(self, seed):
+        tensor, model = self.pick(seed)
+        first, second = tensor.sin(), tensor.tanh()
+        if second.requires_grad:
+            second.register_hook(scribble)
+        self.pairs.append(
+            (first + second, hyperdual.add(hyperdual.sin(model), hyperdual.tanh(model)))
+        )
+
+    @rule(seed=seeds)
+    def slice_an_expansion(self, seed):
+        tensor, model = self.pick(seed, least_dims=1)
+        shape = (2, *tensor.shape)
+        if tensor.ndim < 3:
+            self.pairs.append(
+                (
+                    tensor.expand(shape)[:, 0],
+                    model.view(lambda places: np.broadcast_to(places, shape)[:, 0]),
+                )
+            )
+
     def along(self, gradients, which):
         pairs = zip(gradients, self.directions)
         return sum(

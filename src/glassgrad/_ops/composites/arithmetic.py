@@ -52,6 +52,8 @@ def _factor(factor: Any, *operands: Any) -> Any:
         raise RuntimeError(
             "For integral input tensors, argument alpha must not be a floating point number."
         )
+    if result is dtypes.uint8:
+        return factor % 256  # it wraps, as the result does
     return bool(factor) if result is dtypes.bool_ else factor
 
 

@@ -163,10 +163,6 @@ def zeta(xp: Backend, self: Array, other: Array) -> Array:
 @op(None, elementwise=True, promote=TO_FLOAT, accepts="f", cpu_only=True, public=False)
 def tabulated(xp: Backend, self: Array, name: str) -> Array:
     """Evaluate SciPy's function `name`, without a derivative."""
-    if name == "airy":
-        from scipy.special import airy
-
-        return airy(self)[0]
     return _scipy(name, self)
 
 
