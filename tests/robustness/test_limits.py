@@ -38,3 +38,9 @@ def test_a_list_that_holds_itself_is_refused():
 def test_a_bad_event_limit_is_refused_before_any_op_runs(count, error):
     with pytest.raises(error):
         gg.debug.trace(count)
+
+
+@pytest.mark.parametrize("counts", [(1, 2**62), (2**62, 1), (2**62, 0)])
+def test_a_count_of_repeats_that_overflows_is_refused(counts):
+    with pytest.raises(RuntimeError, match="overflowed"):
+        gg.ones(4, 4).repeat(counts)

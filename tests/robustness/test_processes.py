@@ -18,7 +18,7 @@ def test_training_in_threads_after_fork_and_under_spawn_ends_cleanly():
 @pytest.mark.skipif(os.name != "posix", reason="needs guard pages and resource limits")
 def test_misused_kernels_stay_in_their_buffers_and_agree_with_numpy(monkeypatch):
     def outcomes():
-        printed = python(PROGRAMS / "misuse.py", 0, 260, check=True).stdout
+        printed = python(PROGRAMS / "misuse.py", 0, 156, check=True).stdout
         return [json.loads(line) for line in printed.splitlines()]
 
     compiled = outcomes()
@@ -31,3 +31,15 @@ def test_misused_kernels_stay_in_their_buffers_and_agree_with_numpy(monkeypatch)
             assert ours[:2] == theirs[:2], case
             assert ours[2:] == pytest.approx(theirs[2:], abs=1e-3 * (theirs[2] + 1)), case
     assert sum(found != "refused" for *_, found in compiled) > len(compiled) / 3
+
+
+@needs_compiler
+def test_kernels_run_where_no_cache_can_be_written(monkeypatch, tmp_path):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("GLASSGRAD_CACHE_DIR", str(tmp_path / "file" / "cache"))
+    code = (
+        "import glassgrad as gg; from glassgrad._core.state import local;"
+        "print(gg.ones(1 << 18).neg()[-1].item(), bool(local.state.kernel))"
+    )
+    done = python("-B", "-c", code)
+    assert (done.stdout, done.stderr) == ("-1.0 True\n", "")

@@ -1,5 +1,7 @@
 """Copies with the elements moved, repeated, padded or laid on diagonals."""
 
+import math
+import sys
 from collections.abc import Sequence
 
 from glassgrad._core.layout import as_shape, wrap_dim
@@ -88,6 +90,11 @@ def repeat(
     if min(counts, default=0) < 0:
         raise RuntimeError(
             f"Trying to create tensor with negative dimension: repeats {list(counts)}"
+        )
+    # NumPy's own product wraps around, and it then writes past the end of its result.
+    if self.nbytes * math.prod(filter(None, counts)) > sys.maxsize:
+        raise RuntimeError(
+            f"Storage size calculation overflowed: repeats {list(counts)} of {list(self.shape)}"
         )
     return repeat_dims(self, counts)
 
