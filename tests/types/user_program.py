@@ -42,6 +42,8 @@ def tensors() -> None:
     assert_type(x.max(), Tensor)
     assert_type(x.max(1).indices, Tensor)
     assert_type(gg.topk(x, 2).values, Tensor)
+    assert_type(gg.linalg.svd(x).S, Tensor)
+    assert_type(gg.LongTensor([1, 2]).sum(), Tensor)
     assert_type(x.chunk(2), tuple[Tensor, ...])
     assert_type([row for row in x if row.any()], list[Tensor])
     assert_type(x.shape, gg.Size)

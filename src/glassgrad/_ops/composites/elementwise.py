@@ -1,7 +1,7 @@
 """Elementwise functions that check their arguments or choose among table ops."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 from glassgrad._core import dtypes
 from glassgrad._core.tensor import Tensor
@@ -22,9 +22,13 @@ from glassgrad._ops.generated.logic import member_of, within
 from glassgrad._ops.generated.magnitudes import from_parts
 from glassgrad._ops.generated.rounding import next_float
 from glassgrad._ops.guards import fitted, inexact, is_inexact, python_number, require_tensors
-from glassgrad._ops.returns import named
+from glassgrad._ops.returns import results_of
 
-_Frexp = named("frexp", "mantissa", "exponent")
+
+@results_of("frexp")
+class _Frexp(NamedTuple):
+    mantissa: Tensor
+    exponent: Tensor
 
 
 @public(method=True, out=True, inplace=True, aliases=("clip",))
@@ -142,7 +146,7 @@ def nextafter(input: Tensor, other: Tensor) -> Tensor:
 
 
 @public(method=True, out=True)
-def frexp(input: Tensor) -> Any:
+def frexp(input: Tensor) -> _Frexp:
     """Return `mantissa` and `exponent` such that input = mantissa * 2^exponent."""
     return _Frexp(*split_float(input))
 

@@ -1,6 +1,6 @@
 """The classes and constructors from before tensors had a `dtype` argument."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from glassgrad._core import dtypes
 from glassgrad._core.devices import DeviceLike
@@ -32,71 +32,79 @@ class _TensorType(type):
         return f"<class 'torch.{cls.__name__}'>"
 
 
+if TYPE_CHECKING:  # mypy ignores a metaclass's `__call__`.
+    _LegacyTensor = Tensor
+else:
+
+    class _LegacyTensor(metaclass=_TensorType):
+        pass
+
+
 @public
-class BoolTensor(metaclass=_TensorType):
+class BoolTensor(_LegacyTensor):
     """Make a bool tensor from sizes or data, or test for one with `isinstance`."""
 
     dtype = dtypes.bool_
 
 
 @public
-class ByteTensor(metaclass=_TensorType):
+class ByteTensor(_LegacyTensor):
     """Make a uint8 tensor from sizes or data, or test for one with `isinstance`."""
 
     dtype = dtypes.uint8
 
 
 @public
-class CharTensor(metaclass=_TensorType):
-    """Make a int8 tensor from sizes or data, or test for one with `isinstance`."""
+class CharTensor(_LegacyTensor):
+    """Make an int8 tensor from sizes or data, or test for one with `isinstance`."""
 
     dtype = dtypes.int8
 
 
 @public
-class ShortTensor(metaclass=_TensorType):
-    """Make a int16 tensor from sizes or data, or test for one with `isinstance`."""
+class ShortTensor(_LegacyTensor):
+    """Make an int16 tensor from sizes or data, or test for one with `isinstance`."""
 
     dtype = dtypes.int16
 
 
 @public
-class IntTensor(metaclass=_TensorType):
-    """Make a int32 tensor from sizes or data, or test for one with `isinstance`."""
+class IntTensor(_LegacyTensor):
+    """Make an int32 tensor from sizes or data, or test for one with `isinstance`."""
 
     dtype = dtypes.int32
 
 
 @public
-class LongTensor(metaclass=_TensorType):
-    """Make a int64 tensor from sizes or data, or test for one with `isinstance`."""
+class LongTensor(_LegacyTensor):
+    """Make an int64 tensor from sizes or data, or test for one with `isinstance`."""
 
     dtype = dtypes.int64
 
 
 @public
-class HalfTensor(metaclass=_TensorType):
+class HalfTensor(_LegacyTensor):
     """Make a float16 tensor from sizes or data, or test for one with `isinstance`."""
 
     dtype = dtypes.float16
 
 
 @public
-class BFloat16Tensor(metaclass=_TensorType):
+class BFloat16Tensor(_LegacyTensor):
     """Make a bfloat16 tensor from sizes or data, or test for one with `isinstance`."""
 
     dtype = dtypes.bfloat16
 
 
 @public
-class FloatTensor(metaclass=_TensorType):
+class FloatTensor(_LegacyTensor):
     """Make a float32 tensor from sizes or data, or test for one with `isinstance`."""
 
     dtype = dtypes.float32
 
 
 @public
-class DoubleTensor(metaclass=_TensorType):
+class DoubleTensor(_LegacyTensor):
     """Make a float64 tensor from sizes or data, or test for one with `isinstance`."""
 
     dtype = dtypes.float64

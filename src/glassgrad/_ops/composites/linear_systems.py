@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from glassgrad._core.tensor import Tensor
 from glassgrad._kernels.lapack import LinAlgError
 from glassgrad._ops.composites.matrix_checks import (
     SINGULAR,
-    Pair,
-    Quadruple,
     check_inexact,
     check_info,
     check_matrix,
@@ -33,18 +32,42 @@ from glassgrad._ops.generated.solvers import (
     linalg_solve_ex,
     linalg_solve_triangular,
 )
-from glassgrad._ops.returns import named
-
-_InvEx: Callable[..., Pair] = named("linalg_inv_ex", "inverse", "info")
-_SolveEx: Callable[..., Pair] = named("linalg_solve_ex", "result", "info")
-_Slogdet: Callable[..., Pair] = named("linalg_slogdet", "sign", "logabsdet")
-_TriangularSolve: Callable[..., Pair] = named("triangular_solve", "solution", "cloned_coefficient")
-_Lstsq: Callable[..., Quadruple] = named(
-    "linalg_lstsq", "solution", "residuals", "rank", "singular_values"
-)
+from glassgrad._ops.returns import results_of
 
 
-def inv_ex(A: Tensor, *, check_errors: bool = False) -> Pair:
+@results_of("linalg_inv_ex")
+class _InvEx(NamedTuple):
+    inverse: Tensor
+    info: Tensor
+
+
+@results_of("linalg_solve_ex")
+class _SolveEx(NamedTuple):
+    result: Tensor
+    info: Tensor
+
+
+@results_of("linalg_slogdet")
+class _Slogdet(NamedTuple):
+    sign: Tensor
+    logabsdet: Tensor
+
+
+@results_of("triangular_solve")
+class _TriangularSolve(NamedTuple):
+    solution: Tensor
+    cloned_coefficient: Tensor
+
+
+@results_of("linalg_lstsq")
+class _Lstsq(NamedTuple):
+    solution: Tensor
+    residuals: Tensor
+    rank: Tensor
+    singular_values: Tensor
+
+
+def inv_ex(A: Tensor, *, check_errors: bool = False) -> _InvEx:
     """Return the inverse, and `info`: the position of a zero pivot, or 0."""
     check_square("linalg.inv", A)
     inverse, info = linalg_inv_ex(A)
@@ -68,7 +91,7 @@ def _holds_vectors(a: Tensor, b: Tensor) -> bool:
     return b.ndim == 1 or b.shape == a.shape[:-1]
 
 
-def solve_ex(A: Tensor, B: Tensor, *, left: bool = True, check_errors: bool = False) -> Pair:
+def solve_ex(A: Tensor, B: Tensor, *, left: bool = True, check_errors: bool = False) -> _SolveEx:
     """Return `solve`'s result, and `info`: the position of a zero pivot, or 0."""
     check_rank("linalg.solve", A)
     check_tensor("linalg.solve", B, "B")
@@ -102,7 +125,7 @@ def triangular_solve(
     upper: bool = True,
     transpose: bool = False,
     unitriangular: bool = False,
-) -> Pair:
+) -> _TriangularSolve:
     """Solve the triangular system AX = `input`; return X and a copy of A."""
     check_system("triangular_solve", A, input)
     x = linalg_solve_triangular(
@@ -119,7 +142,7 @@ def det(input: Tensor) -> Tensor:
 
 
 @public(method=True, out=True)
-def slogdet(input: Tensor) -> Pair:
+def slogdet(input: Tensor) -> _Slogdet:
     """Return each determinant's sign and the logarithm of its magnitude."""
     check_square("linalg.slogdet", input)
     return _Slogdet(*linalg_slogdet(input))
@@ -182,7 +205,7 @@ def _check_lstsq(a: Tensor, b: Tensor, driver: str) -> None:
 
 def lstsq(
     input: Tensor, b: Tensor, rcond: float | None = None, *, driver: str | None = None
-) -> Quadruple:
+) -> _Lstsq:
     """Return the shortest X that minimises ‖AX - B‖, the residuals, rank and singular values.
 
     Every `driver` solves by the SVD. It decides which of the last three are left empty, and

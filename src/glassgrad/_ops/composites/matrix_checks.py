@@ -9,7 +9,6 @@ from glassgrad._kernels.lapack import LinAlgError
 
 Pair = tuple[Tensor, Tensor]
 Triple = tuple[Tensor, Tensor, Tensor]
-Quadruple = tuple[Tensor, Tensor, Tensor, Tensor]
 
 SINGULAR = (
     "The diagonal element {0} is zero, the inversion could not be completed because the input "

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from typing import NamedTuple
 
 from glassgrad._core import dtypes
 from glassgrad._core.tensor import Tensor
 from glassgrad._ops.composites.matrix_checks import (
     SINGULAR,
     Pair,
-    Triple,
     check_info,
     check_matrix,
     check_rank,
@@ -33,21 +32,74 @@ from glassgrad._ops.generated.solvers import (
     linalg_solve_triangular,
     solve_by_cholesky,
 )
-from glassgrad._ops.returns import named
-
-_CholeskyEx: Callable[..., Pair] = named("linalg_cholesky_ex", "L", "info")
-_LuFactor: Callable[..., Pair] = named("linalg_lu_factor", "LU", "pivots")
-_LuFactorEx: Callable[..., Triple] = named("linalg_lu_factor_ex", "LU", "pivots", "info")
-_Lu: Callable[..., Triple] = named("linalg_lu", "P", "L", "U")
-_LuUnpack: Callable[..., Triple] = named("lu_unpack", "P", "L", "U")
-_Qr: Callable[..., Pair] = named("linalg_qr", "Q", "R")
-_LegacyQr: Callable[..., Pair] = named("qr", "Q", "R")
-_Geqrf: Callable[..., Pair] = named("geqrf", "a", "tau")
-_LdlFactor: Callable[..., Pair] = named("linalg_ldl_factor", "LD", "pivots")
-_LdlFactorEx: Callable[..., Triple] = named("linalg_ldl_factor_ex", "LD", "pivots", "info")
+from glassgrad._ops.returns import results_of
 
 
-def cholesky_ex(input: Tensor, *, upper: bool = False, check_errors: bool = False) -> Pair:
+@results_of("linalg_cholesky_ex")
+class _CholeskyEx(NamedTuple):
+    L: Tensor
+    info: Tensor
+
+
+@results_of("linalg_lu_factor")
+class _LuFactor(NamedTuple):
+    LU: Tensor
+    pivots: Tensor
+
+
+@results_of("linalg_lu_factor_ex")
+class _LuFactorEx(NamedTuple):
+    LU: Tensor
+    pivots: Tensor
+    info: Tensor
+
+
+@results_of("linalg_lu")
+class _Lu(NamedTuple):
+    P: Tensor
+    L: Tensor
+    U: Tensor
+
+
+@results_of("lu_unpack")
+class _LuUnpack(NamedTuple):
+    P: Tensor
+    L: Tensor
+    U: Tensor
+
+
+@results_of("linalg_qr")
+class _Qr(NamedTuple):
+    Q: Tensor
+    R: Tensor
+
+
+@results_of("qr")
+class _LegacyQr(NamedTuple):
+    Q: Tensor
+    R: Tensor
+
+
+@results_of("geqrf")
+class _Geqrf(NamedTuple):
+    a: Tensor
+    tau: Tensor
+
+
+@results_of("linalg_ldl_factor")
+class _LdlFactor(NamedTuple):
+    LD: Tensor
+    pivots: Tensor
+
+
+@results_of("linalg_ldl_factor_ex")
+class _LdlFactorEx(NamedTuple):
+    LD: Tensor
+    pivots: Tensor
+    info: Tensor
+
+
+def cholesky_ex(input: Tensor, *, upper: bool = False, check_errors: bool = False) -> _CholeskyEx:
     """Return the Cholesky factor, and `info`: the order of a minor that is not positive, or 0."""
     check_square("linalg.cholesky", input)
     factor, info = linalg_cholesky_ex(input, upper)
@@ -84,7 +136,7 @@ def cholesky_inverse(input: Tensor, upper: bool = False) -> Tensor:
     return invert_by_cholesky(input, upper)
 
 
-def lu_factor_ex(A: Tensor, *, pivot: bool = True, check_errors: bool = False) -> Triple:
+def lu_factor_ex(A: Tensor, *, pivot: bool = True, check_errors: bool = False) -> _LuFactorEx:
     """Return `lu_factor`'s results, and `info`: the position of a zero pivot, or 0."""
     check_matrix("linalg.lu_factor", A)
     packed, pivots, info = linalg_lu_factor_ex(A, pivot)
@@ -97,7 +149,7 @@ def lu_factor_ex(A: Tensor, *, pivot: bool = True, check_errors: bool = False) -
     return _LuFactorEx(packed, pivots, info)
 
 
-def lu_factor(A: Tensor, *, pivot: bool = True) -> Pair:
+def lu_factor(A: Tensor, *, pivot: bool = True) -> _LuFactor:
     """Return L and U in one matrix, and the 1-based row swaps, for `lu_solve`."""
     return _LuFactor(*lu_factor_ex(A, pivot=pivot, check_errors=True)[:2])
 
@@ -127,7 +179,7 @@ def _permutation(name: str, packed: Tensor, pivots: Tensor) -> Tensor:
 @public(out=True)
 def lu_unpack(
     LU_data: Tensor, LU_pivots: Tensor, unpack_data: bool = True, unpack_pivots: bool = True
-) -> Triple:
+) -> _LuUnpack:
     """Turn the results of `linalg.lu_factor` into P, L and U; those not asked for are empty."""
     check_matrix("lu_unpack", LU_data)
     p = _permutation("lu_unpack", LU_data, LU_pivots) if unpack_pivots else LU_data.new_empty(0)
@@ -136,7 +188,7 @@ def lu_unpack(
     return _LuUnpack(p, *lu_triangles(LU_data))
 
 
-def lu(A: Tensor, *, pivot: bool = True) -> Triple:
+def lu(A: Tensor, *, pivot: bool = True) -> _Lu:
     """Return the P, L and U of A = PLU. Without `pivot`, P is empty."""
     return _Lu(*lu_unpack(*lu_factor_ex(A, pivot=pivot)[:2], unpack_pivots=pivot))
 
@@ -170,7 +222,7 @@ def legacy_lu_solve(input: Tensor, LU_data: Tensor, LU_pivots: Tensor) -> Tensor
     return lu_solve(LU_data, LU_pivots, input)
 
 
-def qr(A: Tensor, mode: str = "reduced") -> Pair:
+def qr(A: Tensor, mode: str = "reduced") -> _Qr:
     """Return the Q and R of A = QR. Q is square in the mode "complete", and empty in "r"."""
     check_matrix("linalg.qr", A)
     if mode not in ("reduced", "r", "complete"):
@@ -183,13 +235,13 @@ def qr(A: Tensor, mode: str = "reduced") -> Pair:
 
 
 @public(method=True, out=True, name="qr")
-def legacy_qr(input: Tensor, some: bool = True) -> Pair:
+def legacy_qr(input: Tensor, some: bool = True) -> _LegacyQr:
     """Return the reduced QR decomposition, or the complete one without `some`."""
     return _LegacyQr(*qr(input, "reduced" if some else "complete"))
 
 
 @public(method=True, out=True)
-def geqrf(input: Tensor) -> Pair:
+def geqrf(input: Tensor) -> _Geqrf:
     """Return R with the Householder vectors of Q below it, and their scales. Has no gradient."""
     check_matrix("geqrf", input)
     return _Geqrf(*householder_reflectors(input))
@@ -260,7 +312,9 @@ def ormqr(
     return input3 - (v @ (w @ input3) if left else input3 @ v @ w)
 
 
-def ldl_factor_ex(input: Tensor, *, hermitian: bool = False, check_errors: bool = False) -> Triple:
+def ldl_factor_ex(
+    input: Tensor, *, hermitian: bool = False, check_errors: bool = False
+) -> _LdlFactorEx:
     """Return `ldl_factor`'s results, and `info`: the position of a zero in D, or 0."""
     check_square("torch.linalg.ldl_factor", input)
     packed, pivots, info = linalg_ldl_factor_ex(input, hermitian)
@@ -269,7 +323,7 @@ def ldl_factor_ex(input: Tensor, *, hermitian: bool = False, check_errors: bool 
     return _LdlFactorEx(packed, pivots, info)
 
 
-def ldl_factor(input: Tensor, *, hermitian: bool = False) -> Pair:
+def ldl_factor(input: Tensor, *, hermitian: bool = False) -> _LdlFactor:
     """Factor a symmetric or Hermitian matrix for `ldl_solve`. Has no gradient."""
     return _LdlFactor(*ldl_factor_ex(input, hermitian=hermitian, check_errors=True)[:2])
 

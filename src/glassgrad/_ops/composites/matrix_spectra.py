@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,25 +12,45 @@ from glassgrad._core.tensor import Tensor
 from glassgrad._graph.tangents import has_tangent
 from glassgrad._ops.composites.matrix_checks import (
     Pair,
-    Triple,
     check_matrix,
     check_square,
 )
 from glassgrad._ops.declare import public
 from glassgrad._ops.generated.spectra import linalg_eig, linalg_eigh, linalg_svd
-from glassgrad._ops.returns import named
+from glassgrad._ops.returns import results_of
 
-_Eig: Callable[..., Pair] = named("linalg_eig", "eigenvalues", "eigenvectors")
-_Eigh: Callable[..., Pair] = named("linalg_eigh", "eigenvalues", "eigenvectors")
-_Svd: Callable[..., Triple] = named("linalg_svd", "U", "S", "Vh")
-_LegacySvd: Callable[..., Triple] = named("svd", "U", "S", "V")
+
+@results_of("linalg_eig")
+class _Eig(NamedTuple):
+    eigenvalues: Tensor
+    eigenvectors: Tensor
+
+
+@results_of("linalg_eigh")
+class _Eigh(NamedTuple):
+    eigenvalues: Tensor
+    eigenvectors: Tensor
+
+
+@results_of("linalg_svd")
+class _Svd(NamedTuple):
+    U: Tensor
+    S: Tensor
+    Vh: Tensor
+
+
+@results_of("svd")
+class _LegacySvd(NamedTuple):
+    U: Tensor
+    S: Tensor
+    V: Tensor
 
 
 def _backward_needs_vectors(a: Tensor) -> bool:
     return (a.requires_grad and is_grad_enabled()) or has_tangent(a)
 
 
-def eig(input: Tensor) -> Pair:
+def eig(input: Tensor) -> _Eig:
     """Return the complex eigenvalues, and the unit eigenvectors as columns."""
     check_square("linalg.eig", input)
     return _Eig(*linalg_eig(input, True))
@@ -48,7 +68,7 @@ def _triangle(uplo: str) -> str:
     return uplo.upper()
 
 
-def eigh(input: Tensor, UPLO: str = "L") -> Pair:
+def eigh(input: Tensor, UPLO: str = "L") -> _Eigh:
     """Return a Hermitian matrix's ascending eigenvalues, and its eigenvectors as columns."""
     check_square("linalg.eigh", input)
     return _Eigh(*linalg_eigh(input, _triangle(UPLO), True))
@@ -68,7 +88,7 @@ def _check_svd(a: Tensor, driver: str | None) -> None:
         )
 
 
-def svd(A: Tensor, full_matrices: bool = True, *, driver: str | None = None) -> Triple:
+def svd(A: Tensor, full_matrices: bool = True, *, driver: str | None = None) -> _Svd:
     """Return the U, descending S and Vh of A = U diag(S) Vh."""
     _check_svd(A, driver)
     return _Svd(*linalg_svd(A, full_matrices, True))
@@ -81,7 +101,7 @@ def svdvals(A: Tensor, *, driver: str | None = None) -> Tensor:
 
 
 @public(method=True, out=True, name="svd")
-def legacy_svd(input: Tensor, some: bool = True, compute_uv: bool = True) -> Triple:
+def legacy_svd(input: Tensor, some: bool = True, compute_uv: bool = True) -> _LegacySvd:
     """Return U, S and V (not Vh). Without `compute_uv`, U and V are zeros."""
     if compute_uv:
         u, s, vh = svd(input, not some)

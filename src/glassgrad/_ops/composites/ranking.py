@@ -30,10 +30,10 @@ from glassgrad._ops.generated.reductions import (
     nanmedian_of_all,
 )
 from glassgrad._ops.guards import at_least_vector, nonempty, nonempty_dims, require_tensors
-from glassgrad._ops.returns import Ranked, named
+from glassgrad._ops.returns import Ranked, results_of
 
 _RESULTS: dict[str, type[Ranked]] = {
-    name: named(name, "values", "indices")
+    name: results_of(name)(Ranked)
     for name in "max min sort topk kthvalue median nanmedian mode cummax cummin".split()
 }
 

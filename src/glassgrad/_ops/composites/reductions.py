@@ -1,7 +1,7 @@
 """Reductions other than `sum` and `mean`, and running reductions."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple
 
 from glassgrad._core import dtypes
 from glassgrad._core.errors import warn_at_user
@@ -23,9 +23,13 @@ from glassgrad._ops.generated.reductions import (
 )
 from glassgrad._ops.generated.scans import cumprod_along, cumsum_along, logcumsumexp_along
 from glassgrad._ops.guards import accumulable, is_inexact, nonempty, nonempty_dims
-from glassgrad._ops.returns import named
+from glassgrad._ops.returns import results_of
 
-_Extremes = named("aminmax", "min", "max")
+
+@results_of("aminmax")
+class _Extremes(NamedTuple):
+    min: Tensor
+    max: Tensor
 
 
 def _extreme_dims(name: str, input: Tensor, dim: Dims) -> Shape:
@@ -47,7 +51,7 @@ def amin(input: Tensor, dim: Dims = (), keepdim: bool = False) -> Tensor:
 
 
 @public(method=True, out=True, exact_out=True)
-def aminmax(input: Tensor, *, dim: int | None = None, keepdim: bool = False) -> Any:
+def aminmax(input: Tensor, *, dim: int | None = None, keepdim: bool = False) -> _Extremes:
     """Return the `min` and `max` over `dim`."""
     dims = _extreme_dims("aminmax", input, dim)
     return _Extremes(amin_over(input, dims, keepdim), amax_over(input, dims, keepdim))

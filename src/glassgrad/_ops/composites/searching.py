@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, Literal, overload
+from typing import Any, Literal, NamedTuple, overload
 
 from glassgrad._core import dtypes
 from glassgrad._core.layout import wrap_dim
@@ -13,10 +13,19 @@ from glassgrad._ops.composites.creation import linspace
 from glassgrad._ops.declare import public
 from glassgrad._ops.generated.searching import argwhere, equal_runs, insertion_points
 from glassgrad._ops.guards import at_least_vector, integers, is_inexact
-from glassgrad._ops.returns import named
+from glassgrad._ops.returns import results_of
 
-_Histogram = named("histogram", "hist", "bin_edges")
-_HistogramDD = named("histogramdd", "hist", "bin_edges")
+
+@results_of("histogram")
+class _Histogram(NamedTuple):
+    hist: Tensor
+    bin_edges: Tensor
+
+
+@results_of("histogramdd")
+class _HistogramDD(NamedTuple):
+    hist: Tensor
+    bin_edges: tuple[Tensor, ...]
 
 
 @overload
@@ -220,7 +229,7 @@ def histogram(
     range: Sequence[float] | None = None,
     weight: Tensor | None = None,
     density: bool = False,
-) -> Any:
+) -> _Histogram:
     """Return the `hist` of the elements and its `bin_edges`. `bins` is a count, or the edges."""
     values = input.reshape(-1)
     edges = _edges(values, bins, range)
@@ -234,7 +243,7 @@ def histogramdd(
     range: Sequence[float] | None = None,
     weight: Tensor | None = None,
     density: bool = False,
-) -> Any:
+) -> _HistogramDD:
     """Return the `hist` of the points in the last dimension, and each axis's `bin_edges`."""
     if input.ndim < 2:
         raise RuntimeError(

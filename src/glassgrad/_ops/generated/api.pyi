@@ -348,8 +348,13 @@ if TYPE_CHECKING:
     from glassgrad._core.types import Dims, Number, Sizes
     from glassgrad._ops.composites.arithmetic import Operand
     from glassgrad._ops.composites.construction import DtypeLike
+    from glassgrad._ops.composites.elementwise import _Frexp
     from glassgrad._ops.composites.generators import Generator
-    from glassgrad._ops.composites.matrix_checks import Pair, Triple
+    from glassgrad._ops.composites.linear_systems import _Slogdet, _TriangularSolve
+    from glassgrad._ops.composites.matrix_factors import _Geqrf, _LegacyQr, _LuUnpack
+    from glassgrad._ops.composites.matrix_spectra import _LegacySvd
+    from glassgrad._ops.composites.reductions import _Extremes
+    from glassgrad._ops.composites.searching import _Histogram
     from glassgrad._ops.guards import Placement
     from glassgrad._ops.returns import Ranked
 __all__ = [
@@ -1051,7 +1056,7 @@ def aminmax(
     dim: int | None = None,
     keepdim: bool = False,
     out: Tensor | Sequence[Tensor] | None = None,
-) -> Any: ...
+) -> _Extremes: ...
 def any(
     input: Tensor,
     dim: Dims = None,
@@ -1251,7 +1256,7 @@ def float_power(
     *,
     out: Tensor | Sequence[Tensor] | None = None,
 ) -> Tensor: ...
-def frexp(input: Tensor, *, out: Tensor | Sequence[Tensor] | None = None) -> Any: ...
+def frexp(input: Tensor, *, out: Tensor | Sequence[Tensor] | None = None) -> _Frexp: ...
 def full(
     size: Sequence[int],
     fill_value: Number | Tensor,
@@ -1269,7 +1274,7 @@ def gather(
     sparse_grad: bool = False,
     out: Tensor | Sequence[Tensor] | None = None,
 ) -> Tensor: ...
-def geqrf(input: Tensor, *, out: Tensor | Sequence[Tensor] | None = None) -> Pair: ...
+def geqrf(input: Tensor, *, out: Tensor | Sequence[Tensor] | None = None) -> _Geqrf: ...
 def ger(input: Tensor, vec2: Tensor, *, out: Tensor | Sequence[Tensor] | None = None) -> Tensor: ...
 def histc(
     input: Tensor,
@@ -1287,7 +1292,7 @@ def histogram(
     weight: Tensor | None = None,
     density: bool = False,
     out: Tensor | Sequence[Tensor] | None = None,
-) -> Any: ...
+) -> _Histogram: ...
 def hstack(
     tensors: Sequence[Tensor], *, out: Tensor | Sequence[Tensor] | None = None
 ) -> Tensor: ...
@@ -1397,7 +1402,7 @@ def lu_unpack(
     unpack_pivots: bool = True,
     *,
     out: Tensor | Sequence[Tensor] | None = None,
-) -> Triple: ...
+) -> _LuUnpack: ...
 def masked_select(
     input: Tensor, mask: Tensor, *, out: Tensor | Sequence[Tensor] | None = None
 ) -> Tensor: ...
@@ -1576,7 +1581,7 @@ def prod(
 ) -> Tensor: ...
 def qr(
     input: Tensor, some: bool = True, *, out: Tensor | Sequence[Tensor] | None = None
-) -> Pair: ...
+) -> _LegacyQr: ...
 def quantile(
     input: Tensor,
     q: float | Tensor,
@@ -1674,7 +1679,7 @@ def slice_scatter(
     *,
     out: Tensor | Sequence[Tensor] | None = None,
 ) -> Tensor: ...
-def slogdet(input: Tensor, *, out: Tensor | Sequence[Tensor] | None = None) -> Pair: ...
+def slogdet(input: Tensor, *, out: Tensor | Sequence[Tensor] | None = None) -> _Slogdet: ...
 def softmax(
     input: Tensor,
     dim: int,
@@ -1744,7 +1749,7 @@ def svd(
     compute_uv: bool = True,
     *,
     out: Tensor | Sequence[Tensor] | None = None,
-) -> Triple: ...
+) -> _LegacySvd: ...
 def t_copy(input: Tensor, *, out: Tensor | Sequence[Tensor] | None = None) -> Tensor: ...
 def take(
     input: Tensor, index: Tensor, *, out: Tensor | Sequence[Tensor] | None = None
@@ -1783,7 +1788,7 @@ def triangular_solve(
     unitriangular: bool = False,
     *,
     out: Tensor | Sequence[Tensor] | None = None,
-) -> Pair: ...
+) -> _TriangularSolve: ...
 def unbind_copy(
     input: Tensor, dim: int = 0, *, out: Tensor | Sequence[Tensor] | None = None
 ) -> tuple[Tensor, ...]: ...
