@@ -28,7 +28,8 @@ from glassgrad._ops.dispatch import divert
 from glassgrad._ops.exports import bind, with_numpy_spellings
 from glassgrad._ops.guards import require_tensors
 from glassgrad._ops.namespaces import HOST_OPS, compiled_backward
-from glassgrad._ops.runtime import attach, attach_several, attach_small, compute, compute_elementwise
+from glassgrad._ops.runtime import attach, attach_several, attach_small
+from glassgrad._ops.runtime import compute, compute_elementwise
 from glassgrad._ops.runtime import detour, inspect_node, make_view, run_small, wrap_small
 from glassgrad._ops.writing import apply_inplace
 """
@@ -236,14 +237,18 @@ class OpWriter:
         for other in (p.name for p in op.parameters[1:] if p.is_operand):
             arrays[other], test = "second", f"second is not None and {test}"
             edges[other] = f"{other}_edge"
+            has_edge = other in op.differentiable
+            form = f"({other}._form or form_of({other}))"
             lines += [
-                f"second = {other}_edge = None",
+                f"second = {other}_edge = None" if has_edge else "second = None",
                 f"if type({other}) is float or type({other}) is int:",
                 f"    second = form.constants[{other}]",
-                f"elif isinstance({other}, Tensor) and ({other}._form or form_of({other})) is form:",
+                f"elif isinstance({other}, Tensor) and {form} is form:",
                 f"    second = {other}._array",
-                f"    {other}_edge = {other}._edge if {other}._view is None else edge_of({other})",
             ]
+            if has_edge:
+                edge = f"{other}._edge if {other}._view is None else edge_of({other})"
+                lines.append(f"    {other}_edge = {edge}")
         if ufunc := short_way.sole_ufunc(op):
             self.namespace.imports.add(f"from numpy import {ufunc[0]} as np_{ufunc[0]}")
             given = ", ".join(arrays.get(name, name) for name in ufunc[1])

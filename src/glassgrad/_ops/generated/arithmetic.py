@@ -337,12 +337,11 @@ def subtract_from(input: Tensor | Number, other: Tensor | Number) -> Tensor:
     if isinstance(input, Tensor) and not state.interceptors:
         # The short way, for small operands of one shape and dtype.
         form = input._form or form_of(input)
-        second = other_edge = None
+        second = None
         if type(other) is float or type(other) is int:
             second = form.constants[other]
         elif isinstance(other, Tensor) and (other._form or form_of(other)) is form:
             second = other._array
-            other_edge = other._edge if other._view is None else edge_of(other)
         if second is not None and form is not NO_FORM:
             array = state.run(np_subtract, second, input._array, out=...)
             if state.recording:
