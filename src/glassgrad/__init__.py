@@ -22,13 +22,19 @@ _LAZY = {
     "autocast": "compat.amp",
     "compile": "compat.compiler",
     "get_float32_matmul_precision": "compat.settings",
+    "get_num_interop_threads": "compat.settings",
     "is_anomaly_check_nan_enabled": "autograd.anomaly_mode",
     "is_anomaly_enabled": "autograd.anomaly_mode",
     "is_autocast_enabled": "compat.amp",
     "is_deterministic_algorithms_warn_only_enabled": "compat.settings",
+    "is_warn_always_enabled": "compat.settings",
     "load": "serialization",
     "save": "serialization",
+    "set_anomaly_enabled": "autograd.anomaly_mode",
     "set_float32_matmul_precision": "compat.settings",
+    "set_flush_denormal": "compat.settings",
+    "set_num_interop_threads": "compat.settings",
+    "set_warn_always": "compat.settings",
     "use_deterministic_algorithms": "compat.settings",
     "vmap": "func",
 }
@@ -56,6 +62,7 @@ if _typing.TYPE_CHECKING:
         is_anomaly_check_nan_enabled as is_anomaly_check_nan_enabled,
     )
     from glassgrad.autograd.anomaly_mode import is_anomaly_enabled as is_anomaly_enabled
+    from glassgrad.autograd.anomaly_mode import set_anomaly_enabled as set_anomaly_enabled
     from glassgrad.compat import accelerator as accelerator
     from glassgrad.compat import amp as amp
     from glassgrad.compat import backends as backends

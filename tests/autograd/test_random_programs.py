@@ -33,6 +33,8 @@ def random_key(rng, shape):
 
 def scribble(grad):
     """A hook that hands on the right gradient, and wrecks the one that it was given."""
+    if grad is None:  # an unused piece
+        return None
     right = grad.clone()
     if not grad.requires_grad and 0 not in grad.stride():
         grad.mul_(1000)

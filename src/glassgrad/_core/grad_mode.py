@@ -90,14 +90,14 @@ class no_grad(BareMode):
     """Record no graph."""
 
     def __init__(self, function: Callable[..., Any] | None = None, /) -> None:
-        super().__init__(recording=False)
+        super().__init__(recording=False, grad_asked_for=False)
 
 
 class enable_grad(BareMode):
     """Record the graph, even inside `no_grad`."""
 
     def __init__(self, function: Callable[..., Any] | None = None, /) -> None:
-        super().__init__(recording=True)
+        super().__init__(recording=True, grad_asked_for=True)
 
     def __enter__(self) -> None:
         super().__enter__()
@@ -132,7 +132,8 @@ class set_grad_enabled(Switch):
     def __init__(self, mode: bool) -> None:
         if not isinstance(mode, bool):
             raise TypeError(f"set_grad_enabled(): argument 'mode' must be bool, not {mode!r}")
-        super().__init__(recording=mode and not local.state.inference)
+        self.prev = is_grad_enabled()
+        super().__init__(recording=mode and not local.state.inference, grad_asked_for=mode)
         self.mode = mode
 
 
@@ -141,7 +142,9 @@ class inference_mode(BareMode):
 
     def __init__(self, mode: bool | Callable[..., Any] = True) -> None:
         self.mode = bool(mode)
-        super().__init__(inference=self.mode, recording=not mode, forward_grad=not mode)
+        super().__init__(
+            inference=self.mode, recording=not mode, forward_grad=not mode, grad_asked_for=not mode
+        )
 
 
 class strict(BareMode):
@@ -152,8 +155,9 @@ class strict(BareMode):
 
 
 def is_grad_enabled() -> bool:
-    """Whether ops in this thread record a graph."""
-    return local.state.recording
+    """Whether grad mode is on in this thread. Ops then record a graph, except in inference mode."""
+    state = local.state
+    return state.recording or (state.inference and state.grad_asked_for)
 
 
 def is_inference_mode_enabled() -> bool:

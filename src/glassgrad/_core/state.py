@@ -22,6 +22,7 @@ class State:
         "cut_listener",
         "dual_level",
         "forward_grad",
+        "grad_asked_for",
         "in_function",
         "inference",
         "interceptors",
@@ -36,6 +37,7 @@ class State:
         "saved_hooks",
         "strict",
         "tracer",
+        "view_replay",
     )
 
     def __init__(self) -> None:
@@ -44,6 +46,9 @@ class State:
         # While a level of forward mode is open, backward runs on tensors, which carry tangents.
         self.dual_level = -1
         self.inference = False
+        # Inference mode never records, but `is_grad_enabled` there still follows the switches.
+        self.grad_asked_for = False
+        self.view_replay = False
         self.strict = False
         # Inside `Function.forward`, grad mode is off although the caller's is on.
         self.in_function = False

@@ -29,6 +29,8 @@ class Extras:
     gradient_of: Any = None  # a weak reference to the leaf, if backward made this its `.grad`
     # The op behind `as_strided`, once the tensor has changed shape in place: see `View.steps_to`.
     window: Any = None
+    # The base that a view had before `requires_grad_()` made it, to the graph, a base itself.
+    former_base: Tensor | None = None
     swapped_at: Site | None = None  # the last `tensor.data = ...`
 
 
@@ -134,6 +136,7 @@ class Tensor(TensorMethods):
         return self.device.type == "cuda"
 
     is_sparse = is_sparse_csr = is_quantized = is_meta = is_nested = is_mkldnn = is_mps = False
+    name: str | None = None
 
     @property
     def itemsize(self) -> int:
@@ -173,10 +176,12 @@ class Tensor(TensorMethods):
 
     @property
     def _base(self) -> Tensor | None:
-        return None if self._view is None else self._view.base
+        base = None if self._view is None else self._view.base
+        extra = (self if base is None else base)._extra
+        return base if extra is None or extra.former_base is None else extra.former_base
 
     def _is_view(self) -> bool:
-        return self._view is not None
+        return self._base is not None
 
 
 def _along(values: Shape, dim: int) -> int:

@@ -216,6 +216,8 @@ class BackwardPass:
             box[0] = box[0].value
         if hooks is not None and (hooks.tensor or hooks.retained):
             box.append(self.boundary.take(run_tensor_hooks(hooks, self.boundary.lend(box))))
+        if type(box[0]) is list:
+            self.tell_unused_outputs(node, box[0])
         if is_target and self.capture:
             self.captured[node] = box[0]
         if type(node) is AccumulateGrad:
@@ -237,6 +239,13 @@ class BackwardPass:
         for edge, grad in zip(edges, results):
             if edge is not None:
                 self.send(edge, grad)
+
+    def tell_unused_outputs(self, node: Node, grads: list[Any]) -> None:
+        """When a node runs, the hooks of those outputs that nothing used are called with None."""
+        for (reference, _, _), grad in zip(node._outputs or (), grads):
+            output = reference() if reference is not None and grad is None else None
+            if output is not None and output._hooks is not None and output not in self.reached:
+                run_tensor_hooks(output._hooks, None)
 
     def run_node(self, node: Node, box: Box, edges: Edges, state: State) -> Sequence[Any]:
         hooks, boundary = node._hooks, self.boundary
@@ -292,7 +301,7 @@ class BackwardPass:
         if hooks is not None and (hooks.before or hooks.after):
             lent = run_node_hooks(hooks.before.values(), (self.boundary.lend(box),))
             box.append(self.boundary.take(lent[0]))
-        if leaf is not None and leaf._edge is node and box[0] is not None:
+        if leaf is not None and leaf._edge is node:
             held = leaf._grad
             # `(z + x).backward(x.grad)`: another branch may still need the old values.
             in_place = (
@@ -300,7 +309,8 @@ class BackwardPass:
                 and not self.create_graph
                 and not self.boundary.storage_of(held._array)
             )
-            accumulate(node, leaf, box, in_place, self.site)
+            if box[0] is not None:
+                accumulate(node, leaf, box, in_place, self.site)
             for hook in tuple(hooks.accumulated.values()) if hooks is not None else ():
                 if (result := hook(leaf)) is not None and result is not leaf:
                     raise RuntimeError("Tensor post accumulate grad hooks should return None.")

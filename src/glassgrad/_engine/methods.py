@@ -35,7 +35,16 @@ def _hookable_edge(tensor: Tensor) -> Any:
 @method
 def register_hook(self: Tensor, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:
     """Call `hook(grad)` when this tensor's gradient is complete. It may return a new one."""
-    return add_hook(_hookable_edge(self)._hook_table().tensor, hook)
+    edge = _hookable_edge(self)
+    if edge._owner is not None:
+        edge._owner._hook_table()  # makes it run, so that the hook is called even if this is unused
+    return add_hook(edge._hook_table().tensor, hook)
+
+
+@method(getter=True)
+def _backward_hooks(self: Tensor) -> dict[int, Callable[..., Any]] | None:
+    edge = edge_of(self)
+    return None if edge is None or edge._hooks is None else edge._hooks.tensor
 
 
 @method

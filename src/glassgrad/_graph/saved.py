@@ -184,11 +184,17 @@ def _after_writes(node: Any, index: int, saved: tuple[Any, ...]) -> Array:
         raise RuntimeError(
             messages.inplace_error(node, array, version, storage.version, details, is_strict())
         )
+    tensor = reference()
+    if is_strict() and tensor is not None and tensor._edge is None and node._saved[index] is saved:
+        if (source or 0) >= 0 and getattr(node._history_of(index, 0), "_edges", ()):
+            raise RuntimeError(
+                "Trying to use a saved tensor that has been detached in-place, with detach_(). "
+                "Strict mode refuses this, as PyTorch does: use detach()."
+            )
     past = journal.past(storage, array, clock)
     kept, seen, kind, site = past or (array, array, HIDDEN, None)
     if always_kept:
         return kept
-    tensor = reference()
     if tensor is not None and tensor._storage is not storage and (source is None or source >= 0):
         # After `tensor.data = new`, PyTorch reads the new values for a saved input.
         if tensor._extra is not None and tensor._array.shape == array.shape:

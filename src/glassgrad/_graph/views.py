@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 from glassgrad._core.grad_mode import Mode
 from glassgrad._core.layout import is_dense
 from glassgrad._core.modes import is_strict
+from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, edge_of
 from glassgrad._core.types import Shape
 from glassgrad._graph.node import AccumulateGrad, Edges, Node, Unpack, set_edge
@@ -73,7 +74,7 @@ class View:
             with Mode(recording=True, inference=False, interceptors=(), recorders=()):
                 edge = edge_of(replay(base, self.steps_to(view)))
             if edge is not None and type(base._edge) is not AccumulateGrad:
-                edge = AsStridedBackward0.over(edge, view)
+                edge = edge if local.state.view_replay else AsStridedBackward0.over(edge, view)
             set_edge(view, edge)
         self.base_edge = base._edge
 

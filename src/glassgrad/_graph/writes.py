@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from glassgrad._core.devices import backend_of
 from glassgrad._core.layout import expanded_dims
@@ -31,18 +31,19 @@ def check_writable(tensor: Tensor, state: State, value_needs_grad: bool = False)
     view = tensor._view
     if view is None:
         if type(tensor._edge) is AccumulateGrad:
-            raise RuntimeError(
-                "a leaf Variable that requires grad is being used in an in-place operation. "
-                "Update it under no_grad(), or write to a clone."
-            )
+            _refuse_leaf(tensor)
     elif view.base._edge is not None or value_needs_grad:
         if view.origin is not None and (view.origin != AS_PIECE or is_strict()):
             raise RuntimeError(view.refusal(tensor, direct=True))
         if type(view.base._edge) is AccumulateGrad:
-            raise RuntimeError(
-                "a view of a leaf Variable that requires grad is being used in an in-place "
-                "operation. Update it under no_grad(), or write to a clone."
-            )
+            _refuse_leaf(tensor)
+
+
+def _refuse_leaf(tensor: Tensor) -> NoReturn:
+    raise RuntimeError(
+        f"{'a view of ' * tensor._is_view()}a leaf Variable that requires grad is being used in an "
+        "in-place operation. Update it under no_grad(), or write to a clone."
+    )
 
 
 def check_distinct_elements(array: Array) -> None:

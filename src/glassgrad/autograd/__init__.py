@@ -6,7 +6,14 @@ from glassgrad._namespace import lazy_attributes as _lazy_attributes
 from glassgrad.autograd import forward_ad, functional, graph
 from glassgrad.autograd.anomaly_mode import detect_anomaly, set_detect_anomaly
 from glassgrad.autograd.function import Function
-from glassgrad.autograd.grad_mode import is_multithreading_enabled, set_multithreading_enabled
+from glassgrad.autograd.grad_mode import (
+    _force_original_view_tracking as _force_original_view_tracking,
+)
+from glassgrad.autograd.grad_mode import (
+    is_multithreading_enabled,
+    is_view_replay_enabled,
+    set_multithreading_enabled,
+)
 from glassgrad.autograd.gradcheck import gradcheck, gradgradcheck
 from glassgrad.autograd.variable import Variable
 
@@ -24,6 +31,7 @@ __all__ = [
     "graph",
     "inference_mode",
     "is_multithreading_enabled",
+    "is_view_replay_enabled",
     "no_grad",
     "set_detect_anomaly",
     "set_grad_enabled",

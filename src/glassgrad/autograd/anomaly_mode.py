@@ -170,6 +170,11 @@ class detect_anomaly:
         self._entered.pop().__exit__()
 
 
+def set_anomaly_enabled(enabled: bool, check_nan: bool = True) -> None:
+    """Turn anomaly mode on or off for this thread."""
+    set_detect_anomaly(enabled, check_nan)
+
+
 def is_anomaly_enabled() -> bool:
     """Whether this thread is in anomaly mode."""
     return local.state.cut_listener is not None

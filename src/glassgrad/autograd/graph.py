@@ -112,8 +112,22 @@ def disable_saved_tensors_hooks(error_message: str) -> Iterator[None]:
         _refusal.message = previous
 
 
-def _allow_mutation(node: Node) -> None:
-    node._allows_mutation = True
+class _MutationAllowance:
+    """Marks the nodes that are made inside one `allow_mutation_on_saved_tensors` block."""
+
+    is_open = True
+
+    def __call__(self, node: Node) -> None:
+        node._allows_mutation = True
+        if is_strict() and any(type(saved) in (tuple, list) for saved in node._saved):
+            node.register_prehook(self.check_open)
+
+    def check_open(self, grads: Any) -> None:
+        if not self.is_open:
+            raise AssertionError(
+                "Trying to backward outside of the 'allow_mutation_on_saved_tensors' context in "
+                "which the graph was recorded. Move the backward call into the block."
+            )
 
 
 @contextmanager
@@ -122,10 +136,14 @@ def allow_mutation_on_saved_tensors() -> Iterator[None]:
 
     Writes in grad mode work without this. It adds those with grad mode off, and strict mode.
     """
-    if is_strict() and _allow_mutation in local.state.recorders:
+    if is_strict() and _MutationAllowance in map(type, local.state.recorders):
         raise RuntimeError("allow_mutation_on_saved_tensors contexts cannot be nested")
-    with watching("recorders", _allow_mutation):
-        yield
+    allowance = _MutationAllowance()
+    try:
+        with watching("recorders", allowance):
+            yield
+    finally:
+        allowance.is_open = False
 
 
 class _Handles(RemovableHandle):
@@ -148,8 +166,10 @@ def register_multi_grad_hook(
     arrived: weakref.WeakKeyDictionary[Any, dict[int, Tensor | None]] = weakref.WeakKeyDictionary()
 
     def hook_for(position: int) -> Callable[[Tensor], None]:
-        def hook(grad: Tensor) -> None:
+        def hook(grad: Tensor | None) -> None:
             running = local.state.backward_pass
+            if grad is None and edges[position]() not in running.reached:
+                return  # an unused output of a node that has several
             grads = arrived.setdefault(running, {})
             grads[position] = grad if mode == "all" else None
             if mode == "any":

@@ -5,7 +5,6 @@ from __future__ import annotations
 from types import SimpleNamespace
 from typing import Any
 
-from glassgrad._core.errors import warn_at_user
 from glassgrad._core.tensor import Tensor
 from glassgrad._engine import queue_callback
 
@@ -27,8 +26,7 @@ class Variable(metaclass=_AnyTensor):
     ) -> Any:
         if data is not None and not isinstance(data, Tensor):
             raise TypeError(f"Variable data has to be a tensor, but got {type(data).__name__}")
+        leaf: Any = Tensor() if data is None else data.detach()
         if volatile:
-            warn_at_user(
-                "volatile was removed and now has no effect. Use `with torch.no_grad():` instead."
-            )
-        return (Tensor() if data is None else data.detach()).requires_grad_(requires_grad)
+            leaf.volatile = True
+        return leaf.requires_grad_(requires_grad)

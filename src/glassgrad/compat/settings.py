@@ -1,4 +1,4 @@
-"""PyTorch's switches between fast and reproducible kernels. They are remembered, and no more.
+"""PyTorch's switches for kernels, threads and warnings. They are remembered, and no more.
 
 On the CPU, the same seed and thread count always give the same bits, at full float32 precision.
 """
@@ -8,8 +8,13 @@ from dataclasses import dataclass
 __all__ = [
     "are_deterministic_algorithms_enabled",
     "get_float32_matmul_precision",
+    "get_num_interop_threads",
     "is_deterministic_algorithms_warn_only_enabled",
+    "is_warn_always_enabled",
     "set_float32_matmul_precision",
+    "set_flush_denormal",
+    "set_num_interop_threads",
+    "set_warn_always",
     "use_deterministic_algorithms",
 ]
 
@@ -19,6 +24,8 @@ class _Settings:
     deterministic: bool = False
     warn_only: bool = False
     matmul_precision: str = "highest"
+    warn_always: bool = False
+    interop_threads: int = 1
 
 
 _settings = _Settings()
@@ -51,3 +58,30 @@ def set_float32_matmul_precision(precision: str) -> None:
 def get_float32_matmul_precision() -> str:
     """Return the precision last given to `set_float32_matmul_precision`."""
     return _settings.matmul_precision
+
+
+def set_warn_always(b: bool, /) -> None:
+    """Remember the request. Python's filters alone decide whether a warning is repeated."""
+    _settings.warn_always = bool(b)
+
+
+def is_warn_always_enabled() -> bool:
+    """Return the value last given to `set_warn_always`."""
+    return _settings.warn_always
+
+
+def set_num_interop_threads(count: int, /) -> None:
+    """Remember the count. Ops run one after another, in the thread that calls them."""
+    if count < 1:
+        raise RuntimeError(f"set_num_interop_threads expects a positive integer, but got {count}")
+    _settings.interop_threads = count
+
+
+def get_num_interop_threads() -> int:
+    """Return the count last given to `set_num_interop_threads`."""
+    return _settings.interop_threads
+
+
+def set_flush_denormal(mode: bool, /) -> bool:
+    """Return False, which is PyTorch's answer where denormal numbers cannot be flushed."""
+    return False

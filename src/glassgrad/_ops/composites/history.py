@@ -8,6 +8,7 @@ from typing import Any
 from glassgrad._core import dtypes
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.layout import element_strides, same_elements, strided
+from glassgrad._core.modes import is_strict
 from glassgrad._core.sites import user_site
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, edge_of, note_cut, share, wrap
@@ -78,8 +79,20 @@ def requires_grad_(self: Tensor, requires_grad: bool = True) -> Tensor:
                 "not allowed."
             )
         # A view that is a leaf is a base in its own right: its gradient goes nowhere else.
+        self._extras().former_base = self._base
         self._edge, self._view = _accumulator(self, "set"), None
     return self
+
+
+def _set_volatile(self: Tensor, value: bool) -> None:
+    warn_at_user("volatile was removed and now has no effect. Use `with torch.no_grad():` instead.")
+
+
+@method(getter=True, setter=_set_volatile)
+def volatile(self: Tensor) -> bool:
+    """Always False: `no_grad` has taken the place of this flag."""
+    _set_volatile(self, False)
+    return False
 
 
 def _set_grad(self: Tensor, grad: Tensor | None) -> None:
@@ -167,6 +180,8 @@ def detach_(input: Tensor) -> Tensor:
         raise RuntimeError("Can't detach views in-place. Use detach() instead.")
     note_cut(input, "detach_()")
     set_edge(input, None)
+    if is_strict() and (journal := live_journal(input._storage)) is not None:
+        journal.tick()  # so that backward looks again at the nodes that saved it
     for level in levels_in_force():
         level.make_root(input, None)
     return input
@@ -175,9 +190,12 @@ def detach_(input: Tensor) -> Tensor:
 def replace_memory(tensor: Tensor, array: Any, storage: Any) -> None:
     """Point `tensor` at other memory. A leaf stays the same leaf, with its hooks."""
     unchanged = array.shape == tensor._array.shape and array.dtype == tensor._array.dtype
+    before = tensor._storage
     tensor._array, tensor._storage, tensor._view = array, storage, None
     old = None if tensor._extra is None else tensor._extra.accumulator
     tensor._form = None
+    if tensor._extra is not None and storage is not before:
+        tensor._extra.former_base = None
     if old is not None and unchanged:
         old._follow(tensor)
     elif old is not None:

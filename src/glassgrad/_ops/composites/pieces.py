@@ -52,7 +52,7 @@ def _length(name: str, tensor: Tensor, dim: int) -> tuple[int, int]:
     return tensor._array.shape[dim], dim
 
 
-@public(method=True, aliases=("unsafe_split_with_sizes",))
+@public(method=True)
 def split_with_sizes(input: Tensor, split_sizes: Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
     """Consecutive views along `dim`, of the given sizes."""
     (length, dim), sizes = _length("split", input, dim), as_shape((split_sizes,))
@@ -65,7 +65,7 @@ def split_with_sizes(input: Tensor, split_sizes: Sequence[int], dim: int = 0) ->
     return _cut(input, sizes, dim, SplitWithSizesBackward0)
 
 
-@public(aliases=("unsafe_split",))
+@public
 def split(
     tensor: Tensor, split_size_or_sections: int | Sequence[int], dim: int = 0
 ) -> tuple[Tensor, ...]:
@@ -81,19 +81,46 @@ def split(
     return _cut(tensor, sizes or [0], dim, SplitBackward0)
 
 
-@method(name="split", aliases=("unsafe_split",))
+@method(name="split")
 def split_method(self: Tensor, split_size: int | Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
     """Consecutive views along `dim`: of one size, the last perhaps smaller, or of those listed."""
     return split(self, split_size, dim)
 
 
-@public(method=True, aliases=("unsafe_chunk",))
+@public(method=True)
 def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
     """At most `chunks` consecutive views of equal size along `dim`, the last perhaps smaller."""
     length, dim = _length("chunk", input, dim)
     if chunks <= 0:
         raise RuntimeError(f"chunk expects `chunks` to be greater than 0, got: {chunks}")
     return split(input, -(-length // chunks) if length else [0] * chunks, dim)
+
+
+def _unrestricted(pieces: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    for piece in pieces:
+        if (view := piece._view) is not None and view.origin == AS_PIECE:
+            view.origin, view.base_edge = None, view.base._edge
+    return pieces
+
+
+@public(method=True)
+def unsafe_split_with_sizes(
+    input: Tensor, split_sizes: Sequence[int], dim: int = 0
+) -> tuple[Tensor, ...]:
+    """`split_with_sizes`, whose pieces take writes in strict mode too."""
+    return _unrestricted(split_with_sizes(input, split_sizes, dim))
+
+
+@public(method=True)
+def unsafe_split(input: Tensor, split_size: int, dim: int = 0) -> tuple[Tensor, ...]:
+    """`split`, whose pieces take writes in strict mode too."""
+    return _unrestricted(split(input, split_size, dim))
+
+
+@public(method=True)
+def unsafe_chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
+    """`chunk`, whose pieces take writes in strict mode too."""
+    return _unrestricted(chunk(input, chunks, dim))
 
 
 @public(method=True)

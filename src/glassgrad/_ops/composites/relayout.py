@@ -5,8 +5,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from glassgrad._core import layout
+from glassgrad._core.errors import warn_at_user
+from glassgrad._core.modes import is_strict
+from glassgrad._core.sites import user_site
 from glassgrad._core.state import local
+from glassgrad._core.storage import Storage
 from glassgrad._core.tensor import Tensor, edge_of, share
+from glassgrad._graph.journal import live_journal
 from glassgrad._graph.node import set_edge
 from glassgrad._graph.tangents import has_tangent, levels_in_force
 from glassgrad._graph.writes import check_writable
@@ -14,6 +19,27 @@ from glassgrad._ops.composites.history import replace_memory
 from glassgrad._ops.composites.memory import UntypedStorage, all_elements
 from glassgrad._ops.declare import method, public
 from glassgrad._ops.operation import OPS
+
+
+def _count_change(storage: Storage) -> None:
+    """Raise the version, as PyTorch does, although no value has changed."""
+    storage.version += 1
+    storage.last_write = user_site()
+    if is_strict() and (journal := live_journal(storage)) is not None:
+        journal.tick()
+
+
+def _move(self: Tensor, window: Tensor) -> Tensor:
+    """Make `self` the same window as `window`, with a version counter that goes on from its own."""
+    old, storage = self._storage, window._storage
+    _count_change(old)
+    if (storage.owner or storage) is (old.owner or old):
+        storage = old
+    else:
+        storage = storage.alias()
+        storage.version = old.version
+    replace_memory(self, window._array, storage)
+    return self
 
 
 def _become(self: Tensor, view_of: Callable[[Tensor], Tensor]) -> Tensor:
@@ -38,6 +64,7 @@ def _become(self: Tensor, view_of: Callable[[Tensor], Tensor]) -> Tensor:
         self._array, self._view, self._form = after._array, after._view, None
     if state.recording:
         set_edge(self, after._edge)
+    _count_change(self._storage)
     return self
 
 
@@ -63,6 +90,18 @@ def t_(self: Tensor) -> Tensor:
 def transpose_(self: Tensor, dim0: int, dim1: int) -> Tensor:
     """The in-place form of `transpose`."""
     return _become(self, lambda before: before.transpose(dim0, dim1))
+
+
+@public(method=True)
+def as_strided_(
+    input: Tensor, size: Sequence[int], stride: Sequence[int], storage_offset: int | None = None
+) -> Tensor:
+    """The in-place form of `as_strided`."""
+    if input._view is None and (input.requires_grad or has_tangent(input)):
+        raise RuntimeError("as_strided_() of a base cannot be differentiated: use as_strided()")
+    if input._view is None:
+        return _move(input, input.detach().as_strided(size, stride, storage_offset))
+    return _become(input, lambda before: before.as_strided(size, stride, storage_offset))
 
 
 @method
@@ -91,8 +130,7 @@ def set_(
     if size is not None:
         strides = stride or layout.contiguous_strides(tuple(size))
         window = window.as_strided(size, strides, window.storage_offset() + storage_offset)
-    replace_memory(self, window._array, window._storage)
-    return self
+    return _move(self, window)
 
 
 @method
@@ -113,7 +151,7 @@ def resize_(self: Tensor, *sizes: Any, memory_format: layout.memory_format | Non
         raise RuntimeError("cannot resize variables that has a forward grad")
     memory = all_elements(self.untyped_storage(), self)[self.storage_offset() :]
     if len(memory) < math.prod(shape):
-        if self._storage.exported:
+        if (self._storage.owner or self._storage).exported:
             raise RuntimeError(
                 "Trying to resize storage that is not resizable: NumPy or a file shares it"
             )
@@ -121,8 +159,7 @@ def resize_(self: Tensor, *sizes: Any, memory_format: layout.memory_format | Non
         memory[: len(old)] = old
     order = layout.format_order(memory_format or layout.contiguous_format, len(shape))
     window = memory.as_strided(shape, layout.strides_in_order(shape, order))
-    replace_memory(self, window._array, window._storage)
-    return self
+    return _move(self, window)
 
 
 @public(method=True)
@@ -131,3 +168,22 @@ def resize_as_(
 ) -> Tensor:
     """Call `resize_` with the shape of `the_template`."""
     return resize_(input, the_template.shape, memory_format=memory_format)
+
+
+@method
+def resize(self: Tensor, *sizes: Any) -> Tensor:
+    """Deprecated: `reshape`, for a shape with the same number of elements."""
+    warn_at_user("non-inplace resize is deprecated. Use reshape().")
+    shape = layout.as_shape(sizes)
+    if math.prod(shape) != self.numel():
+        raise RuntimeError(
+            f"requested resize to {list(shape)}, but the tensor has {self.numel()} elements. "
+            "autograd's resize can only change the shape of a given tensor."
+        )
+    return self.reshape(shape)
+
+
+@method
+def resize_as(self: Tensor, tensor: Tensor) -> Tensor:
+    """Deprecated: `reshape_as`."""
+    return resize(self, tensor.shape)

@@ -74,7 +74,11 @@ def _apply_jvp(
                     "An inplace custom Function is not modifying the forward mode gradients "
                     "inplace. Its jvp must write into the tangent that it is given, and return it."
                 )
-        elif tangent is None or tangent._storage is not passed[source]._storage:
+        elif (
+            tangent is None
+            or tangent._storage is not passed[source]._storage
+            or tangent._storage.version != versions[source]
+        ):
             raise RuntimeError(_not_the_same_view(tangent, passed[source]))
 
 

@@ -149,8 +149,8 @@ class Reducer:
 
 
 def _on_gradient(
-    reducer: weakref.ref[Reducer], bucket: weakref.ref[Bucket], slot: int, _: Tensor
+    reducer: weakref.ref[Reducer], bucket: weakref.ref[Bucket], slot: int, leaf: Tensor
 ) -> None:
     # Parameters hold this hook, and they outlive the wrapper.
-    if (live_reducer := reducer()) and (live_bucket := bucket()):
+    if leaf.grad is not None and (live_reducer := reducer()) and (live_bucket := bucket()):
         live_reducer._note_gradient(live_bucket, slot)
