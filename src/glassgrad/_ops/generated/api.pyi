@@ -120,10 +120,15 @@ from glassgrad._ops.composites.normalization import (
     rms_norm,
 )
 from glassgrad._ops.composites.norms import cdist, dist
-from glassgrad._ops.composites.pieces import chunk, split, split_with_sizes, unbind
-from glassgrad._ops.composites.pieces import chunk as unsafe_chunk
-from glassgrad._ops.composites.pieces import split as unsafe_split
-from glassgrad._ops.composites.pieces import split_with_sizes as unsafe_split_with_sizes
+from glassgrad._ops.composites.pieces import (
+    chunk,
+    split,
+    split_with_sizes,
+    unbind,
+    unsafe_chunk,
+    unsafe_split,
+    unsafe_split_with_sizes,
+)
 from glassgrad._ops.composites.pooling import (
     adaptive_avg_pool1d,
     avg_pool1d,
@@ -157,7 +162,7 @@ from glassgrad._ops.composites.rearranging import (
     trace,
 )
 from glassgrad._ops.composites.reductions import count_nonzero, std_mean, var_mean
-from glassgrad._ops.composites.relayout import resize_as_
+from glassgrad._ops.composites.relayout import as_strided_, resize_as_
 from glassgrad._ops.composites.sampling import (
     binomial,
     poisson,
@@ -503,6 +508,7 @@ __all__ = [
     "argsort",
     "argwhere",
     "as_strided",
+    "as_strided_",
     "as_strided_copy",
     "as_tensor",
     "asarray",
