@@ -240,3 +240,19 @@ def test_writes_through_views_differentiate_twice_and_forward(write):
     root = torch.randn(3, 3, dtype=torch.double, requires_grad=True)
     assert autograd.gradcheck(program, root, check_forward_ad=True, fast_mode=True)
     assert autograd.gradgradcheck(program, root, fast_mode=True)
+
+
+@pytest.mark.parametrize(("scales", "expected", "slope"), [((3,), 7, 4), ((3, -2), -5, -8)])
+def test_addmm_takes_its_scales_first_as_it_used_to(scales, expected, slope):
+    x = leaf([[2.0]])
+    result = const([[1.0]]).addmm_(*scales, x, x)
+    result.sum().backward()
+
+    close(result, [[expected]])
+    close(x.grad, [[slope]])
+
+
+def test_results_have_public_classes_and_the_cpu_is_a_context():
+    with torch.device("cpu"):
+        assert isinstance(torch.ones(2).max(0), torch.return_types.max)
+        assert isinstance(torch.linalg.qr(torch.eye(2)), torch.return_types.linalg_qr)

@@ -48,6 +48,18 @@ class device:
     def __hash__(self) -> int:
         return hash((self.type, self.index))
 
+    def __enter__(self) -> device:
+        """As a block's default device, only the CPU is accepted: it is the default anyway."""
+        if self.type != "cpu":
+            raise NotImplementedError(
+                f"glassgrad's default device is always the CPU. Pass device='{self}' to each "
+                "function that makes a tensor, and call to() on modules."
+            )
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        pass
+
     def __reduce__(self) -> tuple[object, ...]:
         return device, (self.type,) if self.index is None else (self.type, self.index)
 

@@ -41,5 +41,9 @@ def results_of(name: str) -> Callable[[type[T]], type[T]]:
     return extend
 
 
+def result_classes() -> dict[str, Any]:
+    return dict(_CLASSES)
+
+
 def _rebuild(name: str, values: tuple[Any, ...]) -> Any:
     return _CLASSES[name](*values)

@@ -1,11 +1,14 @@
 """Products that are built from elementwise and matrix products."""
 
+from typing import Any
+
 from glassgrad._core import dtypes
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Number
 from glassgrad._ops.composites.arithmetic import result_type
 from glassgrad._ops.composites.rearranging import constant_pad_nd
 from glassgrad._ops.declare import public
+from glassgrad._ops.generated import products
 from glassgrad._ops.guards import accumulable, fitted
 
 
@@ -78,6 +81,22 @@ def _scaled_sum(input: Tensor, product: Tensor, beta: Number, alpha: Number) -> 
     return (input if beta in (0, 1) else input * beta) + (
         product if alpha == 1 else product * alpha
     )
+
+
+@public(method=True, out=True, inplace=True)
+def addmm(
+    input: Tensor, mat1: Any, mat2: Any, *legacy: Tensor, beta: Number = 1, alpha: Number = 1
+) -> Tensor:
+    """Return beta * input + alpha * (mat1 @ mat2). A beta of 0 ignores NaNs in input.
+
+    Old programs put `beta`, or `beta` and `alpha`, before the matrices.
+    """
+    if legacy:
+        *scales, mat1, mat2 = mat1, mat2, *legacy
+        if len(scales) > 2 or not all(isinstance(scale, int | float | complex) for scale in scales):
+            raise TypeError("addmm() takes two matrices, and then `beta` and `alpha` by name")
+        beta, alpha = (*scales, alpha)[:2]
+    return products.addmm(input, mat1, mat2, beta, alpha)
 
 
 @public(method=True, out=True, inplace=True)

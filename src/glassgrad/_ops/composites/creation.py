@@ -223,11 +223,8 @@ def get_default_device() -> devices.device:
 @public
 def set_default_device(device: DeviceLike) -> None:
     """Accept the CPU, which is the only default there can be."""
-    if device is not None and devices.device(device).type != "cpu":
-        raise NotImplementedError(
-            f"glassgrad's default device is always the CPU. Pass device='{device}' to each "
-            "function that makes a tensor, and call to() on modules."
-        )
+    if device is not None:
+        devices.device(device).__enter__()
 
 
 def _beside(self: Tensor, placement: Placement) -> Placement:

@@ -21,6 +21,7 @@ from glassgrad._ops.composites.activations import (
 )
 from glassgrad._ops.composites.algebra import (
     addbmm,
+    addmm,
     addmv,
     addr,
     baddbmm,
@@ -491,7 +492,7 @@ from glassgrad._ops.generated.logic import (
 )
 from glassgrad._ops.generated.magnitudes import abs, angle, sgn
 from glassgrad._ops.generated.magnitudes import abs as absolute
-from glassgrad._ops.generated.products import addmm, bmm, dot, mm, mv
+from glassgrad._ops.generated.products import bmm, dot, mm, mv
 from glassgrad._ops.generated.rearranging import tril, triu
 from glassgrad._ops.generated.rounding import (
     ceil,

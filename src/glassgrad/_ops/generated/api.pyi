@@ -301,7 +301,7 @@ from glassgrad._ops.generated.logic import (
 )
 from glassgrad._ops.generated.magnitudes import abs, angle, sgn
 from glassgrad._ops.generated.magnitudes import abs as absolute
-from glassgrad._ops.generated.products import addmm, bmm, dot, mm, mv
+from glassgrad._ops.generated.products import bmm, dot, mm, mv
 from glassgrad._ops.generated.rearranging import tril, triu
 from glassgrad._ops.generated.rounding import (
     ceil,
@@ -1014,6 +1014,15 @@ def addcmul(
     tensor2: Tensor,
     *legacy: Tensor,
     value: Number = 1,
+    out: Tensor | Sequence[Tensor] | None = None,
+) -> Tensor: ...
+def addmm(
+    input: Tensor,
+    mat1: Any,
+    mat2: Any,
+    *legacy: Tensor,
+    beta: Number = 1,
+    alpha: Number = 1,
     out: Tensor | Sequence[Tensor] | None = None,
 ) -> Tensor: ...
 def addmv(

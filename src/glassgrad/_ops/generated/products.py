@@ -10,6 +10,7 @@ from glassgrad._core.tensor import Tensor, edge_of, wrap
 from glassgrad._core.types import Number
 from glassgrad._graph.node import Edges, Node, Unpack
 from glassgrad._graph.saved import save
+from glassgrad._ops.dispatch import divert
 from glassgrad._ops.exports import bind
 from glassgrad._ops.runtime import (
     attach,
@@ -18,7 +19,6 @@ from glassgrad._ops.runtime import (
     inspect_node,
 )
 from glassgrad._ops.table import products as table
-from glassgrad._ops.writing import apply_inplace
 
 
 class DotBackward0(Node):
@@ -197,20 +197,12 @@ class AddmmBackward0(Node):
         return to_self, to_mat1, to_mat2
 
 
-def addmm(
-    input: Tensor,
-    mat1: Tensor,
-    mat2: Tensor,
-    beta: Number = 1,
-    alpha: Number = 1,
-    *,
-    out: Any = None,
-) -> Tensor:
+def addmm(input: Tensor, mat1: Tensor, mat2: Tensor, beta: Number = 1, alpha: Number = 1) -> Tensor:
     """Return beta * self + alpha * (mat1 @ mat2). A beta of 0 ignores NaNs in self."""
     state = local.state
     args = (input, mat1, mat2, beta, alpha)
-    if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.addmm, args, out)
+    if state.interceptors:
+        diverted: Tensor = divert(table.addmm, args)
         return diverted
     plan, array = compute(table.addmm, args, state)
     if state.recording:
@@ -228,13 +220,4 @@ def addmm(
     return wrap(array)
 
 
-def addmm_(
-    input: Tensor, mat1: Tensor, mat2: Tensor, beta: Number = 1, alpha: Number = 1
-) -> Tensor:
-    """The in-place form of `addmm`."""
-    return apply_inplace(table.addmm, input, (mat1, mat2, beta, alpha))
-
-
 table.addmm.bind(addmm, AddmmBackward0)
-bind(addmm, "addmm")
-bind(addmm_, "addmm_")

@@ -113,7 +113,7 @@ def bmm(xp: Backend, self: Array, mat2: Array) -> Array:
     mat2=lambda ops, grad, mat1, alpha: ops.mm(mat1.mT, grad if alpha == 1 else grad * alpha),
     check=_same_dtype,
     accepts="iufc",
-    inplace=True,
+    public=False,
     samples=[sample((4,), (2, 3), (3, 4)), sample((2, 1), (2, 3), (3, 4), beta=0.5, alpha=2)],
 )
 def addmm(
