@@ -50,4 +50,5 @@ def test_a_function_is_right_to_four_units_in_the_last_place(name, dtype):
         want = REFERENCES[name](values.astype(np.float64)).astype(dtype)
     info = np.finfo(dtype)
     np.testing.assert_allclose(got, want, rtol=4 * info.eps, atol=info.tiny)
-    assert function.nopython_signatures[-1].return_type == numba.from_dtype(dtype)
+    kind = numba.from_dtype(dtype)
+    assert function.overloads[(kind,)].signature.return_type == kind
