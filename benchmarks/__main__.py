@@ -24,7 +24,7 @@ def parse_options():
     add("--quick", action="store_true", help="tiny sizes, once: only shows that everything runs")
     add("--peers", action="store_true", help="add PyTorch tuned, jax.jit and the bare products")
     add("--flags", default="", help="passed to each script, as in --flags='--batch 7'")
-    add("--timeout", type=float, default=900, help="seconds that one process may take")
+    add("--timeout", type=float, default=900, help="seconds that one turn may take")
     add("--json", type=Path, metavar="FILE", help="write every figure here")
     add("--plot", type=Path, metavar="FILE", help="draw the ratios, as .svg or .png")
     options = parser.parse_args()

@@ -24,11 +24,13 @@ class Row:
     # Slow rows run only when they are named.
     by_default: bool = True
     seconds: float = 2.0
+    # The libraries take this many turns in a round, so that both meet the same background load.
+    turns: int = 10
 
 
 _TRAINING = ("tuned", "products")
 _TINY_GPT = "--layers 1 --heads 2 --width 8 --length 4 --batch 2 --vocabulary 11"
-_START = {"quick": _TINY_GPT, "clock": "launch", "memory": None, "seconds": 0}
+_START = {"quick": _TINY_GPT, "clock": "launch", "memory": None, "seconds": 0, "turns": 0}
 _SMALL = {"odd": "--repeats 137", "quick": "--repeats 3", "target": 0.6, "seconds": 1}
 
 ROWS = [
@@ -99,6 +101,7 @@ ROWS = [
         target=0.4,
         torch_variant="clone",
         peers=("mutation",),
+        turns=1,
         memory="extra_bytes",
     ),
     Row(
@@ -106,6 +109,7 @@ ROWS = [
         "rows",
         odd="--rows 3571 --width 301",
         quick="--rows 9 --width 4",
+        turns=5,
         target=0.25,
         memory="extra_bytes",
     ),
@@ -114,10 +118,11 @@ ROWS = [
         "cache",
         odd="--length 1789 --width 75",
         quick="--length 9 --width 4",
+        turns=3,
         torch_variant="clone",
         memory="extra_bytes",
     ),
-    Row("import", "imports", target=0.2, clock="launch", memory=None),
+    Row("import", "imports", target=0.2, clock="launch", memory=None, turns=0),
     Row("start-up", "gpt", target=1.0, **_START),
     Row("cold-start", "gpt", cold_cache=True, by_default=False, **_START),
     Row(
@@ -126,6 +131,7 @@ ROWS = [
         "--length 320000",
         quick="--length 20",
         torch_variant=None,
+        turns=1,
         memory="extra_bytes",
         by_default=False,
     ),
@@ -136,6 +142,7 @@ ROWS = [
         target=1.5,
         memory=None,
         by_default=False,
-        seconds=0.1,
+        seconds=0.06,
+        turns=3,
     ),
 ]

@@ -10,6 +10,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from pathlib import Path
 
@@ -18,6 +19,8 @@ THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"
 MEMORY_FIGURES = ("peak_bytes", "extra_bytes", "growth_bytes")
 # Over the first few steps, float32 rounding stays far below this.
 LOSS_TOLERANCE = 2e-3
+# After a turn, so that one library's spinning threads do not slow the next.
+SETTLING_SECONDS = 0.02
 
 
 class Failure(Exception):
@@ -37,9 +40,15 @@ def run_row(row, options):
     notes = []
     for round_number in range(options.rounds):
         # Whoever runs second finds the machine warmer, so the order alternates.
-        for name in list(runs)[:: -1 if round_number % 2 else 1]:
+        order = list(runs)[:: -1 if round_number % 2 else 1]
+        waiting = [(name, _turns(commands[name], row, options)) for name in order]
+        while waiting:
+            name, turns = waiting.pop(0)
             try:
-                runs[name].append(_launch(commands[name], row, options))
+                next(turns)
+                waiting.append((name, turns))
+            except StopIteration as finished:
+                runs[name].append(finished.value)
             except Failure as failure:
                 if name in ("glassgrad", "torch"):
                     raise Failure(f"{row.name} under {name}: {failure}") from None
@@ -54,7 +63,8 @@ def run_row(row, options):
 def _commands(row, options):
     seconds = row.seconds if options.seconds is None else options.seconds
     flags = shlex.split(f"{row.flags} {row.odd * options.odd} {row.quick * options.quick}")
-    flags += ["--seconds", str(seconds), "--dtype", options.dtype, *shlex.split(options.flags)]
+    flags += ["--seconds", str(seconds), "--turns", str(row.turns), "--dtype", options.dtype]
+    flags += shlex.split(options.flags)
     script = [str(WORKLOADS / f"{row.script}.py"), *flags]
     ours = [sys.executable, "-m", "glassgrad", "run", *script]
     theirs = [sys.executable, *script]
@@ -69,27 +79,48 @@ def _commands(row, options):
     return commands
 
 
-def _launch(command, row, options):
+def _turns(command, row, options):
+    """Run a workload, yielding whenever it waits for its turn. Return its reports."""
     environment = os.environ | dict.fromkeys(THREAD_VARIABLES, str(options.threads))
-    with tempfile.TemporaryDirectory() as empty:
+    reports = []
+    with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryFile("w+") as errors:
         if row.cold_cache:
             environment["GLASSGRAD_CACHE_DIR"] = empty
         launched = time.time()
-        try:
-            done = subprocess.run(
-                command, env=environment, capture_output=True, text=True, timeout=options.timeout
-            )
-        except subprocess.TimeoutExpired:
-            raise Failure(f"not finished after {options.timeout:g} s") from None
-    if done.returncode:
-        raise Failure(done.stderr.strip() or f"exit status {done.returncode}")
-    reports = [json.loads(line) for line in done.stdout.splitlines()]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": errors}
+        with subprocess.Popen(command, env=environment, text=True, **pipes) as process:
+            try:
+                while line := _next_line(process, options.timeout):
+                    if line.strip():
+                        reports.append(json.loads(line))
+                        continue
+                    time.sleep(SETTLING_SECONDS)
+                    yield
+                    print(file=process.stdin, flush=True)
+                process.wait()
+            finally:
+                process.kill()
+        if process.returncode:
+            errors.seek(0)
+            raise Failure(errors.read().strip() or f"exit status {process.returncode}")
     for report in reports:
         if (report["library"] == "glassgrad") != (command[1] == "-m"):
             raise Failure(f"`import torch` gave {report['library']}")
         if row.clock == "launch":
-            report["seconds"] = report["first_step_at"] - launched
+            report["turns"] = [report["first_step_at"] - launched]
     return {report["case"]: report for report in reports}
+
+
+def _next_line(process, timeout):
+    watchdog = threading.Timer(timeout, process.kill)
+    watchdog.start()
+    try:
+        line = process.stdout.readline()
+        if watchdog.finished.is_set() or not watchdog.is_alive():
+            raise Failure(f"silent for {timeout:g} s")
+        return line
+    finally:
+        watchdog.cancel()
 
 
 def _compare(row, case, reports, notes):
@@ -107,19 +138,24 @@ def _compare(row, case, reports, notes):
         if name not in ("glassgrad", "products") and not _agree(ours["losses"], run["losses"])
     ]
     if theirs := result["runs"].get("torch"):
-        ratios = [mine / other for mine, other in zip(ours["rounds"], theirs["rounds"])]
+        ratios = [mine / other for mine, other in zip(ours["turns"], theirs["turns"])]
         result["time_ratio"] = statistics.median(ratios)
-        result["time_ratio_range"] = [min(ratios), max(ratios)]
+        result["time_ratio_range"] = _middle_half(ratios)
         if row.memory and theirs[row.memory]:
             result["memory_ratio"] = ours[row.memory] / theirs[row.memory]
     return result
 
 
+def _middle_half(values):
+    ordered, quarter = sorted(values), len(values) // 4
+    return [ordered[quarter], ordered[-1 - quarter]]
+
+
 def _summary(rounds):
-    times = [report["seconds"] for report in rounds]
+    times = [seconds for report in rounds for seconds in report["turns"]]
     memory = {key: statistics.median(r.get(key, 0) for r in rounds) for key in MEMORY_FIGURES}
     losses = rounds[0]["losses"]
-    return {"seconds": statistics.median(times), "rounds": times, "losses": losses, **memory}
+    return {"seconds": statistics.median(times), "turns": times, "losses": losses, **memory}
 
 
 def _agree(ours, theirs):

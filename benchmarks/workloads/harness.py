@@ -1,6 +1,7 @@
 """What every workload shares: its flags, the stopwatch and the report.
 
 A workload is an ordinary PyTorch script. It prints one line of JSON for each case that it times.
+With `--turns`, it prints an empty line before each turn, and waits for one in reply.
 """
 
 import argparse
@@ -24,6 +25,7 @@ def options(variants=(), **sizes):
     parser.add_argument("--dtype", choices=["float32", "float64"], default="float32")
     parser.add_argument("--seconds", type=float, default=2.0, help="time steps for this long")
     parser.add_argument("--steps", type=int, default=1, help="and at least this many")
+    parser.add_argument("--turns", type=int, default=0, help="in so many turns, each on a cue")
     parsed = parser.parse_args()
     torch.set_default_dtype(getattr(torch, parsed.dtype))
     torch.manual_seed(0)
@@ -37,18 +39,17 @@ def measure(step, options, *, checked=4, case=""):
     first_step_at = time.time()
     losses += [_number(step()) for _ in range(checked - 1)]
     warm = peak_bytes()
-    times = []
-    deadline = time.perf_counter() + options.seconds
-    while len(times) < options.steps or time.perf_counter() < deadline:
-        start = time.perf_counter()
-        step()
-        times.append(time.perf_counter() - start)
+    turns = []
+    for _ in range(options.turns or 1):
+        if options.turns:
+            print(flush=True)
+            sys.stdin.readline()
+        turns.append(_median_time(step, options.seconds / (options.turns or 1), options.steps))
     peak = peak_bytes()
     report = {
         "case": case,
         "library": torch.__name__,
-        "seconds": statistics.median(times),
-        "steps": len(times),
+        "turns": turns,
         "losses": losses,
         "first_step_at": first_step_at,
         "peak_bytes": peak,
@@ -56,6 +57,16 @@ def measure(step, options, *, checked=4, case=""):
         "growth_bytes": peak - warm,
     }
     print(json.dumps(report), flush=True)
+
+
+def _median_time(step, seconds, steps):
+    times = []
+    deadline = time.perf_counter() + seconds
+    while len(times) < steps or time.perf_counter() < deadline:
+        start = time.perf_counter()
+        step()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
 
 
 def train(model, loss_of, options, *, extra_products=(), passes=1):

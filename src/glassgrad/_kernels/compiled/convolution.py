@@ -57,7 +57,7 @@ def _multiply(method: Any, sizes: Any, a: Any, b: Any, c: Any, bias: int, accumu
     while column < columns:
         shift = column * itemsize
         block = (rows, min(width, columns - column), min(deep, depth - first))
-        left = (a[0] + lanewise * shift, a[1], a[2] + 8 * first)
+        left = (a[0] + lanewise * shift + first * a[3], a[1], a[2] + 8 * first * (not a[3]), a[3])
         right = (source + first * b[1], b[1])
         start = bias + shift if bias and not first else 0
         result = (c[0] + shift, c[1], start, accumulate | first)
@@ -105,7 +105,7 @@ def convolve(
         first = piece * length
         here = min(length, positions - first)
         sizes = (count * here, outputs, size_of(taps, 0))
-        patches = (source, data_of(pixels) + 8 * first, data_of(taps))
+        patches = (source, data_of(pixels) + 8 * first, data_of(taps), 0)
         shift = data_of(bias) + group * outputs * itemsize if bias else 0
         result = (mine, data_of(block_rows))
         _multiply(method, sizes, patches, _packed(weights, group), result, shift, 0)
@@ -183,16 +183,16 @@ def convolve_backward(
                     table, (here, outputs), chunk, (mine + i * here * row_step, row_step), 1
                 )
             if image:
-                patches = (source, data_of(taps), data_of(pixels) + 8 * first)
+                patches = (source, data_of(taps), data_of(pixels) + 8 * first, 0)
                 sums = row_of(weight_sums, part) + channel_slice * stride_of(weight_sums, 1)
                 sizes = (size_of(taps, 0), outputs, rows)
                 _multiply(method, sizes, patches, as_right, (sums, data_of(weight_rows)), 0, 1)
             if bias_sums and slice_in_group == 0:
-                row = (data_of(ones), data_of(block_rows), data_of(block_columns))
+                row = (data_of(ones), data_of(block_rows), data_of(block_columns), itemsize)
                 total = (row_of(bias_sums, part) + group * outputs * itemsize, data_of(block_rows))
                 _multiply((table, matrix_panel, 0), (1, outputs, rows), row, as_right, total, 0, 1)
             if grad_image:
-                as_left = (mine, data_of(block_rows), data_of(block_columns))
+                as_left = (mine, data_of(block_rows), data_of(block_columns), itemsize)
                 sizes = (rows, run_columns, size_of(weights, 2))
                 for run in range(size_of(runs, 0)):
                     filters = _packed(weights, channel_slice * size_of(runs, 0) + run)

@@ -19,22 +19,30 @@ from glassgrad._kernels.compiled.machine import call, ceil_div, pointer_to
 from glassgrad._kernels.compiled.tiles import compile_panel
 from glassgrad._kernels.compiled.tuning import (
     CACHE_LINE,
+    CLOSE_ROWS,
+    CONFLICTING_STEP,
     DEPTH,
     DOT_DEPTH,
     DOT_SIDE,
     IN_PLACE_ROWS,
     IN_PLACE_STEP,
     MOST_BLOCK_ROWS,
+    PACK_CONFLICTING_PANELS,
+    PACK_TRANSPOSED_PANELS,
     PANEL_BYTES,
     ROW_BLOCK_BYTES,
     STREAMS,
     VECTOR_BYTES,
+    WIDE_TILE_ROWS,
 )
 
 ITEMSIZE, LANES, PANEL_COLUMNS, _MULTIPLY, _PANEL, _COPY, _DOTS = range(7)
 # A packed panel, and the three tables of offsets.
-SCRATCH_BYTES = DEPTH * PANEL_BYTES + 8 * (DEPTH + 2 * MOST_BLOCK_ROWS)
+_PACKED_A = DEPTH * PANEL_BYTES + 8 * (DEPTH + 2 * MOST_BLOCK_ROWS)
+# Then a block of A, with room for rounding its rows up and padding them.
+SCRATCH_BYTES = _PACKED_A + ROW_BLOCK_BYTES + 2 * CACHE_LINE * (MOST_BLOCK_ROWS + DEPTH)
 NO_FETCH = (0, 0, 0, 0)
+_PACKED_AT_ONCE = 8
 
 
 @inline
@@ -59,6 +67,32 @@ def unpacked(routines: int, b: Any) -> Any:
 @inline
 def copy_block(routines: int, sizes: Any, source: Any, target: Any, padded: int) -> None:
     call(entry(routines, _COPY), sizes + source + target + (padded,))
+
+
+@inline
+def _pack_tiles(source: int, step: int, size: int, deep: int, target: Any) -> None:
+    """Copy `size` bytes from each of `deep` rows into `[tile, depth, the tile's rows]`."""
+    address, piece, tile_bytes = target
+    zeros = simd.register_of_zeros(np.float32(0))
+    first = 0
+    while first < deep:
+        last, at, tile = min(first + _PACKED_AT_ONCE, deep), 0, address
+        while at < size:
+            # Whole vectors overshoot the piece. What follows overwrites that.
+            done = 0
+            if piece <= VECTOR_BYTES <= size - at:
+                for k in range(first, last):
+                    simd.store(tile + k * piece, simd.load(source + k * step + at, zeros))
+            else:
+                for k in range(first, last):
+                    done = 0
+                    while done < min(piece, size - at):
+                        words = (size - at - done) >> 2
+                        values = simd.load_first(source + k * step + at + done, words, zeros)
+                        simd.store(tile + k * piece + done, values)
+                        done += VECTOR_BYTES
+            at, tile = at + piece, tile + tile_bytes
+        first = last
 
 
 def _multiply(
@@ -88,6 +122,7 @@ def _multiply(
 
     dense = b_column == itemsize
     close = b_step <= IN_PLACE_STEP and (b | b_step) & (VECTOR_BYTES - 1) == 0
+    close = close and (m <= CLOSE_ROWS or b_step <= PANEL_BYTES)
     in_place = dense and (close or m <= IN_PLACE_ROWS)
     # Blocks of even size: a short last one would pay as much for its pass over C.
     depth = ceil_div(k, ceil_div(k, STREAMS if in_place and not close else DEPTH))
@@ -97,10 +132,22 @@ def _multiply(
     a_depths = scratch + DEPTH * PANEL_BYTES
     a_rows = a_depths + 8 * DEPTH
     c_rows = a_rows + 8 * MOST_BLOCK_ROWS
+    in_tiles = a_row == itemsize and a_step > IN_PLACE_STEP // 4
+    in_tiles = in_tiles and n >= PACK_TRANSPOSED_PANELS * width and m > IN_PLACE_ROWS
+    in_rows = a_step == itemsize and a_row > 0 and a_row & (CONFLICTING_STEP - 1) == 0
+    in_rows = in_rows and n >= PACK_CONFLICTING_PANELS * width and m > IN_PLACE_ROWS
+    step, row_step, tile_bytes = a_step, a_row, WIDE_TILE_ROWS * a_row
+    if in_tiles:
+        step = WIDE_TILE_ROWS * itemsize
+        tile_bytes = depth * step + CACHE_LINE
+    elif in_rows:
+        row_step = (ceil_div(depth * itemsize, CACHE_LINE) | 1) * CACHE_LINE
+        tile_bytes = WIDE_TILE_ROWS * row_step
     for i in range(depth):
-        pointer_to(a_depths, i)[i] = i * a_step
+        pointer_to(a_depths, i)[i] = i * step
     for i in range(height):
-        pointer_to(a_rows, i)[i] = i * a_row
+        tile = ceil_div(i + 1, WIDE_TILE_ROWS) - 1
+        pointer_to(a_rows, i)[i] = tile * tile_bytes + (i - tile * WIDE_TILE_ROWS) * row_step
         pointer_to(c_rows, i)[i] = i * c_row
 
     row = first = column = source = 0
@@ -110,7 +157,14 @@ def _multiply(
         if not in_place or (columns * itemsize) & (VECTOR_BYTES - 1):
             panel = (scratch, ceil_div(columns * itemsize, VECTOR_BYTES) * VECTOR_BYTES)
             copy_block(routines, (deep, columns), (b + source, b_step, b_column), panel, 1)
-        left = (rows, columns, deep, a + row * a_row + first * a_step, a_rows, a_depths)
+        block, packed = a + row * a_row + first * a_step, scratch + _PACKED_A
+        if in_tiles and not column:
+            _pack_tiles(block, a_step, rows * itemsize, deep, (packed, step, tile_bytes))
+        elif in_rows and not column:
+            copy_block(routines, (rows, deep), (block, a_row, a_step), (packed, row_step), 1)
+        if in_tiles or in_rows:
+            block = packed
+        left = (rows, columns, deep, block, a_rows, a_depths, step)
         start = bias + column * itemsize if bias and not first else 0
         result = (c + row * c_row + column * itemsize, c_rows, start, accumulate | first)
 

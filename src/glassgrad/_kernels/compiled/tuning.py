@@ -21,12 +21,17 @@ SHORT_TILE_ROWS = 4
 # The most rows in one packed panel of B.
 DEPTH = 256
 # The block of A that is multiplied by each panel in turn, and so should stay in the L2 cache.
-ROW_BLOCK_BYTES = 512 << 10
+ROW_BLOCK_BYTES = 256 << 10
 MOST_BLOCK_ROWS = 1024
+# A is packed too, if it is transposed or its rows share cache sets, and so many panels will read it.
+PACK_TRANSPOSED_PANELS = 3
+PACK_CONFLICTING_PANELS = 8
+CONFLICTING_STEP = 2048
 
-# B is read where it is if A has at most this many rows, or if B's rows are this close together.
+# B is read where it is if A has at most this many rows.
 IN_PLACE_ROWS = 12
-IN_PLACE_STEP = 512
+# The same with these many, if B's rows are at most this far apart.
+CLOSE_ROWS, IN_PLACE_STEP = 64, 512
 # With so few rows the time goes to reading B. Hardware prefetch follows this many rows at once.
 STREAMS = 32
 # With at most this many rows or columns, and both operands dense along the sum, take dot products.
