@@ -15,15 +15,18 @@ from tools.table import PACKAGE, Declaration, Formula, Module, Parameter, declar
 IMPORTS = """\
 from __future__ import annotations
 from collections.abc import Sequence
+from sys import _getframe
 from typing import Any
-from glassgrad._core.forms import NO_FORM, form_of
+from glassgrad._core.clock import next_rank
+from glassgrad._core.sites import IN_LIBRARY
+from glassgrad._core.storage import Storage
+from glassgrad._core.forms import NO_FORM, Form, form_of, is_large
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, edge_of, wrap
+from glassgrad._core.tensor import Tensor, allocate, edge_of, wrap
 from glassgrad._core.types import Number
 from glassgrad._graph.node import Edges, Node, Unpack
-from glassgrad._graph.saved import OPERAND_TYPES, save
+from glassgrad._graph.saved import OPERAND_TYPES, save, unpack_array
 from glassgrad._graph.views import BROADCASTS, REARRANGES, REINTERPRETS, RESHAPES, SELECTS, ViewNode
-from glassgrad._kernels.elementwise import THRESHOLD
 from glassgrad._ops.dispatch import divert
 from glassgrad._ops.exports import bind, with_numpy_spellings
 from glassgrad._ops.guards import require_tensors
@@ -46,10 +49,14 @@ RESERVED = {
     "ops",
     "out",
     "form",
+    "frame",
+    "run",
+    "storage",
 }
 BACKWARD = (
     "def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:"
 )
+SMALL_BACKWARD = "def _backward_small(node, grad: Any, wanted: Edges, form: Form) -> Sequence[Any]:"
 
 
 def indent(lines: list[str]) -> list[str]:
@@ -195,7 +202,8 @@ class OpWriter:
         lines = self.number_check()
         if short_way.applies_to(op):
             test = "isinstance(input, Tensor)" + " and out is None" * op.is_public
-            lines += self.short_way(f"{test} and not state.interceptors")
+            hottest = bool(short_way.sole_ufunc(op)) and not op.literal("operators", ())
+            lines += self.short_way(f"{test} and not state.interceptors", hottest)
         lines.append(f"args = {self.args}")
         if op.is_public:
             lines += [
@@ -220,13 +228,13 @@ class OpWriter:
         general = f"{self.op.name}(input, other)"
         lines = [
             "state = local.state",
-            *self.short_way("not state.interceptors"),
+            *self.short_way("not state.interceptors", written_out=True),
             f"return {general} if isinstance(other, OPERAND_TYPES) else NotImplemented",
         ]
         head = f"def {names[0]}({self.signature(first_is_tensor=True)}) -> Tensor:"
         return [head, *indent(lines), f"bind({names[0]}, {', '.join(map(repr, names))})"]
 
-    def short_way(self, condition: str) -> list[str]:
+    def short_way(self, condition: str, written_out: bool) -> list[str]:
         op = self.op
         lines = [
             "# The short way, for small operands of one shape and dtype.",
@@ -239,24 +247,24 @@ class OpWriter:
             edges[other] = f"{other}_edge"
             has_edge = other in op.differentiable
             form = f"({other}._form or form_of({other}))"
+            edge = f"{other}._edge if {other}._view is None else edge_of({other})"
             lines += [
                 f"second = {other}_edge = None" if has_edge else "second = None",
-                f"if type({other}) is float or type({other}) is int:",
-                f"    second = form.constants[{other}]",
-                f"elif isinstance({other}, Tensor) and {form} is form:",
+                f"if isinstance({other}, Tensor) and {form} is form:",
                 f"    second = {other}._array",
+                *[f"    {other}_edge = {edge}"] * has_edge,
+                f"elif type({other}) is float or type({other}) is int:",
+                f"    second = form.constants[{other}]",
             ]
-            if has_edge:
-                edge = f"{other}._edge if {other}._view is None else edge_of({other})"
-                lines.append(f"    {other}_edge = {edge}")
         if ufunc := short_way.sole_ufunc(op):
             self.namespace.imports.add(f"from numpy import {ufunc[0]} as np_{ufunc[0]}")
             given = ", ".join(arrays.get(name, name) for name in ufunc[1])
-            body = [f"array = state.run(np_{ufunc[0]}, {given}, out=...)"]
+            call = f"run(np_{ufunc[0]}, {given}"
+            body = ["run = state.run", f"array = {call}) if form.shape else {call}, out=...)"]
         else:
             given = as_tuple([arrays.get(p.name, p.name) for p in op.parameters])
             body = [f"array = run_small({self.record}, {given}, state)"]
-        body += ["if state.recording:", *indent(self.recording(False, edges))]
+        body += ["if state.recording:", *indent(self.recording(False, edges, written_out))]
         body.append("return wrap_small(array, form)")
         return [f"if {condition}:", *indent([*lines, f"if {test}:", *indent(body)])]
 
@@ -282,7 +290,9 @@ class OpWriter:
         simple = op.elementwise and only_operands and len(op.outputs) + len(op.aux) == 1
         return "compute_elementwise" if simple and "f" in op.literal("accepts", "f") else "compute"
 
-    def recording(self, several: bool, small_edges: dict[str, str] | None = None) -> list[str]:
+    def recording(
+        self, several: bool, small_edges: dict[str, str] | None = None, written_out: bool = False
+    ) -> list[str]:
         op = self.op
         lines, edges, tests = [], [], []
         for name in op.differentiable:
@@ -303,6 +313,8 @@ class OpWriter:
             positions = as_tuple([str(op.outputs.index(name)) for name in self.gradients])
             arguments = f"node, {as_tuple(edges)}, arrays[:{count}], plan, {positions}"
             body.append(f"{as_tuple(list(op.outputs))} = attach_several({arguments})")
+        elif written_out:
+            body += short_way.attaching(as_tuple(edges), bool(self.saved))
         elif small_edges:
             body.append(f"result = attach_small(node, {as_tuple(edges)}, array, form)")
         else:
@@ -378,6 +390,8 @@ class OpWriter:
         if self.on_tensors:
             lines.append("_on_tensors = True")
         lines += [BACKWARD, *indent(self.backward())]
+        if short_way.applies_to(op) and (body := short_way.backward(op, self.saved)):
+            lines += [SMALL_BACKWARD, *indent(body)]
         lines = [f"class {self.class_name}({'ViewNode' if op.view else 'Node'}):", *indent(lines)]
         if self.class_name != op.node_name:
             lines.append(f'{self.class_name}.__name__ = "{op.node_name}"')
@@ -405,7 +419,7 @@ class OpWriter:
         lines = []
         if op.literal("compiled", False) and self.saved and op.formulas:
             lines += [
-                "if ops is HOST_OPS and grad.size >= THRESHOLD:",
+                "if ops is HOST_OPS and is_large(grad):",
                 "    return compiled_backward(node, grad, wanted, unpack)",
             ]
         if self.arguments:

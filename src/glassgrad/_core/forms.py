@@ -6,6 +6,7 @@ that have the very same form need none of that, and neither do their result and 
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,26 @@ from glassgrad._core.types import Array, Shape
 
 # Work on fewer elements stays on NumPy, so small programs never load Numba.
 THRESHOLD = 32_769
+# Elementwise work on two or more dimensions starts sooner: its products have loaded Numba already.
+MATRIX_THRESHOLD = 16_384
 _MOST_CACHED = 1024
+_PAGE = 4096
+
+
+def is_large(array: Array) -> bool:
+    """Whether `array` is of the size, dtype and device that compiled kernels are for."""
+    if array.size < MATRIX_THRESHOLD or (array.ndim < 2 and array.size < THRESHOLD):
+        return False
+    return type(array) is np.ndarray and (array.dtype == F32 or array.dtype == F64)
+
+
+@functools.cache
+def keep_freed_memory() -> None:
+    """Free one large block, which tells glibc to reuse NumPy's temporaries and not unmap them.
+
+    Without it, page faults take a third of a step on 1,000 by 32 elements.
+    """
+    np.empty(8 << 20, np.uint8)
 
 
 class Constants(dict[Any, Array]):
@@ -59,13 +79,15 @@ _forms: dict[tuple[Shape, bool], Form] = {}
 def form_of(tensor: Any) -> Form:
     """Work out `tensor._form`, which is None until an op asks."""
     array = tensor._array
-    dtype, form = array.dtype, NO_FORM
-    if (dtype is F32 or dtype is F64) and type(array) is np.ndarray and array.size < THRESHOLD:
+    dtype = array.dtype
+    form: Form | None = NO_FORM
+    if (dtype is F32 or dtype is F64) and type(array) is np.ndarray:
         key = array.shape, dtype is F32
-        form = _forms.get(key, NO_FORM)
-        if form is NO_FORM:
+        if (form := _forms.get(key)) is None:
             if len(_forms) > _MOST_CACHED:
                 _forms.clear()
-            form = _forms[key] = Form(array.shape, dtype)
+            if array.nbytes > _PAGE:
+                keep_freed_memory()
+            form = _forms[key] = NO_FORM if is_large(array) else Form(array.shape, dtype)
     tensor._form = form
     return form

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
 import operator
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ import numpy as np
 from glassgrad._core.types import Array, Shape
 
 MAX_DIMENSIONS = 64  # NumPy's limit
+_word_at = ctypes.c_size_t.from_address
 
 
 class _Named:
@@ -77,7 +79,10 @@ def as_shape(sizes: Sequence[Any]) -> Shape:
 
 def address(array: Array) -> int:
     """Where the first element is."""
-    pointer: int = array.ctypes.data if type(array) is np.ndarray else array.data.ptr
+    if type(array) is np.ndarray:
+        # A tenth of the time of `array.ctypes.data`. NumPy's ABI fixes the field's place.
+        return _word_at(id(array) + object.__basicsize__).value
+    pointer: int = array.data.ptr
     return pointer
 
 
@@ -130,6 +135,7 @@ def element_strides(array: Array) -> Shape:
     return tuple(strides)
 
 
+@functools.lru_cache(4096)
 def reshaped_strides(shape: Shape, strides: Shape, new_shape: Shape) -> Shape | None:
     """Strides that show the same elements, in order, in `new_shape`; None if there are none."""
     if 0 in shape:

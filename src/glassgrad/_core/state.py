@@ -73,7 +73,7 @@ class State:
         context.run(quiet_errors().__enter__)
         self.run: Callable[..., Any] = context.run
         # A signal handler or `__del__` may call an op in mid-op, when `run` refuses to be entered
-        # again. So only the quickest paths use it, and all others `quiet_context().run`.
+        # again. So it only ever runs a bare ufunc, and all else uses `quiet_context().run`.
         self.quiet_context = context.copy
 
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from glassgrad._core.clock import History, next_rank
 from glassgrad._core.devices import backend_of
+from glassgrad._core.forms import Form, is_large
 from glassgrad._core.sites import user_site
 from glassgrad._core.state import State, local, quiet_errors
 from glassgrad._core.tensor import Tensor
@@ -28,13 +29,15 @@ from glassgrad._graph.regions import Buffer, Region, add_region
 from glassgrad._graph.saved import Freed, unpack_array, unpack_scalar, unpack_tensor
 from glassgrad._graph.views import SELECTS
 from glassgrad._kernels import copies
-from glassgrad._kernels.elementwise import THRESHOLD
+from glassgrad._kernels.elementwise import try_compiled
 from glassgrad._ops.namespaces import HOST_OPS, SMALL_OPS, TENSOR_OPS, array_ops
 
 _ABSENT: Any = object()
 _HOST_GRADIENTS = frozenset((np.ndarray, np.float32, np.float64))
 # A region passes through at most this many views at once, so a long chain of them stays linear.
 _MOST_VIEWS = 16
+# A term of this many elements takes no more memory than the node that made it.
+_LARGEST_TERM = 64
 
 
 class BackwardPass:
@@ -61,8 +64,10 @@ class BackwardPass:
         self.capture = capture
         self.captured: dict[Node, Any] = {}
         self.grads: dict[Node, Any] = {}
+        # More of a small leaf's gradient. Adding all the terms at once takes a third of the time.
+        self.terms: dict[Node, list[Any]] = {}
         self.heap: list[tuple[float, Node]] = []
-        self.boundary = Boundary(self.on_tensors, (self.grads, self.captured))
+        self.boundary = Boundary(self.on_tensors, (self.grads, self.terms, self.captured))
         self.callbacks: list[Callable[[], Any]] = []
         self.nans: NanTrail | None = None
         self.current: Node | None = None
@@ -85,6 +90,7 @@ class BackwardPass:
         finally:
             state.backward_pass, state.recording, state.in_function = outer
             self.grads.clear()
+            self.terms.clear()
 
     def will_run(self, node: Node) -> bool:
         return self.wanted is None or node in self.wanted or node in self.targets
@@ -105,7 +111,7 @@ class BackwardPass:
             if not (
                 quick
                 and node._plain
-                and type(grad) in _HOST_GRADIENTS
+                and type(grad.value if type(grad) is Buffer else grad) in _HOST_GRADIENTS
                 and (wanted is None or node not in self.targets)
             ):
                 if grad is not _ABSENT:
@@ -114,6 +120,8 @@ class BackwardPass:
                     grad = results = held = None
                     self.visit(node, box, state)
                 continue
+            if type(grad) is Buffer and not node._takes_buffer:
+                grad = grad.value
             if node._plain is not True and wanted is None:
                 self.run_chain(node, grad, state)
                 continue
@@ -130,47 +138,64 @@ class BackwardPass:
                 if grad is not None and grad.shape == edge._shape and grad.dtype is edge._dtype:
                     held = grads.get(edge, _ABSENT)
                     if held is _ABSENT:
-                        if edge._plain:
+                        if edge._plain or (type(edge) is AccumulateGrad and edge._hooks is None):
                             grads[edge] = grad
                             heappush(heap, (edge._rank, edge))
                             continue
-                    elif type(held) in _HOST_GRADIENTS and grad.size < THRESHOLD:
-                        grads[edge] = held + grad
+                    elif type(held) in _HOST_GRADIENTS:
+                        total = try_compiled("add", held, grad) if is_large(grad) else None
+                        grads[edge], total = held + grad if total is None else total, None
                         continue
                 self.send(edge, grad)
 
     def run_chain(self, node: Any, grad: Any, state: State) -> None:
         """Run nodes of one form, each made just before the last: no checks, and no heap."""
         grads, freed, last_gradient_rank = self.grads, self.freed, History.last_gradient_rank
-        form = node._plain
-        unpack, grad = (unpack_array, grad) if form.shape else (unpack_scalar, grad[()])
-        while node is not None:
+        form, rank, terms = node._plain, node._rank, self.terms
+        if not (has_dims := bool(form.shape)):
+            grad = grad[()]
+        while True:
             edges = node._edges
-            results = node._backward(SMALL_OPS, grad, edges, unpack)
-            if state.invalid or node._rank > last_gradient_rank:
+            if has_dims:
+                results = node._backward_small(grad, edges, form)
+            else:
+                results = node._backward(SMALL_OPS, grad, edges, unpack_scalar)
+            if state.invalid or rank > last_gradient_rank:
                 self.examine(node, grad, edges, results, state)
             if node._saved and freed is not None:
                 node._saved = freed
-            previous_rank, node, position = node._rank + 1, None, 0
-            for edge in edges:
-                if edge is None:
-                    pass
-                elif edge in grads:
-                    held = grads[edge]
-                    if type(held) in _HOST_GRADIENTS:
-                        grads[edge] = held + results[position]
-                    else:
-                        self.send(edge, results[position])
-                elif edge._plain is not form:
-                    self.send(edge, results[position])
-                elif edge is node:
-                    grad = grad + results[position]
-                elif edge._rank == previous_rank:
-                    node, grad = edge, results[position]
+            rank += 1
+            node, grad = edges[0], results[0]
+            if len(edges) > 1 and (other := edges[1]) is not None:
+                to_other = results[1]
+                if other is node:
+                    grad = grad + to_other
+                elif node is None:
+                    node, grad = other, to_other
                 else:
-                    grads[edge] = results[position]
-                    heappush(self.heap, (edge._rank, edge))
-                position += 1
+                    if other._rank == rank:
+                        node, grad, other, to_other = other, to_other, node, grad
+                    if other in terms:
+                        terms[other].append(to_other)
+                    else:
+                        self.park(other, to_other, form)
+            if node._rank != rank or node._plain is not form or node in grads:
+                self.park(node, grad, form)
+                return
+
+    def park(self, edge: Node, grad: Any, form: Form) -> None:
+        """`send`, for a gradient that is known to fit."""
+        held = self.grads.get(edge, _ABSENT)
+        if type(held) in _HOST_GRADIENTS:
+            if form.shape and grad.size <= _LARGEST_TERM and type(edge) is AccumulateGrad:
+                self.terms.setdefault(edge, []).append(grad)
+            else:
+                self.grads[edge] = held + grad
+        elif held is _ABSENT and edge._plain is form:
+            self.grads[edge] = grad
+            heappush(self.heap, (edge._rank, edge))
+        else:
+            self.send(edge, grad)
 
     def send(self, edge: Any, grad: Any) -> None:
         """Add `grad` to what is waiting for `edge`."""
@@ -180,8 +205,9 @@ class BackwardPass:
             if type(grad) is not Buffer:
                 grad = fit(grad, edge)
             if edge._is_view and edge._kind is SELECTS and self.is_transparent(edge):
-                grad = Region(grad.value if type(grad) is Buffer else grad, (), edge._strides)
-        if type(grad) is Region:
+                grad = edge._region(grad.value if type(grad) is Buffer else grad)
+                edge = edge._edges[0]
+        if type(grad) is Region and edge._is_view:
             for _ in range(_MOST_VIEWS):
                 if not (edge._is_view and self.is_transparent(edge) and edge._passes(grad)):
                     break
@@ -212,6 +238,8 @@ class BackwardPass:
         """Run one node with all that may come with it: hooks, capture, user code, observers."""
         self.current = node
         hooks, is_target = node._hooks, node in self.targets
+        if node in self.terms:
+            box[0] = _sum(box[0], _total(self.terms.pop(node)))
         if type(box[0]) is Buffer and (hooks or is_target or not node._takes_buffer):
             box[0] = box[0].value
         if hooks is not None and (hooks.tensor or hooks.retained):
@@ -333,6 +361,10 @@ class BackwardPass:
         if not isinstance(box[0], np.generic) and is_shared(box):
             box[0] = box[0].copy(order="K")
         return as_tensor(box[0])
+
+
+def _total(terms: list[Any]) -> Any:
+    return terms[0] if len(terms) == 1 else np.add.reduce(np.array(terms))
 
 
 def _sum(held: Any, grad: Any) -> Any:

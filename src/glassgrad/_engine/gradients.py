@@ -34,8 +34,8 @@ def each(function: Callable[[Any], Any], value: Any) -> Any:
 
 
 def cast(value: Any, dtype: Any) -> Any:
-    array = raw(value)
-    if dtype is None or array.dtype == dtype:
+    array = value if type(value) is np.ndarray else raw(value)
+    if array.dtype is dtype or dtype is None or array.dtype == dtype:
         return value
     if array.dtype.kind == "c" and dtype.kind != "c":
         value = value.real
@@ -46,7 +46,10 @@ def cast(value: Any, dtype: Any) -> Any:
 
 def fit(grad: Any, edge: Node) -> Any:
     """Undo the broadcasting and promotion of the input at `edge`."""
-    shape, given = edge._shape, raw(grad).shape
+    array = grad._array if isinstance(grad, Tensor) else grad
+    shape, given = edge._shape, array.shape
+    if given == shape and array.dtype is edge._dtype:
+        return grad
     if given != shape:
         extra = len(given) - len(shape)
         dims = tuple([d for d, n in enumerate(given) if d < extra or (shape[d - extra] == 1 != n)])

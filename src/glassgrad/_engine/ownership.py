@@ -9,8 +9,9 @@ box, never from an argument, which Python 3.14 may pass without counting.
 from __future__ import annotations
 
 import weakref
+from dataclasses import dataclass
 from sys import getrefcount
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -37,7 +38,8 @@ ADDED_IN_PLACE = "added in place"
 ADDED_OUT_OF_PLACE = "added out of place"
 
 
-class Outcome(NamedTuple):
+@dataclass(slots=True)
+class Outcome:
     """What became of the last gradient that reached a leaf."""
 
     verdict: str

@@ -8,6 +8,7 @@ elements has a later stamp. Otherwise a private copy of the storage is rolled ba
 from __future__ import annotations
 
 import weakref
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,7 +29,8 @@ TRACKED = 2  # in grad mode: backward uses the old values
 _replay_lock = process_lock()
 
 
-class Window(NamedTuple):
+@dataclass(slots=True)
+class Window:
     """Where a view lies in its storage, in bytes."""
 
     shape: Shape
@@ -47,11 +49,12 @@ class Window(NamedTuple):
     def marks(self, marks: Array) -> Array:
         """The same elements of a host array that has one mark for each element of the storage."""
         unit, size = self.dtype.itemsize, marks.itemsize
-        strides = [stride // unit * size for stride in self.strides]
+        strides = self.strides if unit == size else [s // unit * size for s in self.strides]
         return np.ndarray(self.shape, marks.dtype, marks, self.offset // unit * size, strides)
 
 
-class Entry(NamedTuple):
+@dataclass(slots=True)
+class Entry:
     window: Window
     index: Any  # an advanced index into the window, or `...`
     old: Array
@@ -154,8 +157,9 @@ class Journal:
             return None
         window = self.window(storage, array)
         regular = array.itemsize == storage.array.itemsize
-        if self.snapshot is None and regular and window.marks(self.stamps).max() <= clock:
-            return None
+        if self.snapshot is None and regular:
+            if np.maximum.reduce(window.marks(self.stamps), None) <= clock:
+                return None
         with _replay_lock:
             harmless = self.last_unrecorded <= clock and (
                 self.snapshot is None or self.retired_by[0] == TRACKED

@@ -87,6 +87,10 @@ class Node:
         """The gradient for each edge that is `wanted`, on arrays or on tensors as `ops` is."""
         raise NotImplementedError
 
+    # Bound in `_ops.namespaces`: `_backward` on small arrays of one form. The simplest ops have
+    # their own, which calls nothing but NumPy.
+    _backward_small: ClassVar[Callable[..., Sequence[Any]]]
+
     def _source(self, index: int) -> tuple[str, int | None]:
         return self._sources[index]
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from glassgrad._core import layout
 from glassgrad._core.devices import backend_of
+from glassgrad._core.forms import THRESHOLD
 from glassgrad._core.tensor import Tensor, wrap
 from glassgrad._core.types import Array, Shape
 from glassgrad._kernels import copies, scatter
@@ -55,10 +56,18 @@ def replay(value: Any, steps: Steps) -> Any:
         for op, args in steps:
             value = op.function(value, *args)
         return value
-    xp = backend_of(value)
+    xp = np if type(value) is np.ndarray else backend_of(value)
     for op, args in steps:
         value = op.body(xp, value, *args)
     return value
+
+
+def needs_strides(steps: Steps) -> bool:
+    """Whether `steps` replay only on the strides that they were first applied to."""
+    for op, _ in steps:
+        if op.needs_strides:
+            return True
+    return False
 
 
 @functools.lru_cache(4096)
@@ -102,7 +111,7 @@ def as_buffer(grad: Any, shape: Shape, strides: Shape) -> Buffer:
 def add_region(held: Any, region: Region, shape: Shape) -> Buffer:
     """Add `region` to the gradient so far, `held`, at the cost of the region alone."""
     values, steps, index = region.values, region.steps, region.index
-    if type(held) is not Buffer or any(op.needs_strides for op, _ in steps):
+    if type(held) is not Buffer or needs_strides(steps):
         strides = buffer_strides(shape, region.strides, raw(values).itemsize, False)
         held = zeros(values, shape, strides) if held is None else as_buffer(held, shape, strides)
     buffer: Buffer = held
@@ -113,13 +122,14 @@ def add_region(held: Any, region: Region, shape: Shape) -> Buffer:
         else:
             scatter.add_at(target, index, values)
         return buffer
+    if type(target) is np.ndarray and target.size < THRESHOLD and 0 not in target.strides:
+        target += values
+        return buffer
     if dims := layout.expanded_dims(raw(target)):
         target = target[tuple(slice(1 if d in dims else None) for d in range(target.ndim))]
         values = values.sum(dims).reshape(target.shape)
     if isinstance(target, Tensor):
         target.add_(values)
-    elif target.size < 32_768:
-        target += values
     else:
         copies.add_into(target, values)
     return buffer

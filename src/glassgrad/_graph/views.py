@@ -13,7 +13,7 @@ from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, edge_of
 from glassgrad._core.types import Shape
 from glassgrad._graph.node import AccumulateGrad, Edges, Node, Unpack, set_edge
-from glassgrad._graph.regions import Region, Steps, add_region, replay
+from glassgrad._graph.regions import Region, Steps, add_region, needs_strides, replay
 
 # How a view op's gradient works.
 SELECTS = "selects"  # it picks some elements, so its gradient is a region
@@ -123,7 +123,7 @@ class ViewNode(Node):
         return self._input_shape
 
     def _passes(self, region: Region) -> bool:
-        if region.strides != self._strides and any(op.needs_strides for op, _ in region.steps):
+        if region.strides != self._strides and needs_strides(region.steps):
             return False  # it comes from a copy of this view, laid out otherwise
         kind = self._kind
         if kind is RESHAPES:

@@ -14,7 +14,15 @@ from glassgrad._core.tensor import Tensor, wrap
 from glassgrad._core.types import Array, Shape
 from glassgrad._graph.journal import HIDDEN, TRACKED, UNTRACKED, live_journal, log_write
 from glassgrad._graph.node import AccumulateGrad, Edges, Node, Unpack
-from glassgrad._graph.regions import Buffer, Steps, as_buffer, buffer_strides, raw, replay
+from glassgrad._graph.regions import (
+    Buffer,
+    Steps,
+    as_buffer,
+    buffer_strides,
+    needs_strides,
+    raw,
+    replay,
+)
 from glassgrad._graph.views import AS_PIECE
 from glassgrad._kernels import scatter
 
@@ -58,14 +66,16 @@ def write_kind(state: State) -> int:
     return TRACKED if state.recording or state.in_function else UNTRACKED
 
 
-def announce_write(tensor: Tensor, hidden: bool = False) -> None:
-    """Call before changing `tensor._array` in a way that the graph does not record."""
-    state, array = local.state, tensor._array
-    if not hidden:
-        check_writable(tensor, state)
-    if 0 in array.strides:
-        check_distinct_elements(array)
-    log_write(tensor._storage, array, ..., HIDDEN if hidden else write_kind(state), user_site())
+def announce_write(*tensors: Tensor, hidden: bool = False) -> None:
+    """Call before changing the tensors' arrays in a way that the graph does not record."""
+    state, site = local.state, user_site()
+    kind = HIDDEN if hidden else write_kind(state)
+    for tensor in tensors:
+        if not hidden and (state.recording or tensor._storage.inference):
+            check_writable(tensor, state)
+        if 0 in tensor._array.strides:
+            check_distinct_elements(tensor._array)
+        log_write(tensor._storage, tensor._array, ..., kind, site)
 
 
 def report_write(tensor: Tensor) -> None:
@@ -100,7 +110,7 @@ class Write(Node):
         whole = grad.value if type(grad) is Buffer else grad
         if not self._steps and not self._saved:
             return ops.zeros_like(whole) if wanted[0] else None, whole
-        exact = any(op.needs_strides for op, _ in self._steps)
+        exact = needs_strides(self._steps)
         strides = buffer_strides(self._shape, self._strides, self._dtype.itemsize, exact)
         buffer = as_buffer(grad, self._shape, strides)
         region = replay(buffer.value, self._steps)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 import math
 import mmap
@@ -74,12 +75,9 @@ def empty(shape: Shape, dtype: Any, strides: Shape | None = None) -> Array:
 
     A large one is recycled when its last view dies.
     """
-    dtype = np.dtype(dtype)
-    size = math.prod(shape) * dtype.itemsize
-    if not SMALLEST <= size <= LARGEST:
+    size = _pooled_size(shape, dtype)
+    if not size:
         return np.ndarray(shape, dtype, None, 0, strides)
-    # Four classes to each doubling.
-    size = ((size - 1) | ((1 << (int(size).bit_length() - 3)) - 1)) + 1
     group = _classes.get(size) or _classes.setdefault(size, _SizeClass(size))
     group.last_used = next(_clock)
     try:
@@ -99,8 +97,22 @@ def empty_in_order(shape: Shape, dtype: Any, order: Shape | None) -> Array:
     """`empty`, with the dimensions in `order` from the outermost in memory, or in C's."""
     if order is None:
         return empty(shape, dtype)
-    itemsize = np.dtype(dtype).itemsize
-    return empty(shape, dtype, tuple([step * itemsize for step in strides_in_order(shape, order)]))
+    return empty(shape, dtype, _byte_strides(shape, dtype, order))
+
+
+@functools.lru_cache(1024)
+def _byte_strides(shape: Shape, dtype: Any, order: Shape) -> Shape:
+    return tuple(step * np.dtype(dtype).itemsize for step in strides_in_order(shape, order))
+
+
+@functools.lru_cache(4096)
+def _pooled_size(shape: Shape, dtype: Any) -> int:
+    """The size of the block for such an array, or 0 if it is not for the pool."""
+    size = int(math.prod(shape)) * np.dtype(dtype).itemsize
+    if not SMALLEST <= size <= LARGEST:
+        return 0
+    # Four classes to each doubling.
+    return ((size - 1) | ((1 << (size.bit_length() - 3)) - 1)) + 1
 
 
 def is_pooled(array: Array) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from glassgrad._core.types import Array
-from glassgrad._kernels import compiler, strided
+from glassgrad._kernels import buffers, compiler, strided, threads
 from glassgrad._kernels.strided import FLOATS, THRESHOLD
 
 __all__ = ["THRESHOLD", "try_compiled"]
@@ -18,6 +18,32 @@ def try_compiled(name: str, *operands: Any, out: Array | None = None) -> Array |
     `name` is an op's, or `OP_grad_OPERAND` for a formula. The result has the operands' memory
     order. `out` may be one of them.
     """
+    key: tuple[Any, ...] = (name,)
+    for operand in operands:
+        if type(operand) is not np.ndarray or out is not None:
+            return _check_and_launch(name, operands, out)
+        key += (operand.shape, operand.strides, operand.dtype)
+    if (prepared := _prepared(key)) is None:
+        return _check_and_launch(name, operands, None)
+    kernel, dtype, (shape, strides, plan, tiles, size) = prepared
+    out = buffers.empty(shape, dtype, strides)
+    parts = threads.parts_for(size, strided.GRAIN)
+    threads.parallel_for(kernel, tiles, parts, plan, (id(out), *map(id, operands)), ())
+    return out
+
+
+@functools.lru_cache(maxsize=2048)
+def _prepared(key: tuple[Any, ...]) -> tuple[Any, Any, strided.Walk] | None:
+    """The launch for operands of one float dtype, from the name and their layouts and dtypes."""
+    dtypes = key[3::3]
+    found = _kernel(key[0], dtypes[0]) if len(set(dtypes)) == 1 else None
+    if found is None or found[1] != "a" * len(dtypes):
+        return None
+    walk = strided.plan_walk(tuple(zip(key[1::3], key[2::3])), None, dtypes[0].itemsize)
+    return None if walk is None else (found[0], dtypes[0], walk)
+
+
+def _check_and_launch(name: str, operands: tuple[Any, ...], out: Array | None) -> Array | None:
     dtype = None
     for operand in operands:
         if type(operand) is np.ndarray and operand.dtype.kind != "b":

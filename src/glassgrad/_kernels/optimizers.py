@@ -150,21 +150,15 @@ def _batched(slots: Sequence[Slot]) -> tuple[dict[Any, tuple[list[int], Array]],
 def _is_uniform(slot: Slot) -> bool:
     """Whether all the arrays are gapless, with one dtype and one order in memory."""
     param = slot[0]
-    dtype, shape, strides = param.dtype, param.shape, param.strides
-    if type(param) is not np.ndarray or dtype not in FLOATS:
-        return False
-    in_order = param.flags.c_contiguous
-    if not in_order and not is_dense(shape, strides, param.itemsize):
-        return False
+    dtype, shape, in_order = param.dtype, param.shape, True
     for array in slot:
         if type(array) is not np.ndarray or array.dtype != dtype or array.shape != shape:
             return False
-        flags = array.flags
-        if not flags.writeable or not (
-            flags.c_contiguous if in_order else array.strides == strides
-        ):
-            return False
-    return True
+        in_order = in_order and array.flags.carray
+    if in_order:
+        return dtype in FLOATS
+    alike = all(array.flags.writeable and array.strides == param.strides for array in slot)
+    return alike and dtype in FLOATS and is_dense(shape, param.strides, param.itemsize)
 
 
 def _launch(name: str, table: Array, *arguments: Any) -> None:

@@ -4,13 +4,15 @@ Compiled kernels get their arrays as handles, `id(array)`: see `compiled.machine
 Each such array is held in a variable until the launch returns.
 """
 
+import functools
 import math
+import threading
 from typing import Any
 
 import numpy as np
 
-from glassgrad._core.types import Array
-from glassgrad._kernels import buffers, compiler, threads
+from glassgrad._core.types import Array, Shape
+from glassgrad._kernels import buffers, compiler, reductions, threads
 
 # In multiply-adds: the least that is compiled, and the least that is worth another thread.
 THRESHOLD = 1 << 17
@@ -20,6 +22,13 @@ _THINNEST = 8
 
 _ONES = {np.dtype(kind): np.ones(1, kind) for kind in (np.float32, np.float64)}
 _NO_JOB = (0, 0, 0, 0)
+
+
+class _Launcher(threading.local):
+    scratch: Array = ()
+
+
+_launcher = _Launcher()
 
 
 def compilable(first: Array, *others: Array | None) -> bool:
@@ -34,20 +43,22 @@ def compilable(first: Array, *others: Array | None) -> bool:
     return compiler.available()
 
 
-def matmul(a: Array, b: Array, bias: Array | None = None) -> Array:
-    """`a @ b + bias` for two matrices, or two equal batches of them."""
-    if a.size * b.shape[-1] <= THRESHOLD or not (_conform(a, b) and compilable(a, b, bias)):
-        return a @ b if bias is None else a @ b + bias
-    result = buffers.empty((*a.shape[:-1], b.shape[-1]), a.dtype)
-    fused = bias is not None and bias.shape == b.shape[-1:] and bias.flags.c_contiguous
-    target = result
-    if b.shape[-1] == 1 and a.strides[-2] == a.itemsize:
+def matmul(a: Array, b: Array, bias: Array | None = None, shape: Shape | None = None) -> Array:
+    """`a @ b + bias` for two matrices, or two equal batches of them, reshaped to `shape`."""
+    cost, natural = _plan(a.shape, b.shape, THRESHOLD)
+    if not cost or not compilable(a, b, bias):
+        result = _on_numpy(a, b) if bias is None else _on_numpy(a, b) + bias
+        return result if shape is None else result.reshape(shape)
+    result = buffers.empty(shape or natural, a.dtype)
+    whole = target = result if shape is None else result.reshape(natural)
+    fused = bias is not None and bias.shape == natural[-1:] and bias.flags.c_contiguous
+    if natural[-1] == 1 and a.strides[-2] == a.itemsize:
         # One column fills one lane. As one row, it is the same memory and fills them all.
-        a, b, target, fused = b.mT, a.mT, result.mT, False
+        a, b, target, fused = b.mT, a.mT, whole.mT, False
     job = (id(a), id(b), id(target), id(bias) if fused else 0)
-    _launch(a.dtype, _cost(a, b), a.ndim - 2, job + _NO_JOB + _NO_JOB)
+    _launch(a.dtype, cost, a.ndim - 2, job + _NO_JOB + _NO_JOB)
     if bias is not None and not fused:
-        result += bias
+        whole += bias
     return result
 
 
@@ -59,35 +70,30 @@ def linear_backward(
     The input's is computed if `weight` is given, and the weight's if `input` is.
     """
     rows, outputs = grad.shape
-    other = input if weight is None else weight
-    inputs = 0 if other is None else other.shape[1]
     flipped = grad.T
-    if grad.size * inputs <= THRESHOLD or not (
-        (weight is None or _conform(grad, weight))
-        and (input is None or _conform(flipped, input))
-        and compilable(grad, input, weight)
-    ):
+    costs = [] if weight is None else [_plan(grad.shape, weight.shape, THRESHOLD)[0]]
+    if input is not None:
+        costs.append(_plan((outputs, rows), input.shape, THRESHOLD)[0])
+    if not costs or 0 in costs or not compilable(grad, input, weight):
         return (
-            None if weight is None else grad @ weight,
-            None if input is None else flipped @ input,
-            grad.sum(0) if want_bias else None,
+            None if weight is None else matmul(grad, weight),
+            None if input is None else matmul(flipped, input),
+            reductions.sum(grad, (0,), False) if want_bias else None,
         )
-    dtype, cost = grad.dtype, 0
+    dtype = grad.dtype
     grad_input = grad_weight = grad_bias = None
     input_job = weight_job = bias_job = _NO_JOB
     if weight is not None:
         grad_input = buffers.empty((rows, weight.shape[1]), dtype)
         input_job = (id(grad), id(weight), id(grad_input), 0)
-        cost += _cost(grad, weight)
     if input is not None:
         grad_weight = buffers.empty((outputs, input.shape[1]), dtype)
         weight_job = (id(flipped), id(input), id(grad_weight), 0)
-        cost += _cost(flipped, input)
     if want_bias:
         grad_bias = np.empty(outputs, dtype)
         ones, as_row = np.ndarray((1, rows), dtype, _ONES[dtype], 0, (0, 0)), grad_bias[None]
         bias_job = (id(ones), id(grad), id(as_row), 0)
-    _launch(dtype, cost, 0, input_job + weight_job + bias_job)
+    _launch(dtype, sum(costs), 0, input_job + weight_job + bias_job)
     return grad_input, grad_weight, grad_bias
 
 
@@ -123,7 +129,11 @@ def aligned_empty(shape: tuple[int, ...], dtype: Any) -> Array:
 
 def scratch_for(parts: int) -> Array:
     """The working memory of `parts` threads' products."""
-    return buffers.empty((parts, compiler.load("products").SCRATCH_BYTES), np.uint8)
+    scratch = _launcher.scratch
+    if len(scratch) < parts:
+        size = compiler.load("products").SCRATCH_BYTES
+        scratch = _launcher.scratch = buffers.empty((parts, size), np.uint8)
+    return scratch[:parts]
 
 
 def warm_up(dtype: Any) -> None:
@@ -132,14 +142,21 @@ def warm_up(dtype: Any) -> None:
     packed(square[None])
 
 
-def _conform(a: Array, b: Array) -> bool:
-    return bool(
-        2 <= a.ndim == b.ndim <= 3 and a.shape[-1] == b.shape[-2] and a.shape[:-2] == b.shape[:-2]
-    )
+@functools.lru_cache(4096)
+def _plan(a: Shape, b: Shape, threshold: int) -> tuple[int, Shape]:
+    """A product's cost and shape. The cost is 0 if it is small, or the shapes do not conform."""
+    if not (2 <= len(a) == len(b) <= 3 and a[-1] == b[-2] and a[:-2] == b[:-2] and a[-1]):
+        return 0, ()
+    shape = (*a[:-1], b[-1])
+    if math.prod(shape) * max(a[-1], _THINNEST) <= threshold:
+        return 0, shape
+    return math.prod(max(size, _THINNEST) for size in (*a[-2:], b[-1])) * math.prod(a[:-2]), shape
 
 
-def _cost(a: Array, b: Array) -> int:
-    return int(max(a.size * max(b.shape[-1], _THINNEST), b.size * _THINNEST))
+def _on_numpy(a: Array, b: Array) -> Array:
+    # `@` leaves an outer product to a loop that is ten times slower.
+    outer = a.ndim == b.ndim == 2 and a.shape[1] == len(b) == 1 < min(a.size, b.size)
+    return a.dot(b) if outer else a @ b
 
 
 def _launch(dtype: Any, cost: int, batch_dims: int, jobs: tuple[int, ...]) -> None:

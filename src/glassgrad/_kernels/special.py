@@ -21,6 +21,10 @@ def erf(x: Array) -> Array:
     return library_for(x).erf(x)
 
 
+def normal_cdf(x: Array) -> Array:
+    return library_for(x).ndtr(x)
+
+
 def masked(values: Array, dropped: Array) -> Array:
     """`values` with zeros where `dropped` is true, even in place of a NaN."""
     plain = type(values) is np.ndarray and values.dtype.kind == "f"

@@ -9,17 +9,18 @@ import numpy as np
 
 from glassgrad._core import layout
 from glassgrad._core.forms import THRESHOLD as THRESHOLD
+from glassgrad._core.forms import is_large as is_large
 from glassgrad._core.types import Array, Shape
 from glassgrad._kernels import buffers, threads
 
 # The fewest elements that are worth a thread.
-GRAIN = 16_384
+GRAIN = 8192
 FLOAT32, FLOAT64 = FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 
 # A plan starts with this many numbers: tile length, tiles in a row, row length, rows, outer dims.
 # The arrays' strides along a row and between rows follow, then each outer dim's size and strides.
 HEADER = 5
-_TILE = 4096
+_TILE = 2048
 # An operand that is read across its rows keeps this many cache lines in use.
 _CROSSWISE_TILE = 32
 
@@ -27,17 +28,12 @@ _CROSSWISE_TILE = 32
 Layout = tuple[Shape, Shape]
 
 
-class _Walk(NamedTuple):
+class Walk(NamedTuple):
     shape: Shape
     strides: Shape
     plan: Array
     tiles: int
     size: int
-
-
-def is_large(array: Array) -> bool:
-    """Whether `array` is of the size, dtype and device that compiled kernels are for."""
-    return array.size >= THRESHOLD and type(array) is np.ndarray and array.dtype in FLOATS
 
 
 def launch(
@@ -52,7 +48,7 @@ def launch(
     Return None, with nothing written, if the shapes do not broadcast or `out` is no safe target.
     """
     layouts = tuple([(array.shape, array.strides) for array in arrays])
-    walk = _plan(layouts, None if out is None else (out.shape, out.strides), dtype.itemsize)
+    walk = plan_walk(layouts, None if out is None else (out.shape, out.strides), dtype.itemsize)
     if walk is None:
         return None
     shape, strides, plan, tiles, size = walk
@@ -78,7 +74,7 @@ def _clashes(array: Array, out: Array) -> bool:
 
 
 @functools.lru_cache(maxsize=2048)
-def _plan(layouts: tuple[Layout, ...], target: Layout | None, itemsize: int) -> _Walk | None:
+def plan_walk(layouts: tuple[Layout, ...], target: Layout | None, itemsize: int) -> Walk | None:
     shape = _broadcast([shape for shape, _ in (layouts if target is None else (*layouts, target))])
     if shape is None or 0 in shape or (target is not None and target[0] != shape):
         return None
@@ -109,7 +105,7 @@ def _plan(layouts: tuple[Layout, ...], target: Layout | None, itemsize: int) -> 
     for length, outer_steps in outer:
         plan += [length, *outer_steps]
     size = math.prod(shape)
-    return _Walk(shape, strides, np.array(plan, np.int64), size // width * tiles, size)
+    return Walk(shape, strides, np.array(plan, np.int64), size // width * tiles, size)
 
 
 def _broadcast(shapes: Sequence[Shape]) -> Shape | None:

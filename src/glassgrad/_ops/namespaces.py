@@ -11,12 +11,13 @@ import numpy as np
 
 from glassgrad._core.devices import backend_of
 from glassgrad._core.dtypes import dtype_of
+from glassgrad._core.forms import Form, is_large
 from glassgrad._core.layout import reshaped_strides
 from glassgrad._core.tensor import Tensor, wrap
 from glassgrad._core.types import Array, Backend, Shape
 from glassgrad._graph.node import Edges, Node, Unpack
 from glassgrad._graph.regions import Region
-from glassgrad._graph.saved import constant
+from glassgrad._graph.saved import constant, unpack_array
 from glassgrad._kernels import copies
 from glassgrad._kernels.elementwise import THRESHOLD, try_compiled
 from glassgrad._ops.operation import OPS, Op, parameters_of
@@ -52,7 +53,7 @@ class ArrayOps(_Shared):
 
     def reshape(self, array: Array, shape: Shape) -> Array:
         if array.size >= THRESHOLD and not array.flags.c_contiguous and -1 not in shape:
-            if reshaped_strides(array.shape, array.strides, shape) is None:
+            if reshaped_strides(array.shape, array.strides, tuple(shape)) is None:
                 array = copies.copy(array)
         return array.reshape(shape)
 
@@ -79,15 +80,16 @@ class ArrayOps(_Shared):
 
 
 def _on_arrays(op: Op, xp: Backend, has_kernels: bool) -> Callable[..., Any]:
-    body = op.body
+    body, defaults = op.body, op.body.__defaults__ or ()
 
     def with_kernel(*args: Any) -> Any:
-        if getattr(args[0], "size", 0) >= THRESHOLD:
-            defaults = body.__defaults__ or ()
+        if type(args[0]) is np.ndarray and is_large(args[0]):
             full = [*args, *defaults[len(defaults) - len(op.parameters) + len(args) :]]
-            like: Any = next((full[i] for i in op.operands if hasattr(full[i], "dtype")), None)
-            for i in op.operands if like is not None else ():
-                if type(full[i]) in (int, float):
+            for i in op.operands:
+                if type(full[i]) is float or type(full[i]) is int:
+                    like = next((full[j] for j in op.operands if hasattr(full[j], "dtype")), None)
+                    if like is None:
+                        return body(xp, *args)
                     full[i] = constant(full[i], like.dtype)
             if (result := try_compiled(op.name, *full)) is not None:
                 return result
@@ -153,23 +155,43 @@ SMALL_OPS = ArrayOps(np, small=True)
 TENSOR_OPS = TensorOps()
 
 
+def _backward_small(node: Node, grad: Array, wanted: Edges, form: Form) -> Sequence[Any]:
+    return node._backward(SMALL_OPS, grad, wanted, unpack_array)
+
+
+Node._backward_small = _backward_small
+
+
 def compiled_backward(node: Node, grad: Array, wanted: Edges, unpack: Unpack) -> list[Any]:
     """The backward of a large elementwise op: each formula as one compiled kernel."""
-    op = node._op
-    values = dict(zip(node._argument_names, node._args), grad=grad, ops=HOST_OPS)
-    saved = [name for name, _ in node._sources]
+    values = [grad, HOST_OPS, *node._args]
+    first_saved = len(values)
+    values += [None] * len(node._sources)
     gradients = []
-    for (operand, formula), is_wanted in zip(op.formulas.items(), wanted):
+    for (kernel, formula, places), is_wanted in zip(_recipes(type(node)), wanted):
         gradient = None
         if is_wanted:
-            names = parameters_of(formula)
-            for name in names:
-                if name not in values:
-                    values[name] = unpack(node, saved.index(name))
-            if any(name in saved for name in names):
-                operands = [values[name] for name in names if name != "ops"]
-                gradient = try_compiled(f"{op.name}_grad_{operand}", *operands)
+            operands = []
+            for place in places:
+                if place >= first_saved and values[place] is None:
+                    values[place] = unpack(node, place - first_saved)
+                if place != 1:
+                    operands.append(values[place])
+            gradient = try_compiled(kernel, *operands) if kernel else None
             if gradient is None:
-                gradient = formula(*[values[name] for name in names])
+                gradient = formula(*[values[place] for place in places])
         gradients.append(gradient)
     return gradients
+
+
+@functools.cache
+def _recipes(node_class: type[Node]) -> list[tuple[str | None, Any, list[int]]]:
+    """For each formula: its kernel, itself, and where `compiled_backward` has its arguments."""
+    op, saved = node_class._op, [name for name, _ in node_class._sources]
+    names = ["grad", "ops", *node_class._argument_names, *saved]
+    recipes = []
+    for operand, formula in op.formulas.items():
+        asked = parameters_of(formula)
+        kernel = f"{op.name}_grad_{operand}" if set(asked) & set(saved) else None
+        recipes.append((kernel, formula, [names.index(name) for name in asked]))
+    return recipes

@@ -14,7 +14,7 @@ from glassgrad._core.clock import next_rank
 from glassgrad._core.devices import backend_of
 from glassgrad._core.dtypes import F32, F64, dtype_of
 from glassgrad._core.errors import broadcast_error, reworded_index_error
-from glassgrad._core.forms import NO_FORM, Form, form_of
+from glassgrad._core.forms import CONSTANTS, NO_FORM, Form, form_of, is_large
 from glassgrad._core.layout import element_strides, is_dense
 from glassgrad._core.sites import IN_LIBRARY
 from glassgrad._core.state import State
@@ -24,7 +24,8 @@ from glassgrad._core.types import Array
 from glassgrad._graph.nans import has_nan
 from glassgrad._graph.node import Edges, Node, announce
 from glassgrad._graph.views import IN_INFERENCE, IN_NO_GRAD, SELECTS, View
-from glassgrad._kernels.elementwise import THRESHOLD, try_compiled
+from glassgrad._kernels.buffers import is_pooled
+from glassgrad._kernels.elementwise import try_compiled
 from glassgrad._ops.dispatch import divert
 from glassgrad._ops.operation import OPS, Op
 from glassgrad._ops.promotion import Plan, prepare
@@ -49,9 +50,10 @@ def compute(op: Op, args: tuple[Any, ...], state: State) -> tuple[Plan | None, A
     result = None
     if op.compiled and xp is np:
         for position in op.operands + op.passed:
-            if arrays[position] is not None and arrays[position].size >= THRESHOLD:
-                _check_broadcast(op, arrays)
+            if arrays[position] is not None and is_large(arrays[position]):
                 result = try_compiled(op.name, *arrays)
+                if result is not None and plan is None:
+                    return None, result
                 break
     if result is None:
         try:
@@ -113,7 +115,7 @@ def _fresh(result: Any, op: Op, arrays: list[Any], plan: Plan | None) -> Array:
         if plan.narrow is not None and result.dtype == F32:
             with np.errstate(all="ignore"):
                 return result.astype(plan.narrow)
-    owns_memory = result.base is None
+    owns_memory = result.base is None or is_pooled(result)
     if not owns_memory and not is_dense(result.shape, result.strides, result.itemsize):
         return result.copy()
     for position in op.operands + op.passed:
@@ -135,23 +137,31 @@ def _separate(results: list[Array]) -> None:
 
 
 def compute_elementwise(op: Op, args: tuple[Any, ...], state: State) -> tuple[Plan | None, Any]:
-    """`compute` for an elementwise op, with small float32 or float64 operands first."""
-    arrays, dtype, numbers = list(args), None, 0
+    """`compute` for an elementwise op, with operands of one plain dtype first."""
+    arrays, dtype, numbers, large = list(args), None, False, False
     for position in op.operands:
         value = args[position]
-        if type(value) is float or type(value) is int:
-            numbers += 1
-        elif isinstance(value, Tensor) and (form := value._form or form_of(value)) is not NO_FORM:
-            if dtype is not form.dtype and dtype is not None:
+        if isinstance(value, Tensor):
+            array = arrays[position] = value._array
+            if dtype is not array.dtype and dtype is not None:
                 return compute(op, args, state)
-            dtype, arrays[position] = form.dtype, value._array
+            dtype = array.dtype
+            if (value._form or form_of(value)) is NO_FORM:
+                if not op.compiled or type(array) is not ndarray:
+                    return compute(op, args, state)
+                large = True
+        elif type(value) is float or type(value) is int:
+            numbers = True
         else:
             return compute(op, args, state)
-    if dtype is None:
+    if dtype is not F32 and dtype is not F64:
         return compute(op, args, state)
     for position in op.operands if numbers else ():
         if arrays[position] is args[position]:
-            arrays[position] = form.constants[args[position]]
+            arrays[position] = CONSTANTS[dtype][args[position]]
+    if large:
+        result = try_compiled(op.name, *arrays)
+        return compute(op, args, state) if result is None else (None, result)
     try:
         return None, run_small(op, arrays, state)
     except ValueError:
@@ -159,7 +169,7 @@ def compute_elementwise(op: Op, args: tuple[Any, ...], state: State) -> tuple[Pl
 
 
 def run_small(op: Op, arrays: Sequence[Any], state: State) -> Array:
-    result = state.run(op.body, np, *arrays)
+    result = state.quiet_context().run(op.body, np, *arrays)
     if type(result) is not ndarray:
         return np.asarray(result)
     for array in arrays:
@@ -177,9 +187,9 @@ def wrap_small(array: Array, form: Form) -> Tensor:
 def attach_small(node: Node, edges: Edges, array: Array, form: Form) -> Tensor:
     """`attach` for a node whose operands, result and gradients all have one form."""
     frame = _getframe(2)
-    while IN_LIBRARY[frame.f_code.co_filename] and frame.f_back is not None:
+    while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
         frame = frame.f_back
-    node._site = frame.f_code, frame.f_lasti
+    node._site = code, frame.f_lasti
     node._edges = edges
     node._rank = next_rank()
     node._shape = form.shape
@@ -198,9 +208,9 @@ def attach(node: Node, edges: Edges, array: Array, plan: Plan | None) -> Tensor:
     """The tensor for `array`, with `node` as its history."""
     # `Node._link`, `user_site` and `wrap`, written out: the three calls would add a tenth to an op.
     frame = _getframe(2)
-    while IN_LIBRARY[frame.f_code.co_filename] and frame.f_back is not None:
+    while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
         frame = frame.f_back
-    node._site = frame.f_code, frame.f_lasti
+    node._site = code, frame.f_lasti
     node._edges = edges
     node._rank = next_rank()
     node._shape = array.shape
@@ -285,7 +295,12 @@ def make_view(op: Op, source: Tensor, args: tuple[Any, ...], state: State) -> Te
         view.restrict(IN_INFERENCE if state.inference else IN_NO_GRAD)
     elif edge is not None:
         node = tensor._edge = op.node()
-        node._link((edge,), array)
+        frame = _getframe(2)  # `Node._link` written out, as in `attach`
+        while IN_LIBRARY[frame.f_code.co_filename] and frame.f_back is not None:
+            frame = frame.f_back
+        node._site = frame.f_code, frame.f_lasti
+        node._edges, node._rank, node._saved = (edge,), next_rank(), ()
+        node._shape, node._dtype = array.shape, array.dtype
         node._steps, node._args, node._strides = steps, args, array.strides
         node._input_shape, node._input_strides = given.shape, given.strides
         node._plain = op.view is not SELECTS and type(given) is ndarray and given.dtype.kind == "f"

@@ -13,6 +13,7 @@ import numpy as np
 from glassgrad._core import dtypes
 from glassgrad._core.devices import backend_of, moved
 from glassgrad._core.errors import reworded_index_error, warn_at_user
+from glassgrad._core.forms import is_large
 from glassgrad._core.layout import is_dense, same_elements
 from glassgrad._core.modes import is_strict
 from glassgrad._core.sites import user_site
@@ -102,6 +103,7 @@ def record_write(
     node = CopySlices() if steps else (node_class or CopyBackwards)()
     node._link((base._edge, value_edge), base._array)
     node._steps, node._strides = steps, base._array.strides
+    node._plain = type(base._array) is np.ndarray
     if indices is not None:
         node._saved = ([save(index) for index in indices],)
         node._accumulate = accumulate
@@ -227,7 +229,7 @@ def _overwrite(op: Op, target: Tensor, args: tuple[Any, ...], state: State) -> b
     announce_write(target)
 
     def compute() -> None:
-        if array.size < THRESHOLD or try_compiled(op.name, *arrays, out=array) is None:
+        if not is_large(array) or try_compiled(op.name, *arrays, out=array) is None:
             array[...] = state.quiet_context().run(op.body, np, *arrays)
 
     traced(f"{op.name}_", arrays, compute)

@@ -65,9 +65,8 @@ class Adam(ElementwiseOptimizer):
             return
         params = [param for param in group["params"] if param._grad is not None]
         states = [self.state[param] for param in params]
-        hidden = bool(group["fused"])
+        announce_write(*params, hidden=bool(group["fused"]))
         for param, state in zip(params, states):
-            announce_write(param, hidden=hidden)
             if not state:
                 state.update(self._fresh_state(param, group))
         beta1, beta2 = group["betas"]

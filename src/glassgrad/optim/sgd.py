@@ -50,9 +50,7 @@ class SGD(ElementwiseOptimizer):
             for param in params:
                 self._step_with_graph(param, group)
             return
-        hidden = bool(group["fused"])
-        for param in params:
-            announce_write(param, hidden=hidden)
+        announce_write(*params, hidden=bool(group["fused"]))
         buffers, first_step = None, [False] * len(params)
         if group["momentum"] != 0:
             states = [self.state[param] for param in params]

@@ -89,7 +89,12 @@ def polynomial(_: Any, x: Any, single: Any, double: Any) -> Any:
             context.cast(builder, builder.extract_value(args[position], power), types.float64, x)
             for power in range(len(signature.args[position]))
         ]
+        # The high terms go in pairs, which shortens the chain of dependent steps.
+        square = builder.fmul(args[0], args[0])
         total = terms.pop()
+        while len(terms) > 2:
+            pair = _call(builder, "llvm.fmuladd", terms.pop(), args[0], terms.pop())
+            total = _call(builder, "llvm.fmuladd", total, square, pair)
         for term in reversed(terms):
             total = _call(builder, "llvm.fmuladd", total, args[0], term)
         return total

@@ -23,7 +23,7 @@ DEPTH = 256
 # The block of A that is multiplied by each panel in turn, and so should stay in the L2 cache.
 ROW_BLOCK_BYTES = 256 << 10
 MOST_BLOCK_ROWS = 1024
-# A is packed too, if it is transposed or its rows share cache sets, and so many panels will read it.
+# A is packed too, if it is transposed or its rows share cache sets, and so many panels read it.
 PACK_TRANSPOSED_PANELS = 3
 PACK_CONFLICTING_PANELS = 8
 CONFLICTING_STEP = 2048

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from glassgrad._core.forms import NO_FORM, form_of
+from glassgrad._core.forms import NO_FORM, form_of, is_large
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, edge_of, wrap
 from glassgrad._core.types import Number
 from glassgrad._graph.node import Edges, Node, Unpack
 from glassgrad._graph.saved import save
-from glassgrad._kernels.elementwise import THRESHOLD
 from glassgrad._ops.dispatch import divert
 from glassgrad._ops.exports import bind
 from glassgrad._ops.namespaces import HOST_OPS, compiled_backward
@@ -70,7 +69,7 @@ class ReluBackward0(Node):
     _sources = (("result", -1),)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         result = unpack(node, 0)
         return (ops.zeroed(grad, result <= 0),)
@@ -133,7 +132,7 @@ class ThresholdBackward0(Node):
     _argument_names = ("threshold", "value")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         (threshold, value) = node._args
         self = unpack(node, 0)
@@ -192,7 +191,7 @@ class HardtanhBackward0(Node):
     _argument_names = ("min_val", "max_val")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         (min_val, max_val) = node._args
         self = unpack(node, 0)
@@ -251,7 +250,7 @@ class LeakyReluBackward0(Node):
     _argument_names = ("negative_slope",)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         (negative_slope,) = node._args
         self = unpack(node, 0)
@@ -310,7 +309,7 @@ class LeakyReluBackward1(Node):
     _argument_names = ("negative_slope",)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         (negative_slope,) = node._args
         result = unpack(node, 0)
@@ -369,7 +368,7 @@ class PreluKernelBackward0(Node):
     _sources = (("self", 0), ("weight", 1))
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         self = unpack(node, 0)
         weight: Any = unpack(node, 1) if wanted[0] else None
@@ -384,11 +383,11 @@ def prelu_kernel(input: Tensor | Number, weight: Tensor | Number) -> Tensor:
         # The short way, for small operands of one shape and dtype.
         form = input._form or form_of(input)
         second = weight_edge = None
-        if type(weight) is float or type(weight) is int:
-            second = form.constants[weight]
-        elif isinstance(weight, Tensor) and (weight._form or form_of(weight)) is form:
+        if isinstance(weight, Tensor) and (weight._form or form_of(weight)) is form:
             second = weight._array
             weight_edge = weight._edge if weight._view is None else edge_of(weight)
+        elif type(weight) is float or type(weight) is int:
+            second = form.constants[weight]
         if second is not None and form is not NO_FORM:
             array = run_small(table.prelu_kernel, (input._array, second), state)
             if state.recording:
@@ -468,7 +467,7 @@ class EluBackward0(Node):
     _argument_names = ("alpha", "scale", "input_scale")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         (alpha, scale, input_scale) = node._args
         self = unpack(node, 0)
@@ -527,7 +526,7 @@ class CeluBackward0(Node):
     _argument_names = ("alpha",)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         (alpha,) = node._args
         self = unpack(node, 0)
@@ -619,7 +618,7 @@ class GeluBackward0(Node):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         self = unpack(node, 0)
         return (grad * (ops.gelu_gate(self) + self * table._normal_density(ops, self)),)
@@ -669,7 +668,7 @@ class GeluBackward0_of_gelu_tanh(Node):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         self = unpack(node, 0)
         return (table._gelu_tanh_grad(ops, grad, self),)
@@ -722,7 +721,7 @@ class SiluBackward0(Node):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         self = unpack(node, 0)
         return (table._silu_grad(ops, grad, self),)
@@ -778,7 +777,7 @@ class SoftplusBackward0(Node):
     _argument_names = ("beta", "threshold")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         (beta, threshold) = node._args
         self = unpack(node, 0)
@@ -832,7 +831,7 @@ class MishBackward0(Node):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         self = unpack(node, 0)
         return (table._mish_grad(ops, grad, self),)
@@ -887,7 +886,7 @@ class LogSigmoidBackward0(Node):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         self = unpack(node, 0)
         return (grad * ops.sigmoid(-self),)
@@ -938,7 +937,7 @@ class HardsigmoidBackward0(Node):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         self = unpack(node, 0)
         return (ops.zeroed(grad / 6, ~((self > -3) & (self < 3))),)
@@ -993,7 +992,7 @@ class HardswishBackward0(Node):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         self = unpack(node, 0)
         return (table._hardswish_grad(ops, grad, self),)
@@ -1049,7 +1048,7 @@ class HardshrinkBackward0(Node):
     _argument_names = ("lambd",)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         (lambd,) = node._args
         self = unpack(node, 0)
@@ -1105,7 +1104,7 @@ class SoftshrinkBackward0(Node):
     _argument_names = ("lambd",)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         (lambd,) = node._args
         self = unpack(node, 0)

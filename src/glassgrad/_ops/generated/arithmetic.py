@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from sys import _getframe
 from typing import Any
 
 from numpy import add as np_add
@@ -15,13 +16,15 @@ from numpy import sqrt as np_sqrt
 from numpy import subtract as np_subtract
 from numpy import tanh as np_tanh
 
-from glassgrad._core.forms import NO_FORM, form_of
+from glassgrad._core.clock import next_rank
+from glassgrad._core.forms import NO_FORM, Form, form_of, is_large
+from glassgrad._core.sites import IN_LIBRARY
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, edge_of, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate, edge_of, wrap
 from glassgrad._core.types import Number
 from glassgrad._graph.node import Edges, Node, Unpack
-from glassgrad._graph.saved import OPERAND_TYPES, save
-from glassgrad._kernels.elementwise import THRESHOLD
+from glassgrad._graph.saved import OPERAND_TYPES, save, unpack_array
 from glassgrad._ops.dispatch import divert
 from glassgrad._ops.exports import bind
 from glassgrad._ops.guards import require_tensors
@@ -50,6 +53,9 @@ class AddBackward0(Node):
         to_other = (grad) if wanted[1] else None
         return to_self, to_other
 
+    def _backward_small(node, grad: Any, wanted: Edges, form: Form) -> Sequence[Any]:
+        return grad, grad
+
 
 def add(input: Tensor | Number, other: Tensor | Number) -> Tensor:
     """Return self + other."""
@@ -58,13 +64,18 @@ def add(input: Tensor | Number, other: Tensor | Number) -> Tensor:
         # The short way, for small operands of one shape and dtype.
         form = input._form or form_of(input)
         second = other_edge = None
-        if type(other) is float or type(other) is int:
-            second = form.constants[other]
-        elif isinstance(other, Tensor) and (other._form or form_of(other)) is form:
+        if isinstance(other, Tensor) and (other._form or form_of(other)) is form:
             second = other._array
             other_edge = other._edge if other._view is None else edge_of(other)
+        elif type(other) is float or type(other) is int:
+            second = form.constants[other]
         if second is not None and form is not NO_FORM:
-            array = state.run(np_add, input._array, second, out=...)
+            run = state.run
+            array = (
+                run(np_add, input._array, second)
+                if form.shape
+                else run(np_add, input._array, second, out=...)
+            )
             if state.recording:
                 self_edge = input._edge if input._view is None else edge_of(input)
                 if self_edge or other_edge:
@@ -97,18 +108,38 @@ def __add__(input: Tensor, other: Tensor | Number) -> Tensor:
         # The short way, for small operands of one shape and dtype.
         form = input._form or form_of(input)
         second = other_edge = None
-        if type(other) is float or type(other) is int:
-            second = form.constants[other]
-        elif isinstance(other, Tensor) and (other._form or form_of(other)) is form:
+        if isinstance(other, Tensor) and (other._form or form_of(other)) is form:
             second = other._array
             other_edge = other._edge if other._view is None else edge_of(other)
+        elif type(other) is float or type(other) is int:
+            second = form.constants[other]
         if second is not None and form is not NO_FORM:
-            array = state.run(np_add, input._array, second, out=...)
+            run = state.run
+            array = (
+                run(np_add, input._array, second)
+                if form.shape
+                else run(np_add, input._array, second, out=...)
+            )
             if state.recording:
                 self_edge = input._edge if input._view is None else edge_of(input)
                 if self_edge or other_edge:
                     node = AddBackward0()
-                    result = attach_small(node, (self_edge, other_edge), array, form)
+                    frame = _getframe(1)
+                    while (
+                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
+                    ):
+                        frame = frame.f_back
+                    node._site = code, frame.f_lasti
+                    node._edges = (self_edge, other_edge)
+                    node._rank = next_rank()
+                    node._shape, node._dtype = form.shape, form.dtype
+                    node._saved = ()
+                    result = allocate(Tensor)
+                    result._storage = storage = Storage()
+                    result._array = storage.array = array
+                    result._form = node._plain = form
+                    result._edge = node
+                    result._view = result._grad = result._extra = None
                     if state.invalid or state.recorders:
                         inspect_node(node, (input, other), result, state)
                     return result
@@ -143,11 +174,11 @@ def add_scaled(input: Tensor | Number, other: Tensor | Number, alpha: Number) ->
         # The short way, for small operands of one shape and dtype.
         form = input._form or form_of(input)
         second = other_edge = None
-        if type(other) is float or type(other) is int:
-            second = form.constants[other]
-        elif isinstance(other, Tensor) and (other._form or form_of(other)) is form:
+        if isinstance(other, Tensor) and (other._form or form_of(other)) is form:
             second = other._array
             other_edge = other._edge if other._view is None else edge_of(other)
+        elif type(other) is float or type(other) is int:
+            second = form.constants[other]
         if second is not None and form is not NO_FORM:
             array = run_small(table.add_scaled, (input._array, second, alpha), state)
             if state.recording:
@@ -191,6 +222,12 @@ class SubBackward0(Node):
         to_other = (ops.neg(grad)) if wanted[1] else None
         return to_self, to_other
 
+    def _backward_small(node, grad: Any, wanted: Edges, form: Form) -> Sequence[Any]:
+        gradients: list[Any] = [grad, None]
+        if wanted[1]:
+            gradients[1] = -grad
+        return gradients
+
 
 def sub(input: Tensor | Number, other: Tensor | Number) -> Tensor:
     """Return self - other."""
@@ -199,13 +236,18 @@ def sub(input: Tensor | Number, other: Tensor | Number) -> Tensor:
         # The short way, for small operands of one shape and dtype.
         form = input._form or form_of(input)
         second = other_edge = None
-        if type(other) is float or type(other) is int:
-            second = form.constants[other]
-        elif isinstance(other, Tensor) and (other._form or form_of(other)) is form:
+        if isinstance(other, Tensor) and (other._form or form_of(other)) is form:
             second = other._array
             other_edge = other._edge if other._view is None else edge_of(other)
+        elif type(other) is float or type(other) is int:
+            second = form.constants[other]
         if second is not None and form is not NO_FORM:
-            array = state.run(np_subtract, input._array, second, out=...)
+            run = state.run
+            array = (
+                run(np_subtract, input._array, second)
+                if form.shape
+                else run(np_subtract, input._array, second, out=...)
+            )
             if state.recording:
                 self_edge = input._edge if input._view is None else edge_of(input)
                 if self_edge or other_edge:
@@ -238,18 +280,38 @@ def __sub__(input: Tensor, other: Tensor | Number) -> Tensor:
         # The short way, for small operands of one shape and dtype.
         form = input._form or form_of(input)
         second = other_edge = None
-        if type(other) is float or type(other) is int:
-            second = form.constants[other]
-        elif isinstance(other, Tensor) and (other._form or form_of(other)) is form:
+        if isinstance(other, Tensor) and (other._form or form_of(other)) is form:
             second = other._array
             other_edge = other._edge if other._view is None else edge_of(other)
+        elif type(other) is float or type(other) is int:
+            second = form.constants[other]
         if second is not None and form is not NO_FORM:
-            array = state.run(np_subtract, input._array, second, out=...)
+            run = state.run
+            array = (
+                run(np_subtract, input._array, second)
+                if form.shape
+                else run(np_subtract, input._array, second, out=...)
+            )
             if state.recording:
                 self_edge = input._edge if input._view is None else edge_of(input)
                 if self_edge or other_edge:
                     node = SubBackward0()
-                    result = attach_small(node, (self_edge, other_edge), array, form)
+                    frame = _getframe(1)
+                    while (
+                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
+                    ):
+                        frame = frame.f_back
+                    node._site = code, frame.f_lasti
+                    node._edges = (self_edge, other_edge)
+                    node._rank = next_rank()
+                    node._shape, node._dtype = form.shape, form.dtype
+                    node._saved = ()
+                    result = allocate(Tensor)
+                    result._storage = storage = Storage()
+                    result._array = storage.array = array
+                    result._form = node._plain = form
+                    result._edge = node
+                    result._view = result._grad = result._extra = None
                     if state.invalid or state.recorders:
                         inspect_node(node, (input, other), result, state)
                     return result
@@ -284,11 +346,11 @@ def sub_scaled(input: Tensor | Number, other: Tensor | Number, alpha: Number) ->
         # The short way, for small operands of one shape and dtype.
         form = input._form or form_of(input)
         second = other_edge = None
-        if type(other) is float or type(other) is int:
-            second = form.constants[other]
-        elif isinstance(other, Tensor) and (other._form or form_of(other)) is form:
+        if isinstance(other, Tensor) and (other._form or form_of(other)) is form:
             second = other._array
             other_edge = other._edge if other._view is None else edge_of(other)
+        elif type(other) is float or type(other) is int:
+            second = form.constants[other]
         if second is not None and form is not NO_FORM:
             array = run_small(table.sub_scaled, (input._array, second, alpha), state)
             if state.recording:
@@ -330,6 +392,9 @@ class RsubBackward1(Node):
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         return (ops.neg(grad),)
 
+    def _backward_small(node, grad: Any, wanted: Edges, form: Form) -> Sequence[Any]:
+        return (-grad,)
+
 
 def subtract_from(input: Tensor | Number, other: Tensor | Number) -> Tensor:
     """Return other - self, for a constant other."""
@@ -338,17 +403,37 @@ def subtract_from(input: Tensor | Number, other: Tensor | Number) -> Tensor:
         # The short way, for small operands of one shape and dtype.
         form = input._form or form_of(input)
         second = None
-        if type(other) is float or type(other) is int:
-            second = form.constants[other]
-        elif isinstance(other, Tensor) and (other._form or form_of(other)) is form:
+        if isinstance(other, Tensor) and (other._form or form_of(other)) is form:
             second = other._array
+        elif type(other) is float or type(other) is int:
+            second = form.constants[other]
         if second is not None and form is not NO_FORM:
-            array = state.run(np_subtract, second, input._array, out=...)
+            run = state.run
+            array = (
+                run(np_subtract, second, input._array)
+                if form.shape
+                else run(np_subtract, second, input._array, out=...)
+            )
             if state.recording:
                 self_edge = input._edge if input._view is None else edge_of(input)
                 if self_edge:
                     node = RsubBackward1()
-                    result = attach_small(node, (self_edge,), array, form)
+                    frame = _getframe(1)
+                    while (
+                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
+                    ):
+                        frame = frame.f_back
+                    node._site = code, frame.f_lasti
+                    node._edges = (self_edge,)
+                    node._rank = next_rank()
+                    node._shape, node._dtype = form.shape, form.dtype
+                    node._saved = ()
+                    result = allocate(Tensor)
+                    result._storage = storage = Storage()
+                    result._array = storage.array = array
+                    result._form = node._plain = form
+                    result._edge = node
+                    result._view = result._grad = result._extra = None
                     if state.invalid or state.recorders:
                         inspect_node(node, (input, other), result, state)
                     return result
@@ -379,13 +464,27 @@ class MulBackward0(Node):
     _sources = (("self", 0), ("other", 1))
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         self: Any = unpack(node, 0) if wanted[1] else None
         other: Any = unpack(node, 1) if wanted[0] else None
         to_self = (grad * other) if wanted[0] else None
         to_other = (grad * self) if wanted[1] else None
         return to_self, to_other
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: Form) -> Sequence[Any]:
+        gradients: list[Any] = [None, None]
+        if wanted[0]:
+            other = node._saved[1]
+            intact = type(other) is tuple and other[1].clock == other[2]
+            other = other[0] if intact else unpack_array(node, 1)
+            gradients[0] = grad * other
+        if wanted[1]:
+            self = node._saved[0]
+            intact = type(self) is tuple and self[1].clock == self[2]
+            self = self[0] if intact else unpack_array(node, 0)
+            gradients[1] = grad * self
+        return gradients
 
 
 def mul(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
@@ -399,13 +498,18 @@ def mul(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> T
         # The short way, for small operands of one shape and dtype.
         form = input._form or form_of(input)
         second = other_edge = None
-        if type(other) is float or type(other) is int:
-            second = form.constants[other]
-        elif isinstance(other, Tensor) and (other._form or form_of(other)) is form:
+        if isinstance(other, Tensor) and (other._form or form_of(other)) is form:
             second = other._array
             other_edge = other._edge if other._view is None else edge_of(other)
+        elif type(other) is float or type(other) is int:
+            second = form.constants[other]
         if second is not None and form is not NO_FORM:
-            array = state.run(np_multiply, input._array, second, out=...)
+            run = state.run
+            array = (
+                run(np_multiply, input._array, second)
+                if form.shape
+                else run(np_multiply, input._array, second, out=...)
+            )
             if state.recording:
                 self_edge = input._edge if input._view is None else edge_of(input)
                 if self_edge or other_edge:
@@ -443,18 +547,37 @@ def __mul__(input: Tensor, other: Tensor | Number) -> Tensor:
         # The short way, for small operands of one shape and dtype.
         form = input._form or form_of(input)
         second = other_edge = None
-        if type(other) is float or type(other) is int:
-            second = form.constants[other]
-        elif isinstance(other, Tensor) and (other._form or form_of(other)) is form:
+        if isinstance(other, Tensor) and (other._form or form_of(other)) is form:
             second = other._array
             other_edge = other._edge if other._view is None else edge_of(other)
+        elif type(other) is float or type(other) is int:
+            second = form.constants[other]
         if second is not None and form is not NO_FORM:
-            array = state.run(np_multiply, input._array, second, out=...)
+            run = state.run
+            array = (
+                run(np_multiply, input._array, second)
+                if form.shape
+                else run(np_multiply, input._array, second, out=...)
+            )
             if state.recording:
                 self_edge = input._edge if input._view is None else edge_of(input)
                 if self_edge or other_edge:
                     node = MulBackward0()
-                    result = attach_small(node, (self_edge, other_edge), array, form)
+                    frame = _getframe(1)
+                    while (
+                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
+                    ):
+                        frame = frame.f_back
+                    node._site = code, frame.f_lasti
+                    node._edges = (self_edge, other_edge)
+                    node._rank = next_rank()
+                    node._shape, node._dtype = form.shape, form.dtype
+                    result = allocate(Tensor)
+                    result._storage = storage = Storage()
+                    result._array = storage.array = array
+                    result._form = node._plain = form
+                    result._edge = node
+                    result._view = result._grad = result._extra = None
                     node._saved = (
                         save(input) if other_edge else None,
                         save(other) if self_edge else None,
@@ -497,12 +620,32 @@ def scale(input: Tensor, other: Number) -> Tensor:
         # The short way, for small operands of one shape and dtype.
         form = input._form or form_of(input)
         if form is not NO_FORM:
-            array = state.run(np_multiply, input._array, other, out=...)
+            run = state.run
+            array = (
+                run(np_multiply, input._array, other)
+                if form.shape
+                else run(np_multiply, input._array, other, out=...)
+            )
             if state.recording:
                 self_edge = input._edge if input._view is None else edge_of(input)
                 if self_edge:
                     node = MulBackward1()
-                    result = attach_small(node, (self_edge,), array, form)
+                    frame = _getframe(1)
+                    while (
+                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
+                    ):
+                        frame = frame.f_back
+                    node._site = code, frame.f_lasti
+                    node._edges = (self_edge,)
+                    node._rank = next_rank()
+                    node._shape, node._dtype = form.shape, form.dtype
+                    node._saved = ()
+                    result = allocate(Tensor)
+                    result._storage = storage = Storage()
+                    result._array = storage.array = array
+                    result._form = node._plain = form
+                    result._edge = node
+                    result._view = result._grad = result._extra = None
                     node._args = (other,)
                     if state.invalid or state.recorders:
                         inspect_node(node, (input, other), result, state)
@@ -535,13 +678,30 @@ class DivBackward0(Node):
     _sources = (("self", 0), ("other", 1))
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         self: Any = unpack(node, 0) if wanted[1] else None
         other = unpack(node, 1)
         to_self = (grad / other) if wanted[0] else None
         to_other = (-grad * (self / other / other)) if wanted[1] else None
         return to_self, to_other
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: Form) -> Sequence[Any]:
+        gradients: list[Any] = [None, None]
+        if wanted[0]:
+            other = node._saved[1]
+            intact = type(other) is tuple and other[1].clock == other[2]
+            other = other[0] if intact else unpack_array(node, 1)
+            gradients[0] = grad / other
+        if wanted[1]:
+            self = node._saved[0]
+            intact = type(self) is tuple and self[1].clock == self[2]
+            self = self[0] if intact else unpack_array(node, 0)
+            other = node._saved[1]
+            intact = type(other) is tuple and other[1].clock == other[2]
+            other = other[0] if intact else unpack_array(node, 1)
+            gradients[1] = -grad * (self / other / other)
+        return gradients
 
 
 def true_divide(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
@@ -551,13 +711,18 @@ def true_divide(input: Tensor | Number, other: Tensor | Number, *, out: Any = No
         # The short way, for small operands of one shape and dtype.
         form = input._form or form_of(input)
         second = other_edge = None
-        if type(other) is float or type(other) is int:
-            second = form.constants[other]
-        elif isinstance(other, Tensor) and (other._form or form_of(other)) is form:
+        if isinstance(other, Tensor) and (other._form or form_of(other)) is form:
             second = other._array
             other_edge = other._edge if other._view is None else edge_of(other)
+        elif type(other) is float or type(other) is int:
+            second = form.constants[other]
         if second is not None and form is not NO_FORM:
-            array = state.run(np_divide, input._array, second, out=...)
+            run = state.run
+            array = (
+                run(np_divide, input._array, second)
+                if form.shape
+                else run(np_divide, input._array, second, out=...)
+            )
             if state.recording:
                 self_edge = input._edge if input._view is None else edge_of(input)
                 if self_edge or other_edge:
@@ -592,18 +757,37 @@ def __truediv__(input: Tensor, other: Tensor | Number) -> Tensor:
         # The short way, for small operands of one shape and dtype.
         form = input._form or form_of(input)
         second = other_edge = None
-        if type(other) is float or type(other) is int:
-            second = form.constants[other]
-        elif isinstance(other, Tensor) and (other._form or form_of(other)) is form:
+        if isinstance(other, Tensor) and (other._form or form_of(other)) is form:
             second = other._array
             other_edge = other._edge if other._view is None else edge_of(other)
+        elif type(other) is float or type(other) is int:
+            second = form.constants[other]
         if second is not None and form is not NO_FORM:
-            array = state.run(np_divide, input._array, second, out=...)
+            run = state.run
+            array = (
+                run(np_divide, input._array, second)
+                if form.shape
+                else run(np_divide, input._array, second, out=...)
+            )
             if state.recording:
                 self_edge = input._edge if input._view is None else edge_of(input)
                 if self_edge or other_edge:
                     node = DivBackward0()
-                    result = attach_small(node, (self_edge, other_edge), array, form)
+                    frame = _getframe(1)
+                    while (
+                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
+                    ):
+                        frame = frame.f_back
+                    node._site = code, frame.f_lasti
+                    node._edges = (self_edge, other_edge)
+                    node._rank = next_rank()
+                    node._shape, node._dtype = form.shape, form.dtype
+                    result = allocate(Tensor)
+                    result._storage = storage = Storage()
+                    result._array = storage.array = array
+                    result._form = node._plain = form
+                    result._edge = node
+                    result._view = result._grad = result._extra = None
                     node._saved = (save(input) if other_edge else None, save(other))
                     if state.invalid or state.recorders:
                         inspect_node(node, (input, other), result, state)
@@ -670,6 +854,9 @@ class NegBackward0(Node):
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         return (ops.neg(grad),)
 
+    def _backward_small(node, grad: Any, wanted: Edges, form: Form) -> Sequence[Any]:
+        return (-grad,)
+
 
 def neg(input: Tensor, *, out: Any = None) -> Tensor:
     """Return -self."""
@@ -678,12 +865,32 @@ def neg(input: Tensor, *, out: Any = None) -> Tensor:
         # The short way, for small operands of one shape and dtype.
         form = input._form or form_of(input)
         if form is not NO_FORM:
-            array = state.run(np_negative, input._array, out=...)
+            run = state.run
+            array = (
+                run(np_negative, input._array)
+                if form.shape
+                else run(np_negative, input._array, out=...)
+            )
             if state.recording:
                 self_edge = input._edge if input._view is None else edge_of(input)
                 if self_edge:
                     node = NegBackward0()
-                    result = attach_small(node, (self_edge,), array, form)
+                    frame = _getframe(1)
+                    while (
+                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
+                    ):
+                        frame = frame.f_back
+                    node._site = code, frame.f_lasti
+                    node._edges = (self_edge,)
+                    node._rank = next_rank()
+                    node._shape, node._dtype = form.shape, form.dtype
+                    node._saved = ()
+                    result = allocate(Tensor)
+                    result._storage = storage = Storage()
+                    result._array = storage.array = array
+                    result._form = node._plain = form
+                    result._edge = node
+                    result._view = result._grad = result._extra = None
                     if state.invalid or state.recorders:
                         inspect_node(node, (input,), result, state)
                     return result
@@ -722,7 +929,7 @@ class PowBackward0(Node):
     _argument_names = ("exponent",)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         (exponent,) = node._args
         if ops.on_arrays:
@@ -856,10 +1063,16 @@ class SqrtBackward0(Node):
     _sources = (("result", -1),)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         result = unpack(node, 0)
         return (grad / (2 * result),)
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: Form) -> Sequence[Any]:
+        result = node._saved[0]
+        intact = type(result) is tuple and result[1].clock == result[2]
+        result = result[0] if intact else unpack_array(node, 0)
+        return (grad / (form.constants[2] * result),)
 
 
 def sqrt(input: Tensor, *, out: Any = None) -> Tensor:
@@ -869,12 +1082,29 @@ def sqrt(input: Tensor, *, out: Any = None) -> Tensor:
         # The short way, for small operands of one shape and dtype.
         form = input._form or form_of(input)
         if form is not NO_FORM:
-            array = state.run(np_sqrt, input._array, out=...)
+            run = state.run
+            array = (
+                run(np_sqrt, input._array) if form.shape else run(np_sqrt, input._array, out=...)
+            )
             if state.recording:
                 self_edge = input._edge if input._view is None else edge_of(input)
                 if self_edge:
                     node = SqrtBackward0()
-                    result = attach_small(node, (self_edge,), array, form)
+                    frame = _getframe(1)
+                    while (
+                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
+                    ):
+                        frame = frame.f_back
+                    node._site = code, frame.f_lasti
+                    node._edges = (self_edge,)
+                    node._rank = next_rank()
+                    node._shape, node._dtype = form.shape, form.dtype
+                    result = allocate(Tensor)
+                    result._storage = storage = Storage()
+                    result._array = storage.array = array
+                    result._form = node._plain = form
+                    result._edge = node
+                    result._view = result._grad = result._extra = None
                     node._saved = (save(result),)
                     if state.invalid or state.recorders:
                         inspect_node(node, (input,), result, state)
@@ -914,9 +1144,15 @@ class ExpBackward0(Node):
     _sources = (("result", -1),)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         result = unpack(node, 0)
+        return (grad * result,)
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: Form) -> Sequence[Any]:
+        result = node._saved[0]
+        intact = type(result) is tuple and result[1].clock == result[2]
+        result = result[0] if intact else unpack_array(node, 0)
         return (grad * result,)
 
 
@@ -927,12 +1163,27 @@ def exp(input: Tensor, *, out: Any = None) -> Tensor:
         # The short way, for small operands of one shape and dtype.
         form = input._form or form_of(input)
         if form is not NO_FORM:
-            array = state.run(np_exp, input._array, out=...)
+            run = state.run
+            array = run(np_exp, input._array) if form.shape else run(np_exp, input._array, out=...)
             if state.recording:
                 self_edge = input._edge if input._view is None else edge_of(input)
                 if self_edge:
                     node = ExpBackward0()
-                    result = attach_small(node, (self_edge,), array, form)
+                    frame = _getframe(1)
+                    while (
+                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
+                    ):
+                        frame = frame.f_back
+                    node._site = code, frame.f_lasti
+                    node._edges = (self_edge,)
+                    node._rank = next_rank()
+                    node._shape, node._dtype = form.shape, form.dtype
+                    result = allocate(Tensor)
+                    result._storage = storage = Storage()
+                    result._array = storage.array = array
+                    result._form = node._plain = form
+                    result._edge = node
+                    result._view = result._grad = result._extra = None
                     node._saved = (save(result),)
                     if state.invalid or state.recorders:
                         inspect_node(node, (input,), result, state)
@@ -972,9 +1223,15 @@ class LogBackward0(Node):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         self = unpack(node, 0)
+        return (grad / self,)
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: Form) -> Sequence[Any]:
+        self = node._saved[0]
+        intact = type(self) is tuple and self[1].clock == self[2]
+        self = self[0] if intact else unpack_array(node, 0)
         return (grad / self,)
 
 
@@ -985,12 +1242,27 @@ def log(input: Tensor, *, out: Any = None) -> Tensor:
         # The short way, for small operands of one shape and dtype.
         form = input._form or form_of(input)
         if form is not NO_FORM:
-            array = state.run(np_log, input._array, out=...)
+            run = state.run
+            array = run(np_log, input._array) if form.shape else run(np_log, input._array, out=...)
             if state.recording:
                 self_edge = input._edge if input._view is None else edge_of(input)
                 if self_edge:
                     node = LogBackward0()
-                    result = attach_small(node, (self_edge,), array, form)
+                    frame = _getframe(1)
+                    while (
+                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
+                    ):
+                        frame = frame.f_back
+                    node._site = code, frame.f_lasti
+                    node._edges = (self_edge,)
+                    node._rank = next_rank()
+                    node._shape, node._dtype = form.shape, form.dtype
+                    result = allocate(Tensor)
+                    result._storage = storage = Storage()
+                    result._array = storage.array = array
+                    result._form = node._plain = form
+                    result._edge = node
+                    result._view = result._grad = result._extra = None
                     node._saved = (save(input),)
                     if state.invalid or state.recorders:
                         inspect_node(node, (input,), result, state)
@@ -1030,10 +1302,16 @@ class TanhBackward0(Node):
     _sources = (("result", -1),)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         result = unpack(node, 0)
         return (ops.tanh_backward(grad, result),)
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: Form) -> Sequence[Any]:
+        result = node._saved[0]
+        intact = type(result) is tuple and result[1].clock == result[2]
+        result = result[0] if intact else unpack_array(node, 0)
+        return (grad * (form.constants[1] - result * result),)
 
 
 def tanh(input: Tensor, *, out: Any = None) -> Tensor:
@@ -1043,12 +1321,29 @@ def tanh(input: Tensor, *, out: Any = None) -> Tensor:
         # The short way, for small operands of one shape and dtype.
         form = input._form or form_of(input)
         if form is not NO_FORM:
-            array = state.run(np_tanh, input._array, out=...)
+            run = state.run
+            array = (
+                run(np_tanh, input._array) if form.shape else run(np_tanh, input._array, out=...)
+            )
             if state.recording:
                 self_edge = input._edge if input._view is None else edge_of(input)
                 if self_edge:
                     node = TanhBackward0()
-                    result = attach_small(node, (self_edge,), array, form)
+                    frame = _getframe(1)
+                    while (
+                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
+                    ):
+                        frame = frame.f_back
+                    node._site = code, frame.f_lasti
+                    node._edges = (self_edge,)
+                    node._rank = next_rank()
+                    node._shape, node._dtype = form.shape, form.dtype
+                    result = allocate(Tensor)
+                    result._storage = storage = Storage()
+                    result._array = storage.array = array
+                    result._form = node._plain = form
+                    result._edge = node
+                    result._view = result._grad = result._extra = None
                     node._saved = (save(result),)
                     if state.invalid or state.recorders:
                         inspect_node(node, (input,), result, state)
@@ -1088,13 +1383,30 @@ class TanhBackwardBackward0(Node):
     _sources = (("self", 0), ("output", 1))
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         self: Any = unpack(node, 0) if wanted[1] else None
         output = unpack(node, 1)
         to_self = (ops.tanh_backward(grad, output)) if wanted[0] else None
         to_output = (grad * self * (-2 * output)) if wanted[1] else None
         return to_self, to_output
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: Form) -> Sequence[Any]:
+        gradients: list[Any] = [None, None]
+        if wanted[0]:
+            output = node._saved[1]
+            intact = type(output) is tuple and output[1].clock == output[2]
+            output = output[0] if intact else unpack_array(node, 1)
+            gradients[0] = grad * (form.constants[1] - output * output)
+        if wanted[1]:
+            self = node._saved[0]
+            intact = type(self) is tuple and self[1].clock == self[2]
+            self = self[0] if intact else unpack_array(node, 0)
+            output = node._saved[1]
+            intact = type(output) is tuple and output[1].clock == output[2]
+            output = output[0] if intact else unpack_array(node, 1)
+            gradients[1] = grad * self * (form.constants[-2] * output)
+        return gradients
 
 
 def tanh_backward(input: Tensor | Number, output: Tensor | Number) -> Tensor:
@@ -1104,11 +1416,11 @@ def tanh_backward(input: Tensor | Number, output: Tensor | Number) -> Tensor:
         # The short way, for small operands of one shape and dtype.
         form = input._form or form_of(input)
         second = output_edge = None
-        if type(output) is float or type(output) is int:
-            second = form.constants[output]
-        elif isinstance(output, Tensor) and (output._form or form_of(output)) is form:
+        if isinstance(output, Tensor) and (output._form or form_of(output)) is form:
             second = output._array
             output_edge = output._edge if output._view is None else edge_of(output)
+        elif type(output) is float or type(output) is int:
+            second = form.constants[output]
         if second is not None and form is not NO_FORM:
             array = run_small(table.tanh_backward, (input._array, second), state)
             if state.recording:
@@ -1149,10 +1461,16 @@ class SigmoidBackward0(Node):
     _sources = (("result", -1),)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         result = unpack(node, 0)
         return (ops.sigmoid_backward(grad, result),)
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: Form) -> Sequence[Any]:
+        result = node._saved[0]
+        intact = type(result) is tuple and result[1].clock == result[2]
+        result = result[0] if intact else unpack_array(node, 0)
+        return (grad * (form.constants[1] - result) * result,)
 
 
 def sigmoid(input: Tensor, *, out: Any = None) -> Tensor:
@@ -1207,13 +1525,30 @@ class SigmoidBackwardBackward0(Node):
     _sources = (("self", 0), ("output", 1))
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         self: Any = unpack(node, 0) if wanted[1] else None
         output = unpack(node, 1)
         to_self = (ops.sigmoid_backward(grad, output)) if wanted[0] else None
         to_output = (grad * self * (1 - 2 * output)) if wanted[1] else None
         return to_self, to_output
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: Form) -> Sequence[Any]:
+        gradients: list[Any] = [None, None]
+        if wanted[0]:
+            output = node._saved[1]
+            intact = type(output) is tuple and output[1].clock == output[2]
+            output = output[0] if intact else unpack_array(node, 1)
+            gradients[0] = grad * (form.constants[1] - output) * output
+        if wanted[1]:
+            self = node._saved[0]
+            intact = type(self) is tuple and self[1].clock == self[2]
+            self = self[0] if intact else unpack_array(node, 0)
+            output = node._saved[1]
+            intact = type(output) is tuple and output[1].clock == output[2]
+            output = output[0] if intact else unpack_array(node, 1)
+            gradients[1] = grad * self * (form.constants[1] - form.constants[2] * output)
+        return gradients
 
 
 def sigmoid_backward(input: Tensor | Number, output: Tensor | Number) -> Tensor:
@@ -1223,11 +1558,11 @@ def sigmoid_backward(input: Tensor | Number, output: Tensor | Number) -> Tensor:
         # The short way, for small operands of one shape and dtype.
         form = input._form or form_of(input)
         second = output_edge = None
-        if type(output) is float or type(output) is int:
-            second = form.constants[output]
-        elif isinstance(output, Tensor) and (output._form or form_of(output)) is form:
+        if isinstance(output, Tensor) and (output._form or form_of(output)) is form:
             second = output._array
             output_edge = output._edge if output._view is None else edge_of(output)
+        elif type(output) is float or type(output) is int:
+            second = form.constants[output]
         if second is not None and form is not NO_FORM:
             array = run_small(table.sigmoid_backward, (input._array, second), state)
             if state.recording:
@@ -1269,7 +1604,7 @@ class AddcmulBackward0(Node):
     _argument_names = ("value",)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         (value,) = node._args
         tensor1: Any = unpack(node, 0) if wanted[2] else None
@@ -1319,7 +1654,7 @@ class AddcdivBackward0(Node):
     _argument_names = ("value",)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         (value,) = node._args
         tensor1: Any = unpack(node, 0) if wanted[2] else None
@@ -1368,7 +1703,7 @@ class WhereBackward0(Node):
     _sources = (("condition", None),)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         condition = unpack(node, 0)
         to_self = (ops.where(condition, grad, 0)) if wanted[0] else None

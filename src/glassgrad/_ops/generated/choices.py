@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from sys import _getframe
 from typing import Any
 
 from numpy import maximum as np_maximum
 from numpy import minimum as np_minimum
 
-from glassgrad._core.forms import NO_FORM, form_of
+from glassgrad._core.clock import next_rank
+from glassgrad._core.forms import NO_FORM, form_of, is_large
+from glassgrad._core.sites import IN_LIBRARY
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, edge_of, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate, edge_of, wrap
 from glassgrad._core.types import Number
 from glassgrad._graph.node import Edges, Node, Unpack
 from glassgrad._graph.saved import save
-from glassgrad._kernels.elementwise import THRESHOLD
 from glassgrad._ops.dispatch import divert
 from glassgrad._ops.exports import bind
 from glassgrad._ops.guards import require_tensors
@@ -40,7 +43,7 @@ class MaximumBackward0(Node):
     _sources = (("self", 0), ("other", 1))
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         self = unpack(node, 0)
         other = unpack(node, 1)
@@ -58,18 +61,37 @@ def maximum(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) 
         # The short way, for small operands of one shape and dtype.
         form = input._form or form_of(input)
         second = other_edge = None
-        if type(other) is float or type(other) is int:
-            second = form.constants[other]
-        elif isinstance(other, Tensor) and (other._form or form_of(other)) is form:
+        if isinstance(other, Tensor) and (other._form or form_of(other)) is form:
             second = other._array
             other_edge = other._edge if other._view is None else edge_of(other)
+        elif type(other) is float or type(other) is int:
+            second = form.constants[other]
         if second is not None and form is not NO_FORM:
-            array = state.run(np_maximum, input._array, second, out=...)
+            run = state.run
+            array = (
+                run(np_maximum, input._array, second)
+                if form.shape
+                else run(np_maximum, input._array, second, out=...)
+            )
             if state.recording:
                 self_edge = input._edge if input._view is None else edge_of(input)
                 if self_edge or other_edge:
                     node = MaximumBackward0()
-                    result = attach_small(node, (self_edge, other_edge), array, form)
+                    frame = _getframe(1)
+                    while (
+                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
+                    ):
+                        frame = frame.f_back
+                    node._site = code, frame.f_lasti
+                    node._edges = (self_edge, other_edge)
+                    node._rank = next_rank()
+                    node._shape, node._dtype = form.shape, form.dtype
+                    result = allocate(Tensor)
+                    result._storage = storage = Storage()
+                    result._array = storage.array = array
+                    result._form = node._plain = form
+                    result._edge = node
+                    result._view = result._grad = result._extra = None
                     node._saved = (save(input), save(other))
                     if state.invalid or state.recorders:
                         inspect_node(node, (input, other), result, state)
@@ -104,7 +126,7 @@ class MinimumBackward0(Node):
     _sources = (("self", 0), ("other", 1))
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         self = unpack(node, 0)
         other = unpack(node, 1)
@@ -122,18 +144,37 @@ def minimum(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) 
         # The short way, for small operands of one shape and dtype.
         form = input._form or form_of(input)
         second = other_edge = None
-        if type(other) is float or type(other) is int:
-            second = form.constants[other]
-        elif isinstance(other, Tensor) and (other._form or form_of(other)) is form:
+        if isinstance(other, Tensor) and (other._form or form_of(other)) is form:
             second = other._array
             other_edge = other._edge if other._view is None else edge_of(other)
+        elif type(other) is float or type(other) is int:
+            second = form.constants[other]
         if second is not None and form is not NO_FORM:
-            array = state.run(np_minimum, input._array, second, out=...)
+            run = state.run
+            array = (
+                run(np_minimum, input._array, second)
+                if form.shape
+                else run(np_minimum, input._array, second, out=...)
+            )
             if state.recording:
                 self_edge = input._edge if input._view is None else edge_of(input)
                 if self_edge or other_edge:
                     node = MinimumBackward0()
-                    result = attach_small(node, (self_edge, other_edge), array, form)
+                    frame = _getframe(1)
+                    while (
+                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
+                    ):
+                        frame = frame.f_back
+                    node._site = code, frame.f_lasti
+                    node._edges = (self_edge, other_edge)
+                    node._rank = next_rank()
+                    node._shape, node._dtype = form.shape, form.dtype
+                    result = allocate(Tensor)
+                    result._storage = storage = Storage()
+                    result._array = storage.array = array
+                    result._form = node._plain = form
+                    result._edge = node
+                    result._view = result._grad = result._extra = None
                     node._saved = (save(input), save(other))
                     if state.invalid or state.recorders:
                         inspect_node(node, (input, other), result, state)
@@ -251,7 +292,7 @@ class ClampBackward1(Node):
     _argument_names = ("min", "max")
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         (min, max) = node._args
         self = unpack(node, 0)
@@ -345,7 +386,7 @@ class ClampMinBackward1(Node):
     _sources = (("self", 0), ("min", 1))
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         self = unpack(node, 0)
         min = unpack(node, 1)
@@ -367,18 +408,37 @@ def clamp_min(input: Tensor | Number, min: Tensor | Number, *, out: Any = None) 
         # The short way, for small operands of one shape and dtype.
         form = input._form or form_of(input)
         second = min_edge = None
-        if type(min) is float or type(min) is int:
-            second = form.constants[min]
-        elif isinstance(min, Tensor) and (min._form or form_of(min)) is form:
+        if isinstance(min, Tensor) and (min._form or form_of(min)) is form:
             second = min._array
             min_edge = min._edge if min._view is None else edge_of(min)
+        elif type(min) is float or type(min) is int:
+            second = form.constants[min]
         if second is not None and form is not NO_FORM:
-            array = state.run(np_maximum, input._array, second, out=...)
+            run = state.run
+            array = (
+                run(np_maximum, input._array, second)
+                if form.shape
+                else run(np_maximum, input._array, second, out=...)
+            )
             if state.recording:
                 self_edge = input._edge if input._view is None else edge_of(input)
                 if self_edge or min_edge:
                     node = ClampMinBackward1() if isinstance(min, Tensor) else ClampMinBackward0()
-                    result = attach_small(node, (self_edge, min_edge), array, form)
+                    frame = _getframe(1)
+                    while (
+                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
+                    ):
+                        frame = frame.f_back
+                    node._site = code, frame.f_lasti
+                    node._edges = (self_edge, min_edge)
+                    node._rank = next_rank()
+                    node._shape, node._dtype = form.shape, form.dtype
+                    result = allocate(Tensor)
+                    result._storage = storage = Storage()
+                    result._array = storage.array = array
+                    result._form = node._plain = form
+                    result._edge = node
+                    result._view = result._grad = result._extra = None
                     node._saved = (save(input), save(min))
                     if state.invalid or state.recorders:
                         inspect_node(node, (input, min), result, state)
@@ -419,7 +479,7 @@ class ClampMaxBackward1(Node):
     _sources = (("self", 0), ("max", 1))
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         self = unpack(node, 0)
         max = unpack(node, 1)
@@ -441,18 +501,37 @@ def clamp_max(input: Tensor | Number, max: Tensor | Number, *, out: Any = None) 
         # The short way, for small operands of one shape and dtype.
         form = input._form or form_of(input)
         second = max_edge = None
-        if type(max) is float or type(max) is int:
-            second = form.constants[max]
-        elif isinstance(max, Tensor) and (max._form or form_of(max)) is form:
+        if isinstance(max, Tensor) and (max._form or form_of(max)) is form:
             second = max._array
             max_edge = max._edge if max._view is None else edge_of(max)
+        elif type(max) is float or type(max) is int:
+            second = form.constants[max]
         if second is not None and form is not NO_FORM:
-            array = state.run(np_minimum, input._array, second, out=...)
+            run = state.run
+            array = (
+                run(np_minimum, input._array, second)
+                if form.shape
+                else run(np_minimum, input._array, second, out=...)
+            )
             if state.recording:
                 self_edge = input._edge if input._view is None else edge_of(input)
                 if self_edge or max_edge:
                     node = ClampMaxBackward1() if isinstance(max, Tensor) else ClampMaxBackward0()
-                    result = attach_small(node, (self_edge, max_edge), array, form)
+                    frame = _getframe(1)
+                    while (
+                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
+                    ):
+                        frame = frame.f_back
+                    node._site = code, frame.f_lasti
+                    node._edges = (self_edge, max_edge)
+                    node._rank = next_rank()
+                    node._shape, node._dtype = form.shape, form.dtype
+                    result = allocate(Tensor)
+                    result._storage = storage = Storage()
+                    result._array = storage.array = array
+                    result._form = node._plain = form
+                    result._edge = node
+                    result._view = result._grad = result._extra = None
                     node._saved = (save(input), save(max))
                     if state.invalid or state.recorders:
                         inspect_node(node, (input, max), result, state)
@@ -539,7 +618,7 @@ class LerpBackward1(Node):
     _sources = (("self", 0), ("end", 1), ("weight", 2))
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         self: Any = unpack(node, 0) if wanted[2] else None
         end: Any = unpack(node, 1) if wanted[2] else None
@@ -639,7 +718,7 @@ class MaskedFillBackward0(Node):
     _argument_names = ("value",)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         (value,) = node._args
         mask = unpack(node, 0)
@@ -677,7 +756,7 @@ class MaskedFillBackward1(Node):
     _sources = (("mask", None),)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         mask = unpack(node, 0)
         to_self = (ops.where(mask, 0, grad)) if wanted[0] else None

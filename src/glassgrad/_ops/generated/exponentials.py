@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from sys import _getframe
 from typing import Any
 
 from numpy import expm1 as np_expm1
 from numpy import log1p as np_log1p
 
-from glassgrad._core.forms import NO_FORM, form_of
+from glassgrad._core.clock import next_rank
+from glassgrad._core.forms import NO_FORM, Form, form_of, is_large
+from glassgrad._core.sites import IN_LIBRARY
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, edge_of, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate, edge_of, wrap
 from glassgrad._core.types import Number
 from glassgrad._graph.node import Edges, Node, Unpack
-from glassgrad._graph.saved import save
-from glassgrad._kernels.elementwise import THRESHOLD
+from glassgrad._graph.saved import save, unpack_array
 from glassgrad._ops.dispatch import divert
 from glassgrad._ops.exports import bind
 from glassgrad._ops.guards import require_tensors
@@ -41,9 +44,15 @@ class ReciprocalBackward0(Node):
     _sources = (("result", -1),)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         result = unpack(node, 0)
+        return (-grad * (result * result),)
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: Form) -> Sequence[Any]:
+        result = node._saved[0]
+        intact = type(result) is tuple and result[1].clock == result[2]
+        result = result[0] if intact else unpack_array(node, 0)
         return (-grad * (result * result),)
 
 
@@ -99,10 +108,16 @@ class RsqrtBackward0(Node):
     _sources = (("result", -1),)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         result = unpack(node, 0)
         return (-0.5 * grad * (result * result * result),)
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: Form) -> Sequence[Any]:
+        result = node._saved[0]
+        intact = type(result) is tuple and result[1].clock == result[2]
+        result = result[0] if intact else unpack_array(node, 0)
+        return (form.constants[-0.5] * grad * (result * result * result),)
 
 
 def rsqrt(input: Tensor, *, out: Any = None) -> Tensor:
@@ -198,10 +213,16 @@ class Expm1Backward0(Node):
     _sources = (("result", -1),)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         result = unpack(node, 0)
         return (grad * (result + 1),)
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: Form) -> Sequence[Any]:
+        result = node._saved[0]
+        intact = type(result) is tuple and result[1].clock == result[2]
+        result = result[0] if intact else unpack_array(node, 0)
+        return (grad * (result + form.constants[1]),)
 
 
 def expm1(input: Tensor, *, out: Any = None) -> Tensor:
@@ -211,12 +232,29 @@ def expm1(input: Tensor, *, out: Any = None) -> Tensor:
         # The short way, for small operands of one shape and dtype.
         form = input._form or form_of(input)
         if form is not NO_FORM:
-            array = state.run(np_expm1, input._array, out=...)
+            run = state.run
+            array = (
+                run(np_expm1, input._array) if form.shape else run(np_expm1, input._array, out=...)
+            )
             if state.recording:
                 self_edge = input._edge if input._view is None else edge_of(input)
                 if self_edge:
                     node = Expm1Backward0()
-                    result = attach_small(node, (self_edge,), array, form)
+                    frame = _getframe(1)
+                    while (
+                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
+                    ):
+                        frame = frame.f_back
+                    node._site = code, frame.f_lasti
+                    node._edges = (self_edge,)
+                    node._rank = next_rank()
+                    node._shape, node._dtype = form.shape, form.dtype
+                    result = allocate(Tensor)
+                    result._storage = storage = Storage()
+                    result._array = storage.array = array
+                    result._form = node._plain = form
+                    result._edge = node
+                    result._view = result._grad = result._extra = None
                     node._saved = (save(result),)
                     if state.invalid or state.recorders:
                         inspect_node(node, (input,), result, state)
@@ -338,10 +376,16 @@ class Log1PBackward0(Node):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         self = unpack(node, 0)
         return (grad / (self + 1),)
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: Form) -> Sequence[Any]:
+        self = node._saved[0]
+        intact = type(self) is tuple and self[1].clock == self[2]
+        self = self[0] if intact else unpack_array(node, 0)
+        return (grad / (self + form.constants[1]),)
 
 
 def log1p(input: Tensor, *, out: Any = None) -> Tensor:
@@ -351,12 +395,29 @@ def log1p(input: Tensor, *, out: Any = None) -> Tensor:
         # The short way, for small operands of one shape and dtype.
         form = input._form or form_of(input)
         if form is not NO_FORM:
-            array = state.run(np_log1p, input._array, out=...)
+            run = state.run
+            array = (
+                run(np_log1p, input._array) if form.shape else run(np_log1p, input._array, out=...)
+            )
             if state.recording:
                 self_edge = input._edge if input._view is None else edge_of(input)
                 if self_edge:
                     node = Log1PBackward0()
-                    result = attach_small(node, (self_edge,), array, form)
+                    frame = _getframe(1)
+                    while (
+                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
+                    ):
+                        frame = frame.f_back
+                    node._site = code, frame.f_lasti
+                    node._edges = (self_edge,)
+                    node._rank = next_rank()
+                    node._shape, node._dtype = form.shape, form.dtype
+                    result = allocate(Tensor)
+                    result._storage = storage = Storage()
+                    result._array = storage.array = array
+                    result._form = node._plain = form
+                    result._edge = node
+                    result._view = result._grad = result._extra = None
                     node._saved = (save(input),)
                     if state.invalid or state.recorders:
                         inspect_node(node, (input,), result, state)

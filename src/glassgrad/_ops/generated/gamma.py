@@ -6,13 +6,12 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from glassgrad._core.forms import NO_FORM, form_of
+from glassgrad._core.forms import NO_FORM, form_of, is_large
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, edge_of, wrap
 from glassgrad._core.types import Number
 from glassgrad._graph.node import Edges, Node, Unpack
 from glassgrad._graph.saved import save
-from glassgrad._kernels.elementwise import THRESHOLD
 from glassgrad._ops.dispatch import divert
 from glassgrad._ops.exports import bind
 from glassgrad._ops.guards import require_tensors
@@ -37,7 +36,7 @@ class ErfBackward0(Node):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         self = unpack(node, 0)
         return (grad * ops.exp(-self * self) * (2 / math.sqrt(math.pi)),)

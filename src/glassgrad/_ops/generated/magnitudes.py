@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from sys import _getframe
 from typing import Any
 
 from numpy import abs as np_abs
 
-from glassgrad._core.forms import NO_FORM, form_of
+from glassgrad._core.clock import next_rank
+from glassgrad._core.forms import NO_FORM, form_of, is_large
+from glassgrad._core.sites import IN_LIBRARY
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, edge_of, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate, edge_of, wrap
 from glassgrad._core.types import Number
 from glassgrad._graph.node import Edges, Node, Unpack
 from glassgrad._graph.saved import save
-from glassgrad._kernels.elementwise import THRESHOLD
 from glassgrad._ops.dispatch import divert
 from glassgrad._ops.exports import bind
 from glassgrad._ops.namespaces import HOST_OPS, compiled_backward
 from glassgrad._ops.runtime import (
     attach,
-    attach_small,
     compute_elementwise,
     detour,
     inspect_node,
@@ -36,7 +38,7 @@ class AbsBackward0(Node):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and grad.size >= THRESHOLD:
+        if ops is HOST_OPS and is_large(grad):
             return compiled_backward(node, grad, wanted, unpack)
         self = unpack(node, 0)
         return (grad * ops.sgn(self),)
@@ -49,12 +51,27 @@ def abs(input: Tensor, *, out: Any = None) -> Tensor:
         # The short way, for small operands of one shape and dtype.
         form = input._form or form_of(input)
         if form is not NO_FORM:
-            array = state.run(np_abs, input._array, out=...)
+            run = state.run
+            array = run(np_abs, input._array) if form.shape else run(np_abs, input._array, out=...)
             if state.recording:
                 self_edge = input._edge if input._view is None else edge_of(input)
                 if self_edge:
                     node = AbsBackward0()
-                    result = attach_small(node, (self_edge,), array, form)
+                    frame = _getframe(1)
+                    while (
+                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
+                    ):
+                        frame = frame.f_back
+                    node._site = code, frame.f_lasti
+                    node._edges = (self_edge,)
+                    node._rank = next_rank()
+                    node._shape, node._dtype = form.shape, form.dtype
+                    result = allocate(Tensor)
+                    result._storage = storage = Storage()
+                    result._array = storage.array = array
+                    result._form = node._plain = form
+                    result._edge = node
+                    result._view = result._grad = result._extra = None
                     node._saved = (save(input),)
                     if state.invalid or state.recorders:
                         inspect_node(node, (input,), result, state)

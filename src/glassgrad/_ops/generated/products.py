@@ -72,7 +72,7 @@ class MvBackward0(Node):
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         self: Any = unpack(node, 0) if wanted[1] else None
         vec: Any = unpack(node, 1) if wanted[0] else None
-        to_self = (ops.mul(grad[:, None], vec)) if wanted[0] else None
+        to_self = (ops.mm(grad[:, None], vec[None])) if wanted[0] else None
         to_vec = (ops.mv(self.mT, grad)) if wanted[1] else None
         return to_self, to_vec
 

@@ -177,7 +177,7 @@ def _normal_density(ops: Ops, x: Array) -> Array:
 )
 def gelu_gate(xp: Backend, self: Array) -> Array:
     """The standard normal distribution function."""
-    return special.erf(self * _ROOT_HALF) * 0.5 + 0.5
+    return special.normal_cdf(self)
 
 
 @op(

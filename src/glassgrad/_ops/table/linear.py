@@ -31,8 +31,8 @@ def _forward(input: Array, weight: Array, bias: Array | None) -> Array:
     if rows.shape[1] != weight.shape[1]:
         sizes = " and ".join("x".join(map(str, shape)) for shape in (rows.shape, weight.T.shape))
         raise RuntimeError(f"mat1 and mat2 shapes cannot be multiplied ({sizes})")
-    result = products.matmul(rows, weight.T, bias)
-    return result if input.ndim == 2 else result.reshape(*input.shape[:-1], len(weight))
+    shape = None if rows is input else (*input.shape[:-1], len(weight))
+    return products.matmul(rows, weight.T, bias, shape)
 
 
 def _gradients(

@@ -51,7 +51,7 @@ def dot(xp: Backend, self: Array, tensor: Array) -> Array:
 
 @op(
     "MvBackward0",
-    self=lambda ops, grad, vec: ops.mul(grad[:, None], vec),
+    self=lambda ops, grad, vec: ops.mm(grad[:, None], vec[None]),
     vec=lambda ops, grad, self: ops.mv(self.mT, grad),
     jvp=MULTILINEAR,
     check=_same_dtype,
@@ -81,7 +81,8 @@ def mv(xp: Backend, self: Array, vec: Array) -> Array:
 )
 def mm(xp: Backend, self: Array, mat2: Array) -> Array:
     """Return the product of two matrices."""
-    _check_matrices(self, mat2, ("self", "mat2"))
+    if not self.ndim == mat2.ndim == 2 or self.shape[1] != len(mat2):
+        _check_matrices(self, mat2, ("self", "mat2"))
     return products.matmul(self, mat2)
 
 

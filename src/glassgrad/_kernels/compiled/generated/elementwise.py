@@ -117,7 +117,7 @@ def gelu_forward(self: Any) -> Any:
 
 @scalar
 def gelu_gate_forward(self: Any) -> Any:
-    return scalars.erf(self * math.sqrt(0.5)) * 0.5 + 0.5
+    return scalars.normal_cdf(self)
 
 
 @scalar
