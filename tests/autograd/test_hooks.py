@@ -129,3 +129,19 @@ def test_increment_version_reports_a_write_that_was_not_seen():
     y = (x * x).sum()
     graph.increment_version(x)
     backward_blames(y)
+
+
+def test_a_leaf_used_many_times_shows_its_hooks_the_whole_sum():
+    x, y = torch.ones(3, requires_grad=True), torch.full((3,), 2.0, requires_grad=True)
+    seen = []
+    y.register_hook(lambda grad: seen.append(grad.tolist()) or grad * 10)
+    total = x * y
+    for _ in range(6):
+        total = total + x * y
+
+    (captured,) = torch.autograd.grad(total.sum(), x, retain_graph=True)
+    total.sum().backward()
+
+    assert captured.tolist() == x.grad.tolist() == [14.0] * 3
+    assert seen == [[7.0] * 3]
+    assert y.grad.tolist() == [70.0] * 3

@@ -29,6 +29,21 @@ def test_products_of_several_blocks_match_numpy(dtype, sizes, layout):
     np.testing.assert_allclose(result, a @ b + b[0], atol=2000 * np.finfo(dtype).eps)
 
 
+@pytest.mark.parametrize("rows", [13, 50, 301])
+@pytest.mark.parametrize("depth", [7, 100, 515])
+@pytest.mark.parametrize("layout", ["transposed", "rows a page apart"])
+def test_a_packed_left_operand_gives_the_same_product(dtype, rows, depth, layout):
+    rng = np.random.default_rng(4)
+    if layout == "transposed":
+        a = random_array(rng, (depth, rows), dtype, "dense").T
+    else:
+        a = random_array(rng, (rows, 1024), dtype, "dense")[:, -depth:]
+    b = random_array(rng, (depth, 523), dtype, "dense")
+    with compiled(1):
+        result = products.matmul(a, b)
+    np.testing.assert_allclose(result, a @ b, atol=2000 * np.finfo(dtype).eps)
+
+
 def test_linear_gradients_match_numpy(dtype):
     rng = np.random.default_rng(2)
     for case in range(100):

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.layouts import assert_agree, dtypes, examples, on_numpy, on_threads, thread_counts
 
+import glassgrad as gg
 from glassgrad._kernels.random import Stream
 from glassgrad._kernels.strided import THRESHOLD
 
@@ -54,3 +55,25 @@ def test_threads_never_share_or_lose_a_word(size):
         pieces = list(pool.map(lambda _: stream.uniform(size), range(32)))
 
     np.testing.assert_array_equal(np.sort(np.ravel(pieces)), np.sort(Stream(0).uniform(32 * size)))
+
+
+@pytest.mark.parametrize("fill", ["uniform_", "normal_"])
+@pytest.mark.parametrize("dtype", [gg.float32, gg.float64])
+def test_a_large_fill_draws_in_place_what_a_view_is_given_by_copy(fill, dtype):
+    whole, viewed = gg.empty(301, 211, dtype=dtype), gg.empty(1, 301, 211, dtype=dtype)
+    for target in (whole, viewed[0]):
+        gg.manual_seed(3)
+        getattr(target, fill)(-1, 2)
+    assert gg.equal(whole, viewed[0])
+    assert whole._version == 1
+
+
+@pytest.mark.parametrize("fill", ["uniform_", "normal_"])
+def test_a_large_fill_leaves_a_saved_value_its_old_numbers(fill):
+    weight, factor = gg.ones(40_000, requires_grad=True), gg.full((40_000,), 2.0)
+    loss = (weight * factor).sum()
+    getattr(factor, fill)()
+    loss.backward()
+    assert (weight.grad == 2).all()
+    with pytest.raises(RuntimeError, match="a leaf Variable that requires grad"):
+        getattr(weight, fill)()

@@ -84,11 +84,21 @@ class Stream:
         draws += np.uint64(low % (1 << 64))
         return draws.view(np.int64)
 
-    def uniform(self, count: int, dtype: Any = FLOAT64, low: float = 0, high: float = 1) -> Array:
+    def uniform(
+        self,
+        count: int,
+        dtype: Any = FLOAT64,
+        low: float = 0,
+        high: float = 1,
+        out: Array | None = None,
+    ) -> Array:
         """In [low, high), as float32 or float64."""
         low, high = dtype.type(low), dtype.type(high)
         if count >= THRESHOLD and (compiled := compiler.load("random")):
-            return self._fill(compiled.uniform, count, dtype, (low, high - low, high))
+            return self._fill(compiled.uniform, count, dtype, (low, high - low, high), out)
+        if out is not None:
+            out[...] = self.uniform(count, dtype, low, high)
+            return out
         if dtype == FLOAT32:
             fractions = (self.words(count) & 0xFFFFFF) * 2.0**-24
         else:
@@ -114,11 +124,12 @@ class Stream:
         std: float,
         in_blocks: bool = True,
         narrow: bool = False,
+        out: Array | None = None,
     ) -> Array:
         """As float32 or float64. PyTorch fills a contiguous tensor `in_blocks`, if it can.
 
         A ragged end is redrawn as a whole block. For a `narrow`, half-precision tensor, it was
-        never drawn a first time.
+        never drawn a first time. `out` is only for a tensor that is filled in full-width blocks.
         """
         if count < _NORMAL_BLOCK or not in_blocks:
             return (self._normal_one_by_one(count) * std + mean).astype(dtype, copy=False)
@@ -127,7 +138,7 @@ class Stream:
             values = (
                 np.pad(self.uniform(count - ragged, dtype), (0, ragged))
                 if narrow
-                else self.uniform(count, dtype)
+                else self.uniform(count, dtype, out=out)
             )
             tail = self.uniform(_NORMAL_BLOCK, dtype) if ragged else None
         _box_muller(values[: count - ragged], mean, std)
@@ -201,8 +212,11 @@ class Stream:
         memory = (ctypes.c_uint32 * (_WORDS + 1)).from_address(self._bits.ctypes.state_address)
         return np.ctypeslib.as_array(memory)
 
-    def _fill(self, kernel: Any, count: int, dtype: Any, parameters: tuple[Any, ...]) -> Array:
-        out, scratch = buffers.empty((count,), dtype), np.empty(_SCRATCH_WORDS, np.uint32)
+    def _fill(
+        self, kernel: Any, count: int, dtype: Any, parameters: Any, out: Array | None = None
+    ) -> Array:
+        out = buffers.empty((count,), dtype) if out is None else out
+        scratch = np.empty(_SCRATCH_WORDS, np.uint32)
         with self._lock:
             threads.parallel_for(kernel, count, 1, self._state(), scratch, out, parameters)
         return out

@@ -10,7 +10,7 @@ from typing import Any
 
 from glassgrad._kernels.compiled import gemm, scalars, simd
 from glassgrad._kernels.compiled.gemm import entry, routines
-from glassgrad._kernels.compiled.instructions import by_width, like, where
+from glassgrad._kernels.compiled.instructions import by_width
 from glassgrad._kernels.compiled.jit import inline, kernel
 from glassgrad._kernels.compiled.machine import (
     ceil_div,
@@ -21,10 +21,11 @@ from glassgrad._kernels.compiled.machine import (
     size_of,
     stride_of,
 )
-from glassgrad._kernels.compiled.tuning import PANEL_BYTES, QUERIES
+from glassgrad._kernels.compiled.tuning import CACHE_LINE, PANEL_BYTES, QUERIES
 
 __all__ = ["QUERIES", "attend", "attend_backward", "routines"]
 
+_MOST_PREFETCHED = 32 << 10
 _row_of_zeros = simd.zeros_of(QUERIES)
 
 
@@ -33,6 +34,17 @@ def _rows(handle: int, head: Any, first: int) -> Any:
     """One head's matrix, from position `first`."""
     address = data_of(handle) + head[0] * stride_of(handle, 0) + head[1] * stride_of(handle, 1)
     return address + first * stride_of(handle, 2), stride_of(handle, 2), stride_of(handle, 3)
+
+
+@inline
+def _prefetch(handles: Any, head: Any) -> None:
+    """Ask for a short head's rows all at once. They lie apart, so the processor would not."""
+    for handle in handles:
+        address, step, itemsize = _rows(handle, head, 0)
+        rows, row_bytes = size_of(handle, 2), size_of(handle, 3) * itemsize
+        for row in range(rows if rows * row_bytes <= _MOST_PREFETCHED else 0):
+            for at in range(0, row_bytes, CACHE_LINE):
+                simd.prefetch(address + row * step + at)
 
 
 @inline
@@ -68,8 +80,7 @@ def _softmax(scores: int, keys: int, step: int, visible: int, lowest: Any) -> No
     values = pointer_to(scores, lowest)
     for i in range(keys * QUERIES):
         # Weights this small change no sum, and products that underflow are very slow.
-        negligible = values[i] < by_width(lowest, -60.0, -600.0)
-        values[i] = scalars.exp(where(negligible, like(lowest, -math.inf), values[i]))
+        values[i] = scalars.bounded_exp(values[i], by_width(lowest, -60.0, -600.0))
     total, ones = zeros, simd.full_like(zeros, 1)
     for key in range(keys):
         total = simd.add(total, simd.load(scores + key * step, zeros))
@@ -108,7 +119,7 @@ def _product(table: int, scratch: int, sizes: Any, a: Any, b: Any, c: Any, accum
 def attend(
     part: int, start: int, stop: int, table: int, operands: Any, settings: Any, arrays: Any
 ) -> None:
-    query, _, value, _ = operands
+    query, key, value, _ = operands
     output, scratches, transposes, tiles = arrays
     itemsize, blocks = entry(table, gemm.ITEMSIZE), ceil_div(size_of(query, 2), QUERIES)
     scratch, scores = row_of(scratches, part), row_of(tiles, part)
@@ -116,6 +127,8 @@ def attend(
     for item in range(start, stop):
         index, block = divmod(item, blocks)
         head, first = divmod(index, size_of(query, 1)), block * QUERIES
+        if not block:
+            _prefetch((query, key, value), head)
         queries, keys = _weights(table, work, operands, settings, head, first)
         sizes, by_query = (queries, size_of(value, 3), keys), (scores, itemsize, QUERIES * itemsize)
         result = _rows(output, head, first)
@@ -151,6 +164,7 @@ def attend_backward(
     step, changes = QUERIES * itemsize, weights + stride_of(tiles, 1)
     for item in range(start, stop):
         head = divmod(item, size_of(query, 1))
+        _prefetch((query, key, value, grad), head)
         into_key, into_value = _rows(grad_key, head, 0), _rows(grad_value, head, 0)
         # The last block sees the most keys, so it goes first and the others add to its results.
         blocks = ceil_div(size_of(query, 2), QUERIES)

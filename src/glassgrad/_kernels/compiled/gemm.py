@@ -74,25 +74,31 @@ def _pack_tiles(source: int, step: int, size: int, deep: int, target: Any) -> No
     """Copy `size` bytes from each of `deep` rows into `[tile, depth, the tile's rows]`."""
     address, piece, tile_bytes = target
     zeros = simd.register_of_zeros(np.float32(0))
+    quick = piece <= VECTOR_BYTES
     first = 0
     while first < deep:
-        last, at, tile = min(first + _PACKED_AT_ONCE, deep), 0, address
+        at, tile, rows = 0, address + first * piece, source + first * step
+        if quick and first + _PACKED_AT_ONCE <= deep:
+            fetched = 0
+            while at + VECTOR_BYTES <= size:
+                if at >= fetched:
+                    for k in range(_PACKED_AT_ONCE):
+                        simd.prefetch(rows + (k + _PACKED_AT_ONCE) * step + fetched)
+                    fetched += CACHE_LINE
+                # Whole vectors overshoot the piece. What follows overwrites that.
+                for k in range(_PACKED_AT_ONCE):
+                    simd.store(tile + k * piece, simd.load(rows + k * step + at, zeros))
+                at, tile = at + piece, tile + tile_bytes
         while at < size:
-            # Whole vectors overshoot the piece. What follows overwrites that.
-            done = 0
-            if piece <= VECTOR_BYTES <= size - at:
-                for k in range(first, last):
-                    simd.store(tile + k * piece, simd.load(source + k * step + at, zeros))
-            else:
-                for k in range(first, last):
-                    done = 0
-                    while done < min(piece, size - at):
-                        words = (size - at - done) >> 2
-                        values = simd.load_first(source + k * step + at + done, words, zeros)
-                        simd.store(tile + k * piece + done, values)
-                        done += VECTOR_BYTES
+            for k in range(min(_PACKED_AT_ONCE, deep - first)):
+                done = 0
+                while done < min(piece, size - at):
+                    words = (size - at - done) >> 2
+                    values = simd.load_first(rows + k * step + at + done, words, zeros)
+                    simd.store(tile + k * piece + done, values)
+                    done += VECTOR_BYTES
             at, tile = at + piece, tile + tile_bytes
-        first = last
+        first += _PACKED_AT_ONCE
 
 
 def _multiply(
@@ -164,7 +170,9 @@ def _multiply(
             copy_block(routines, (rows, deep), (block, a_row, a_step), (packed, row_step), 1)
         if in_tiles or in_rows:
             block = packed
-        left = (rows, columns, deep, block, a_rows, a_depths, step)
+        # The first pass over A takes the tile's general loop, which prefetches it.
+        warm = column or in_tiles or in_rows
+        left = (rows, columns, deep, block, a_rows, a_depths, step if warm else 0)
         start = bias + column * itemsize if bias and not first else 0
         result = (c + row * c_row + column * itemsize, c_rows, start, accumulate | first)
 

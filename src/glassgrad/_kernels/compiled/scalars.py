@@ -34,6 +34,7 @@ from glassgrad._kernels.compiled.instructions import (
 
 __all__ = [
     "absolute",
+    "bell",
     "ceil",
     "clip",
     "copysign",
@@ -193,6 +194,15 @@ def exp(x: Any) -> Any:
 
 
 @scalar
+def bounded_exp(x: Any, low: Any) -> Any:
+    """A cheaper `exp` for `x <= 0`, which is zero below `low`. It must be normal at `low`."""
+    vanishes = x < low
+    n, q = _reduced_exp(where(vanishes, like(x, 0), x))
+    scale = power_of_two(n)
+    return where(vanishes, like(x, 0), multiply_add(q, scale, scale))
+
+
+@scalar
 def _bounded_expm1(x: Any) -> Any:
     """`expm1` where `exp(x)` is a normal number."""
     n, q = _reduced_exp(x)
@@ -258,10 +268,15 @@ def erf(x: Any) -> Any:
 
 
 @scalar
+def bell(x: Any) -> Any:
+    return bounded_exp(x * x * like(x, -0.5), by_width(x, -80.0, -700.0))
+
+
+@scalar
 def normal_cdf(x: Any) -> Any:
-    """Beside the normal density it costs little, because the two share their exponential."""
+    """A kernel that also needs `bell(x)` computes that once."""
     t = like(x, 1) / multiply_add(absolute(x), 0.25, 1)
-    tail = exp(x * x * like(x, -0.5)) * (t * polynomial(t - like(x, 0.5), _TAIL_32, _TAIL_64))
+    tail = bell(x) * (t * polynomial(t - like(x, 0.5), _TAIL_32, _TAIL_64))
     return where(x > like(x, 0), like(x, 1) - tail, tail)
 
 

@@ -216,6 +216,14 @@ def store_first(_: Any, address: Any, count: Any, value: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, address: Any) -> Any:
+    def write(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        Lanes(builder, types.float32).prefetch(builder.inttoptr(args[0], cgutils.voidptr_t))
+
+    return types.none(types.int64), write
+
+
+@intrinsic
 def keep_from(_: Any, lane: Any, value: Any, otherwise: Any) -> Any:
     """`otherwise` in the lanes before `lane`, and `value` in the rest."""
 

@@ -26,7 +26,7 @@ MOST_BLOCK_ROWS = 1024
 # A is packed too, if it is transposed or its rows share cache sets, and so many panels read it.
 PACK_TRANSPOSED_PANELS = 3
 PACK_CONFLICTING_PANELS = 8
-CONFLICTING_STEP = 2048
+CONFLICTING_STEP = 4096
 
 # B is read where it is if A has at most this many rows.
 IN_PLACE_ROWS = 12

@@ -10,9 +10,11 @@ from glassgrad._core import dtypes, layout
 from glassgrad._core.devices import backend_of, moved
 from glassgrad._core.dtypes import F32, F64
 from glassgrad._core.errors import check_expands
+from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, wrap
 from glassgrad._core.types import Array, Shape
-from glassgrad._graph.writes import Write
+from glassgrad._graph.writes import Write, announce_write
+from glassgrad._kernels.strided import THRESHOLD
 from glassgrad._ops.composites.generators import Generator, stream_of
 from glassgrad._ops.declare import method
 from glassgrad._ops.writing import assign
@@ -52,6 +54,19 @@ def _filled(tensor: Tensor, draws: Array, node_name: str) -> Tensor:
     values = arranged(draws, tensor._array.shape, order_of(tensor), tensor)
     assign(tensor, values, node_class=_WRITES[node_name])
     return tensor
+
+
+def _claim_memory(tensor: Tensor) -> Array | None:
+    """Announce a write and return the flat memory, if draws can go there with no second buffer."""
+    array, state = tensor._array, local.state
+    if type(array) is not np.ndarray or array.size < THRESHOLD or array.dtype not in (F32, F64):
+        return None
+    if not array.flags.carray or state.interceptors or tensor._view is not None:
+        return None
+    if state.recording and tensor.requires_grad:
+        return None
+    announce_write(tensor)
+    return array.reshape(-1)
 
 
 def _require_kind(name: str, tensor: Tensor, kinds: str) -> None:
@@ -98,7 +113,10 @@ def uniform_(
         raise RuntimeError(
             f"uniform_: from={low:g} and to={high:g} are out of bounds for {self.dtype}"
         )
-    draws = stream_of(generator).uniform(_reals(self), dtype, low, high)
+    stream, memory = stream_of(generator), _claim_memory(self)
+    draws = stream.uniform(_reals(self), dtype, low, high, memory)
+    if memory is not None:
+        return self
     if self.dtype.itemsize == 2:
         # Rounding must not reach the end that the range excludes.
         draws = draws.astype(self._array.dtype)
@@ -122,6 +140,9 @@ def normal_(
         raise RuntimeError(f"normal expects std >= 0.0, but found std {std:g}")
     if self.dtype.is_complex:
         std /= math.sqrt(2)
+    if (memory := _claim_memory(self)) is not None:
+        stream.normal(memory.size, dtype, mean, std, out=memory)
+        return self
     draws = stream.normal(
         _reals(self), dtype, mean, std, self.is_contiguous(), self.dtype.itemsize == 2
     )

@@ -577,6 +577,41 @@ def continuous_elu_(input: Tensor, alpha: float = 1.0) -> Tensor:
 table.continuous_elu.bind(continuous_elu, CeluBackward0)
 
 
+class BellBackward0(Node):
+    """The backward of `bell`."""
+
+    _op = table.bell
+    _sources = (("self", 0), ("result", -1))
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self = unpack(node, 0)
+        result = unpack(node, 1)
+        return (-grad * (self * result),)
+
+
+def bell(input: Tensor) -> Tensor:
+    """The standard normal density, scaled to peak at 1."""
+    state = local.state
+    args = (input,)
+    if state.interceptors:
+        diverted: Tensor = divert(table.bell, args)
+        return diverted
+    plan, array = compute_elementwise(table.bell, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = BellBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input), save(result))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.bell.bind(bell, BellBackward0)
+
+
 class GeluGateBackward0(Node):
     """The backward of `gelu_gate`."""
 

@@ -9,7 +9,6 @@ from glassgrad._kernels import special
 from glassgrad._ops.declare import ELEMENTWISE, MATCHING, Ops, op, sample
 from glassgrad._ops.namespaces import array_ops
 
-_ROOT_HALF = math.sqrt(0.5)
 _PEAK_DENSITY = 1 / math.sqrt(2 * math.pi)
 _TANH_SLOPE = math.sqrt(2 / math.pi)
 _TANH_CUBIC = 0.044715
@@ -164,8 +163,20 @@ def continuous_elu(xp: Backend, self: Array, alpha: float = 1.0) -> Array:
     return xp.where(self > 0, self, xp.expm1(self / alpha) * alpha)
 
 
+@op(
+    "BellBackward0",
+    self=lambda grad, self, result: -grad * (self * result),
+    jvp=ELEMENTWISE,
+    accepts="f",
+    public=False,
+)
+def bell(xp: Backend, self: Array) -> Array:
+    """The standard normal density, scaled to peak at 1."""
+    return xp.exp(self * self * -0.5)
+
+
 def _normal_density(ops: Ops, x: Array) -> Array:
-    return ops.exp(x * x * -0.5) * _PEAK_DENSITY
+    return ops.bell(x) * _PEAK_DENSITY
 
 
 @op(
@@ -189,7 +200,7 @@ def gelu_gate(xp: Backend, self: Array) -> Array:
     public=False,
 )
 def gelu(xp: Backend, self: Array) -> Array:
-    return self * (special.erf(self * _ROOT_HALF) * 0.5 + 0.5)
+    return self * special.normal_cdf(self)
 
 
 def _doubled_tanh_argument(x: Array) -> Array:

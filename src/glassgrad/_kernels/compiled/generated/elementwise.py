@@ -112,7 +112,7 @@ def continuous_elu_grad_self(grad: Any, self: Any, alpha: Any) -> Any:
 
 @scalar
 def gelu_forward(self: Any) -> Any:
-    return self * (scalars.erf(self * math.sqrt(0.5)) * 0.5 + 0.5)
+    return self * scalars.normal_cdf(self)
 
 
 @scalar
@@ -122,7 +122,7 @@ def gelu_gate_forward(self: Any) -> Any:
 
 @scalar
 def _activations_normal_density(x: Any) -> Any:
-    return scalars.exp(x * x * -0.5) * (1 / math.sqrt(2 * math.pi))
+    return scalars.bell(x) * (1 / math.sqrt(2 * math.pi))
 
 
 @scalar
