@@ -59,12 +59,13 @@ def layer_norm_backward(
     if is_large(x) and grad.dtype == x.dtype and (compiled := compiler.load("normalization")):
         out = buffers.empty(x.shape, x.dtype)
         parts = min(threads.parts_for(x.size, _GRAIN), rows)
-        shares = np.zeros((2, parts, width), x.dtype)
+        # Padded, so that no two threads write to one cache line, which added half to the time.
+        shares = np.zeros((2, parts, width + 2 * _CACHE_LINE // x.itemsize), x.dtype)
         arrays = (grad, matrix, out.reshape(shape), shares[0], shares[1])
         vectors = (_flat(weight, width, 1, x), _flat(mean, rows, 0, x), _flat(variance, rows, 0, x))
         kernel = compiled.layer_norm_backward
         threads.parallel_for(kernel, rows, parts, arrays, vectors, float(eps), centered)
-        return out, shares[0].sum(0), shares[1].sum(0)
+        return out, np.add.reduce(shares[0, :, :width]), np.add.reduce(shares[1, :, :width])
     weight = None if weight is None else weight.reshape(width)
     moments = mean[:, None], variance[:, None]
     return _gradients(grad, matrix, x.shape, weight, *moments, eps, (1,), (0,), centered)

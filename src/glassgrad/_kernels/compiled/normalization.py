@@ -67,7 +67,7 @@ def layer_norm_backward(
         average = average if centered else like(x, 0)
         slope = _sum_of_moments(out, first, width, (x, mean)) * scale / like(x, width)
         for i in range(0, width, lanes_of(x)):
-            at, own, left = first + i, part * width + i, width - i
+            at, own, left = first + i, part * bias_shares.shape[1] + i, width - i
             standard, incoming = (load(x, at, left) - mean) * scale, load(grad, at, left)
             store(out, at, left, (load(out, at, left) - average - standard * slope) * scale)
             store(weight_shares, own, left, load(weight_shares, own, left) + incoming * standard)

@@ -1376,6 +1376,58 @@ bind(tanh, "tanh")
 bind(tanh_, "tanh_")
 
 
+class TripleProductBackward0(Node):
+    """The backward of `triple_product`."""
+
+    _op = table.triple_product
+    _sources = (("self", 0), ("second", 1), ("third", 2))
+    _argument_names = ("scale",)
+
+    def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and is_large(grad):
+            return compiled_backward(node, grad, wanted, unpack)
+        (scale,) = node._args
+        self: Any = unpack(node, 0) if wanted[1] or wanted[2] else None
+        second: Any = unpack(node, 1) if wanted[0] or wanted[2] else None
+        third: Any = unpack(node, 2) if wanted[0] or wanted[1] else None
+        to_self = (ops.triple_product(grad, second, third, scale)) if wanted[0] else None
+        to_second = (ops.triple_product(self, grad, third, scale)) if wanted[1] else None
+        to_third = (ops.triple_product(self, second, grad, scale)) if wanted[2] else None
+        return to_self, to_second, to_third
+
+
+def triple_product(
+    input: Tensor | Number, second: Tensor | Number, third: Tensor | Number, scale: float = 2.0
+) -> Tensor:
+    """Return the product of all four. A higher derivative then has one node, and not three."""
+    state = local.state
+    args = (input, second, third, scale)
+    if state.interceptors:
+        diverted: Tensor = divert(table.triple_product, args)
+        return diverted
+    plan, array = compute_elementwise(table.triple_product, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        second_edge = edge_of(second)
+        third_edge = edge_of(third)
+        if self_edge or second_edge or third_edge:
+            node = TripleProductBackward0()
+            result = attach(node, (self_edge, second_edge, third_edge), array, plan)
+            node._saved = (
+                save(input) if second_edge or third_edge else None,
+                save(second) if self_edge or third_edge else None,
+                save(third) if self_edge or second_edge else None,
+            )
+            node._args = (scale,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.triple_product.bind(triple_product, TripleProductBackward0)
+
+
 class TanhBackwardBackward0(Node):
     """The backward of `tanh_backward`."""
 
@@ -1388,7 +1440,7 @@ class TanhBackwardBackward0(Node):
         self: Any = unpack(node, 0) if wanted[1] else None
         output = unpack(node, 1)
         to_self = (ops.tanh_backward(grad, output)) if wanted[0] else None
-        to_output = (grad * self * (-2 * output)) if wanted[1] else None
+        to_output = (ops.triple_product(grad, self, output, -2.0)) if wanted[1] else None
         return to_self, to_output
 
     def _backward_small(node, grad: Any, wanted: Edges, form: Form) -> Sequence[Any]:
@@ -1405,7 +1457,7 @@ class TanhBackwardBackward0(Node):
             output = node._saved[1]
             intact = type(output) is tuple and output[1].clock == output[2]
             output = output[0] if intact else unpack_array(node, 1)
-            gradients[1] = grad * self * (form.constants[-2] * output)
+            gradients[1] = grad * self * (output * form.constants[-2.0])
         return gradients
 
 

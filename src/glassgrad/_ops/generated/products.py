@@ -109,8 +109,12 @@ class MmBackward0(Node):
     _sources = (("self", 0), ("mat2", 1))
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        self: Any = unpack(node, 0) if wanted[1] else None
-        mat2: Any = unpack(node, 1) if wanted[0] else None
+        if ops.on_arrays:
+            self = unpack(node, 0)
+            mat2 = unpack(node, 1)
+            return table._mm_gradients(grad, self, mat2, wanted)
+        self = unpack(node, 0) if wanted[1] else None
+        mat2 = unpack(node, 1) if wanted[0] else None
         to_self = (ops.mm(grad, mat2.mT)) if wanted[0] else None
         to_mat2 = (ops.mm(self.mT, grad)) if wanted[1] else None
         return to_self, to_mat2
@@ -130,7 +134,7 @@ def mm(input: Tensor, mat2: Tensor, *, out: Any = None) -> Tensor:
         if self_edge or mat2_edge:
             node = MmBackward0()
             result = attach(node, (self_edge, mat2_edge), array, plan)
-            node._saved = (save(input) if mat2_edge else None, save(mat2) if self_edge else None)
+            node._saved = (save(input), save(mat2))
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)
             return result

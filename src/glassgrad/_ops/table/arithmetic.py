@@ -308,9 +308,25 @@ def tanh(xp: Backend, self: Array) -> Array:
 
 
 @op(
+    "TripleProductBackward0",
+    self=lambda ops, grad, second, third, scale: ops.triple_product(grad, second, third, scale),
+    second=lambda ops, grad, self, third, scale: ops.triple_product(self, grad, third, scale),
+    third=lambda ops, grad, self, second, scale: ops.triple_product(self, second, grad, scale),
+    jvp=ELEMENTWISE,
+    compiled=True,
+    public=False,
+)
+def triple_product(
+    xp: Backend, self: Array, second: Array, third: Array, scale: float = 2.0
+) -> Array:
+    """Return the product of all four. A higher derivative then has one node, and not three."""
+    return self * second * (third * scale)
+
+
+@op(
     "TanhBackwardBackward0",
     self=lambda ops, grad, output: ops.tanh_backward(grad, output),
-    output=lambda grad, self, output: grad * self * (-2 * output),
+    output=lambda ops, grad, self, output: ops.triple_product(grad, self, output, -2.0),
     jvp=ELEMENTWISE,
     compiled=True,
     public=False,

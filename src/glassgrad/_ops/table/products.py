@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from glassgrad._core.dtypes import dtype
 from glassgrad._core.errors import check_expands
+from glassgrad._core.forms import is_large
 from glassgrad._core.types import Array, Backend, Number
 from glassgrad._kernels import products
 from glassgrad._ops.declare import MULTILINEAR, op, sample
@@ -70,10 +73,22 @@ def mv(xp: Backend, self: Array, vec: Array) -> Array:
     return self @ vec
 
 
+def _mm_gradients(grad: Array, self: Array, mat2: Array, wanted: Any) -> tuple[Any, Any]:
+    if wanted[0] and wanted[1] and is_large(grad) and mat2.flags.f_contiguous:
+        # `x @ w.T` is a linear layer: one launch, and a gradient that has the layout of `w`.
+        to_self, to_weight, _ = products.linear_backward(grad, self, mat2.T, False)
+        return to_self, None if to_weight is None else to_weight.T
+    return (
+        products.matmul(grad, mat2.T) if wanted[0] else None,
+        products.matmul(self.T, grad) if wanted[1] else None,
+    )
+
+
 @op(
     "MmBackward0",
     self=lambda ops, grad, mat2: ops.mm(grad, mat2.mT),
     mat2=lambda ops, grad, self: ops.mm(self.mT, grad),
+    fused=_mm_gradients,
     jvp=MULTILINEAR,
     check=_same_dtype,
     accepts="iufc",

@@ -207,6 +207,12 @@ def view(xp: Backend, self: Array, shape: Shape) -> Array:
     """The same elements in the same order, in another shape."""
     if self.flags.c_contiguous:
         return self.reshape(shape)
+    if type(self) is np.ndarray and 1 not in shape and self.size:
+        # A third of the time. Only the strides of dims of size 1 could differ from PyTorch's.
+        try:
+            return self.reshape(shape, copy=False)
+        except ValueError:
+            pass
     strides = layout.reshaped_strides(self.shape, layout.element_strides(self), shape)
     if strides is None:
         raise RuntimeError(

@@ -363,13 +363,33 @@ def tanh_grad_self(grad: Any, result: Any) -> Any:
 
 
 @scalar
+def triple_product_forward(self: Any, second: Any, third: Any, scale: Any) -> Any:
+    return self * second * (third * scale)
+
+
+@scalar
+def triple_product_grad_self(grad: Any, second: Any, third: Any, scale: Any) -> Any:
+    return triple_product_forward(grad, second, third, scale)
+
+
+@scalar
+def triple_product_grad_second(grad: Any, self: Any, third: Any, scale: Any) -> Any:
+    return triple_product_forward(self, grad, third, scale)
+
+
+@scalar
+def triple_product_grad_third(grad: Any, self: Any, second: Any, scale: Any) -> Any:
+    return triple_product_forward(self, second, grad, scale)
+
+
+@scalar
 def tanh_backward_grad_self(grad: Any, output: Any) -> Any:
     return tanh_backward_forward(grad, output)
 
 
 @scalar
 def tanh_backward_grad_output(grad: Any, self: Any, output: Any) -> Any:
-    return grad * self * (-2 * output)
+    return triple_product_forward(grad, self, output, -2.0)
 
 
 @scalar
@@ -712,6 +732,10 @@ KERNELS = {
     "log_grad_self": (log_grad_self, "aa"),
     "tanh": (tanh_forward, "a"),
     "tanh_grad_self": (tanh_grad_self, "aa"),
+    "triple_product": (triple_product_forward, "aaan"),
+    "triple_product_grad_self": (triple_product_grad_self, "aaan"),
+    "triple_product_grad_second": (triple_product_grad_second, "aaan"),
+    "triple_product_grad_third": (triple_product_grad_third, "aaan"),
     "tanh_backward": (tanh_backward_forward, "aa"),
     "tanh_backward_grad_self": (tanh_backward_grad_self, "aa"),
     "tanh_backward_grad_output": (tanh_backward_grad_output, "aaa"),
