@@ -11,6 +11,8 @@ from glassgrad._kernels.strided import FLOATS, THRESHOLD
 
 __all__ = ["THRESHOLD", "try_compiled"]
 
+ndarray = np.ndarray
+
 
 def try_compiled(name: str, *operands: Any, out: Array | None = None) -> Array | None:
     """Run the compiled kernel `name`, or return None where none applies.
@@ -18,28 +20,38 @@ def try_compiled(name: str, *operands: Any, out: Array | None = None) -> Array |
     `name` is an op's, or `OP_grad_OPERAND` for a formula. The result has the operands' memory
     order. `out` may be one of them.
     """
-    key: tuple[Any, ...] = (name,)
+    if out is not None:
+        return _check_and_launch(name, operands, out)
+    key: tuple[Any, ...] = ()
+    handles: tuple[int, ...] = ()
+    numbers: tuple[float, ...] = ()
     for operand in operands:
-        if type(operand) is not np.ndarray or out is not None:
-            return _check_and_launch(name, operands, out)
-        key += (operand.shape, operand.strides, operand.dtype)
-    if (prepared := _prepared(key)) is None:
+        if type(operand) is ndarray and not numbers:
+            key += (operand.shape, operand.strides, operand.dtype)
+            handles += (id(operand),)
+        elif type(operand) is float:
+            numbers += (operand,)
+        else:
+            return _check_and_launch(name, operands, None)
+    if (prepared := _prepared(name, key, len(numbers))) is None:
         return _check_and_launch(name, operands, None)
     kernel, dtype, (shape, strides, plan, tiles, size) = prepared
     out = buffers.empty(shape, dtype, strides)
     parts = threads.parts_for(size, strided.GRAIN)
-    threads.parallel_for(kernel, tiles, parts, plan, (id(out), *map(id, operands)), ())
+    threads.parallel_for(kernel, tiles, parts, plan, (id(out),) + handles, numbers)
     return out
 
 
 @functools.lru_cache(maxsize=2048)
-def _prepared(key: tuple[Any, ...]) -> tuple[Any, Any, strided.Walk] | None:
-    """The launch for operands of one float dtype, from the name and their layouts and dtypes."""
-    dtypes = key[3::3]
-    found = _kernel(key[0], dtypes[0]) if len(set(dtypes)) == 1 else None
-    if found is None or found[1] != "a" * len(dtypes):
+def _prepared(
+    name: str, key: tuple[Any, ...], numbers: int
+) -> tuple[Any, Any, strided.Walk] | None:
+    """The launch for arrays of one float dtype, given by layout and dtype, and then numbers."""
+    dtypes = key[2::3]
+    found = _kernel(name, dtypes[0]) if len(set(dtypes)) == 1 else None
+    if found is None or found[1] != "a" * len(dtypes) + "n" * numbers:
         return None
-    walk = strided.plan_walk(tuple(zip(key[1::3], key[2::3])), None, dtypes[0].itemsize)
+    walk = strided.plan_walk(tuple(zip(key[::3], key[1::3])), None, dtypes[0].itemsize)
     return None if walk is None else (found[0], dtypes[0], walk)
 
 

@@ -14,6 +14,8 @@ from glassgrad._kernels import compiler, threads
 from glassgrad._kernels.strided import FLOATS, THRESHOLD
 
 _GRAIN = 8192
+# NumPy's calls for one more tensor take as long as its arithmetic on this many elements.
+_COST_OF_A_TENSOR = 4096
 _SMALLEST_NORMAL = {dtype: float(np.finfo(dtype).tiny) for dtype in FLOATS}
 # Beside an `eps` this large, an average that is flushed to zero could not have moved a parameter.
 _EPS_THAT_HIDES_FLUSHING = 1e-12
@@ -127,7 +129,7 @@ def _write_back(slot: Slot, widened: Slot) -> None:
 def _batched(slots: Sequence[Slot]) -> tuple[dict[Any, tuple[list[int], Array]], Sequence[int]]:
     """The positions and the kernel's table of each dtype's slots, and the positions left over."""
     sizes = [slot[0].size for slot in slots if type(slot[0]) is np.ndarray]
-    if sum(sizes) < THRESHOLD or not compiler.available():
+    if sum(sizes) + _COST_OF_A_TENSOR * len(sizes) < THRESHOLD or not compiler.available():
         return {}, range(len(slots))
     found: dict[Any, tuple[list[int], list[int]]] = {}
     others = []

@@ -133,7 +133,7 @@ def scratch_for(parts: int) -> Array:
     if len(scratch) < parts:
         size = compiler.load("products").SCRATCH_BYTES
         scratch = _launcher.scratch = buffers.empty((parts, size), np.uint8)
-    return scratch[:parts]
+    return scratch if len(scratch) == parts else scratch[:parts]
 
 
 def warm_up(dtype: Any) -> None:
