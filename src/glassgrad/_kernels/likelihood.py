@@ -43,6 +43,10 @@ def weighted_loss(
 ) -> tuple[Array, Array]:
     """The reduced loss, and its derivative by each item's log likelihood."""
     xp, dtype = backend_of(classes), log_likelihoods.dtype
+    if xp is np and weight is None and reduction == "mean" and not np.count_nonzero(ignored):
+        count = dtype.type(ignored.size)
+        total = reductions.sum(log_likelihoods, tuple(range(ignored.ndim)), False)
+        return (0 - total) / count, np.full(ignored.shape, -1 / count)
     slopes = xp.where(
         ignored, dtype.type(0), dtype.type(-1) if weight is None else -weight[classes]
     )

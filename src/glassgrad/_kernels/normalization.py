@@ -14,7 +14,7 @@ from glassgrad._core.devices import backend_of
 from glassgrad._core.types import Array, Shape
 from glassgrad._kernels import buffers, compiler, copies, reductions, strided, threads
 from glassgrad._kernels.copies import contiguous
-from glassgrad._kernels.strided import THRESHOLD, is_large
+from glassgrad._kernels.strided import THRESHOLD, is_worth_fusing
 
 Arrays = tuple[Array, Array, Array]
 # The `groups` of batch normalization: each channel is normalized over the whole batch.
@@ -29,7 +29,7 @@ def layer_norm(
     """Normalize over the last `dims` dims. Unless `centered`, the mean is taken to be zero."""
     rows, width = _as_matrix(x.shape, dims)
     matrix = contiguous(x).reshape(rows, width)
-    if is_large(x) and (compiled := compiler.load("normalization")):
+    if is_worth_fusing(x) and (compiled := compiler.load("normalization")):
         out = buffers.empty(x.shape, x.dtype)
         mean, variance = np.empty(rows, x.dtype), np.empty(rows, x.dtype)
         vectors = (_flat(weight, width, 1, x), _flat(bias, width, 0, x), mean, variance)
@@ -56,7 +56,8 @@ def layer_norm_backward(
 ) -> Arrays:
     rows, width = shape = _as_matrix(x.shape, dims)
     grad, matrix = contiguous(grad).reshape(shape), contiguous(x).reshape(shape)
-    if is_large(x) and grad.dtype == x.dtype and (compiled := compiler.load("normalization")):
+    fits = grad.dtype == x.dtype
+    if is_worth_fusing(x) and fits and (compiled := compiler.load("normalization")):
         out = buffers.empty(x.shape, x.dtype)
         parts = min(threads.parts_for(x.size, _GRAIN), rows)
         # Padded, so that no two threads write to one cache line, which added half to the time.
@@ -81,7 +82,7 @@ def channel_norm(
 ) -> Arrays:
     """Normalize an (N, C, ...) in `groups` of channels, or `BY_BATCH`; by `moments`, if given."""
     channels = x.shape[1]
-    if is_large(x) and (compiled := compiler.load("normalization")):
+    if is_worth_fusing(x) and (compiled := compiler.load("normalization")):
         sets = len(x) * groups or channels
         mean, variance = moments or (np.empty(sets, x.dtype), np.empty(sets, x.dtype))
         vectors: tuple[Array, ...] = (_flat(weight, channels, 1, x), _flat(bias, channels, 0, x))
@@ -109,7 +110,7 @@ def channel_norm_backward(
     """With `given`, the mean and the variance did not come from `x`."""
     channels = x.shape[1]
     fits = grad.shape == x.shape and grad.dtype == x.dtype
-    if is_large(x) and fits and (compiled := compiler.load("normalization")):
+    if is_worth_fusing(x) and fits and (compiled := compiler.load("normalization")):
         sets = len(x) * groups or channels
         shares = np.empty((2, 1 if _by_columns(x, groups) else len(x), channels), x.dtype)
         vectors: tuple[Array, ...] = (_flat(weight, channels, 1, x), _flat(mean, sets, 0, x))

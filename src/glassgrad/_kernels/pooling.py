@@ -12,7 +12,7 @@ from glassgrad._core.types import Array, Shape
 from glassgrad._kernels import buffers, compiler, copies, products, threads, windows
 
 # In taps read: the least that is compiled, and the least that is worth another thread.
-THRESHOLD = 1 << 15
+THRESHOLD = 1 << 12
 GRAIN = 1 << 14
 # A table of taps has at most this many entries, or one window. More outputs take several tables.
 TABLE_ENTRIES = 1 << 18

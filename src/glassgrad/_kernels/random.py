@@ -24,6 +24,7 @@ from glassgrad._kernels.strided import FLOAT32, FLOAT64, THRESHOLD
 _WORDS = 624
 _SCRATCH_WORDS = 4096
 _NORMAL_BLOCK = 16
+_LOW_24_BITS, _LOW_53_BITS = np.uint64((1 << 24) - 1), np.uint64((1 << 53) - 1)
 _POISSON_BY_REJECTION_FROM = 10
 
 # PyTorch's saved state: seed, words left + 1, seeded, position, words, spare normal, has one.
@@ -96,17 +97,17 @@ class Stream:
         low, high = dtype.type(low), dtype.type(high)
         if count >= THRESHOLD and (compiled := compiler.load("random")):
             return self._fill(compiled.uniform, count, dtype, (low, high - low, high), out)
-        if out is not None:
-            out[...] = self.uniform(count, dtype, low, high)
-            return out
         if dtype == FLOAT32:
-            fractions = (self.words(count) & 0xFFFFFF) * 2.0**-24
+            bits, unit = self.words(count) & _LOW_24_BITS, 2.0**-24
         else:
-            fractions = (self.wide_words(count) & (1 << 53) - 1) * 2.0**-53
+            bits, unit = self.wide_words(count) & _LOW_53_BITS, 2.0**-53
+        values = np.empty(count, dtype) if out is None else out
         if low == 0 and high == 1:
-            return fractions.astype(dtype, copy=False)
-        values = (fractions * (high - low) + low).astype(dtype, copy=False)
-        values[values == high] = low
+            values[...] = bits.view(np.int64)
+            values *= unit
+        else:
+            values[...] = bits.view(np.int64) * unit * (high - low) + low
+            values[values == high] = low
         return values
 
     def bernoulli(self, count: int, p: float, dtype: Any, value: float = 1) -> Array:
@@ -114,7 +115,7 @@ class Stream:
         limit = math.ceil(p * 2**53)
         if count >= THRESHOLD and (compiled := compiler.load("random")):
             return self._fill(compiled.bernoulli, count, dtype, (limit, float(value)))
-        return ((self.wide_words(count) & (1 << 53) - 1) < limit) * dtype.type(value)
+        return ((self.wide_words(count) & _LOW_53_BITS) < limit) * dtype.type(value)
 
     def normal(
         self,
@@ -129,10 +130,12 @@ class Stream:
         """As float32 or float64. PyTorch fills a contiguous tensor `in_blocks`, if it can.
 
         A ragged end is redrawn as a whole block. For a `narrow`, half-precision tensor, it was
-        never drawn a first time. `out` is only for a tensor that is filled in full-width blocks.
+        never drawn a first time. Such a tensor cannot be `out`.
         """
         if count < _NORMAL_BLOCK or not in_blocks:
-            return (self._normal_one_by_one(count) * std + mean).astype(dtype, copy=False)
+            values = np.empty(count, dtype) if out is None else out
+            values[...] = self._normal_one_by_one(count) * std + mean
+            return values
         ragged = count % _NORMAL_BLOCK
         with self._lock:
             values = (
@@ -234,10 +237,14 @@ def _box_muller(values: Array, mean: float, std: float) -> None:
         blocks, parts = values.size // _NORMAL_BLOCK, threads.parts_for(values.size, 4096)
         threads.parallel_for(compiled.box_muller, blocks, parts, values, float(mean), float(std))
         return
-    firsts, lasts = values.reshape(-1, 2, _NORMAL_BLOCK // 2).swapaxes(0, 1)
+    halves = values.reshape(-1, 2, _NORMAL_BLOCK // 2)
+    firsts, lasts = halves[:, 0], halves[:, 1]
     radii, angles = np.sqrt(-2 * np.log(1 - firsts)), math.tau * lasts
-    firsts[...] = radii * np.cos(angles) * std + mean
-    lasts[...] = radii * np.sin(angles) * std + mean
+    np.multiply(radii, np.cos(angles), firsts)
+    np.multiply(radii, np.sin(angles), lasts)
+    if (mean, std) != (0, 1):
+        values *= std
+        values += mean
 
 
 def _poisson(rate: float, fractions: Iterator[float]) -> float:

@@ -12,6 +12,9 @@ from glassgrad._core.types import Array
 from glassgrad._kernels import buffers, compiler, copies, products, threads
 from glassgrad._kernels.copies import contiguous
 
+# NumPy's calls for one step take as long as this many multiply-adds, or more.
+_COST_OF_A_STEP = 1 << 14
+
 
 def lstm_steps(
     shares: Array, hidden: Array, cell: Array, weight: Array
@@ -93,8 +96,8 @@ def _is_compiled(gates: Array, weight: Array, *states: Array) -> bool:
     ):
         shapes = ", ".join(str(array.shape) for array in (gates, weight, *states))
         raise ValueError(f"an LSTM's gates, weight and states cannot have the shapes {shapes}")
-    large = gates.size * size > products.THRESHOLD
-    return large and products.compilable(gates, weight, *states)
+    large = gates.size * size + _COST_OF_A_STEP * len(gates) > products.THRESHOLD
+    return large and gates.size > 0 and products.compilable(gates, weight, *states)
 
 
 def _launch(kernel: Any, gates: Array, arrays: list[Array]) -> None:

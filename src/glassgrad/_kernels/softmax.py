@@ -9,7 +9,7 @@ from glassgrad._core.devices import backend_of
 from glassgrad._core.types import Array
 from glassgrad._kernels import buffers, compiler, reductions, threads
 from glassgrad._kernels.copies import contiguous
-from glassgrad._kernels.strided import THRESHOLD, is_large
+from glassgrad._kernels.strided import THRESHOLD, is_worth_fusing
 
 _GRAIN = 4096
 _CACHE_LINE = 64
@@ -17,7 +17,7 @@ _CACHE_LINE = 64
 
 def softmax(x: Array, dim: int, logs: bool) -> Array:
     """The softmax of `x` along `dim`, or with `logs` its logarithm."""
-    if is_large(x) and (compiled := compiler.load("softmax")):
+    if is_worth_fusing(x) and (compiled := compiler.load("softmax")):
         return _launch(compiled.softmax_rows, compiled.softmax_columns, (x,), dim, logs)
     xp = backend_of(x)
     if x.ndim == 0 or x.size == 0:
@@ -31,7 +31,7 @@ def softmax(x: Array, dim: int, logs: bool) -> Array:
 
 def softmax_backward(grad: Array, result: Array, dim: int, logs: bool) -> Array:
     """The gradient of `softmax`'s input, from that of its `result`."""
-    if is_large(result) and _agree(grad, result) and (compiled := compiler.load("softmax")):
+    if is_worth_fusing(result) and _agree(grad, result) and (compiled := compiler.load("softmax")):
         kernels = compiled.softmax_backward_rows, compiled.softmax_backward_columns
         return _launch(*kernels, (grad, result), dim, logs)
     dims = (dim,) if result.ndim else ()
@@ -42,7 +42,7 @@ def softmax_backward(grad: Array, result: Array, dim: int, logs: bool) -> Array:
 
 def row_normalizers(x: Array) -> tuple[Array, Array]:
     """For a matrix: each row's maximum, and its sum of `exp(x - maximum)`."""
-    if is_large(x) and (compiled := compiler.load("softmax")):
+    if is_worth_fusing(x) and (compiled := compiler.load("softmax")):
         tops, totals = np.empty((2, len(x)), x.dtype)
         parts = threads.parts_for(x.size, _GRAIN)
         threads.parallel_for(compiled.row_normalizers, len(x), parts, contiguous(x), tops, totals)
@@ -54,7 +54,7 @@ def row_normalizers(x: Array) -> tuple[Array, Array]:
 def scaled_exps(x: Array, tops: Array, scales: Array) -> Array:
     """`exp(x - top) * scale` for each row of a matrix."""
     fits = tops.shape == x.shape[:1] and tops.dtype == x.dtype and _agree(tops, scales)
-    if is_large(x) and fits and (compiled := compiler.load("softmax")):
+    if is_worth_fusing(x) and fits and (compiled := compiler.load("softmax")):
         out = buffers.empty(x.shape, x.dtype)
         operands = (*map(contiguous, (x, tops, scales)), out)
         parts = threads.parts_for(x.size, _GRAIN)

@@ -17,6 +17,8 @@ from glassgrad._kernels import buffers, threads
 GRAIN = 8192
 FLOAT32, FLOAT64 = FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 
+FUSED_THRESHOLD = 1024
+
 # A plan starts with this many numbers: tile length, tiles in a row, row length, rows, outer dims.
 # The arrays' strides along a row and between rows follow, then each outer dim's size and strides.
 HEADER = 5
@@ -34,6 +36,11 @@ class Walk(NamedTuple):
     plan: Array
     tiles: int
     size: int
+
+
+def is_worth_fusing(array: Array) -> bool:
+    """`is_large` for a kernel that takes the place of many passes by NumPy, and so pays sooner."""
+    return array.size >= FUSED_THRESHOLD and type(array) is np.ndarray and array.dtype in FLOATS
 
 
 def launch(

@@ -14,7 +14,6 @@ from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, wrap
 from glassgrad._core.types import Array, Shape
 from glassgrad._graph.writes import Write, announce_write
-from glassgrad._kernels.strided import THRESHOLD
 from glassgrad._ops.composites.generators import Generator, stream_of
 from glassgrad._ops.declare import method
 from glassgrad._ops.writing import assign
@@ -59,7 +58,7 @@ def _filled(tensor: Tensor, draws: Array, node_name: str) -> Tensor:
 def _claim_memory(tensor: Tensor) -> Array | None:
     """Announce a write and return the flat memory, if draws can go there with no second buffer."""
     array, state = tensor._array, local.state
-    if type(array) is not np.ndarray or array.size < THRESHOLD or array.dtype not in (F32, F64):
+    if type(array) is not np.ndarray or array.dtype not in (F32, F64):
         return None
     if not array.flags.carray or state.interceptors or tensor._view is not None:
         return None
