@@ -405,9 +405,9 @@ class OpWriter:
             return self.namespace.carry(formula.expression.body, formula.parameters)
         return f"{self.namespace.carry(formula.expression, [])}({', '.join(formula.parameters)})"
 
-    def unpacking(self, names: list[str]) -> list[str]:
+    def unpacking(self, names: list[str], annotation: str = "") -> list[str]:
         return [
-            f"{name} = unpack(node, {self.saved.index(name)})"
+            f"{name}{annotation} = unpack(node, {self.saved.index(name)})"
             for name in names
             if name in self.saved
         ]
@@ -437,9 +437,8 @@ class OpWriter:
             if f"grad_{name}" in used or op.fused
         ]
         if op.fused:
-            shortcut = ["xp = ops.xp"] * ("xp" in op.fused.parameters) + self.unpacking(
-                op.fused.parameters
-            )
+            shortcut = ["xp = ops.xp"] * ("xp" in op.fused.parameters)
+            shortcut += self.unpacking(op.fused.parameters, ": Any")
             lines += ["if ops.on_arrays:", *indent([*shortcut, f"return {self.call(op.fused)}"])]
         if self.asks_for_gg and "gg" in used:
             lines.append("gg = ops.public")

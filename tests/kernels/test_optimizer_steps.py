@@ -1,6 +1,7 @@
 import copy
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.layouts import (
@@ -80,3 +81,21 @@ def test_averages_of_zero_gradients_end_at_zero_and_not_among_the_subnormals():
     optimizers.adam_step([param], [grad], *state, **settings, decoupled=True, maximize=False)
 
     assert (average.any(), square.any()) == (not compiler.available(),) * 2
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_small_tensors_stepped_together_get_the_bits_of_separate_steps(shared):
+    rng, steps = np.random.default_rng(0), [3, 3, 1, 3, 3, 3]
+    shapes, dtypes = [(), (3, 5), (4,), (0, 2), (7,), (3, 5)], "fffdff"
+    together = [[np.asarray(rng.random(s), d) for s, d in zip(shapes, dtypes)] for _ in range(5)]
+    if shared:
+        together[0][-1] = together[0][1]
+    separate = copy.deepcopy(together)
+    settings = {"lr": 0.1, "beta1": 0.9, "beta2": 0.99, "eps": 1e-8, "weight_decay": 0.1}
+    settings |= {"decoupled": False, "maximize": False}
+
+    optimizers.adam_step(*together, steps, **settings)
+    for *slot, step in zip(*separate, steps):
+        optimizers.adam_step(*([array] for array in slot), [step], **settings)
+
+    np.testing.assert_equal(together, separate)

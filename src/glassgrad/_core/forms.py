@@ -80,14 +80,15 @@ def form_of(tensor: Any) -> Form:
     """Work out `tensor._form`, which is None until an op asks."""
     array = tensor._array
     dtype = array.dtype
-    form: Form | None = NO_FORM
+    form = NO_FORM
     if (dtype is F32 or dtype is F64) and type(array) is np.ndarray:
         key = array.shape, dtype is F32
-        if (form := _forms.get(key)) is None:
+        if (known := _forms.get(key)) is None:
             if len(_forms) > _MOST_CACHED:
                 _forms.clear()
             if array.nbytes > _PAGE:
                 keep_freed_memory()
-            form = _forms[key] = NO_FORM if is_large(array) else Form(array.shape, dtype)
+            known = _forms[key] = NO_FORM if is_large(array) else Form(array.shape, dtype)
+        form = known
     tensor._form = form
     return form

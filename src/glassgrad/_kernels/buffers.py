@@ -108,7 +108,7 @@ def _byte_strides(shape: Shape, dtype: Any, order: Shape) -> Shape:
 @functools.lru_cache(4096)
 def _pooled_size(shape: Shape, dtype: Any) -> int:
     """The size of the block for such an array, or 0 if it is not for the pool."""
-    size = int(math.prod(shape)) * np.dtype(dtype).itemsize
+    size: int = int(math.prod(shape)) * np.dtype(dtype).itemsize
     if not SMALLEST <= size <= LARGEST:
         return 0
     # Four classes to each doubling.

@@ -1,21 +1,21 @@
 """Adam and SGD steps, in place, on lists of arrays of any real float dtype, layout or device."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from glassgrad._core.devices import backend_of
-from glassgrad._core.layout import is_dense
+from glassgrad._core.layout import is_dense, root_of
 from glassgrad._core.state import quiet_errors
 from glassgrad._core.types import Array
 from glassgrad._kernels import compiler, threads
 from glassgrad._kernels.strided import FLOATS, THRESHOLD
 
 _GRAIN = 8192
-# NumPy's calls for one more tensor take as long as its arithmetic on this many elements.
-_COST_OF_A_TENSOR = 4096
+# Up to this size, a tensor's arithmetic takes less time than NumPy's calls for it.
+_LARGEST_JOINED = 2048
 _SMALLEST_NORMAL = {dtype: float(np.finfo(dtype).tiny) for dtype in FLOATS}
 # Beside an `eps` this large, an average that is flushed to zero could not have moved a parameter.
 _EPS_THAT_HIDES_FLUSHING = 1e-12
@@ -56,9 +56,10 @@ def adam_step(
         _launch("adam", table, corrections, np.array(settings, dtype))
 
     with quiet_errors():
-        for index in others:
-            param, grad, average, square, *peak = widened = _widened(slots[index])
-            xp, (step_size, correction) = backend_of(param), by_step[steps[index]]
+        for group in _grouped(slots, others, steps):
+            members = [slots[index] for index in group]
+            param, grad, average, square, *peak = working = _joined(members)
+            xp, (step_size, correction) = backend_of(param), by_step[steps[group[0]]]
             grad = _descent(grad, param, decay, maximize)
             if shrink != 1:
                 param *= shrink
@@ -68,7 +69,7 @@ def adam_step(
             if peak:
                 square = xp.maximum(peak[0], square, out=peak[0])
             param -= average * step_size / (xp.sqrt(square) * correction + eps)
-            _write_back(slots[index], widened)
+            _hand_out(members, working)
 
 
 def sgd_step(
@@ -126,10 +127,43 @@ def _write_back(slot: Slot, widened: Slot) -> None:
             slot[position][...] = widened[position]
 
 
+def _grouped(
+    slots: Sequence[Slot], indices: Sequence[int], steps: Sequence[float]
+) -> Iterable[list[int]]:
+    """`indices` in groups whose slots can be stepped as one. Most others stand alone."""
+    groups: dict[Any, list[int]] = {}
+    owners = [id(root_of(slots[index][0])) for index in indices]
+    # Parameters that share memory must see each other's steps.
+    apart = len(set(owners)) == len(owners)
+    for index in indices:
+        param = slots[index][0]
+        joins = apart and param.size <= _LARGEST_JOINED and _is_uniform(slots[index])
+        groups.setdefault((param.dtype, steps[index]) if joins else index, []).append(index)
+    return groups.values()
+
+
+def _joined(members: list[Slot]) -> Slot:
+    if len(members) == 1:
+        return _widened(members[0])
+    return tuple([np.concatenate(arrays, axis=None) for arrays in zip(*members)])
+
+
+def _hand_out(members: list[Slot], joined: Slot) -> None:
+    if len(members) == 1:
+        _write_back(members[0], joined)
+        return
+    start = 0
+    for slot in members:
+        shape, stop = slot[0].shape, start + slot[0].size
+        for position in (0, *range(2, len(slot))):
+            slot[position][...] = joined[position][start:stop].reshape(shape)
+        start = stop
+
+
 def _batched(slots: Sequence[Slot]) -> tuple[dict[Any, tuple[list[int], Array]], Sequence[int]]:
     """The positions and the kernel's table of each dtype's slots, and the positions left over."""
     sizes = [slot[0].size for slot in slots if type(slot[0]) is np.ndarray]
-    if sum(sizes) + _COST_OF_A_TENSOR * len(sizes) < THRESHOLD or not compiler.available():
+    if sum(sizes) < THRESHOLD or not compiler.available():
         return {}, range(len(slots))
     found: dict[Any, tuple[list[int], list[int]]] = {}
     others = []

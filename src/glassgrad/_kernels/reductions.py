@@ -29,8 +29,6 @@ def sum(array: Array, dims: Shape, keepdim: bool) -> Array:
             return _reduce(compiled.KERNELS["sum"], array, tuple(dims), keepdim)
         if array.dtype == FLOAT32 and type(array) is np.ndarray and _runs_long(array, dims):
             return array.sum(dims, FLOAT64, keepdims=keepdim).astype(FLOAT32)
-    if type(array) is np.ndarray:
-        return np.add.reduce(array, dims, array.dtype, None, keepdim)  # with no frame of Python's
     return array.sum(dims, array.dtype, keepdims=keepdim)
 
 

@@ -17,7 +17,7 @@ from glassgrad._kernels import buffers, threads
 GRAIN = 8192
 FLOAT32, FLOAT64 = FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
 
-FUSED_THRESHOLD = 1024
+FUSED_THRESHOLD = 4096
 
 # A plan starts with this many numbers: tile length, tiles in a row, row length, rows, outer dims.
 # The arrays' strides along a row and between rows follow, then each outer dim's size and strides.

@@ -168,7 +168,7 @@ def compiled_backward(node: Node, grad: Array, wanted: Edges, unpack: Unpack) ->
     first_saved = len(values)
     values += [None] * len(node._sources)
     gradients = []
-    for (kernel, formula, places), is_wanted in zip(_recipes(type(node)), wanted):
+    for (kernel, formula, places), is_wanted in zip(_recipes(node._op), wanted):
         gradient = None
         if is_wanted:
             operands = []
@@ -185,10 +185,10 @@ def compiled_backward(node: Node, grad: Array, wanted: Edges, unpack: Unpack) ->
 
 
 @functools.cache
-def _recipes(node_class: type[Node]) -> list[tuple[str | None, Any, list[int]]]:
+def _recipes(op: Op) -> list[tuple[str | None, Any, list[int]]]:
     """For each formula: its kernel, itself, and where `compiled_backward` has its arguments."""
-    op, saved = node_class._op, [name for name, _ in node_class._sources]
-    names = ["grad", "ops", *node_class._argument_names, *saved]
+    saved = [name for name, _ in op.node._sources]
+    names = ["grad", "ops", *op.node._argument_names, *saved]
     recipes = []
     for operand, formula in op.formulas.items():
         asked = parameters_of(formula)

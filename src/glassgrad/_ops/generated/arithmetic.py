@@ -933,7 +933,7 @@ class PowBackward0(Node):
             return compiled_backward(node, grad, wanted, unpack)
         (exponent,) = node._args
         if ops.on_arrays:
-            self = unpack(node, 0)
+            self: Any = unpack(node, 0)
             return table._power_rule_on_arrays(ops, grad, self, exponent)
         self = unpack(node, 0)
         return (table._power_rule(ops, grad, self, exponent),)

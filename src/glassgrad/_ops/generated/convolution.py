@@ -30,8 +30,8 @@ class ConvolutionBackward0(Node):
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (size, sliding, groups, self_shape, weight_shape) = node._args
         if ops.on_arrays:
-            self = unpack(node, 0)
-            weight = unpack(node, 1)
+            self: Any = unpack(node, 0)
+            weight: Any = unpack(node, 1)
             return table._gradients(grad, self, weight, sliding, groups, wanted)
         self = unpack(node, 0) if wanted[1] else None
         weight = unpack(node, 1) if wanted[0] else None

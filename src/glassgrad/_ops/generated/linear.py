@@ -26,8 +26,8 @@ class AddmmBackward0(Node):
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         if ops.on_arrays:
-            mat1 = unpack(node, 0)
-            weight = unpack(node, 1)
+            mat1: Any = unpack(node, 0)
+            weight: Any = unpack(node, 1)
             return table._gradients(grad, mat1, weight, wanted)
         mat1 = unpack(node, 0) if wanted[2] else None
         weight = unpack(node, 1) if wanted[1] else None
@@ -70,8 +70,8 @@ class MmBackward0(Node):
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         if ops.on_arrays:
-            self = unpack(node, 0)
-            weight = unpack(node, 1)
+            self: Any = unpack(node, 0)
+            weight: Any = unpack(node, 1)
             return table._gradients_without_bias(grad, self, weight, wanted)
         self = unpack(node, 0) if wanted[1] else None
         weight = unpack(node, 1) if wanted[0] else None

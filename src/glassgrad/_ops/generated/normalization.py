@@ -31,10 +31,10 @@ class NativeLayerNormBackward0(Node):
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (normalized_shape, eps) = node._args
         if ops.on_arrays:
-            self = unpack(node, 0)
-            weight = unpack(node, 1)
-            mean = unpack(node, 2)
-            variance = unpack(node, 3)
+            self: Any = unpack(node, 0)
+            weight: Any = unpack(node, 1)
+            mean: Any = unpack(node, 2)
+            variance: Any = unpack(node, 3)
             return table._layer_norm_fused(
                 grad, self, weight, mean, variance, normalized_shape, eps
             )
@@ -80,10 +80,10 @@ class FusedRmsNormBackward0(Node):
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (normalized_shape, eps) = node._args
         if ops.on_arrays:
-            self = unpack(node, 0)
-            weight = unpack(node, 1)
-            zeros = unpack(node, 2)
-            squares = unpack(node, 3)
+            self: Any = unpack(node, 0)
+            weight: Any = unpack(node, 1)
+            zeros: Any = unpack(node, 2)
+            squares: Any = unpack(node, 3)
             return table._rms_norm_fused(grad, self, weight, zeros, squares, normalized_shape, eps)
         self = unpack(node, 0)
         weight = unpack(node, 1)
@@ -126,10 +126,10 @@ class NativeGroupNormBackward0(Node):
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (groups, eps) = node._args
         if ops.on_arrays:
-            self = unpack(node, 0)
-            weight = unpack(node, 1)
-            mean = unpack(node, 2)
-            variance = unpack(node, 3)
+            self: Any = unpack(node, 0)
+            weight: Any = unpack(node, 1)
+            mean: Any = unpack(node, 2)
+            variance: Any = unpack(node, 3)
             return kernels.channel_norm_backward(
                 grad, self, weight, mean, variance, groups, eps, False
             )
@@ -175,10 +175,10 @@ class NativeBatchNormBackward0(Node):
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (eps,) = node._args
         if ops.on_arrays:
-            self = unpack(node, 0)
-            weight = unpack(node, 1)
-            mean = unpack(node, 2)
-            variance = unpack(node, 3)
+            self: Any = unpack(node, 0)
+            weight: Any = unpack(node, 1)
+            mean: Any = unpack(node, 2)
+            variance: Any = unpack(node, 3)
             return kernels.channel_norm_backward(
                 grad, self, weight, mean, variance, BY_BATCH, eps, False
             )
@@ -227,10 +227,10 @@ class NativeBatchNormBackward0_of_normalize_by_running(Node):
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (eps,) = node._args
         if ops.on_arrays:
-            self = unpack(node, 0)
-            weight = unpack(node, 1)
-            running_mean = unpack(node, 2)
-            running_var = unpack(node, 3)
+            self: Any = unpack(node, 0)
+            weight: Any = unpack(node, 1)
+            running_mean: Any = unpack(node, 2)
+            running_var: Any = unpack(node, 3)
             return kernels.channel_norm_backward(
                 grad, self, weight, running_mean, running_var, BY_BATCH, eps, True
             )

@@ -110,8 +110,8 @@ class MmBackward0(Node):
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         if ops.on_arrays:
-            self = unpack(node, 0)
-            mat2 = unpack(node, 1)
+            self: Any = unpack(node, 0)
+            mat2: Any = unpack(node, 1)
             return table._mm_gradients(grad, self, mat2, wanted)
         self = unpack(node, 0) if wanted[1] else None
         mat2 = unpack(node, 1) if wanted[0] else None

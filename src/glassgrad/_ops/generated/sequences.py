@@ -28,7 +28,7 @@ class SafeSoftmaxBackward0(Node):
 
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         if ops.on_arrays:
-            result = unpack(node, 0)
+            result: Any = unpack(node, 0)
             return (softmax.softmax_backward(grad, result, grad.ndim - 1, False),)
         result = unpack(node, 0)
         return (table._to_scores(ops, grad, result),)
@@ -67,10 +67,10 @@ class ScaledDotProductFlashAttentionForCpuBackward0(Node):
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (causal, scale) = node._args
         if ops.on_arrays:
-            self = unpack(node, 0)
-            key = unpack(node, 1)
-            value = unpack(node, 2)
-            mask = unpack(node, 3)
+            self: Any = unpack(node, 0)
+            key: Any = unpack(node, 1)
+            value: Any = unpack(node, 2)
+            mask: Any = unpack(node, 3)
             return table._attention_gradients(
                 ops, grad, self, key, value, mask, causal, scale, wanted
             )
@@ -129,12 +129,12 @@ class LstmStepsBackward0(Node):
         grad_last_hidden = grad[1]
         grad_last_cell = grad[2]
         if ops.on_arrays:
-            hidden = unpack(node, 1)
-            cell = unpack(node, 2)
-            weight = unpack(node, 3)
-            hiddens = unpack(node, 4)
-            cells = unpack(node, 5)
-            gates = unpack(node, 6)
+            hidden: Any = unpack(node, 1)
+            cell: Any = unpack(node, 2)
+            weight: Any = unpack(node, 3)
+            hiddens: Any = unpack(node, 4)
+            cells: Any = unpack(node, 5)
+            gates: Any = unpack(node, 6)
             return table._lstm_gradients(
                 ops,
                 grad_hiddens,

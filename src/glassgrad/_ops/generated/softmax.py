@@ -30,7 +30,7 @@ class SoftmaxBackward0(Node):
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (dim,) = node._args
         if ops.on_arrays:
-            result = unpack(node, 0)
+            result: Any = unpack(node, 0)
             return (kernels.softmax_backward(grad, result, dim, False),)
         result = unpack(node, 0)
         return (result * (grad - table._total(ops, grad * result, dim)),)
@@ -69,7 +69,7 @@ class LogSoftmaxBackward0(Node):
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (dim,) = node._args
         if ops.on_arrays:
-            result = unpack(node, 0)
+            result: Any = unpack(node, 0)
             return (kernels.softmax_backward(grad, result, dim, True),)
         result = unpack(node, 0)
         return (grad - ops.exp(result) * table._total(ops, grad, dim),)
@@ -258,11 +258,11 @@ class NllLossBackward0_of_fused_cross_entropy(Node):
     def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (reduction, ignore_index) = node._args
         if ops.on_arrays:
-            self = unpack(node, 0)
-            classes = unpack(node, 1)
-            slopes = unpack(node, 2)
-            tops = unpack(node, 3)
-            totals = unpack(node, 4)
+            self: Any = unpack(node, 0)
+            classes: Any = unpack(node, 1)
+            slopes: Any = unpack(node, 2)
+            tops: Any = unpack(node, 3)
+            totals: Any = unpack(node, 4)
             return table._cross_entropy_fused(ops, grad, self, classes, slopes, tops, totals)
         self = unpack(node, 0)
         classes = unpack(node, 1)
