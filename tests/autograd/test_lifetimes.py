@@ -3,9 +3,8 @@
 import gc
 import weakref
 
-from support.checks import (
-    leaf,
-)
+from support.checks import leaf
+from support.library import torch
 
 
 def test_saved_input_is_the_input_and_saved_result_only_shares_memory():
@@ -27,3 +26,9 @@ def test_graph_is_freed_without_the_garbage_collector():
         assert alive() is None
     finally:
         gc.enable()
+
+
+def test_a_sum_and_a_difference_report_their_alpha():
+    x = leaf([1.0])
+    results = x + 1, x - x, torch.add(x, x, alpha=2)
+    assert [result.grad_fn._saved_alpha for result in results] == [1, 1, 2]

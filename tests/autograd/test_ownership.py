@@ -99,3 +99,15 @@ def test_hook_and_retain_grad_across_an_in_place_update():
     close(seen, [[4.0, 40.0]])
     close(h.grad, [1.0, 10.0])
     close(x.grad, [4.0, 40.0])
+
+
+def test_a_large_transposed_weight_gets_its_gradient_in_its_own_layout():
+    x = torch.full((300, 100), 2.0, requires_grad=True)
+    weight = torch.arange(200.0)[:, None].repeat(1, 100).requires_grad_()
+    scale = torch.arange(200.0)
+
+    ((x @ weight.t()) * scale).sum().backward()
+
+    assert weight.grad.stride() == (100, 1)
+    assert torch.equal(weight.grad, 600 * weight.detach())
+    assert (x.grad == (scale * scale).sum()).all()

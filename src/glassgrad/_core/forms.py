@@ -16,7 +16,7 @@ from glassgrad._core.types import Array, Shape
 
 # Work on fewer elements stays on NumPy, so small programs never load Numba.
 THRESHOLD = 32_769
-# Elementwise work on two or more dimensions starts sooner: its products have loaded Numba already.
+# Work on two or more dimensions starts sooner: matrix products have usually loaded Numba already.
 MATRIX_THRESHOLD = 16_384
 _MOST_CACHED = 1024
 _PAGE = 4096

@@ -21,6 +21,9 @@ from glassgrad._ops.writing import apply_inplace, update
 
 Operand = Tensor | Number
 
+# These ops have no `alpha`, for speed, but their nodes report one as PyTorch's do.
+table.add.node._saved_alpha = table.sub.node._saved_alpha = 1
+
 
 @public
 def result_type(tensor: Operand, other: Operand) -> dtypes.dtype:
