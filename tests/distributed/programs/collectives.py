@@ -140,4 +140,5 @@ def check_joining_again(rank, size):
     assert dist.get_backend() == "nccl"
 
 
-run_checks(dict(globals()))
+if __name__ == "__main__":
+    run_checks(dict(globals()))

@@ -180,4 +180,5 @@ def check_a_loader_with_workers_gives_each_rank_its_share(rank, size):
     assert items.tolist() == [rank, rank + 2, rank + 4]
 
 
-run_checks(dict(globals()))
+if __name__ == "__main__":
+    run_checks(dict(globals()))
