@@ -137,6 +137,35 @@ def test_workers_sleep_wake_survive_fork_and_spawn_and_let_the_process_exit():
     assert python(source, "-Wignore::DeprecationWarning", **settings).split() == ["200.0"] * 3
 
 
+@needs_compiler
+@posix_only
+@pytest.mark.parametrize("busy", ["importing", "in llvmlite"])
+def test_a_child_forked_while_a_thread_prepares_kernels_can_run_them(busy):
+    source = f"""
+        import os, signal, sys, threading, time
+        import numpy as np
+        from glassgrad._kernels import compiler, products
+
+        def prepare():
+            compiler.load("jit")
+            if {busy!r} == "in llvmlite":
+                with sys.modules["llvmlite.binding.ffi"].lib._lock:
+                    holding.set()
+                    time.sleep(0.3)
+
+        holding = threading.Event()
+        threading.Thread(target=prepare).start()
+        while not (holding.is_set() if {busy!r} == "in llvmlite" else "numba" in sys.modules):
+            time.sleep(0.001)
+        if not (child := os.fork()):
+            signal.alarm(120)
+            square = np.ones((200, 200), np.float32)
+            os._exit(int(products.matmul(square, square).min()))
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    """
+    assert python(source, "-Wignore::DeprecationWarning") == "200"
+
+
 @pytest.mark.parametrize(("setting", "count"), [("3", 3), ("5,2", 5), ("0", 7), ("x", 7), ("", 7)])
 def test_omp_num_threads_sets_the_default(monkeypatch, setting, count):
     monkeypatch.setenv("OMP_NUM_THREADS", setting)

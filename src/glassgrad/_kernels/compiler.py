@@ -35,11 +35,17 @@ import functools
 import importlib
 import os
 import pkgutil
+import threading
 from typing import Any
 
 import numpy as np
 
 from glassgrad import _kernels
+
+_importing = threading.RLock()
+# A child forked while another thread imports or compiles would find a lock held for ever. So a
+# fork waits for these, in the order that a compiling thread takes them.
+fork_waits_for: list[Any] = [_importing]
 
 
 @functools.cache
@@ -48,7 +54,7 @@ def available() -> bool:
     if os.environ.get("GLASSGRAD_NO_NUMBA", "0") not in ("", "0"):
         return False
     try:
-        numba = importlib.import_module("numba")
+        numba = _import("numba")
     except ImportError:
         return False
     return not numba.config.DISABLE_JIT
@@ -57,7 +63,7 @@ def available() -> bool:
 @functools.cache
 def load(family: str) -> Any:
     """The module `compiled.<family>`, or None where everything has to run on NumPy."""
-    return importlib.import_module(f"glassgrad._kernels.compiled.{family}") if available() else None
+    return _import(f"glassgrad._kernels.compiled.{family}") if available() else None
 
 
 def warmup() -> bool:
@@ -70,3 +76,25 @@ def warmup() -> bool:
             for dtype in (np.float32, np.float64):
                 family.warm_up(np.dtype(dtype))
     return True
+
+
+def _import(name: str) -> Any:
+    with _importing:
+        _guard_forks()
+        return importlib.import_module(name)
+
+
+@functools.cache
+def _guard_forks() -> None:
+    def acquire() -> None:
+        for lock in fork_waits_for:
+            lock.acquire()
+
+    def release() -> None:
+        for lock in reversed(fork_waits_for):
+            lock.release()
+
+    if hasattr(os, "register_at_fork"):
+        # The last handler runs first. Numba needs logging's lock, so ours must follow logging's.
+        importlib.import_module("logging")
+        os.register_at_fork(before=acquire, after_in_parent=release, after_in_child=release)

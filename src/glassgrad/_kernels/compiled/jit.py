@@ -1,19 +1,20 @@
 """The decorators that make machine code of Python functions. `compiler` shows how to use them."""
 
 import functools
-import os
 import types as python_types
 from collections.abc import Callable
 from typing import Any
 
 import numba
 from llvmlite import ir
+from llvmlite.binding import ffi
 from numba.core import cgutils, compiler, cpu, types
 from numba.core.ccallback import CFunc
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic as numba_intrinsic
 
 from glassgrad._kernels.compiled.cache import DiskCache
+from glassgrad._kernels.compiler import fork_waits_for
 
 WORD = ir.IntType(64)
 # A task is `task(arguments, part, start, stop)`, and the pool's first word is the address of
@@ -23,13 +24,8 @@ _RUN = ir.FunctionType(WORD, [WORD] * 5)
 
 Function = Callable[..., Any]
 
-if hasattr(os, "register_at_fork"):
-    # A child forked while another thread compiles would find this lock held for ever.
-    os.register_at_fork(
-        before=global_compiler_lock.acquire,
-        after_in_parent=global_compiler_lock.release,
-        after_in_child=global_compiler_lock.release,
-    )
+# llvmlite also takes its lock outside a compile, to free objects.
+fork_waits_for.extend([global_compiler_lock, ffi.lib._lock._lock])
 
 
 def intrinsic(function: Function) -> Any:
