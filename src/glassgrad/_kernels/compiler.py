@@ -95,6 +95,8 @@ def _guard_forks() -> None:
             lock.release()
 
     if hasattr(os, "register_at_fork"):
-        # The last handler runs first. Numba needs logging's lock, so ours must follow logging's.
-        importlib.import_module("logging")
+        # Numba imports these, and they have fork handlers too. Theirs must be in place before a
+        # fork starts to wait, and must run after ours, which the last one registered ensures.
+        for module in ("logging", "concurrent.futures.thread"):
+            importlib.import_module(module)
         os.register_at_fork(before=acquire, after_in_parent=release, after_in_child=release)
