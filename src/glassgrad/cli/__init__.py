@@ -7,6 +7,7 @@ from the parsed arguments to an exit status.
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 
@@ -36,6 +37,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except UsageError as error:
         print(f"glassgrad: {error}", file=sys.stderr)
         return 2
+    except BrokenPipeError:
+        # The reader has left, as `head` does. Python's last flush must not fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     if status == INTERRUPTED:
         # The traceback is already out. Python now shuts down and dies of SIGINT, which is how a
         # shell knows to stop its loop too.

@@ -41,7 +41,8 @@ def execute(arguments: argparse.Namespace) -> int:
             names.add(name)
     lacking = _count(len(names), "name") if names else "none of the PyTorch names"
     summary = f"glassgrad lacks {lacking} in {_count(len(files) - unread, 'file')}."
-    print(summary + (f" {_count(unread, 'file')} could not be read." if unread else ""))
+    skipped = f" {_count(unread, 'file')} could not be read." if unread else ""
+    print(summary + skipped, flush=True)
     return 2 if unread else 1 if names else 0
 
 

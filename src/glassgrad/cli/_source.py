@@ -18,7 +18,7 @@ def execute(arguments: argparse.Namespace) -> int:
     from glassgrad.debug import source
 
     try:
-        print(source(arguments.name))
+        print(source(arguments.name), flush=True)
     except LookupError as error:
         raise UsageError(str(error)) from None
     return 0
