@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import os
 import sys
 
@@ -54,7 +55,9 @@ def execute(arguments: argparse.Namespace) -> int:
             picture.save(output)
             print(f"glassgrad: wrote {arguments.output!r}", file=sys.stderr)
         else:
-            print(picture)
+            # This runs inside the program's backward, which a reader that has left must not fail.
+            with contextlib.suppress(BrokenPipeError):
+                print(picture)
 
     with Camera(arguments.backward, arguments.max_boxes, deliver, arguments.stop) as camera:
         status = program.run()
