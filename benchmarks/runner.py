@@ -14,6 +14,8 @@ import threading
 import time
 from pathlib import Path
 
+import numpy as np
+
 WORKLOADS = Path(__file__).parent / "workloads"
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 MEMORY_FIGURES = ("peak_bytes", "extra_bytes", "growth_bytes")
@@ -140,15 +142,10 @@ def _compare(row, case, reports, notes):
     if theirs := result["runs"].get("torch"):
         ratios = [mine / other for mine, other in zip(ours["turns"], theirs["turns"])]
         result["time_ratio"] = statistics.median(ratios)
-        result["time_ratio_range"] = _middle_half(ratios)
+        result["time_ratio_range"] = np.percentile(ratios, [25, 75]).tolist()
         if row.memory and theirs[row.memory]:
             result["memory_ratio"] = ours[row.memory] / theirs[row.memory]
     return result
-
-
-def _middle_half(values):
-    ordered, quarter = sorted(values), len(values) // 4
-    return [ordered[quarter], ordered[-1 - quarter]]
 
 
 def _summary(rounds):

@@ -8,7 +8,7 @@ unbroken one would have, and PyTorch can resume the same checkpoint.
 """
 
 import argparse
-import codecs
+import json
 import sys
 import unicodedata
 from pathlib import Path
@@ -17,12 +17,6 @@ from pydoc_data.topics import topics
 import torch
 import torch.nn.functional as F
 from torch import nn
-
-# UTF-32 comes first: its little-endian mark starts with UTF-16's.
-BYTE_ORDER_MARKS = {
-    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
-    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
-}
 
 
 class Block(nn.Module):
@@ -83,8 +77,7 @@ def read_text(path, encoding):
     """The file's text, the same whichever line ends, byte-order mark or accent form it has."""
     try:
         data = path.read_bytes()
-        marked = (name for name, marks in BYTE_ORDER_MARKS.items() if data.startswith(marks))
-        text = data.decode(encoding or next(marked, "utf-8"))
+        text = path.read_text(encoding or json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         sys.exit(
@@ -95,7 +88,6 @@ def read_text(path, encoding):
         sys.exit(f"cannot read {path}: {error}")
     if "\0" in text:
         sys.exit(f"{path} has zero bytes. If it is text, try --encoding utf-16-le or utf-16-be.")
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     return unicodedata.normalize("NFC", text)
 
 

@@ -50,7 +50,7 @@ def main() -> int:
     for path in obsolete:
         path.unlink()
     for path in changed:
-        path.parent.mkdir(exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(files[path], encoding="utf-8", newline="\n")
     return 0
 

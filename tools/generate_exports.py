@@ -20,10 +20,13 @@ from tools.table import (
 )
 
 HEAD = '"""Written by `python -m tools.generate`: {}."""\n'
-GENERATED = PACKAGE / "_ops" / "generated"
+GENERATED = PACKAGE / "_table" / "generated"
+API = PACKAGE / "_api" / "generated"
+# Where `@public` and `@method` may stand.
+LAYERS = ("_functions", "_tensor", "_engine")
 TENSOR_METHODS = '''\
 class TensorMethods:
-    """Empty at run time, when each method is bound where it is defined. See `methods.pyi`."""
+    """Empty at run time, when `_api/binding.py` attaches the methods. See `methods.pyi`."""
 
     __slots__ = ()
 '''
@@ -64,7 +67,11 @@ class Exports:
                 k: ast.literal_eval(v) for k, v in given.items() if not isinstance(v, ast.Name)
             }
             plain = Export(
-                module, function.name, getter="getter" in given, setter="setter" in given
+                module,
+                function.name,
+                getter="getter" in given,
+                setter="setter" in given,
+                static="static" in given,
             )
             for name in (options.get("name", function.name), *options.get("aliases", ())):
                 if call is public:
@@ -79,11 +86,11 @@ class Exports:
         return sorted([*self.functions, *_in_place_functions(), *_foreach_functions()])
 
     def api(self) -> str:
-        lines = [HEAD.format("every public function"), "from glassgrad._ops import by_name"]
+        lines = [HEAD.format("every public function"), "from glassgrad._api import by_name"]
         imported = {export.module.name for export in self.functions.values()}
-        for module in sorted(m for m in self.modules - imported if "._ops." in m):
+        for module in sorted(self.modules - imported):
             package, _, topic = module.rpartition(".")
-            alias = f"_{package.rpartition('.')[2]}_{topic}"
+            alias = f"_{package.rpartition('.')[2].lstrip('_')}_{topic}"
             lines.append(f"from {package} import {topic} as {alias}  # noqa: F401")
         lines += [_import(name, export) for name, export in sorted(self.functions.items())]
         return "\n".join(
@@ -126,7 +133,9 @@ class Exports:
 def _generated_from(table: str) -> Module:
     """The code for a module of the table, as it is about to be written."""
     path = GENERATED / f"{table.rpartition('.')[2]}.py"
-    return parse_module(table.replace(".table.", ".generated."), path, generate_ops.files()[path])
+    return parse_module(
+        table.replace("._table.", "._table.generated."), path, generate_ops.files()[path]
+    )
 
 
 def _import(name: str, export: Export) -> str:
@@ -136,7 +145,7 @@ def _import(name: str, export: Export) -> str:
 
 def _words_in(table: str) -> list[str]:
     """The names that `by_name.py` lists in `table`."""
-    parts = ast.walk(read_module("glassgrad._ops.by_name").definitions[table])
+    parts = ast.walk(read_module("glassgrad._api.by_name").definitions[table])
     return " ".join(str(part.value) for part in parts if isinstance(part, ast.Constant)).split()
 
 
@@ -152,15 +161,16 @@ def _foreach_functions() -> list[str]:
 def files() -> dict[Path, str]:
     exports = Exports()
     exports.add_table_ops()
-    for module in modules_in(PACKAGE / "_ops") + modules_in(PACKAGE / "_engine"):
+    for module in (m for layer in LAYERS for m in modules_in(PACKAGE / layer)):
         for function in module.tree.body:
             if isinstance(function, (ast.FunctionDef, ast.ClassDef)):
                 exports.add_decorated(module, function)
     core = PACKAGE / "_core" / "generated"
     return {
         GENERATED / "__init__.py": HEAD.format("the code of each op in the table"),
-        GENERATED / "api.py": exports.api(),
-        GENERATED / "api.pyi": exports.api_types(),
+        API / "__init__.py": HEAD.format("the list of public functions"),
+        API / "functions.py": exports.api(),
+        API / "functions.pyi": exports.api_types(),
         core / "__init__.py": HEAD.format("types that upper layers supply"),
         core / "methods.py": HEAD.format("the base of Tensor") + TENSOR_METHODS,
         core / "methods.pyi": exports.method_types(),

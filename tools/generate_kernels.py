@@ -1,6 +1,6 @@
 """Writes a function on vectors for the body and the formulas of each `compiled=True` op.
 
-The code is the table's own, with `xp.f` and `ops.f` turned into `compiled.scalars.f` or into
+The code is the table's own, with `xp.f` and `ops.f` turned into `native.scalars.f` or into
 another op's function. Whatever depends on the operands' dtype or rank is decided here, for floats.
 """
 
@@ -13,15 +13,15 @@ from pathlib import Path
 from tools.table import PACKAGE, Declaration, Module, declarations, read_module
 
 NAMESPACES = ("xp", "ops")
-# NumPy's and the table's names for what `compiled.scalars` calls otherwise.
+# NumPy's and the table's names for what `native.scalars` calls otherwise.
 SPELLINGS = {"abs": "absolute", "true_divide": "divide"}
 OPERATORS = {"add": ast.Add, "subtract": ast.Sub, "multiply": ast.Mult, "divide": ast.Div}
 HEAD = '''\
 """Written by `python -m tools.generate` from the op table. Change the table."""
 import math
 from typing import Any
-from glassgrad._kernels.compiled import scalars
-from glassgrad._kernels.compiled.scalars import scalar
+from glassgrad._kernels.native import scalars
+from glassgrad._kernels.native.scalars import scalar
 '''
 
 
@@ -30,7 +30,7 @@ class Untranslatable(Exception):
 
 
 def scalar_names() -> list[str]:
-    listed = read_module("glassgrad._kernels.compiled.scalars").definitions["__all__"]
+    listed = read_module("glassgrad._kernels.native.scalars").definitions["__all__"]
     names: list[str] = ast.literal_eval(ast.unparse(listed))
     return names
 
@@ -48,9 +48,7 @@ def definition(module: Module, name: str) -> tuple[Module, ast.AST] | None:
     if name in module.definitions:
         return module, module.definitions[name]
     source = module.imports.get(name)
-    if isinstance(source, ast.ImportFrom) and (source.module or "").startswith(
-        "glassgrad._ops.table."
-    ):
+    if isinstance(source, ast.ImportFrom) and (source.module or "").startswith("glassgrad._table."):
         return definition(read_module(str(source.module)), name)
     return None
 
@@ -221,7 +219,7 @@ class Translator(ast.NodeTransformer):
         if name == "negative":
             return ast.UnaryOp(ast.USub(), self.visit(arguments[0]))
         if name not in self.functions.scalars:
-            raise Untranslatable(f"`{text}`, which `compiled/scalars.py` lacks")
+            raise Untranslatable(f"`{text}`, which `native/scalars.py` lacks")
         return self._call(f"scalars.{name}", arguments)
 
 
@@ -260,7 +258,7 @@ def files() -> dict[Path, str]:
                 raise op.error(f"it is `compiled`, but kernels cannot do {problem}") from None
     listing = "".join(f"{name!r}: {entry}," for name, entry in entries.items())
     table = f"# Each function, and the kinds of its parameters.\nKERNELS = {{{listing}}}\n"
-    folder = PACKAGE / "_kernels" / "compiled" / "generated"
+    folder = PACKAGE / "_kernels" / "native" / "generated"
     return {
         folder / "__init__.py": '"""Written by `python -m tools.generate` from the op table."""\n',
         folder / "elementwise.py": "\n".join([HEAD, *functions.written.values(), table]),

@@ -20,21 +20,24 @@ from typing import Any
 from glassgrad._core.clock import next_rank
 from glassgrad._core.sites import IN_LIBRARY
 from glassgrad._core.storage import Storage
-from glassgrad._core.forms import NO_FORM, Form, form_of, is_large
+from glassgrad._core.small import NO_FORM, SmallForm, is_large
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, allocate, edge_of, wrap
+from glassgrad._core.tensor import Tensor, allocate, small_form, wrap
 from glassgrad._core.types import Number
-from glassgrad._graph.node import Edges, Node, Unpack
-from glassgrad._graph.saved import OPERAND_TYPES, save, unpack_array
-from glassgrad._graph.views import BROADCASTS, REARRANGES, REINTERPRETS, RESHAPES, SELECTS, ViewNode
-from glassgrad._ops.dispatch import divert
-from glassgrad._ops.exports import bind, with_numpy_spellings
-from glassgrad._ops.guards import require_tensors
-from glassgrad._ops.namespaces import HOST_OPS, compiled_backward
-from glassgrad._ops.runtime import attach, attach_several, attach_small
-from glassgrad._ops.runtime import compute, compute_elementwise
-from glassgrad._ops.runtime import detour, inspect_node, make_view, run_small, wrap_small
-from glassgrad._ops.writing import apply_inplace
+from glassgrad._graph.node import Edges, Unpack
+from glassgrad._graph.op import BROADCASTS, REARRANGES, REINTERPRETS, RESHAPES, SELECTS, Ops
+from glassgrad._graph.saved import OPERAND_TYPES, SavingNode, save, unpack_array
+from glassgrad._graph.views import ViewNode, edge_of
+from glassgrad._dispatch.arguments import as_number, require_tensors
+from glassgrad._dispatch.exports import bind, with_numpy_spellings
+from glassgrad._dispatch.gradient_kernels import compiled_backward
+from glassgrad._dispatch.interceptors import divert
+from glassgrad._dispatch.namespaces import HOST_OPS, SMALL_OPS
+from glassgrad._dispatch.runtime import attach, attach_several, attach_small
+from glassgrad._dispatch.runtime import compute, compute_elementwise, create
+from glassgrad._dispatch.runtime import inspect_node, run_small, wrap_all, wrap_small
+from glassgrad._dispatch.views import make_alias, make_view
+from glassgrad._dispatch.writing import apply_inplace, detour, overwrite, run_assignment
 """
 # Names that the generated code uses, which a parameter would shadow.
 RESERVED = {
@@ -45,6 +48,7 @@ RESERVED = {
     "arrays",
     "table",
     "wanted",
+    "needs",
     "unpack",
     "ops",
     "out",
@@ -54,9 +58,11 @@ RESERVED = {
     "storage",
 }
 BACKWARD = (
-    "def _backward(node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:"
+    "def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:"
 )
-SMALL_BACKWARD = "def _backward_small(node, grad: Any, wanted: Edges, form: Form) -> Sequence[Any]:"
+SMALL_BACKWARD = (
+    "def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:"
+)
 
 
 def indent(lines: list[str]) -> list[str]:
@@ -119,13 +125,13 @@ class OpWriter:
         self.shapes = [f"{name}_shape" for name in tensors if f"{name}_shape" in asked - {*plain}]
         self.arguments = plain if op.view else plain + self.shapes
         self.gradients = [name for name in op.outputs if f"grad_{name}" in asked]
-        given = {*self.saved, *self.arguments, *self.shapes, "grad", "ops", "gg", "xp", "wanted"}
+        given = {*self.saved, *self.arguments, *self.shapes, "grad", "ops", "wanted", "needs"}
         self.reads_strides = bool(op.view) and "self_strides" in asked
         given |= {"self_strides"} if op.view else set()
         if unknown := asked - given - {f"grad_{name}" for name in self.gradients}:
             raise op.error(f"a formula asks for `{unknown.pop()}`, which the op does not have")
-        self.on_tensors = "gg" in asked and op.fused is None
-        self.asks_for_gg = "gg" in asked
+        self.declared: set[str] = set()
+        self.on_tensors = op.literal("on_tensors", False)
         self.args = as_tuple([self.outer(p.name) for p in op.parameters])
 
     def outer(self, name: str) -> str:
@@ -135,7 +141,7 @@ class OpWriter:
     def lines(self) -> list[str]:
         op = self.op
         lines = self.node_class() if op.node_name else []
-        lines += self.view_function() if op.view else self.function()
+        lines += self.function()
         if operators := op.literal("operators", ()):
             lines += self.operator(operators)
         if op.literal("inplace", False):
@@ -168,14 +174,18 @@ class OpWriter:
             return f"{self.outer(parameter.name)}: {note}{default or ''}"
 
         several = sum(p.is_operand for p in self.op.parameters) > 1
+        numeric, assigns = self.op.elementwise and several, "node_class" in self.op.by_name
         return ", ".join(
-            declare(p, self.op.elementwise and several and not (first_is_tensor and i == 0))
+            declare(p, (numeric and not (first_is_tensor and i == 0)) or (assigns and i == 1))
             for i, p in enumerate(self.op.parameters)
         )
 
     @property
     def returns(self) -> str:
-        count = len(self.op.outputs)
+        op = self.op
+        if op.returns_nothing:
+            return "None"
+        count = len(op.outputs) + len(op.aux)
         return "Tensor" if count == 1 else f"tuple[{', '.join(['Tensor'] * count)}]"
 
     def head(self, extra: str) -> list[str]:
@@ -187,41 +197,53 @@ class OpWriter:
             lines.append(f'    """{doc}{chr(10) + "    " if chr(10) in doc else ""}"""')
         return [*lines, "    state = local.state"]
 
-    def view_function(self) -> list[str]:
-        rest = as_tuple([p.name for p in self.op.parameters[1:]])
-        return self.head("") + indent(
-            [
-                "if state.interceptors:",
-                *self.handing_over(f"divert({self.record}, {self.args})"),
-                f"return make_view({self.record}, input, {rest}, state)",
-            ]
-        )
-
     def function(self) -> list[str]:
         op = self.op
         lines = self.number_check()
+        for name in (p.name for p in op.parameters if p.is_number and not op.view):
+            lines += [f"if isinstance({name}, Tensor):", f"    {name} = as_number({name})"]
         if short_way.applies_to(op):
             test = "isinstance(input, Tensor)" + " and out is None" * op.is_public
             hottest = bool(short_way.sole_ufunc(op)) and not op.literal("operators", ())
             lines += self.short_way(f"{test} and not state.interceptors", hottest)
-        lines.append(f"args = {self.args}")
+        args = self.args if op.view else "args"
+        lines += [] if op.view else [f"args = {self.args}"]
         if op.is_public:
             lines += [
                 "if state.interceptors or out is not None:",
                 *self.handing_over(f"detour({self.record}, args, out)"),
             ]
         else:
-            lines += ["if state.interceptors:", *self.handing_over(f"divert({self.record}, args)")]
+            lines += [
+                "if state.interceptors:",
+                *self.handing_over(f"divert({self.record}, {args})"),
+            ]
+        return self.head(", *, out: Any = None" if op.is_public else "") + indent(
+            lines + self.running()
+        )
+
+    def running(self) -> list[str]:
+        """What the function does when no interceptor takes the call."""
+        op = self.op
+        if op.view:
+            rest = as_tuple([p.name for p in op.parameters[1:]])
+            if op.view == "DETACHES":
+                return [f"return make_alias({self.record}, input, {rest})"]
+            return [f"return make_view({self.record}, input, {rest}, state)"]
+        if op.returns_nothing:
+            runner = "overwrite" if op.writes else "compute"
+            runner = "run_assignment" if "node_class" in op.by_name else runner
+            return [f"{runner}({self.record}, args, state)"]
+        if not any(p.is_tensor for p in op.parameters):
+            return [f"return create({self.record}, args, state)"]
         several = len(op.outputs) + len(op.aux) > 1
         computed = "arrays" if several else "array"
-        lines.append(f"plan, {computed} = {self.computer()}({self.record}, args, state)")
+        lines = [f"plan, {computed} = {self.computer()}({self.record}, args, state)"]
         if op.node_name:
             lines += ["if state.recording:", *indent(self.recording(several))]
-        wrapped = (
-            [f"wrap(arrays[{i}])" for i in range(len(op.outputs))] if several else ["wrap(array)"]
-        )
-        lines.append(f"return {', '.join(wrapped)}")
-        return self.head(", *, out: Any = None" if op.is_public else "") + indent(lines)
+        if several:
+            return [*lines, f"results: {self.returns} = wrap_all(arrays)", "return results"]
+        return [*lines, "return wrap(array)"]
 
     def operator(self, names: tuple[str, ...]) -> list[str]:
         """The short way again, since one more call would add a tenth to a small op."""
@@ -238,7 +260,7 @@ class OpWriter:
         op = self.op
         lines = [
             "# The short way, for small operands of one shape and dtype.",
-            "form = input._form or form_of(input)",
+            "form = input._form or small_form(input)",
         ]
         arrays, test = {"self": "input._array"}, "form is not NO_FORM"
         edges = {"self": "input._edge if input._view is None else edge_of(input)"}
@@ -246,7 +268,7 @@ class OpWriter:
             arrays[other], test = "second", f"second is not None and {test}"
             edges[other] = f"{other}_edge"
             has_edge = other in op.differentiable
-            form = f"({other}._form or form_of({other}))"
+            form = f"({other}._form or small_form({other}))"
             edge = f"{other}._edge if {other}._view is None else edge_of({other})"
             lines += [
                 f"second = {other}_edge = None" if has_edge else "second = None",
@@ -270,6 +292,8 @@ class OpWriter:
 
     def handing_over(self, call: str) -> list[str]:
         """Return what `call` does, giving it a type at no cost."""
+        if self.op.returns_nothing:
+            return indent([call, "return"])
         return indent([f"diverted: {self.returns} = {call}", "return diverted"])
 
     def number_check(self) -> list[str]:
@@ -287,7 +311,7 @@ class OpWriter:
     def computer(self) -> str:
         op = self.op
         only_operands = all(p.note == "Array" for p in op.parameters if p.is_tensor)
-        simple = op.elementwise and only_operands and len(op.outputs) + len(op.aux) == 1
+        simple = op.elementwise and only_operands
         return "compute_elementwise" if simple and "f" in op.literal("accepts", "f") else "compute"
 
     def recording(
@@ -321,6 +345,7 @@ class OpWriter:
             first = "arrays[0]" if several else "array"
             body.append(f"{op.outputs[0]} = attach(node, {as_tuple(edges)}, {first}, plan)")
             body += [f"{name} = wrap(arrays[{i}])" for i, name in enumerate(op.outputs) if i]
+        body += [f"{name} = wrap(arrays[{i}])" for i, name in enumerate(op.aux, count)]
         if self.saved:
             body.append(f"node._saved = {as_tuple([self.saving(name) for name in self.saved])}")
         if self.arguments:
@@ -329,30 +354,26 @@ class OpWriter:
             )
         if self.on_tensors:
             body.append("node._plain = False")
-        results = op.outputs[0] if count == 1 else as_tuple(list(op.outputs))
+        outputs = op.outputs[0] if count == 1 else as_tuple(list(op.outputs))
+        results = as_tuple([*op.outputs, *op.aux]) if op.aux else outputs
         body += [
             "if state.invalid or state.recorders:",
-            f"    inspect_node(node, {self.args if small_edges else 'args'}, {results}, state)",
+            f"    inspect_node(node, {self.args if small_edges else 'args'}, {outputs}, state)",
         ]
         return [*lines, f"if {' or '.join(tests)}:", *indent([*body, f"return {results}"])]
 
     def readers(self, name: str) -> list[str]:
-        """The operands whose formulas need `name`; empty if it is always needed."""
+        """The operands whose gradients read the saved value `name`; empty if all do."""
         op = self.op
-        if op.joint and name in op.joint.parameters:
-            return []
-        if op.fused and name in op.fused.parameters and name not in op.fused.optional:
-            return []
         readers = [
             operand for operand, formula in op.formulas.items() if name in formula.parameters
         ]
+        readers = list(op.read_for.get(name, readers))
         return [] if len(readers) == len(op.differentiable) else readers
 
     def saving(self, name: str) -> str:
         op = self.op
-        if name in op.aux:
-            kept = f"arrays[{len(op.outputs) + op.aux.index(name)}]"
-        elif name in op.by_name and op.by_name[name].is_sequence:
+        if name in op.by_name and op.by_name[name].is_sequence:
             kept = f"[save(each) for each in {self.outer(name)}]"
         else:
             kept = f"save({self.outer(name)})"
@@ -390,9 +411,13 @@ class OpWriter:
         if self.on_tensors:
             lines.append("_on_tensors = True")
         lines += [BACKWARD, *indent(self.backward())]
-        if short_way.applies_to(op) and (body := short_way.backward(op, self.saved)):
-            lines += [SMALL_BACKWARD, *indent(body)]
-        lines = [f"class {self.class_name}({'ViewNode' if op.view else 'Node'}):", *indent(lines)]
+        if short_way.applies_to(op):
+            general = ["return node._backward(SMALL_OPS, grad, wanted, unpack_array)"]
+            lines += [SMALL_BACKWARD, *indent(short_way.backward(op, self.saved) or general)]
+        lines = [
+            f"class {self.class_name}({'ViewNode' if op.view else 'SavingNode'}):",
+            *indent(lines),
+        ]
         if self.class_name != op.node_name:
             lines.append(f'{self.class_name}.__name__ = "{op.node_name}"')
         if twin := op.literal("with_number", None):
@@ -405,12 +430,16 @@ class OpWriter:
             return self.namespace.carry(formula.expression.body, formula.parameters)
         return f"{self.namespace.carry(formula.expression, [])}({', '.join(formula.parameters)})"
 
-    def unpacking(self, names: list[str], annotation: str = "") -> list[str]:
-        return [
-            f"{name}{annotation} = unpack(node, {self.saved.index(name)})"
-            for name in names
-            if name in self.saved
-        ]
+    def unpacking(self, names: list[str]) -> list[str]:
+        """Read each saved value, unless no gradient that is wanted needs it."""
+        lines = []
+        for name in (name for name in self.saved if name in names):
+            value = f"unpack(node, {self.saved.index(name)})"
+            readers = [f"wanted[{self.op.differentiable.index(o)}]" for o in self.readers(name)]
+            value += f" if {' or '.join(readers)} else None" if readers else ""
+            lines.append(f"{name}{'' if name in self.declared else ': Any'} = {value}")
+            self.declared.add(name)
+        return lines
 
     def backward(self) -> list[str]:
         op = self.op
@@ -429,19 +458,20 @@ class OpWriter:
         if self.reads_strides:
             steps = "[step // node._dtype.itemsize for step in node._input_strides]"
             lines.append(f"self_strides = tuple({steps})")
-        formulas = self.applying_formulas()
+        shortcut = []
+        if op.fused:
+            if "needs" in op.fused.parameters:
+                shortcut.append("needs = [edge is not None for edge in wanted]")
+            shortcut += self.unpacking(op.fused.parameters)
+            shortcut += [f"fused: Sequence[Any] = {self.call(op.fused)}", "return fused"]
+            shortcut = ["if ops.first_order:", *indent(shortcut)]
+        formulas = shortcut + self.applying_formulas()
         used = set(re.findall(r"\w+", " ".join(formulas)))
         lines += [
             f"grad_{name} = grad[{op.outputs.index(name)}]"
             for name in self.gradients
-            if f"grad_{name}" in used or op.fused
+            if f"grad_{name}" in used
         ]
-        if op.fused:
-            shortcut = ["xp = ops.xp"] * ("xp" in op.fused.parameters)
-            shortcut += self.unpacking(op.fused.parameters, ": Any")
-            lines += ["if ops.on_arrays:", *indent([*shortcut, f"return {self.call(op.fused)}"])]
-        if self.asks_for_gg and "gg" in used:
-            lines.append("gg = ops.public")
         return lines + formulas
 
     def applying_formulas(self) -> list[str]:
@@ -456,18 +486,9 @@ class OpWriter:
         return self.each_formula()
 
     def each_formula(self) -> list[str]:
-        op, lines, results = self.op, [], []
+        op, results = self.op, []
+        lines = self.unpacking([name for f in op.formulas.values() for name in f.parameters])
         positions = {name: i for i, name in enumerate(op.formulas)}
-        for index, name in enumerate(self.saved):
-            readers = [
-                f"wanted[{positions[o]}]" for o, f in op.formulas.items() if name in f.parameters
-            ]
-            if len(readers) == len(positions):
-                lines.append(f"{name} = unpack(node, {index})")
-            elif readers:
-                declared = op.fused and name in op.fused.parameters
-                value = f"unpack(node, {index}) if {' or '.join(readers)} else None"
-                lines.append(f"{name}{'' if declared else ': Any'} = {value}")
         for name, formula in op.formulas.items():
             if op.by_name[name].is_sequence:
                 raise op.error("with a sequence among several operands, use `joint`")
@@ -487,9 +508,9 @@ def files() -> dict[Path, str]:
         namespace = Namespace(group[0].module)
         body = [line for op in group for line in OpWriter(op, namespace).lines()]
         head = [
-            f'"""Written by `python -m tools.generate` from `table/{topic}.py`: edit that."""',
-            IMPORTS + f"from glassgrad._ops.table import {topic} as table",
+            f'"""Written by `python -m tools.generate` from `_table/{topic}.py`: edit that."""',
+            IMPORTS + f"from glassgrad._table import {topic} as table",
             *sorted(namespace.imports),
         ]
-        written[PACKAGE / "_ops" / "generated" / f"{topic}.py"] = "\n".join(head + body) + "\n"
+        written[PACKAGE / "_table" / "generated" / f"{topic}.py"] = "\n".join(head + body) + "\n"
     return written

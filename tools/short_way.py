@@ -56,7 +56,8 @@ def attaching(edges: str, saves: bool) -> list[str]:
         "result = allocate(Tensor)",
         "result._storage = storage = Storage()",
         "result._array = storage.array = array",
-        "result._form = node._plain = form",
+        "result._form = node._small = form",
+        "node._plain = True",
         "result._edge = node",
         "result._view = result._grad = result._extra = None",
     ]

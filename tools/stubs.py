@@ -29,6 +29,7 @@ class Export:
     in_place: bool = False
     getter: bool = False
     setter: bool = False
+    static: bool = False
 
     def as_in_place(self) -> Export:
         return replace(self, in_place=True)
@@ -65,6 +66,7 @@ class Stub:
             returns = "Tensor" if export.in_place else self._note(signature.returns, export.module)
             if export.setter:
                 return [f"{name}: {returns}"]
+            lines += ["@staticmethod"] * export.static
             lines += ["@property"] * export.getter + ["@overload"] * (len(signatures) > 1)
             lines.append(
                 f"def {name}({self._parameters(signature, export, as_method)}) -> {returns}: ..."
@@ -80,7 +82,7 @@ class Stub:
                 argument.annotation = ast.Name(self._note(argument.annotation, export.module))
         arguments.defaults = [_default(value) for value in arguments.defaults]
         arguments.kw_defaults = [value and _default(value) for value in arguments.kw_defaults]
-        if as_method:
+        if as_method and not export.static:
             (arguments.posonlyargs or arguments.args)[0] = ast.arg("self")
         if export.gains_out:
             arguments.kwonlyargs.append(ast.arg("out", _OUT))

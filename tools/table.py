@@ -60,8 +60,6 @@ class Formula:
 
     expression: ast.expr
     parameters: list[str]
-    # Those annotated `| None`: a `fused` shortcut gets them only if a wanted formula reads them.
-    optional: list[str]
 
 
 @dataclass
@@ -81,6 +79,11 @@ class Parameter:
     @property
     def is_tensor(self) -> bool:
         return any(word in self.note for word in ("Array", "Index", "Mask"))
+
+    @property
+    def is_number(self) -> bool:
+        kinds = set(self.note.split(" | ")) - {"None"}
+        return kinds <= {"bool", "int", "float", "Number"}
 
     @property
     def is_sequence(self) -> bool:
@@ -112,7 +115,10 @@ class Declaration:
         self.joint = self._formula("joint") if "joint" in self.options else None
         self.fused = self._formula("fused") if "fused" in self.options else None
         self.differentiable: tuple[str, ...] = self.literal("differentiable", tuple(self.formulas))
+        self.writes: tuple[str, ...] = self.literal("writes", ())
+        self.returns_nothing = ast.unparse(body.returns or ast.Name("Any")) == "None"
         self.outputs: tuple[str, ...] = self.literal("outputs", ()) or ("result",)
+        self.read_for: dict[str, tuple[str, ...]] = self.literal("read_for", {})
         self.aux: tuple[str, ...] = self.literal("aux", ())
         self.is_public: bool = self.literal("public", True)
         self.is_method: bool = self.literal("method", self.is_public)
@@ -121,6 +127,8 @@ class Declaration:
         self.elementwise = self.literal("elementwise", self.symbol("jvp") == "ELEMENTWISE")
         if self.node_name and not self.differentiable and self.view != "SELECTS":
             raise self.error("it names a node, but has no formula")
+        if not ("form" in self.options or self.elementwise or self.view or self.returns_nothing):
+            raise self.error("it does not declare the `form` of its result")
 
     def error(self, problem: str) -> DeclarationError:
         return DeclarationError(f"{self.module.path}:{self.body.lineno}: {self.name}: {problem}")
@@ -150,10 +158,7 @@ class Declaration:
         if not isinstance(found, (ast.Lambda, ast.FunctionDef)):
             raise self.error(f"`{option}` must be a lambda or the name of a function")
         arguments = found.args.args
-        optional = [
-            a.arg for a in arguments if a.annotation and "None" in ast.unparse(a.annotation)
-        ]
-        return Formula(expression, [argument.arg for argument in arguments], optional)
+        return Formula(expression, [argument.arg for argument in arguments])
 
 
 def decorator_call(function: ast.FunctionDef | ast.ClassDef, name: str) -> ast.Call | None:
@@ -168,7 +173,7 @@ def decorator_call(function: ast.FunctionDef | ast.ClassDef, name: str) -> ast.C
 @functools.cache
 def declarations() -> list[Declaration]:
     found: dict[str, Declaration] = {}
-    for module in modules_in(PACKAGE / "_ops" / "table"):
+    for module in modules_in(PACKAGE / "_table"):
         for body in module.tree.body:
             if isinstance(body, ast.FunctionDef) and (call := decorator_call(body, "op")):
                 declaration = Declaration(module, body, call)

@@ -2,18 +2,18 @@
 
 import typing as _typing
 
-from glassgrad import _engine, _ops  # noqa: F401  (`_engine` binds `Tensor.backward`)
+from glassgrad import _api
+from glassgrad._api import *  # noqa: F403
 from glassgrad._core.errors import GradientWarning as GradientWarning
 from glassgrad._core.errors import NanGradientWarning as NanGradientWarning
 from glassgrad._core.errors import OverwrittenValueWarning as OverwrittenValueWarning
 from glassgrad._core.errors import StaleGraphWarning as StaleGraphWarning
 from glassgrad._core.errors import UntrainedParameterWarning as UntrainedParameterWarning
 from glassgrad._namespace import lazy_attributes as _lazy_attributes
-from glassgrad._ops import *  # noqa: F403
+from glassgrad._namespace import publish as _publish
 from glassgrad._version import VERSION as _VERSION
 
 __version__ = _VERSION
-_table = _ops._table  # For formulas, which get this module as `gg`.
 
 # These, and every subpackage, load when they are first used.
 _LAZY = {
@@ -57,7 +57,7 @@ if _typing.TYPE_CHECKING:
     from glassgrad import special as special
     from glassgrad import testing as testing
     from glassgrad import utils as utils
-    from glassgrad._ops.generated.api import *  # noqa: F403
+    from glassgrad._api.generated.functions import *  # noqa: F403
     from glassgrad.autograd.anomaly_mode import (
         is_anomaly_check_nan_enabled as is_anomaly_check_nan_enabled,
     )
@@ -89,7 +89,8 @@ else:
         "OverwrittenValueWarning",
         "StaleGraphWarning",
         "UntrainedParameterWarning",
-        *_ops.__all__,
+        *_api.__all__,
         *_LAZY,
     ]
     __getattr__ = _lazy_attributes(__name__, _LAZY)
+    _publish(globals())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import importlib.util
 import sys
@@ -27,7 +28,7 @@ RELOCATED = {
     "nn.attention": "compat.attention",
     "onnx": "compat.onnx",
     "profiler": "compat.profiler",
-    "storage": "_ops.composites.memory",
+    "storage": "_tensor.memory",
     "torch_version": "compat.torch_version",
     "types": "compat.types",
     "utils.tensorboard": "compat.tensorboard",
@@ -71,7 +72,7 @@ def lazy_attributes(
     """
     prefix = package.partition(".")[2] if path is None else path
 
-    def find(name: str) -> Any:
+    def attribute(name: str) -> Any:
         dotted = f"{prefix}.{name}".lstrip(".")
         if names and name in names:
             value = getattr(importlib.import_module(f"glassgrad.{names[name]}"), name)
@@ -84,4 +85,28 @@ def lazy_attributes(
         setattr(sys.modules[package], name, value)
         return value
 
-    return find
+    return attribute
+
+
+def publish(namespace: dict[str, Any], home: str | None = None) -> None:
+    """Give the private definitions that a module exports its path, which is what pickles store."""
+    home = home or namespace["__name__"]
+    exported = [(name, namespace[name]) for name in namespace["__all__"] if name in namespace]
+    # Of several names for one object, its own comes first.
+    exported.sort(key=lambda pair: getattr(pair[1], "__name__", None) != pair[0])
+    for name, value in exported:
+        if hasattr(value, "__qualname__") and hasattr(value, "__module__"):
+            rename(value, home, name)
+
+
+def rename(definition: Any, home: str, path: str) -> None:
+    """Make a class or function of a private module go by a public path."""
+    if definition.__module__.startswith("glassgrad.") and "._" in definition.__module__:
+        definition.__module__, definition.__qualname__ = home, path
+        definition.__name__ = path.rpartition(".")[2]
+
+
+def find(module: str, name: str) -> Any:
+    """The object at a dotted `name` in the module that stands for `torch.MODULE`."""
+    home = importlib.import_module(module_behind(module) if module else "glassgrad")
+    return functools.reduce(getattr, name.split(".") if name else (), home)

@@ -7,8 +7,8 @@ import importlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from glassgrad import _api as gg
 from glassgrad import _engine
-from glassgrad import _ops as gg
 from glassgrad._core import trees
 from glassgrad._core.tensor import Tensor
 from glassgrad._graph.journal import live_journal

@@ -9,15 +9,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from glassgrad import _ops as gg
-from glassgrad._ops import Tensor
-from glassgrad._ops.composites.fourier import (
-    Ints,
-    from_half_spectrum,
-    to_half_spectrum,
-    transform,
-)
-from glassgrad._ops.declare import with_out
+from glassgrad import _api as gg
+from glassgrad._api import Tensor
+from glassgrad._dispatch.exports import with_out
+from glassgrad._functions.math.fourier import Ints, from_half_spectrum, to_half_spectrum, transform
+from glassgrad._namespace import publish as _publish
 
 __all__ = [
     "fft",
@@ -197,3 +193,6 @@ def fftshift(input: Tensor, dim: Ints = None) -> Tensor:
 def ifftshift(input: Tensor, dim: Ints = None) -> Tensor:
     """Undo `fftshift`."""
     return _roll_by_half(input, dim, -1)
+
+
+_publish(globals())

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from glassgrad import _ops as gg
-from glassgrad._kernels.lapack import LinAlgError
-from glassgrad._ops import Tensor
-from glassgrad._ops.composites import (
-    contractions,
-    linear_systems,
-    matrix_factors,
-    matrix_norms,
-    matrix_spectra,
-    norms,
-)
-from glassgrad._ops.composites.matrix_checks import check_inexact, check_same_dtype
-from glassgrad._ops.declare import with_out
+from glassgrad import _api as gg
+from glassgrad._api import Tensor
+from glassgrad._dispatch.exports import with_out
+from glassgrad._functions.linalg import factors as matrix_factors
+from glassgrad._functions.linalg import norms as matrix_norms
+from glassgrad._functions.linalg import spectra as matrix_spectra
+from glassgrad._functions.linalg import systems as linear_systems
+from glassgrad._functions.linalg.checks import check_inexact, check_same_dtype
+from glassgrad._functions.math import contractions
+from glassgrad._kernels.numpy.lapack import LinAlgError
+from glassgrad._namespace import publish as _publish
 
 __all__ = [
     "LinAlgError",
@@ -98,7 +96,7 @@ norm = with_out(matrix_norms.norm)
 matrix_norm = with_out(matrix_norms.matrix_norm)
 cond = with_out(matrix_norms.cond)
 
-vector_norm = with_out(norms.vector_norm)
+vector_norm = with_out(matrix_norms.vector_norm)
 
 multi_dot = with_out(contractions.multi_dot)
 
@@ -138,3 +136,6 @@ def vander(x: Tensor, *, N: int | None = None) -> Tensor:
         raise RuntimeError(f"N must be greater than 1, but got {N}")
     powers = x.unsqueeze(-1).expand(*x.shape, N - 1).cumprod(-1)
     return gg.cat([powers.new_ones(*x.shape, 1), powers], -1)
+
+
+_publish(globals())

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 
-from glassgrad._ops.composites.generators import (
+from glassgrad._functions.random.generators import (
     Generator,
     default_generator,
     get_rng_state,

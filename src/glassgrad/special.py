@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from glassgrad import _ops as gg
-from glassgrad._ops import Tensor
-from glassgrad._ops.declare import with_out
-from glassgrad._ops.generated import special_functions
+from glassgrad import _api as gg
+from glassgrad._api import Tensor
+from glassgrad._dispatch.exports import with_out
+from glassgrad._table.generated import special_functions
 
 __all__ = [
     "bessel_j0",

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core import dtypes
 from glassgrad._core.tensor import Tensor
 

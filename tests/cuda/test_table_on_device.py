@@ -8,7 +8,8 @@ from support.table import cases as table_cases
 import glassgrad as gg
 from glassgrad._engine import grad
 
-OPS = [op for op in ALL_OPS if op.name != "transfer" and op.samples != []]
+ON_THE_HOST = ("transfer", "stream_state", "restore_stream")
+OPS = [op for op in ALL_OPS if op.name not in ON_THE_HOST and op.samples != []]
 device_op = pytest.mark.parametrize("op", [o for o in OPS if not o.cpu_only], ids=lambda o: o.name)
 
 # The shape of a result depends on the data, so the host must wait for it, as PyTorch's does.
@@ -16,7 +17,11 @@ WAITING = {"indexed", "select_masked", "scatter_masked", "equal_runs", "repeated
 # These look at the data to choose a formula, or to report a matrix that has no factorization.
 WAITING |= {"prod_of_all", "prod_along", "cumprod_along", "median_of_all", "nanmedian_of_all"}
 WAITING |= {"linalg_cholesky_ex", "linalg_det", "linalg_lstsq", "linalg_pinv", "linalg_svd"}
-WAITING |= {"occurrences"}
+WAITING |= {"occurrences", "check_all", "check_info", "check_offsets", "check_classes", "ctc_terms"}
+# These compute on the host.
+WAITING |= {"first_maxima", "gamma_velocity", "dirichlet_backward", "inverse_hessian_product"}
+WAITING |= {"draw_bernoulli_each", "draw_where", "draw_poisson", "draw_binomial", "draw_gamma"}
+WAITING |= {"draw_categories", "adam_step"}  # an optimizer keeps its step counts on the host
 
 
 def cases(op, dtype=np.float64):
@@ -36,7 +41,7 @@ def arguments(op, case, device, on_host=None):
         if isinstance(value, list):
             return [move(part, device) for part in value]
         if not isinstance(value, gg.Tensor):
-            return value
+            return gg.device(device) if isinstance(value, gg.device) else value
         moved = value.detach().to(device).requires_grad_(value.requires_grad)
         leaves.extend([moved] * value.requires_grad)
         return moved
@@ -72,8 +77,8 @@ def assert_same(actual, expected, tolerance):
 @device_op
 @pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 1e-3), (np.float64, 1e-9)])
 def test_values_and_derivatives_match_the_cpu(cupy, op, dtype, tolerance):
-    for case in cases(op, dtype):
-        assert_same(results_on("cuda", op, case), results_on("cpu", op, case), tolerance)
+    for case, same in zip(cases(op, dtype), cases(op, dtype)):
+        assert_same(results_on("cuda", op, case), results_on("cpu", op, same), tolerance)
 
 
 @device_op
@@ -105,7 +110,7 @@ def test_any_operand_may_be_a_scalar_on_the_cpu(cupy, op):
 def test_an_op_with_no_device_path_names_itself(cupy, op):
     operand = gg.ones(2, 2, device="cuda")
     count = len(op.parameters)
-    args = [[operand] if position in op.sequences else operand for position in range(count)]
+    args = [operand if position in op.tensors else 0 for position in range(count)]
 
     with pytest.raises(NotImplementedError, match=f"{op.name} has no CUDA kernel"):
         op.function(*args)

@@ -60,7 +60,10 @@ def test_failing_script_still_gets_its_trace(tmp_path):
         done.returncode == 1 and "ZeroDivisionError" in done.stderr and "numpy:exp" in done.stdout
     )
     assert "['--lr', '1', '-o', 'own']" in done.stdout
-    assert [event["name"] for event in json.loads(output.read_text())["traceEvents"]] == ["exp"]
+    assert [event["name"] for event in json.loads(output.read_text())["traceEvents"]] == [
+        "filled",
+        "exp",
+    ]
 
 
 @pytest.mark.parametrize(

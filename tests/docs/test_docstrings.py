@@ -24,7 +24,7 @@ FILES = [
 def scope_of(file):
     public = {name: getattr(gg, name) for name in [*gg.__all__, *SUBPACKAGES] if name != "range"}
     public |= {"gg": gg, "glassgrad": gg}
-    if file.parts[0] in ("_core", "_ops"):
+    if file.parts[0] in ("_core", "_table", "_functions", "_tensor"):
         return public  # In the table, an op's own name is its body on raw arrays.
     name = ".".join(["glassgrad", *file.with_suffix("").parts]).removesuffix(".__init__")
     return public | vars(importlib.import_module(name)) | {"gg": gg}

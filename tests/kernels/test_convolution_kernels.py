@@ -12,8 +12,8 @@ from support.guarded import (
 )
 
 from glassgrad._kernels import convolution, pooling
+from glassgrad._kernels.numpy.windows import Sliding
 from glassgrad._kernels.pooling import Axis
-from glassgrad._kernels.windows import Sliding
 
 pytestmark = [needs_compiler, pytest.mark.parametrize("dtype", [np.float32, np.float64])]
 

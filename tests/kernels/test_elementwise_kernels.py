@@ -20,10 +20,10 @@ from support.layouts import (
 )
 
 from glassgrad._core.state import local
-from glassgrad._kernels import compiler
+from glassgrad._dispatch.namespaces import HOST_OPS
+from glassgrad._graph.op import OPS, parameters_of
 from glassgrad._kernels.elementwise import try_compiled
-from glassgrad._ops.namespaces import HOST_OPS
-from glassgrad._ops.operation import OPS, parameters_of
+from glassgrad._kernels.native import compiler
 
 if not compiler.available():
     pytest.skip("there are no compiled kernels without Numba", allow_module_level=True)

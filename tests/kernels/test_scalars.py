@@ -5,7 +5,7 @@ import pytest
 import scipy.special
 
 numba = pytest.importorskip("numba")
-scalars = pytest.importorskip("glassgrad._kernels.compiled.scalars")
+scalars = pytest.importorskip("glassgrad._kernels.native.scalars")
 
 REFERENCES = {
     "exp": np.exp,

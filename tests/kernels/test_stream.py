@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from support.layouts import assert_agree, dtypes, examples, on_numpy, on_threads, thread_counts
 
 import glassgrad as gg
+from glassgrad._kernels.native.walks import THRESHOLD
 from glassgrad._kernels.random import Stream
-from glassgrad._kernels.strided import THRESHOLD
 
 # Each draw, and how many units in the last place the two versions may differ by.
 DRAWS = {

@@ -13,12 +13,13 @@ import pytest
 from support.guarded import needs_compiler
 
 from glassgrad._core.state import local
-from glassgrad._kernels import compiler, threads
+from glassgrad._kernels import threads
+from glassgrad._kernels.native import compiler
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
 
 if compiler.available():
-    from glassgrad._kernels.compiled.jit import kernel
+    from glassgrad._kernels.native.jit import kernel
 
     @kernel
     def stamp(part, start, stop, marks, failing_part):

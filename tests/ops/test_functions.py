@@ -203,7 +203,7 @@ ERRORS = [
     (lambda: gg.cat([X, X], out=X), RuntimeError, "refer to a single memory location"),
     (lambda: gg.from_numpy(np.ones(1)).resize_(2), RuntimeError, "not resizable"),
     (lambda: gg.cat([X, None]), TypeError, "must be Tensor, not NoneType"),
-    (lambda: gg.set_default_device("cuda"), NotImplementedError, "always the CPU"),
+    (lambda: gg.set_default_device("mps"), RuntimeError, "has no 'mps' device"),
     (lambda: X.repeat(2), RuntimeError, "can not be smaller"),
     (lambda: gg.arange(0, 1, 0), RuntimeError, "step must be nonzero"),
     (lambda: gg._foreach_add_([X], [X, X]), RuntimeError, "same number of tensors"),

@@ -15,10 +15,10 @@ from support.table import (
 )
 
 import glassgrad as gg
+from glassgrad._dispatch.namespaces import HOST_OPS
 from glassgrad._engine import grad
 from glassgrad._graph.nans import array_in
 from glassgrad._graph.saved import unpack_array
-from glassgrad._ops.namespaces import HOST_OPS
 
 every_op = pytest.mark.parametrize("op", ALL_OPS, ids=lambda op: op.name)
 differentiable_op = pytest.mark.parametrize("op", DIFFERENTIABLE_OPS, ids=lambda op: op.name)
@@ -119,7 +119,7 @@ def test_float32_is_never_widened(op):
 
 @every_op
 def test_result_shares_memory_only_if_the_op_is_a_view(op):
-    for case in cases(op) if op.node or op.samples else ():
+    for case in cases(op) if (op.node or op.samples) and not op.writes else ():
         args, _ = as_tensors(op, case, requires_grad=False)
         inputs = [arg for arg in args if isinstance(arg, gg.Tensor)]
         before = [values(tensor).copy() for tensor in inputs]

@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 
 from glassgrad._core.state import local, quiet_errors
-from glassgrad._kernels import buffers, compiler, pooling, products, threads
+from glassgrad._kernels import pooling, products, threads
+from glassgrad._kernels.native import buffers, compiler
 
 needs_compiler = pytest.mark.skipif(not compiler.available(), reason="needs Numba")
 LAYOUTS = ("dense", "reversed", "channels last", "gaps", "sliced", "expanded")

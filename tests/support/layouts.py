@@ -9,8 +9,9 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 
 from glassgrad._core.state import local, quiet_errors
-from glassgrad._kernels import compiler, threads
-from glassgrad._kernels.strided import THRESHOLD
+from glassgrad._kernels import threads
+from glassgrad._kernels.native import compiler
+from glassgrad._kernels.native.walks import THRESHOLD
 
 # The inputs come from a seed, which shrinking cannot simplify.
 examples = settings(

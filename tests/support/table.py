@@ -5,8 +5,8 @@ import zlib
 import numpy as np
 
 import glassgrad as gg
-from glassgrad._ops.declare import sample
-from glassgrad._ops.operation import OPS
+from glassgrad._graph.op import OPS
+from glassgrad._table.declare import sample
 
 ALL_OPS = sorted(OPS.values(), key=lambda op: op.name)
 # `samples=[]` marks an op with a formula that only refuses, as PyTorch's does.
@@ -61,8 +61,12 @@ def as_tensors(op, case, requires_grad=True):
 
 
 def outputs_of(op, args):
+    """The op's results, or the tensors that it wrote to."""
     result = op.function(*args)
-    return list(result) if isinstance(result, tuple) else [result]
+    results = result if isinstance(result, tuple) else [result]
+    for position in op.written:
+        results += args[position] if position in op.sequences else [args[position]]
+    return [each for each in results if each is not None]
 
 
 def noise_like(tensor, seed):

@@ -5,10 +5,14 @@ from __future__ import annotations
 import functools
 import importlib
 import re
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
+from glassgrad._core.layout import contiguous_strides
+from glassgrad._core.meta import META_BACKEND, is_meta, meta_array, refuse_to_read
+from glassgrad._core.state import local
 from glassgrad._core.types import Array, Backend
 
 # Programs name these while they look for one that is available.
@@ -49,23 +53,21 @@ class device:
         return hash((self.type, self.index))
 
     def __enter__(self) -> device:
-        """As a block's default device, only the CPU is accepted: it is the default anyway."""
-        if self.type != "cpu":
-            raise NotImplementedError(
-                f"glassgrad's default device is always the CPU. Pass device='{self}' to each "
-                "function that makes a tensor, and call to() on modules."
-            )
+        """Make this the device of the tensors that are made without one, for a block."""
+        backend_for(self)
+        local.state.default_devices += (self,)
         return self
 
     def __exit__(self, *exception: object) -> None:
-        pass
+        local.state.default_devices = local.state.default_devices[:-1]
 
     def __reduce__(self) -> tuple[object, ...]:
         return device, (self.type,) if self.index is None else (self.type, self.index)
 
 
 DeviceLike: TypeAlias = device | str | int | None
-CPU = device("cpu")
+CPU, META = device("cpu"), device("meta")
+NUMPY = cast(Backend, np)
 HOST_TYPES: Any = (np.ndarray, np.generic)
 
 
@@ -83,31 +85,75 @@ def cuda_backend() -> Backend:
     return cupy
 
 
+class Hardware(NamedTuple):
+    """One type of device: its array library, and the ways to and from its memory."""
+
+    backend: Callable[[], Backend]
+    device_of: Callable[[Array], device]
+    # Each takes an array in row order, or one with gaps.
+    upload: Callable[[Array], Array]
+    download: Callable[[Array], Array]
+
+
+def _download_from_gpu(array: Any) -> Array:
+    host: Array = array.get()
+    raise_deferred()
+    return host
+
+
+_HARDWARE = {
+    "cpu": Hardware(lambda: NUMPY, lambda _: CPU, lambda array: array, lambda array: array),
+    "cuda": Hardware(
+        cuda_backend,
+        lambda array: device("cuda", array.device.id),
+        lambda array: cuda_backend().asarray(array, order="C"),
+        _download_from_gpu,
+    ),
+    "meta": Hardware(
+        lambda: META_BACKEND,
+        lambda _: META,
+        lambda array: meta_array(array.shape, array.dtype, contiguous_strides(array.shape)),
+        lambda _: refuse_to_read("to()"),
+    ),
+}
+
+
+def _hardware_of(array: Array) -> Hardware:
+    return _HARDWARE[
+        "cpu" if isinstance(array, HOST_TYPES) else "meta" if is_meta(array) else "cuda"
+    ]
+
+
 def backend_of(array: Array) -> Backend:
     """The array library that `array` belongs to."""
-    return np if isinstance(array, HOST_TYPES) else cuda_backend()
+    return NUMPY if isinstance(array, HOST_TYPES) else _hardware_of(array).backend()
+
+
+def device_of(array: Array) -> device:
+    return CPU if isinstance(array, HOST_TYPES) else _hardware_of(array).device_of(array)
 
 
 def backend_for(where: DeviceLike) -> Backend:
     """The array library that allocates on the device `where`."""
     if where is None or where is CPU or where == "cpu":
-        return np
+        return NUMPY
     where = device(where)
-    if where.type == "cpu":
-        return np
-    if where.type != "cuda":
+    if where.type not in _HARDWARE:
         raise RuntimeError(f"glassgrad has no '{where.type}' device: use 'cpu' or 'cuda'.")
-    cupy = cuda_backend()
-    if where.index not in (None, cupy.cuda.Device().id):
+    xp = _HARDWARE[where.type].backend()
+    if where.type == "cuda" and where.index not in (None, cast(Any, xp).cuda.Device().id):
         raise RuntimeError(
             f"glassgrad uses one GPU in a process, and {where} is not the current one. "
             "Select it first with cuda.set_device."
         )
-    return cupy
+    return xp
 
 
-def device_of(array: Array) -> device:
-    return CPU if isinstance(array, HOST_TYPES) else device("cuda", array.device.id)
+def chosen_device(where: DeviceLike) -> device:
+    """The device that a `device=` argument means. None is this thread's default."""
+    if where is None:
+        return local.state.default_devices[-1] or CPU
+    return where if type(where) is device else CPU if where == "cpu" else device(where)
 
 
 def moved(array: Array, xp: Backend) -> Array:
@@ -119,11 +165,10 @@ def moved(array: Array, xp: Backend) -> Array:
     order = sorted(range(array.ndim), key=lambda dim: -strides[dim])
     if not array.flags.c_contiguous and all(strides) and order != sorted(order):
         return moved(array.transpose(order), xp).transpose(np.argsort(order).tolist())
-    if xp is not np:
-        return xp.asarray(array, order="C")
-    host = array.get()
-    raise_deferred()
-    return host
+    if xp is META_BACKEND:
+        return _HARDWARE["meta"].upload(array)
+    host = _hardware_of(array).download(array)
+    return host if xp is NUMPY else _HARDWARE["cuda"].upload(host)
 
 
 # For each error, a flag in device memory that says whether it has happened.

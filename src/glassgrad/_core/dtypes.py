@@ -41,7 +41,7 @@ class dtype:
         return f"torch.{self.name}"
 
     def __reduce__(self) -> str:
-        return "bool_" if self is bool_ else self.name
+        return self.name
 
 
 BY_NAME: dict[str, dtype] = {}

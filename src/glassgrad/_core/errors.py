@@ -41,6 +41,14 @@ def warn_at_user(message: str, category: type[Warning] = UserWarning) -> None:
 
 def broadcast_error(shapes: Sequence[Shape]) -> RuntimeError | None:
     """The error for shapes that do not broadcast, or None if they do."""
+    try:
+        broadcast_shape(shapes)
+    except RuntimeError as error:
+        return error
+    return None
+
+
+def broadcast_shape(shapes: Sequence[Shape]) -> Shape:
     joint: list[int] = []
     for shape in shapes:
         ndim = max(len(joint), len(shape))
@@ -49,11 +57,11 @@ def broadcast_error(shapes: Sequence[Shape]) -> RuntimeError | None:
             if joint[dim] == 1:
                 joint[dim] = size
             elif size not in (1, joint[dim]):
-                return RuntimeError(
+                raise RuntimeError(
                     f"The size of tensor a ({joint[dim]}) must match the size of tensor b "
                     f"({size}) at non-singleton dimension {dim}"
                 )
-    return None
+    return tuple(joint)
 
 
 def check_expands(shape: Shape, target: Shape) -> None:
@@ -82,3 +90,10 @@ def mixed_devices(first: object, second: object) -> RuntimeError:
 def reworded_index_error(error: IndexError) -> IndexError:
     """NumPy's complaint about an index, in the words that PyTorch's users search for."""
     return IndexError(str(error).replace("axis", "dimension").replace("arrays", "tensors"))
+
+
+def unfit_value(given: Shape, indexed: Shape) -> RuntimeError:
+    return RuntimeError(
+        f"shape mismatch: value tensor of shape {list(given)} cannot be broadcast to indexing "
+        f"result of shape {list(indexed)}"
+    )

@@ -1,94 +1,96 @@
-"""Forms: one object for each shape and dtype of small, real tensors on the CPU.
+"""Forms: everything about a tensor but its values. Each op declares those of its results.
 
-Reading an array's shape, dtype, size and type takes as long as a small op itself. Two tensors
-that have the very same form need none of that, and neither do their result and its gradient.
+A result that is no view has no gaps, so its strides follow from the order of its dimensions in
+memory. The layouts here are the rules for that order.
 """
 
 from __future__ import annotations
 
 import functools
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, NoReturn, TypeAlias
 
-import numpy as np
+from glassgrad._core import layout
+from glassgrad._core.errors import broadcast_shape
+from glassgrad._core.types import NumpyDtype, Shape, Shaped
 
-from glassgrad._core.dtypes import F32, F64
-from glassgrad._core.types import Array, Shape
-
-# Work on fewer elements stays on NumPy, so small programs never load Numba.
-THRESHOLD = 32_769
-# Work on two or more dimensions starts sooner: matrix products have usually loaded Numba already.
-MATRIX_THRESHOLD = 16_384
-_MOST_CACHED = 1024
-_PAGE = 4096
+# A rule's parameters name what it reads: any of the op's, `operands` for all of its tensors,
+# `computed` for the dtype that it computes in and, in a layout, `result_shape`.
+Rule: TypeAlias = Callable[..., Any]
 
 
-def is_large(array: Array) -> bool:
-    """Whether `array` is of the size, dtype and device that compiled kernels are for."""
-    if array.size < MATRIX_THRESHOLD or (array.ndim < 2 and array.size < THRESHOLD):
+class Form(NamedTuple):
+    shape: Shape
+    strides: Shape  # in elements
+    dtype: NumpyDtype
+
+
+def by_values() -> NoReturn:
+    """The rule for a shape that the operands' values decide."""
+    raise NotImplementedError("its result's shape depends on the values of its inputs")
+
+
+def broadcast(operands: Sequence[Shaped]) -> Shape:
+    return broadcast_shape([operand.shape for operand in operands])
+
+
+def like_first(operands: Sequence[Shaped]) -> Shape:
+    return operands[0].shape
+
+
+def rows(result_shape: Shape) -> Shape:
+    """The last dimension is innermost."""
+    return tuple(range(len(result_shape)))
+
+
+def columns(result_shape: Shape) -> Shape:
+    """Each matrix lies column by column, as LAPACK leaves it."""
+    order = rows(result_shape)
+    return (*order[:-2], *order[:-3:-1])
+
+
+def as_operands(result_shape: Shape, operands: Sequence[Shaped]) -> Shape:
+    """Of two dimensions, the first operand that moves along both decides which is inside."""
+    return _agreed(result_shape, tuple([(each.shape, each.strides) for each in operands]))
+
+
+def as_first(operands: Sequence[Shaped]) -> Shape:
+    """The order of the first tensor, which a copy of it keeps."""
+    return as_operands(operands[0].shape, operands[:1])
+
+
+def as_image(result_shape: Shape, operands: Sequence[Shaped]) -> Shape:
+    """Channels last if the first tensor has them last, and otherwise rows."""
+    return image_order(result_shape, has_channels_last(operands[0]))
+
+
+def image_order(shape: Shape, channels_last: bool) -> Shape:
+    return (0, *range(2, len(shape)), 1) if channels_last and len(shape) > 3 else rows(shape)
+
+
+def has_channels_last(image: Shaped) -> bool:
+    """Whether a batch of images or volumes, gaps or no gaps, has its channels innermost."""
+    shape, strides = image.shape, image.strides
+    if len(shape) not in (4, 5) or 0 in shape or shape[1] == 1 or max(shape[2:]) == 1:
         return False
-    return type(array) is np.ndarray and (array.dtype == F32 or array.dtype == F64)
+    reach = 1
+    for dim in (1, *range(len(shape) - 1, 1, -1), 0):
+        if shape[dim] > 1:
+            if strides[dim] < reach:
+                return False
+            reach = strides[dim] * shape[dim]
+    return True
 
 
-@functools.cache
-def keep_freed_memory() -> None:
-    """Free one large block, which tells glibc to reuse NumPy's temporaries and not unmap them.
-
-    Without it, page faults take a third of a step on 1,000 by 32 elements.
-    """
-    np.empty(8 << 20, np.uint8)
+@functools.lru_cache(4096)
+def _agreed(shape: Shape, layouts: tuple[tuple[Shape, Shape], ...]) -> Shape:
+    return layout.agreed_order(shape, [layout.broadcast_strides(*each, shape) for each in layouts])
 
 
-class Constants(dict[Any, Array]):
-    """Numbers as 0-d arrays of one dtype, which a ufunc takes twice as fast."""
+class Result(NamedTuple):
+    """The rules for one result of an op. A shape of None means that there is no such result."""
 
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-
-    def __missing__(self, number: Any) -> Array:
-        # 0.0 and -0.0 are equal keys, so zeros are filed under their text.
-        key = number or repr(number)
-        if (array := self.get(key)) is None:
-            if len(self) > _MOST_CACHED:
-                self.clear()
-            with np.errstate(all="ignore"):
-                exact = np.array(number if abs(number) < 2**64 else number * 1.0)
-                array = self[key] = exact.astype(self.dtype)
-        return array
-
-
-class _ByDtype(dict[Any, Constants]):
-    def __missing__(self, dtype: Any) -> Constants:
-        return self.setdefault(dtype, Constants(dtype))
-
-
-CONSTANTS = _ByDtype()
-
-
-class Form:
-    __slots__ = ("constants", "dtype", "shape")
-
-    def __init__(self, shape: Shape, dtype: Any) -> None:
-        self.shape, self.dtype, self.constants = shape, dtype, CONSTANTS[dtype]
-
-
-# That of every other tensor.
-NO_FORM = Form((), F32)
-_forms: dict[tuple[Shape, bool], Form] = {}
-
-
-def form_of(tensor: Any) -> Form:
-    """Work out `tensor._form`, which is None until an op asks."""
-    array = tensor._array
-    dtype = array.dtype
-    form = NO_FORM
-    if (dtype is F32 or dtype is F64) and type(array) is np.ndarray:
-        key = array.shape, dtype is F32
-        if (known := _forms.get(key)) is None:
-            if len(_forms) > _MOST_CACHED:
-                _forms.clear()
-            if array.nbytes > _PAGE:
-                keep_freed_memory()
-            known = _forms[key] = NO_FORM if is_large(array) else Form(array.shape, dtype)
-        form = known
-    tensor._form = form
-    return form
+    shape: Rule
+    # A NumPy dtype, or a rule. By default, the one that the op computes in.
+    dtype: Any = None
+    layout: Rule = rows

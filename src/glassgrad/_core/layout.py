@@ -24,7 +24,7 @@ class _Named:
         return f"torch.{self._name}"
 
     def __reduce__(self) -> str:
-        return "strided_layout" if self._name == "strided" else self._name
+        return self._name
 
 
 class memory_format(_Named):
@@ -86,6 +86,7 @@ def address(array: Array) -> int:
     return pointer
 
 
+@functools.lru_cache(4096)
 def contiguous_strides(shape: Shape) -> Shape:
     return strides_in_order(shape, tuple(range(len(shape))))
 
@@ -210,7 +211,11 @@ def strided(array: Array, shape: Shape, strides: Shape, offset: int = 0) -> Arra
     """A view that starts `offset` elements from the first of `array`. The caller checks bounds."""
     itemsize = array.itemsize
     steps = tuple([stride * itemsize for stride in strides])
-    if type(array) is np.ndarray and array.flags.c_contiguous and offset >= 0:
+    if type(array) is not np.ndarray:
+        if restrided := getattr(array, "restrided", None):  # on the meta device
+            view: Array = restrided(shape, steps, offset * itemsize)
+            return view
+    elif array.flags.c_contiguous and offset >= 0:
         try:
             return np.ndarray(shape, array.dtype, array, offset * itemsize, steps)
         except (ValueError, TypeError):  # it reaches beyond `array`, into the rest of its storage
@@ -231,3 +236,34 @@ def _restrided(array: Array, shape: Shape, steps: Shape) -> Array:
 def root_of(array: Array) -> Array:
     """The array that `array` is a view of, or itself."""
     return array.base if type(array.base) is type(array) else array
+
+
+def broadcast_strides(own: Shape, strides: Shape, shape: Shape) -> Shape:
+    """The strides of an array of the shape `own`, once it is broadcast to `shape`."""
+    missing = len(shape) - len(own)
+    kept = (stride if a == b else 0 for stride, a, b in zip(strides, own, shape[missing:]))
+    return (0,) * missing + tuple(kept)
+
+
+def agreed_order(shape: Shape, sources: Sequence[Shape]) -> Shape:
+    """The dims, outermost first. Of two dims, the first operand that moves along both decides."""
+
+    def is_outside(a: int, b: int) -> bool | None:
+        for strides in sources:
+            if strides[a] and strides[b]:
+                if strides[a] != strides[b]:
+                    return strides[a] > strides[b]
+                if shape[a] > shape[b]:
+                    return True
+        return None
+
+    order = list(reversed(range(len(shape))))
+    for placed in range(1, len(order)):
+        moving = placed
+        for other in reversed(range(placed)):
+            verdict = is_outside(order[other], order[moving])
+            if verdict:
+                order[other], order[moving], moving = order[moving], order[other], other
+            elif verdict is not None:
+                break
+    return tuple(order[::-1])

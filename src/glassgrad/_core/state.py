@@ -5,12 +5,17 @@ from __future__ import annotations
 import contextvars
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+if TYPE_CHECKING:  # It holds these for the layers above, and never calls them.
+    from glassgrad._core.devices import device
+    from glassgrad._graph.node import Node, RunningPass
+    from glassgrad._graph.op import Op
+
 # Called as `interceptor(op, args)`. It calls `op.function(*args)` to go on to those below it.
-Interceptor = Callable[[Any, tuple[Any, ...]], Any]
+Interceptor = Callable[["Op", tuple[Any, ...]], Any]
 
 
 class State:
@@ -19,7 +24,8 @@ class State:
     __slots__ = (
         "backward_pass",
         "check_nan",
-        "cut_listener",
+        "anomaly",
+        "default_devices",
         "dual_level",
         "forward_grad",
         "grad_asked_for",
@@ -36,7 +42,6 @@ class State:
         "run",
         "saved_hooks",
         "strict",
-        "tracer",
         "view_replay",
     )
 
@@ -54,20 +59,21 @@ class State:
         self.in_function = False
         self.interceptors: tuple[Interceptor, ...] = ()
         # Each is called as `recorder(node)` once a node is complete.
-        self.recorders: tuple[Callable[[Any], None], ...] = ()
+        self.recorders: tuple[Callable[[Node], None], ...] = ()
         self.saved_hooks: Any = None
         # Each is called as `observer(node, grad, proceed)` around every node that backward runs.
-        self.node_observers: tuple[Callable[[Any, Any, Callable[[], Any]], Any], ...] = ()
-        self.backward_pass: Any = None
+        self.node_observers: tuple[Callable[[Node, Any, Callable[[], Any]], Any], ...] = ()
+        self.backward_pass: RunningPass | None = None
         self.multithreading = True
-        # Anomaly mode: whether it stops at NaNs, and whom to tell when a tensor loses its history.
+        # Anomaly mode: whether it is on, and whether it stops at NaNs.
+        self.anomaly = False
         self.check_nan = True
-        self.cut_listener: Callable[[Any, str], None] | None = None
+        # From `set_default_device`, then from each open `with device(...)`. The last one counts.
+        self.default_devices: tuple[device | None, ...] = (None,)
         # Set when a kernel may have given birth to a NaN; whoever clears it checks the values.
         self.invalid = False
+        # The native kernel that ran last.
         self.kernel: str | None = None
-        # The running `debug.trace()`. It also times the work that goes through no op.
-        self.tracer: Any = None
         # Running a call in a ready context takes 0.03 µs, where `np.errstate` takes 1.5.
         context = contextvars.Context()
         context.run(quiet_errors().__enter__)
@@ -83,7 +89,7 @@ def report_nan(*_: object) -> None:
 
 
 def note_kernel(name: str) -> None:
-    """Tell the tracer which compiled kernel is running."""
+    """Say which native kernel is running."""
     local.state.kernel = name
 
 

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import weakref
-from typing import Any
+from typing import TYPE_CHECKING
 
 from glassgrad._core.layout import address, element_strides, span, strided
 from glassgrad._core.sites import Site
 from glassgrad._core.types import Array
+
+if TYPE_CHECKING:  # It holds these for the graph, and never calls them.
+    from glassgrad._graph.journal import Journal
 
 
 class Storage:
@@ -29,9 +32,9 @@ class Storage:
     last_hidden_write: Site | None = None
 
     # Saved values hold the journal. It is held here too until the first write, then only weakly.
-    journal: Any = None
-    weak_journal: Any = None
-    retired_journals: Any = None
+    journal: Journal | None = None
+    weak_journal: weakref.ref[Journal] | None = None
+    retired_journals: weakref.WeakSet[Journal] | None = None
     needs_opening = False
 
     # The ranks at which a leaf here last received a gradient, and had done when it was updated.
@@ -55,6 +58,10 @@ class Storage:
         if array.flags.c_contiguous:
             return array.reshape(-1)
         return strided(array, (span(array.shape, element_strides(array)),), (1,))
+
+    @property
+    def nbytes(self) -> int:
+        return self.flat().nbytes
 
     def byte_offset(self, array: Array) -> int:
         return address(array) - address(self.array)

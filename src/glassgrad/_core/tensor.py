@@ -1,21 +1,29 @@
 """The Tensor: a strided window on a Storage, and its place in the graph.
 
-Its operations are declared in `_ops` and bound to it there.
+Its other methods are defined in the layers above. `TensorMethods` declares their types, and
+`_api/binding.py` attaches them.
 """
 
 from __future__ import annotations
 
-from typing import Any, ClassVar, TypeVar, overload
+import operator
+import weakref
+from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 
-from glassgrad._core import devices, dtypes
+from glassgrad._core import devices, dtypes, meta
 from glassgrad._core import layout as layouts
-from glassgrad._core.forms import Form
 from glassgrad._core.generated.methods import TensorMethods
 from glassgrad._core.sites import Site
 from glassgrad._core.size import Size
+from glassgrad._core.small import SmallForm, form_of
 from glassgrad._core.state import local
 from glassgrad._core.storage import Storage
 from glassgrad._core.types import Array, Shape
+
+if TYPE_CHECKING:  # It holds these for the graph, and never calls them.
+    from glassgrad._graph.node import AccumulateGrad, Node
+    from glassgrad._graph.op import Op
+    from glassgrad._graph.views import View
 
 T = TypeVar("T", bound="Tensor")
 allocate = object.__new__
@@ -24,11 +32,11 @@ allocate = object.__new__
 class Extras:
     """What few tensors need, kept apart so that the rest are quick to make."""
 
-    accumulator: Any = None  # a leaf's AccumulateGrad, which outlives `requires_grad_(False)`
+    accumulator: AccumulateGrad | None = None  # a leaf's, which outlives `requires_grad_(False)`
     retains_grad = False
-    gradient_of: Any = None  # a weak reference to the leaf, if backward made this its `.grad`
+    gradient_of: weakref.ref[Tensor] | None = None  # the leaf, if backward made this its `.grad`
     # The op behind `as_strided`, once the tensor has changed shape in place: see `View.steps_to`.
-    window: Any = None
+    window: Op | None = None
     # The base that a view had before `requires_grad_()` made it, to the graph, a base itself.
     former_base: Tensor | None = None
     swapped_at: Site | None = None  # the last `tensor.data = ...`
@@ -55,19 +63,23 @@ class Tensor(TensorMethods):
     _storage: Storage
     # The node that receives this tensor's gradient; None if it requires none. That of a view
     # may be out of date, so read it with `edge_of`.
-    _edge: Any
-    _view: Any
+    _edge: Node | None
+    _view: View | None
     _grad: Tensor | None
     _extra: Extras | None
-    _form: Form | None  # None until `form_of` is asked, and whenever `_array` is replaced
+    _form: SmallForm | None  # None until `small_form` is asked, and whenever `_array` is replaced
 
-    # Supplied by `_ops/composites/construction.py`.
-    _from_legacy_arguments: ClassVar[Any]
-    _from_array: ClassVar[Any]
+    # The shape as a plain tuple, and the number of elements. In C, they take a fifth of the time.
+    if TYPE_CHECKING:
+        _sizes: Shape
+        _numel: int
+    else:
+        _sizes = property(operator.attrgetter("_array.shape"))
+        _numel = property(operator.attrgetter("_array.size"))
 
     def __new__(cls: type[T], *args: Any, **kwargs: Any) -> T:
-        tensor: T = Tensor._from_legacy_arguments(*args, **kwargs)
-        return tensor if cls is Tensor else cls._make_subclass(cls, tensor)
+        tensor = Tensor._from_legacy_arguments(*args, **kwargs)
+        return cast(T, tensor) if cls is Tensor else cls._make_subclass(cls, tensor)
 
     @staticmethod
     def _make_subclass(cls: type[T], data: Tensor, require_grad: bool = False) -> T:
@@ -108,7 +120,7 @@ class Tensor(TensorMethods):
 
     @property
     def ndim(self) -> int:
-        return len(self._array.shape)
+        return self._array.ndim
 
     def dim(self) -> int:
         return len(self._array.shape)
@@ -135,7 +147,11 @@ class Tensor(TensorMethods):
     def is_cuda(self) -> bool:
         return self.device.type == "cuda"
 
-    is_sparse = is_sparse_csr = is_quantized = is_meta = is_nested = is_mkldnn = is_mps = False
+    @property
+    def is_meta(self) -> bool:
+        return meta.is_meta(self._array)
+
+    is_sparse = is_sparse_csr = is_quantized = is_nested = is_mkldnn = is_mps = False
     name: str | None = None
 
     @property
@@ -148,10 +164,6 @@ class Tensor(TensorMethods):
     @property
     def nbytes(self) -> int:
         return int(self._array.nbytes)
-
-    def data_ptr(self) -> int:
-        """The address of the first element."""
-        return layouts.address(self._array) if self._array.size else 0
 
     def storage_offset(self) -> int:
         """How many elements of the storage lie before the first of this tensor."""
@@ -203,7 +215,7 @@ def wrap(array: Array) -> Tensor:
     return tensor
 
 
-def share(array: Array, storage: Storage, edge: Any = None) -> Tensor:
+def share(array: Array, storage: Storage, edge: Node | None = None) -> Tensor:
     """A tensor on part of `storage`, with the gradient going to `edge`."""
     tensor = allocate(Tensor)
     tensor._array = array
@@ -213,17 +225,12 @@ def share(array: Array, storage: Storage, edge: Any = None) -> Tensor:
     return tensor
 
 
-def edge_of(value: Any) -> Any:
-    """The node that receives the gradient of `value`; None for a constant or a number."""
-    if not isinstance(value, Tensor):
-        return None
-    view = value._view
-    if view is not None and view.base._edge is not view.base_edge:
-        view.rebase(value)
-    return value._edge
+def twin(tensor: Tensor, edge: Node | None = None) -> Tensor:
+    """Another object for the very same elements, with the gradient going to `edge`."""
+    return share(tensor._array, tensor._storage, edge)
 
 
-def note_cut(tensor: Tensor, how: str) -> None:
-    """Tell anomaly mode that what is made from `tensor` here has no history."""
-    if tensor._edge is not None and (listener := local.state.cut_listener) is not None:
-        listener(tensor, how)
+def small_form(tensor: Tensor) -> SmallForm:
+    """Work out `tensor._form`, which is None until an op asks."""
+    form = tensor._form = form_of(tensor._array)
+    return form

@@ -1,87 +1,73 @@
-"""The backward loop.
-
-Every edge points to an older node, so running nodes newest first, from a heap, needs no count
-of dependencies. It also lets a write hand its buffer on before the earlier reads add to it.
-"""
+"""The backward loop."""
 
 from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from heapq import heappop, heappush
+from heapq import heappop
 from typing import Any
 
-import numpy as np
-
 from glassgrad._core.clock import History, next_rank
-from glassgrad._core.devices import backend_of
-from glassgrad._core.forms import Form, is_large
 from glassgrad._core.sites import user_site
 from glassgrad._core.state import State, local, quiet_errors
 from glassgrad._core.tensor import Tensor
+from glassgrad._dispatch.namespaces import FIRST_ORDER_OPS, HOST_OPS, SMALL_OPS, TENSOR_OPS
 from glassgrad._engine import schedule
 from glassgrad._engine.boundary import Boundary, run_node_hooks, run_tensor_hooks
 from glassgrad._engine.diagnostics import NanTrail, check_stale, note_gradient
-from glassgrad._engine.gradients import as_tensor, cast, differentiate, fit
-from glassgrad._engine.ownership import Box, accumulate, is_shared
-from glassgrad._graph.node import AccumulateGrad, Edges, Node, Output
-from glassgrad._graph.regions import Buffer, Region, add_region
+from glassgrad._engine.gradients import cast, differentiate, fit
+from glassgrad._engine.ownership import Box, accumulate, on_own_memory
+from glassgrad._engine.waiting import ABSENT, BARE_TYPES, Waiting
+from glassgrad._graph.node import AccumulateGrad, Edges, Node, Output, RunningPass
+from glassgrad._graph.op import Ops
+from glassgrad._graph.regions import Buffer, Region, add_region, raw
 from glassgrad._graph.saved import Freed, unpack_array, unpack_scalar, unpack_tensor
-from glassgrad._graph.views import SELECTS
-from glassgrad._kernels import copies
-from glassgrad._kernels.elementwise import try_compiled
-from glassgrad._ops.namespaces import HOST_OPS, SMALL_OPS, TENSOR_OPS, array_ops
-
-_ABSENT: Any = object()
-_HOST_GRADIENTS = frozenset((np.ndarray, np.float32, np.float64))
-# A region passes through at most this many views at once, so a long chain of them stays linear.
-_MOST_VIEWS = 16
-# A term of this many elements takes no more memory than the node that made it.
-_LARGEST_TERM = 64
 
 
-class BackwardPass:
+class BackwardPass(RunningPass):
     """One call of `backward` or `grad`."""
 
     def __init__(
         self,
         roots: Sequence[Node],
         targets: Sequence[Node] | None,
+        seeds: Sequence[Tensor | None],
+        *,
         capture: bool,
         retain_graph: bool,
         create_graph: bool,
     ) -> None:
         state = local.state
-        self.roots = roots
+        self.roots, self.seeds = roots, seeds
         self.site = user_site()
         self.rank = next_rank()
         self.depth = 0 if state.backward_pass is None else state.backward_pass.depth + 1
         self.create_graph = create_graph
-        self.on_tensors = create_graph or state.dual_level >= 0
+        # None stands for bare arrays, which serve when nothing could tell them from tensors.
+        self.tensor_ops: Ops | None = None
+        if create_graph or state.dual_level >= 0:
+            self.tensor_ops = TENSOR_OPS
+        elif state.interceptors or any(seed is not None and seed.is_meta for seed in seeds):
+            self.tensor_ops = FIRST_ORDER_OPS
         self.freed = None if retain_graph else Freed(self.site)
         self.targets = set(targets or ())
         self.wanted = None if targets is None else schedule.edges_towards(roots, self.targets)
         self.capture = capture
         self.captured: dict[Node, Any] = {}
-        self.grads: dict[Node, Any] = {}
-        # More of a small leaf's gradient. Adding all the terms at once takes a third of the time.
-        self.terms: dict[Node, list[Any]] = {}
-        self.heap: list[tuple[float, Node]] = []
-        self.boundary = Boundary(self.on_tensors, (self.grads, self.terms, self.captured))
-        self.callbacks: list[Callable[[], Any]] = []
+        self.waiting = waiting = Waiting(roots, self.targets)
+        self.boundary = Boundary(self.tensor_ops, (waiting.grads, waiting.terms, self.captured))
+        self.callbacks = []
         self.nans: NanTrail | None = None
-        self.current: Node | None = None
-        self.leaves_are_prompt = False
 
-    def run(self, seeds: Sequence[Tensor]) -> None:
+    def run(self) -> None:
         state = local.state
         outer = state.backward_pass, state.recording, state.in_function
         state.backward_pass, state.recording, state.in_function = self, self.create_graph, False
         try:
             with quiet_errors():
-                for root, seed in zip(self.roots, seeds):
+                for root, seed in zip(self.roots, self.seeds):
                     if self.will_run(root):
-                        self.send(root, self.boundary.take(seed))
+                        self.waiting.send(root, self.boundary.take(seed))
                 state.invalid = False
                 self.loop(state)
             self.current = None
@@ -89,157 +75,62 @@ class BackwardPass:
                 callback()
         finally:
             state.backward_pass, state.recording, state.in_function = outer
-            self.grads.clear()
-            self.terms.clear()
-
-    def will_run(self, node: Node) -> bool:
-        return self.wanted is None or node in self.wanted or node in self.targets
-
-    @functools.cached_property
-    def reached(self) -> set[Node]:
-        """Every node that this pass will bring a gradient to."""
-        return set(filter(self.will_run, schedule.reachable(self.roots)))
+            self.waiting.grads.clear()
+            self.waiting.terms.clear()
 
     def loop(self, state: State) -> None:
-        """Plain nodes and plain gradients are dealt with here, all others by `visit` and `send`."""
-        heap, grads, wanted, freed = self.heap, self.grads, self.wanted, self.freed
-        quick = not self.on_tensors and not state.node_observers
+        """Run each node, newest first, and send its results along its edges."""
+        waiting, wanted, targets, freed = self.waiting, self.wanted, self.targets, self.freed
+        heap, grads, terms, send = waiting.heap, waiting.grads, waiting.terms, waiting.send
+        bare = self.tensor_ops is None and not state.node_observers
         last_gradient_rank = History.last_gradient_rank
+        results: Any
         while heap:
             node = heappop(heap)[1]
-            grad = grads.pop(node, _ABSENT)
-            if not (
-                quick
-                and node._plain
-                and type(grad.value if type(grad) is Buffer else grad) in _HOST_GRADIENTS
-                and (wanted is None or node not in self.targets)
-            ):
-                if grad is not _ABSENT:
+            grad = grads.pop(node, ABSENT)
+            # A node on the short way hands its result straight to the one made just before it.
+            while grad is not ABSENT:
+                form = node._small
+                is_bare = type(grad.value if type(grad) is Buffer else grad) in BARE_TYPES
+                if bare and is_bare and node._plain and (wanted is None or node not in targets):
+                    if type(grad) is Buffer and not node._takes_buffer:
+                        grad = grad.value
+                    edges = node._edges if wanted is None else wanted[node]
+                    if form is None:
+                        self.current = node
+                        results = node._backward(HOST_OPS, grad, edges, unpack_array)
+                    elif form.shape:
+                        results = node._backward_small(grad, edges, form)
+                    else:
+                        results = node._backward(SMALL_OPS, grad[()], edges, unpack_scalar)
+                    if state.invalid or node._rank > last_gradient_rank:
+                        self.examine(node, grad, edges, results, state)
+                    if freed is not None and node._saved:
+                        node._saved = freed
+                else:
                     # Ownership is judged by reference counts, so the box must hold the only one.
                     box = [grad]
-                    grad = results = held = None
-                    self.visit(node, box, state)
-                continue
-            if type(grad) is Buffer and not node._takes_buffer:
-                grad = grad.value
-            if node._plain is not True and wanted is None:
-                self.run_chain(node, grad, state)
-                continue
-            self.current = node
-            edges = node._edges if wanted is None else wanted[node]
-            results = node._backward(HOST_OPS, grad, edges, unpack_array)
-            if state.invalid or node._rank > last_gradient_rank:
-                self.examine(node, grad, edges, results, state)
-            if freed is not None and node._saved:
-                node._saved = freed
-            for edge, grad in zip(edges, results):
-                if edge is None:
-                    continue
-                if grad is not None and grad.shape == edge._shape and grad.dtype is edge._dtype:
-                    held = grads.get(edge, _ABSENT)
-                    if held is _ABSENT:
-                        if edge._plain or (type(edge) is AccumulateGrad and edge._hooks is None):
-                            grads[edge] = grad
-                            heappush(heap, (edge._rank, edge))
-                            continue
-                    elif type(held) in _HOST_GRADIENTS:
-                        total = try_compiled("add", held, grad) if is_large(grad) else None
-                        grads[edge], total = held + grad if total is None else total, None
+                    grad = results = result = form = None
+                    edges, results = self.visit(node, box, state)
+                turn, grad = node._rank + 1, ABSENT
+                for edge, result in zip(edges, results):
+                    if edge is None:
                         continue
-                self.send(edge, grad)
-
-    def run_chain(self, node: Any, grad: Any, state: State) -> None:
-        """Run nodes of one form, each made just before the last: no checks, and no heap."""
-        grads, freed, last_gradient_rank = self.grads, self.freed, History.last_gradient_rank
-        form, rank, terms = node._plain, node._rank, self.terms
-        if not (has_dims := bool(form.shape)):
-            grad = grad[()]
-        while True:
-            edges = node._edges
-            if has_dims:
-                results = node._backward_small(grad, edges, form)
-            else:
-                results = node._backward(SMALL_OPS, grad, edges, unpack_scalar)
-            if state.invalid or rank > last_gradient_rank:
-                self.examine(node, grad, edges, results, state)
-            if node._saved and freed is not None:
-                node._saved = freed
-            rank += 1
-            node, grad = edges[0], results[0]
-            if len(edges) > 1 and (other := edges[1]) is not None:
-                to_other = results[1]
-                if other is node:
-                    grad = grad + to_other
-                elif node is None:
-                    node, grad = other, to_other
-                else:
-                    if other._rank == rank:
-                        node, grad, other, to_other = other, to_other, node, grad
-                    if other in terms:
-                        terms[other].append(to_other)
+                    if form is None:
+                        send(edge, result)
+                    elif edge._rank == turn and edge._small is form and edge not in grads:
+                        node, grad = edge, result if grad is ABSENT else grad + result
+                    elif edge in terms:
+                        terms[edge].append(result)
                     else:
-                        self.park(other, to_other, form)
-            if node._rank != rank or node._plain is not form or node in grads:
-                self.park(node, grad, form)
-                return
+                        send(edge, result)
 
-    def park(self, edge: Node, grad: Any, form: Form) -> None:
-        """`send`, for a gradient that is known to fit."""
-        held = self.grads.get(edge, _ABSENT)
-        if type(held) in _HOST_GRADIENTS:
-            if form.shape and grad.size <= _LARGEST_TERM and type(edge) is AccumulateGrad:
-                self.terms.setdefault(edge, []).append(grad)
-            else:
-                self.grads[edge] = held + grad
-        elif held is _ABSENT and edge._plain is form:
-            self.grads[edge] = grad
-            heappush(self.heap, (edge._rank, edge))
-        else:
-            self.send(edge, grad)
-
-    def send(self, edge: Any, grad: Any) -> None:
-        """Add `grad` to what is waiting for `edge`."""
-        if type(grad) is Region:
-            grad.values = cast(grad.values, edge._dtype)
-        elif grad is not None:
-            if type(grad) is not Buffer:
-                grad = fit(grad, edge)
-            if edge._is_view and edge._kind is SELECTS and self.is_transparent(edge):
-                grad = edge._region(grad.value if type(grad) is Buffer else grad)
-                edge = edge._edges[0]
-        if type(grad) is Region and edge._is_view:
-            for _ in range(_MOST_VIEWS):
-                if not (edge._is_view and self.is_transparent(edge) and edge._passes(grad)):
-                    break
-                grad.steps, grad.strides = edge._steps + grad.steps, edge._input_strides
-                edge = edge._edges[0]
-        held = self.grads.get(edge, _ABSENT)
-        if held is _ABSENT:
-            held = None
-            self.enqueue(edge)
-        if type(grad) is Region:
-            self.grads[edge] = add_region(held, grad, edge._shape)
-        else:
-            self.grads[edge] = grad if held is None else held if grad is None else _sum(held, grad)
-
-    def is_transparent(self, view: Node) -> bool:
-        """Whether nobody is waiting to see the whole gradient of this view."""
-        return (view._owner or view)._hooks is view._hooks is None and view not in self.targets
-
-    def enqueue(self, node: Node) -> None:
-        heappush(self.heap, (node._rank, node))
-        if not self.leaves_are_prompt and (node._hooks is not None or node._runs_user_code):
-            # Leaves run last, unless user code could tell: then as soon as they are complete.
-            self.leaves_are_prompt = True
-            for turn in schedule.leaf_turns(self.roots):
-                heappush(self.heap, turn)
-
-    def visit(self, node: Node, box: Box, state: State) -> None:
+    def visit(self, node: Node, box: Box, state: State) -> tuple[Edges, Sequence[Any]]:
         """Run one node with all that may come with it: hooks, capture, user code, observers."""
         self.current = node
-        hooks, is_target = node._hooks, node in self.targets
-        if node in self.terms:
-            box[0] = _sum(box[0], _total(self.terms.pop(node)))
+        waiting, hooks, is_target = self.waiting, node._hooks, node in self.targets
+        if node in waiting.terms:
+            box[0] = waiting.with_terms(node, box[0])
         if type(box[0]) is Buffer and (hooks or is_target or not node._takes_buffer):
             box[0] = box[0].value
         if hooks is not None and (hooks.tensor or hooks.retained):
@@ -250,23 +141,28 @@ class BackwardPass:
             self.captured[node] = box[0]
         if type(node) is AccumulateGrad:
             self.reach_leaf(node, box)
-            return
+            return (), ()
         edges = node._edges if self.wanted is None else self.wanted.get(node)
         if edges is None:
             if self.capture or hooks is None or not (hooks.before or hooks.after):
-                return
+                return (), ()
             edges = [None] * len(node._edges)  # an input of `backward`, run for its hooks' sake
         owner = node._owner
         if owner is not None and (type(node) is Output or owner._hooks is not None):
-            if owner not in self.grads:
-                self.grads[owner] = [None] * len(owner._outputs or ())
-                self.enqueue(owner)
-            self.grads[owner][node._output_nr] = box.pop()
-            return
-        results = self.run_node(node, box, edges, state)
-        for edge, grad in zip(edges, results):
-            if edge is not None:
-                self.send(edge, grad)
+            if owner not in waiting.grads:
+                waiting.grads[owner] = [None] * len(owner._outputs or ())
+                waiting.enqueue(owner)
+            waiting.grads[owner][node._output_nr] = box.pop()
+            return (), ()
+        return edges, self.run_node(node, box, edges, state)
+
+    def will_run(self, node: Node) -> bool:
+        return self.wanted is None or node in self.wanted or node in self.targets
+
+    @functools.cached_property
+    def reached(self) -> set[Node]:
+        """Every node that this pass will bring a gradient to."""
+        return set(filter(self.will_run, schedule.reachable(self.roots)))
 
     def tell_unused_outputs(self, node: Node, grads: list[Any]) -> None:
         """When a node runs, the hooks of those outputs that nothing used are called with None."""
@@ -290,7 +186,7 @@ class BackwardPass:
         if node._runs_user_code:
             compute = functools.partial(node._backward, TENSOR_OPS, lent, edges, unpack_tensor)
         else:
-            compute = functools.partial(differentiate, node, grad, edges, self.on_tensors)
+            compute = functools.partial(differentiate, node, grad, edges, self.tensor_ops)
         for observer in state.node_observers:
             compute = functools.partial(observer, node, grad, compute)
         results = compute()
@@ -335,7 +231,7 @@ class BackwardPass:
             in_place = (
                 held is not None
                 and not self.create_graph
-                and not self.boundary.storage_of(held._array)
+                and not self.boundary.storage_of(raw(held))
             )
             if box[0] is not None:
                 accumulate(node, leaf, box, in_place, self.site)
@@ -345,40 +241,20 @@ class BackwardPass:
         if hooks is not None:
             run_node_hooks(hooks.after.values(), (), lent)
 
-    def run_alone(self, node: Node, grads: list[Any]) -> tuple[Tensor | None, ...]:
-        taken = [self.boundary.take(grad) for grad in grads]
+    def run_alone(self, node: Node) -> tuple[Tensor | None, ...]:
+        taken = [self.boundary.take(grad) for grad in self.seeds]
         box = taken if node._outputs is None else [taken]
         with quiet_errors():
             results = self.run_node(node, box, node._edges, local.state)
             return self.boundary.lend_all([_whole(*pair) for pair in zip(results, node._edges)])
 
     def result_for(self, target: Node) -> Tensor | None:
-        """The captured gradient of `target`, on memory of its own."""
+        """The captured gradient of `target`. Unless it has a history, its memory is its own."""
         box = [self.captured.pop(target, None)]
-        if box[0] is None or isinstance(box[0], Tensor):
+        if box[0] is None or self.tensor_ops is TENSOR_OPS:
             found: Tensor | None = box[0]
             return found
-        if not isinstance(box[0], np.generic) and is_shared(box):
-            box[0] = box[0].copy(order="K")
-        return as_tensor(box[0])
-
-
-def _total(terms: list[Any]) -> Any:
-    return terms[0] if len(terms) == 1 else np.add.reduce(np.array(terms))
-
-
-def _sum(held: Any, grad: Any) -> Any:
-    if type(grad) is Buffer:
-        held, grad = grad, held.value if type(held) is Buffer else held
-    if type(held) is not Buffer:
-        return (
-            held + grad if isinstance(held, Tensor) else array_ops(backend_of(held)).add(held, grad)
-        )
-    if isinstance(grad, Tensor):
-        held.value.add_(grad)
-    else:
-        copies.add_into(held.value, backend_of(grad).asarray(grad))
-    return held
+        return on_own_memory(box)
 
 
 def _whole(grad: Any, edge: Node | None) -> Any:

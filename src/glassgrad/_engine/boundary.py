@@ -8,20 +8,23 @@ from typing import Any
 
 from glassgrad._core.devices import backend_of
 from glassgrad._core.layout import root_of
+from glassgrad._core.meta import is_meta
 from glassgrad._core.storage import Storage
-from glassgrad._core.tensor import Tensor, share
+from glassgrad._core.tensor import Tensor, share, twin
+from glassgrad._dispatch.namespaces import FIRST_ORDER_OPS
 from glassgrad._engine.gradients import as_tensor
 from glassgrad._engine.ownership import Box, is_shared
 from glassgrad._graph.hooks import Hooks
 from glassgrad._graph.nans import array_in
+from glassgrad._graph.op import Ops
 from glassgrad._graph.regions import raw
 
 
 class Boundary:
     """Lends gradients out so that editing one in place harms no other branch."""
 
-    def __init__(self, on_tensors: bool, waiting: Sequence[dict[Any, Any]]) -> None:
-        self.on_tensors = on_tensors
+    def __init__(self, tensor_ops: Ops | None, waiting: Sequence[dict[Any, Any]]) -> None:
+        self.tensor_ops = tensor_ops
         self.waiting = waiting
         # Memory that came in from user code, by the id of the array that owns it.
         self.foreign: dict[int, weakref.ref[Storage]] = {}
@@ -30,8 +33,10 @@ class Boundary:
         """A gradient from user code, in the engine's form."""
         if not isinstance(tensor, Tensor):
             return tensor
-        self.foreign[id(root_of(tensor._array))] = weakref.ref(tensor._storage)
-        return tensor if self.on_tensors else tensor._array
+        self.foreign[id(root_of(raw(tensor)))] = weakref.ref(tensor._storage)
+        if self.tensor_ops is None:
+            return raw(tensor)
+        return twin(tensor) if self.tensor_ops.first_order else tensor
 
     def storage_of(self, array: Any) -> Storage | None:
         """The user's storage that `array` lies in, if there is one."""
@@ -53,9 +58,11 @@ class Boundary:
             if maybe_shared
             else ()
         )
-        if _overlaps(raw(grad), others):
+        if not is_meta(raw(grad)) and _overlaps(raw(grad), others):
             return grad.clone() if is_tensor else as_tensor(grad.copy(order="K"))
-        storage = None if is_tensor else self.storage_of(grad)
+        if is_tensor:
+            return twin(grad) if self.tensor_ops is FIRST_ORDER_OPS else as_tensor(grad)
+        storage = self.storage_of(grad)
         return as_tensor(grad) if storage is None else share(grad, storage)
 
     def lend_all(self, grads: list[Any]) -> tuple[Tensor | None, ...]:

@@ -16,7 +16,7 @@ def note_gradient(leaf: AccumulateGrad, rank: float) -> None:
     """If the leaf is overwritten from now on, what was computed from it so far is stale."""
     memory = leaf._storage.owner or leaf._storage
     memory.gradient_rank = History.last_gradient_rank = rank
-    memory.unwritten = leaf._array.size
+    memory.unwritten = leaf._size
 
 
 def stale_leaf(node: Node, wanted: Edges) -> AccumulateGrad | None:
@@ -38,7 +38,7 @@ def check_stale(node: Node, wanted: Edges) -> None:
     if not node._is_stale and not node._overwritten and (leaf := stale_leaf(node, wanted)):
         node._is_stale = True
         site = (leaf._storage.owner or leaf._storage).stale_site
-        warn_at_user(messages.stale_graph(node, leaf._array, site), StaleGraphWarning)
+        warn_at_user(messages.stale_graph(node, leaf, site), StaleGraphWarning)
 
 
 def _saved(node: Node) -> list[tuple[Any, ...]]:

@@ -6,19 +6,21 @@ import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias, overload
 
-import numpy as np
-
 from glassgrad._core.clock import History
-from glassgrad._core.devices import backend_of
+from glassgrad._core.devices import CPU
 from glassgrad._core.dtypes import dtype_of
 from glassgrad._core.errors import warn_at_user
+from glassgrad._core.layout import contiguous_strides
 from glassgrad._core.modes import is_strict
 from glassgrad._core.size import Size
 from glassgrad._core.state import State, local
-from glassgrad._core.tensor import Tensor, edge_of, wrap
+from glassgrad._core.tensor import Tensor
 from glassgrad._engine.backward_pass import BackwardPass
+from glassgrad._functions.creation.filled import zeros_like
 from glassgrad._graph.node import AccumulateGrad, Node
-from glassgrad._ops.generated.joins import stack
+from glassgrad._graph.views import edge_of
+from glassgrad._table.generated.creation import filled
+from glassgrad._table.generated.joins import stack
 
 # Backward called from inside backward moves to a new thread at each multiple of this depth,
 # before Python's recursion limit is reached.
@@ -98,13 +100,13 @@ def _seeds(
                 raise RuntimeError(
                     f"grad can be implicitly created only for real scalar outputs but got {dtype}"
                 )
-            xp = backend_of(output._array) if isinstance(output, Tensor) else np
-            grad = wrap(xp.ones(shape, root._dtype))
+            where = output.device if isinstance(output, Tensor) else CPU
+            grad = filled(shape, contiguous_strides(shape), 1, root._dtype, where)
         elif not isinstance(grad, Tensor):
             raise TypeError(
                 f"gradients can be either Tensors or None, but got {type(grad).__name__}"
             )
-        elif grad._array.shape[batched:] != shape:
+        elif grad._sizes[batched:] != shape:
             lead = (
                 "If `is_grads_batched=True`, we interpret the first dimension of each grad_output "
                 "as the batch dimension. "
@@ -123,9 +125,9 @@ def _seeds(
     return seeds
 
 
-def _run(running: BackwardPass, seeds: Sequence[Tensor]) -> None:
+def _run(running: BackwardPass) -> None:
     if not running.depth or running.depth % _DEPTH_PER_THREAD:
-        running.run(seeds)
+        running.run()
         return
     modes, errors = local.state, []
 
@@ -133,7 +135,7 @@ def _run(running: BackwardPass, seeds: Sequence[Tensor]) -> None:
         for name in set(State.__slots__) - {"run", "quiet_context"}:
             setattr(local.state, name, getattr(modes, name))
         try:
-            running.run(seeds)
+            running.run()
         except BaseException as error:
             errors.append(error)
 
@@ -176,7 +178,11 @@ def backward(
     roots = _roots(outputs)
     seeds = _seeds(outputs, roots, grad_tensors, batched=False)
     retain = create_graph if retain_graph is None else retain_graph
-    _run(BackwardPass(roots, targets, False, retain, create_graph), seeds)
+    _run(
+        BackwardPass(
+            roots, targets, seeds, capture=False, retain_graph=retain, create_graph=create_graph
+        )
+    )
     History.backwards += 1
 
 
@@ -235,8 +241,10 @@ def grad(
     retain = create_graph if retain_graph is None else retain_graph
 
     def once(seeds: Sequence[Tensor], retain: bool) -> list[Any]:
-        running = BackwardPass(roots, targets, True, retain, create_graph)
-        _run(running, seeds)
+        running = BackwardPass(
+            roots, targets, seeds, capture=True, retain_graph=retain, create_graph=create_graph
+        )
+        _run(running)
         found = {target: running.result_for(target) for target in running.targets}
         return [found[target] for target in targets]
 
@@ -250,8 +258,7 @@ def grad(
         results = once(seeds, retain)
     for i, place in enumerate(places):
         if results[i] is None and materialize_grads:
-            zeros = backend_of(place._array).zeros_like(place._array)
-            results[i] = wrap(zeros).requires_grad_(create_graph)
+            results[i] = zeros_like(place, requires_grad=create_graph)
         elif results[i] is None and not allow_unused:
             raise RuntimeError(
                 f"The differentiated Tensor at index {i} appears to not have been used in the "
@@ -268,7 +275,7 @@ def queue_callback(callback: Callable[[], Any]) -> None:
     running.callbacks.append(callback)
 
 
-def call_node(node: Node, *grads: Tensor | None) -> Any:
+def call_node(node: Node, grads: Sequence[Tensor | None]) -> Any:
     """Run `node` alone, as `grad_fn(...)` does."""
     expected = 1 if node._outputs is None else len(node._outputs)
     if len(grads) != expected:
@@ -276,9 +283,28 @@ def call_node(node: Node, *grads: Tensor | None) -> Any:
     if type(node) is AccumulateGrad:
         backward(node.variable, grads)
         return ()
-    running = BackwardPass((node,), None, False, True, local.state.recording)
-    results = running.run_alone(node, list(grads))
+    running = BackwardPass(
+        (node,), None, grads, capture=False, retain_graph=True, create_graph=local.state.recording
+    )
+    results = running.run_alone(node)
     return results[0] if len(results) == 1 else results
 
 
-Node.__call__ = call_node
+def pull_back(
+    outputs: Sequence[Tensor | None],
+    inputs: Sequence[Tensor | None],
+    vectors: Sequence[Tensor | None],
+    create_graph: bool,
+    retain_graph: bool = True,
+) -> tuple[Tensor | None, ...]:
+    """Like `grad`, but outputs and inputs may be None or constant, and the graph is kept."""
+    live = [(y, v) for y, v in zip(outputs, vectors) if y is not None and y.requires_grad]
+    wanted = {i: x for i, x in enumerate(inputs) if x is not None and x.requires_grad}
+    found: dict[int, Tensor | None] = {}
+    if live and wanted:
+        ends, seeds = zip(*live)
+        grads = grad(
+            ends, list(wanted.values()), seeds, retain_graph, create_graph, allow_unused=True
+        )
+        found = dict(zip(wanted, grads))
+    return tuple(found.get(index) for index in range(len(inputs)))

@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from glassgrad._core.devices import backend_of, moved
+from glassgrad._core.devices import NUMPY, backend_of, moved
 from glassgrad._core.dtypes import dtype_of
 from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._dispatch.gradient_kernels import backward_as_ops
+from glassgrad._dispatch.namespaces import FIRST_ORDER_OPS, TENSOR_OPS, array_ops
 from glassgrad._graph.nans import array_in
 from glassgrad._graph.node import Edges, Node, Unpack
+from glassgrad._graph.op import Ops
 from glassgrad._graph.regions import Region, raw
 from glassgrad._graph.saved import unpack_array, unpack_tensor
 from glassgrad._kernels import reductions
-from glassgrad._ops.namespaces import TENSOR_OPS, array_ops
 
 
 def as_tensor(value: Any) -> Tensor:
@@ -46,7 +48,7 @@ def cast(value: Any, dtype: Any) -> Any:
 
 def fit(grad: Any, edge: Node) -> Any:
     """Undo the broadcasting and promotion of the input at `edge`."""
-    array = grad._array if isinstance(grad, Tensor) else grad
+    array = raw(grad)
     shape, given = edge._shape, array.shape
     if given == shape and array.dtype is edge._dtype:
         return grad
@@ -66,36 +68,42 @@ def fit(grad: Any, edge: Node) -> Any:
     return cast(grad, edge._dtype)
 
 
-def differentiate(node: Node, grad: Any, wanted: Edges, on_tensors: bool) -> Sequence[Any]:
-    """The gradients of a built-in node's inputs, as tensors or as arrays."""
+def differentiate(node: Node, grad: Any, wanted: Edges, tensor_ops: Ops | None) -> Sequence[Any]:
+    """The gradients of a built-in node's inputs: as tensors, or with no `tensor_ops` as arrays."""
     first = next((part for part in grad if part is not None), None) if type(grad) is list else grad
     if first is None:
         return [None] * len(wanted)
-    if node._on_tensors and not on_tensors:
-        results = differentiate(node, each(as_tensor, grad), wanted, on_tensors=True)
+    if node._on_tensors and tensor_ops is None:
+        results = differentiate(node, each(as_tensor, grad), wanted, FIRST_ORDER_OPS)
         return [_on_arrays(result) for result in results]
-    ops = TENSOR_OPS if on_tensors else array_ops(backend_of(array_in(first)))
-    unpack = unpack_tensor if on_tensors else unpack_array
-    plan = node._plan
-    if plan is None:
+    ops = tensor_ops or array_ops(backend_of(array_in(first)))
+    unpack = unpack_array if tensor_ops is None else unpack_tensor
+    op, plan = node._op, node._plan
+    has_kernels = ops is FIRST_ORDER_OPS and op is not None and op.compiled
+    if op is None or plan is None:
+        if has_kernels:
+            return backward_as_ops(node, grad, wanted)
         return node._backward(ops, grad, wanted, unpack)
     if plan.narrow is not None:
         grad = each(lambda part: cast(part, plan.dtype_for(raw(part).dtype, False)), grad)
     kinds = node._dtype.kind + ("" if plan.dtype is None else plan.dtype.kind)
-    if "c" not in kinds or not node._op.holomorphic:
+    results: Sequence[Any]
+    if "c" not in kinds and has_kernels:
+        results = backward_as_ops(node, grad, wanted)
+    elif "c" not in kinds or not op.holomorphic:
         results = node._backward(ops, grad, wanted, _casting(unpack))
     else:
         # A formula multiplies by the derivative; PyTorch's convention wants its conjugate.
         results = node._backward(ops, each(ops.conj, grad), wanted, _casting(unpack))
         results = [each(ops.conj, result) for result in results]
     if plan.on_host:
-        pairs = zip(node._op.differentiable, results)
+        pairs = zip(op.differentiable, results)
         return [each(_total_on_host, g) if name in plan.on_host else g for name, g in pairs]
     return results
 
 
 def _total_on_host(grad: Any) -> Any:
-    return grad.sum().cpu() if isinstance(grad, Tensor) else moved(grad.sum(), np)
+    return grad.sum().cpu() if isinstance(grad, Tensor) else moved(grad.sum(), NUMPY)
 
 
 def _on_arrays(result: Any) -> Any:
@@ -115,7 +123,9 @@ def _casting(unpack: Unpack) -> Unpack:
 
         def as_seen(value: Any) -> Any:
             value = cast(value, plan.dtype_for(raw(value).dtype, is_operand))
-            return value if plan.xp is np or type(value) is not np.ndarray else plan.placed(value)
+            return (
+                value if plan.xp is NUMPY or type(value) is not np.ndarray else plan.placed(value)
+            )
 
         return each(as_seen, unpack(node, index))
 

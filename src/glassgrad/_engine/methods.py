@@ -6,11 +6,12 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
-from glassgrad._core.tensor import Tensor, edge_of
+from glassgrad._core.tensor import Tensor
+from glassgrad._dispatch.exports import method
 from glassgrad._engine import entry
 from glassgrad._graph.hooks import RemovableHandle, add_hook
 from glassgrad._graph.node import AccumulateGrad
-from glassgrad._ops.declare import method
+from glassgrad._graph.views import edge_of
 
 
 @method

@@ -16,16 +16,20 @@ from typing import Any
 import numpy as np
 
 from glassgrad._core import layout
-from glassgrad._core.devices import backend_of, moved
+from glassgrad._core.devices import device_of
 from glassgrad._core.locks import process_lock
 from glassgrad._core.sites import Site
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, share, wrap
 from glassgrad._core.types import Array
-from glassgrad._graph.journal import TRACKED, log_write
+from glassgrad._engine.gradients import as_tensor
+from glassgrad._graph.journal import TRACKED
 from glassgrad._graph.node import AccumulateGrad
 from glassgrad._graph.regions import as_buffer, raw
 from glassgrad._graph.tangents import has_tangent
-from glassgrad._kernels import buffers, copies
+from glassgrad._kernels.native import buffers
+from glassgrad._table.generated import writes
+from glassgrad._table.generated.conversion import clone
 
 Box = list[Any]
 
@@ -58,15 +62,38 @@ def _references(box: Box) -> int:
 _ALONE = _references([np.empty(0)])
 
 
-def is_shared(box: Box) -> bool:
-    """Whether anything but the box can reach the memory of the array in it."""
-    if _references(box) > _ALONE:
+def is_shared(box: Box, storage: Storage | None = None) -> bool:
+    """Whether anything but the box, and `storage` if given, can reach the array's memory."""
+    in_storage = storage is not None and storage.array is box[0]
+    if _references(box) > _ALONE + in_storage:
         return True
     if type(box[0].base) is type(box[0]):
         box = [box[0].base]
-        if _references(box) > _ALONE + 1:
+        if _references(box) > _ALONE + 1 + (storage is not None and not in_storage):
             return True
     return box[0].base is not None and not buffers.is_pooled(box[0])
+
+
+def _unwrap(box: Box) -> tuple[Storage | None, bool]:
+    """Leave an array in the box. Return its storage, if it came as a tensor, and `is_shared`."""
+    if not isinstance(box[0], Tensor):
+        if isinstance(box[0], np.generic):
+            box[0] = np.asarray(box[0])
+        return None, is_shared(box)
+    storages = [box[0]._storage]
+    box[0] = raw(box[0])
+    shared = _references(storages) > _ALONE or is_shared(box, storages[0])
+    return storages[0], shared
+
+
+def _rewrap(box: Box, storage: Storage | None) -> Tensor:
+    return wrap(box.pop()) if storage is None else share(box.pop(), storage).detach()
+
+
+def on_own_memory(box: Box) -> Tensor:
+    """The gradient in `box`, copied if anything else can see it."""
+    storage, shared = _unwrap(box)
+    return _rewrap(box, storage).clone() if shared else _rewrap(box, storage)
 
 
 def _strides_for(leaf: Array) -> tuple[int, ...]:
@@ -75,33 +102,31 @@ def _strides_for(leaf: Array) -> tuple[int, ...]:
     return layout.contiguous_strides(leaf.shape)
 
 
-def _judge(box: Box, leaf: Array) -> tuple[str, Any]:
+def _judge(box: Box, leaf: Array, shared: bool) -> tuple[str, Any]:
     both_contiguous = box[0].flags.c_contiguous and leaf.flags.c_contiguous
     if not both_contiguous:
         strides, wanted = layout.element_strides(box[0]), _strides_for(leaf)
         if any(n > 1 and a != b for n, a, b in zip(leaf.shape, strides, wanted)):
             return OTHER_LAYOUT, (strides, wanted)
-    if is_shared(box) or not getattr(box[0].flags, "writeable", True):
+    if shared or not getattr(box[0].flags, "writeable", True):
         return SHARED, weakref.ref(layout.root_of(box[0]))
     if box[0].base is not None and layout.root_of(box[0]).nbytes > box[0].nbytes:
         return PART_OF_LARGER, layout.root_of(box[0]).nbytes
     return ADOPTED, None
 
 
-def _first_gradient(box: Box, leaf: Array) -> tuple[Tensor, str, Any]:
-    if isinstance(box[0], Tensor):
-        if box[0].requires_grad or has_tangent(box[0]):
-            return as_buffer(box.pop(), leaf.shape, _strides_for(leaf)).value, HAS_HISTORY, None
-        box[0] = box[0]._array
-    if type(box[0]) is not type(leaf):
-        xp = backend_of(leaf)
-        box[0] = xp.asarray(moved(box[0], xp))
-    verdict, detail = _judge(box, leaf)
-    if verdict is ADOPTED:
-        return wrap(box.pop()), verdict, detail
-    if leaf.flags.c_contiguous:
-        return wrap(copies.copy(box.pop())), verdict, detail
-    return wrap(as_buffer(box.pop(), leaf.shape, _strides_for(leaf)).value), verdict, detail
+def _first_gradient(box: Box, leaf: Tensor) -> tuple[Tensor, str, Any]:
+    model = raw(leaf)
+    if isinstance(box[0], Tensor) and (box[0].requires_grad or has_tangent(box[0])):
+        return as_buffer(box.pop(), model.shape, _strides_for(model)).value, HAS_HISTORY, None
+    if type(raw(box[0])) is not type(model) and device_of(raw(box[0])) != leaf.device:
+        box[0] = as_tensor(box[0]).to(leaf.device)
+    storage, shared = _unwrap(box)
+    verdict, detail = _judge(box, model, shared)
+    grad = _rewrap(box, storage)
+    if verdict is not ADOPTED:
+        grad = clone(grad, layout.memory_order(model.shape, _strides_for(model)))
+    return grad, verdict, detail
 
 
 def accumulate(node: AccumulateGrad, leaf: Tensor, box: Box, in_place: bool, site: Site) -> None:
@@ -110,19 +135,13 @@ def accumulate(node: AccumulateGrad, leaf: Tensor, box: Box, in_place: bool, sit
     with _lock:
         held = leaf._grad
         if held is None:
-            leaf._grad, verdict, detail = _first_gradient(box, leaf._array)
-        elif in_place and not layout.expanded_dims(held._array) and not has_tangent(box[0]):
+            held, verdict, detail = _first_gradient(box, leaf)
+        elif in_place and not layout.expanded_dims(raw(held)) and not has_tangent(box[0]):
             verdict = ADDED_IN_PLACE
             # Tracked, because this very graph may have saved `.grad` and not yet used it.
-            log_write(held._storage, held._array, ..., TRACKED, site)
-            xp = backend_of(held._array)
-            copies.add_into(held._array, xp.asarray(moved(raw(box.pop()), xp)))
+            writes.accumulate(held, as_tensor(box.pop()), TRACKED)
         else:
-            verdict = ADDED_OUT_OF_PLACE
-            grad = box.pop()
-            leaf._grad = held + (
-                grad if isinstance(grad, Tensor) else wrap(backend_of(grad).asarray(grad))
-            )
-        stored: Any = leaf._grad
-        stored._extras().gradient_of = node._leaf
+            held, verdict = held + as_tensor(box.pop()), ADDED_OUT_OF_PLACE
+        leaf._grad = held
+        held._extras().gradient_of = node._leaf
         node._outcome = Outcome(verdict, detail, site)

@@ -16,6 +16,7 @@ import numpy as np
 from glassgrad._core.devices import backend_of
 from glassgrad._core.layout import address
 from glassgrad._core.locks import process_lock
+from glassgrad._core.meta import is_meta
 from glassgrad._core.sites import Site
 from glassgrad._core.storage import Storage
 from glassgrad._core.types import Array, Shape
@@ -299,14 +300,15 @@ def log_write(storage: Storage, array: Array, index: Any, kind: int, site: Site)
 
 
 def _log(storage: Storage, array: Array, index: Any, kind: int, site: Site) -> None:
-    if array.size:
-        if storage.retired_journals:
+    if storage.journal is not None or storage.needs_opening:
+        has_values = array.size and not is_meta(array)
+        if has_values and storage.retired_journals:
             finish_retired(storage, kind)
-        journal = live_journal(storage)
-        if journal is not None:
-            journal.record(storage, array, index, kind, site)
-    elif (journal := live_journal(storage)) is not None:
-        journal.tick()
+        if (journal := live_journal(storage)) is not None:
+            if has_values:
+                journal.record(storage, array, index, kind, site)
+            else:
+                journal.tick()
     if kind == HIDDEN:
         storage.last_hidden_write = site
     else:

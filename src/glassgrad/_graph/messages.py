@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from glassgrad._core.dtypes import dtype_of
 from glassgrad._core.sites import Site, place, quote
 from glassgrad._core.state import local
 from glassgrad._core.types import Array
+from glassgrad._graph.node import AccumulateGrad, Node
 
 
 def describe(array: Array) -> str:
     return f"{dtype_of(array.dtype).name}{list(array.shape)}"
 
 
-def name_of(node: Any) -> str:
+def name_of(node: Node) -> str:
     return type(node._owner or node).__name__
 
 
 def overwritten(
-    node: Any, array: Array, site: Site | None, versions: tuple[int, int], changed: int | None
+    node: Node, array: Array, site: Site | None, versions: tuple[int, int], changed: int | None
 ) -> str:
     extent = "" if changed is None else f"; {changed} of {array.size} elements changed"
     return (
@@ -29,7 +28,7 @@ def overwritten(
     )
 
 
-def inplace_error(node: Any, array: Array, then: int, now: int, details: str, strict: bool) -> str:
+def inplace_error(node: Node, array: Array, then: int, now: int, details: str, strict: bool) -> str:
     if strict:
         advice = (
             "Strict mode refuses any write to the storage of a saved value, as PyTorch does.\n"
@@ -55,7 +54,7 @@ def overwritten_warning(details: str) -> str:
     )
 
 
-def second_backward(node: Any, freed_at: Site, freed_rank: float) -> str:
+def second_backward(node: Node, freed_at: Site, freed_rank: float) -> str:
     running = local.state.backward_pass
     in_a_loop = running is not None and running.site == freed_at
     built_on_since = running is not None and any(r._rank < freed_rank for r in running.roots)
@@ -78,9 +77,9 @@ def second_backward(node: Any, freed_at: Site, freed_rank: float) -> str:
     )
 
 
-def stale_graph(node: Any, leaf: Array, written_at: Site | None) -> str:
+def stale_graph(node: Node, leaf: AccumulateGrad, written_at: Site | None) -> str:
     return (
-        f"Backward ran through a stale graph: {name_of(node)} read a {describe(leaf)} leaf that "
+        f"Backward ran through a stale graph: {name_of(node)} read a {describe(leaf._array)} leaf that "
         "has been updated since.\n"
         f"  read at {quote(node._site)}\n"
         f"  updated at {quote(written_at)}\n"
@@ -89,7 +88,7 @@ def stale_graph(node: Any, leaf: Array, written_at: Site | None) -> str:
     )
 
 
-def nan_gradient(node: Any, in_forward: bool, unselected: bool, leaf: Any) -> str:
+def nan_gradient(node: Node, in_forward: bool, unselected: bool, leaf: AccumulateGrad) -> str:
     name = name_of(node)
     if any(word in name.lower() for word in ("softmax", "attention")) and in_forward:
         advice = (

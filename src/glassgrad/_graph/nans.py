@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from glassgrad._core.meta import is_meta
 from glassgrad._core.tensor import Tensor
 from glassgrad._graph.regions import Buffer, Region
 
@@ -20,6 +21,6 @@ def has_nan(value: Any) -> bool:
     if isinstance(value, (tuple, list)):
         return any(map(has_nan, value))
     array = array_in(value)
-    if hasattr(array, "dtype"):
+    if hasattr(array, "dtype") and not is_meta(array):
         return bool((array != array).any())
     return isinstance(array, float) and array != array

@@ -9,19 +9,20 @@ from __future__ import annotations
 import functools
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
 
 from glassgrad._core.clock import next_leaf_rank, next_rank
-from glassgrad._core.forms import Form
 from glassgrad._core.sites import Site, user_site
+from glassgrad._core.small import SmallForm
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor
-from glassgrad._core.types import Array, Shape
+from glassgrad._core.tensor import Tensor, share
+from glassgrad._core.types import Shape
 from glassgrad._graph.hooks import Hooks, RemovableHandle, add_hook
-from glassgrad._graph.saved import SavedTensor, read_saved
+from glassgrad._graph.op import Op, Ops, upward
 
-Edges = Sequence[Any]
-Unpack = Callable[[Any, int], Any]
+# One for each differentiable input of a node; None where that needs no gradient.
+Edges: TypeAlias = Sequence["Node | None"]
+Unpack: TypeAlias = Callable[["Node", int], Any]
 
 
 class Node:
@@ -40,19 +41,21 @@ class Node:
         "_saved",
         "_shape",
         "_site",
+        "_small",
     )
 
-    _edges: Edges  # one for each differentiable input; None where it needs no gradient
+    _edges: Edges
     _rank: float
     _site: Site | None
     _shape: Shape  # of the output
     _dtype: Any
     _saved: Any
-    # A plain node is a real-valued CPU op with no hook: the engine takes its short way.
-    # If its operands, result and gradients all have one form, this is that form.
-    _plain: bool | Form
+    # A plain node is a real-valued CPU op with no hook: the engine just runs its formulas.
+    _plain: bool
+    # For a plain node that took the short way: what its operands, result and gradients all are.
+    _small: SmallForm | None
 
-    _op: ClassVar[Any] = None
+    _op: ClassVar[Op | None] = None
     # For each saved value: its name, and the edge that it came in by (>= 0), the output that it
     # is (~index), or None if it is a constant.
     _sources: ClassVar[tuple[tuple[str, int | None], ...]] = ()
@@ -76,20 +79,17 @@ class Node:
     _checksums: dict[int, int] | None = None
 
     def __init_subclass__(cls) -> None:
-        for index, (name, _) in enumerate(cls.__dict__.get("_sources", ())):
-            setattr(cls, f"_saved_{name}", property(functools.partial(read_saved, index=index)))
-            setattr(cls, f"_raw_saved_{name}", property(functools.partial(_raw, index=index)))
         for index, name in enumerate(cls.__dict__.get("_argument_names", ())):
             name = name.replace("_shape", "_sym_sizes") if name.startswith("self_") else name
             setattr(cls, f"_saved_{name}", property(functools.partial(_argument, index=index)))
 
-    def _backward(self, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+    def _backward(self, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         """The gradient for each edge that is `wanted`, on arrays or on tensors as `ops` is."""
         raise NotImplementedError
 
-    # Bound in `_ops.namespaces`: `_backward` on small arrays of one form. The simplest ops have
-    # their own, which calls nothing but NumPy.
-    _backward_small: ClassVar[Callable[..., Sequence[Any]]]
+    def _backward_small(self, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
+        """`_backward` of a node that took the short way, on arrays."""
+        raise NotImplementedError
 
     def _source(self, index: int) -> tuple[str, int | None]:
         return self._sources[index]
@@ -102,19 +102,19 @@ class Node:
         edge: Node | None = self._edges[source + position] if source >= 0 else self._output(~source)
         return edge
 
-    def _link(self, edges: Edges, array: Array) -> None:
-        """Take a place in the graph, as the node that made `array`."""
+    def _link(self, edges: Edges, result: Tensor) -> None:
+        """Take a place in the graph, as the node that made `result`."""
         self._edges = edges
         self._rank = next_rank()
         self._site = user_site()
-        self._shape, self._dtype = array.shape, array.dtype
+        self._shape, self._dtype = result._array.shape, result._array.dtype
         self._saved = ()
-        self._plain = False
+        self._plain, self._small = False, None
 
     def _hook_table(self) -> Hooks:
         if self._hooks is None:
             self._hooks = Hooks()
-            self._plain = False
+            self._plain, self._small = False, None
         return self._hooks
 
     def _output(self, index: int) -> Node:
@@ -157,18 +157,12 @@ class Node:
         """Call `hook(grad_inputs, grad_outputs)` after this node. It may return new inputs."""
         return add_hook(self._hook_table().after, hook)
 
-    # Bound by the engine: run this node alone on the given gradients.
-    __call__: ClassVar[Callable[..., Any]]
+    def __call__(self, *grads: Tensor | None) -> Any:
+        """Run this node alone on the given gradients."""
+        return upward.call_node(self, grads)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} object at {id(self):#x}>"
-
-
-def _raw(node: Node, index: int) -> Any:
-    saved = node._saved[index]
-    if type(saved) is list:
-        return tuple(SavedTensor(node, index, position) for position in range(len(saved)))
-    return SavedTensor(node, index)
 
 
 def _argument(node: Node, index: int) -> Any:
@@ -188,7 +182,7 @@ class Output(Node):
         self._site = owner._site
         self._shape, self._dtype = shape, dtype
         self._saved = ()
-        self._plain = False
+        self._plain, self._small = False, None
 
 
 class AccumulateGrad(Node):
@@ -203,7 +197,7 @@ class AccumulateGrad(Node):
         self._edges = self._saved = ()
         self._rank = next_leaf_rank()
         self._site = user_site()
-        self._plain = False
+        self._plain, self._small = False, None
         self._shape, self._dtype = leaf._array.shape, leaf._array.dtype
         self._follow(leaf)
 
@@ -211,13 +205,14 @@ class AccumulateGrad(Node):
         # The leaf holds this node, so holding the leaf would be a cycle.
         self._leaf = weakref.ref(leaf)
         self._array, self._storage = leaf._array, leaf._storage
+        self._size = leaf._array.size
 
     @property
     def variable(self) -> Tensor:
         """The leaf. One that has died is rebuilt on the same memory."""
         leaf = self._leaf()
         if leaf is None:
-            leaf = Tensor._make_subclass(Tensor, self)  # type: ignore[arg-type]
+            leaf = share(self._array, self._storage)
             leaf._edge = leaf._extras().accumulator = self
             self._follow(leaf)
         return leaf
@@ -227,6 +222,19 @@ class AccumulateGrad(Node):
 
     def _sequence_nr(self) -> int:
         return 2**64 - 1
+
+
+class RunningPass:
+    """What the layers below the engine know of the backward pass that their thread is in."""
+
+    roots: Sequence[Node]
+    site: Site
+    current: Node | None = None
+    depth: int  # how many other passes it runs inside
+    freed: Any  # what takes the place of saved values; None if the graph is retained
+    # For each node that leads to a gradient that was asked for, its edges that do. None for all.
+    wanted: dict[Node, Edges] | None
+    callbacks: list[Callable[[], Any]]
 
 
 def announce(node: Node) -> None:

@@ -12,13 +12,14 @@ import numpy as np
 
 from glassgrad._core import layout
 from glassgrad._core.devices import backend_of
-from glassgrad._core.forms import THRESHOLD
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.small import THRESHOLD
+from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Array, Shape
+from glassgrad._graph.op import Op, upward
 from glassgrad._kernels import copies, scatter
 
 # A view op of the table and its arguments.
-Step: TypeAlias = tuple[Any, tuple[Any, ...]]
+Step: TypeAlias = tuple[Op, tuple[Any, ...]]
 Steps: TypeAlias = tuple[Step, ...]
 
 
@@ -88,10 +89,9 @@ def buffer_strides(shape: Shape, strides: Shape | None, itemsize: int, exact: bo
 def zeros(like: Any, shape: Shape, strides: Shape) -> Buffer:
     """Zeros of the kind, device and dtype of `like`."""
     array = raw(like)
-    xp, size = backend_of(array), (layout.span(shape, strides),)
-    flat = copies.zeros(size, array.dtype) if xp is np else xp.zeros(size, array.dtype)
-    value = layout.strided(flat, shape, strides)
-    return Buffer(wrap(value) if isinstance(like, Tensor) else value, strides)
+    if isinstance(like, Tensor):
+        return Buffer(upward.ops.filled(shape, strides, 0, array.dtype, like.device), strides)
+    return Buffer(copies.filled(backend_of(array), shape, strides, 0, array.dtype), strides)
 
 
 def as_buffer(grad: Any, shape: Shape, strides: Shape) -> Buffer:

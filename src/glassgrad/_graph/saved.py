@@ -2,31 +2,35 @@
 
 A saved tensor is the tuple `(array, journal, clock, storage, version, weak tensor)`. It never
 holds the tensor: an output points at its node, and after `y[4] = y[4] * y[3]` so does an input,
-so holding either would be a cycle. `node._saved` may also have None (not needed), a number or
-array (a constant), a list of these, or a `Packed` value.
+so holding either would be a cycle. `node._saved` may also have None (not needed), a number, a
+list of these, or a `Packed` value.
 """
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 from weakref import ref
 
 import numpy as np
 
 from glassgrad._core.clock import next_rank
-from glassgrad._core.devices import HOST_TYPES, backend_of
+from glassgrad._core.devices import CPU, HOST_TYPES, backend_of
 from glassgrad._core.errors import OverwrittenValueWarning, warn_at_user
-from glassgrad._core.forms import CONSTANTS
 from glassgrad._core.grad_mode import Mode
 from glassgrad._core.modes import is_strict
 from glassgrad._core.sites import Site
+from glassgrad._core.small import CONSTANTS
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, edge_of, share, wrap
+from glassgrad._core.tensor import Tensor, share, wrap
 from glassgrad._core.types import Array
 from glassgrad._graph import messages
 from glassgrad._graph.journal import HIDDEN, Journal, open_journal
+from glassgrad._graph.node import Node
+from glassgrad._graph.op import upward
 from glassgrad._graph.tangents import with_saved_tangents
+from glassgrad._graph.views import edge_of
 
 NUMBER_TYPES = (bool, int, float, complex, np.number, np.bool_)
 OPERAND_TYPES: Any = (Tensor, *NUMBER_TYPES, np.ndarray)
@@ -71,7 +75,7 @@ def constant(number: Any, dtype: Any) -> Array:
     return CONSTANTS[dtype][number]
 
 
-def unpack_array(node: Any, index: int) -> Any:
+def unpack_array(node: Node, index: int) -> Any:
     """Saved value `index` of a plain node, for a first-order backward."""
     saved = node._saved[index]
     if type(saved) is tuple:
@@ -82,12 +86,12 @@ def unpack_array(node: Any, index: int) -> Any:
     return _array_of(node, index, saved)
 
 
-def unpack_scalar(node: Any, index: int) -> Any:
+def unpack_scalar(node: Node, index: int) -> Any:
     """The same for a node of 0-d tensors. Arithmetic on NumPy's scalars is ten times as fast."""
     return unpack_array(node, index)[()]
 
 
-def _array_of(node: Any, index: int, saved: Any) -> Any:
+def _array_of(node: Node, index: int, saved: Any) -> Any:
     if type(saved) is tuple:
         return saved[0] if saved[1].clock == saved[2] else _after_writes(node, index, saved)
     if type(saved) is list:
@@ -102,13 +106,13 @@ def _array_of(node: Any, index: int, saved: Any) -> Any:
     return saved
 
 
-def unpack_tensor(node: Any, index: int) -> Any:
+def unpack_tensor(node: Node, index: int) -> Any:
     """Saved value `index` as a tensor with the history that it had when it was saved."""
     value = _tensor_of(node, index, node._saved[index], 0)
     return value if local.state.dual_level < 0 else with_saved_tangents(node, index, value)
 
 
-def _tensor_of(node: Any, index: int, saved: Any, position: int) -> Any:
+def _tensor_of(node: Node, index: int, saved: Any, position: int) -> Any:
     if saved is None:
         return None
     if type(saved) is list:
@@ -123,7 +127,7 @@ def _tensor_of(node: Any, index: int, saved: Any, position: int) -> Any:
         return share(unpacked._array, unpacked._storage, edge)
     array = _array_of(node, index, saved)
     if type(saved) is not tuple or array is not saved[0]:
-        tensor = wrap(backend_of(array).asarray(array))
+        tensor = _standing_in(saved, array)
         tensor._edge = edge
         return tensor
     original = saved[5]()
@@ -137,7 +141,19 @@ def _tensor_of(node: Any, index: int, saved: Any, position: int) -> Any:
     return share(array, saved[3], edge)
 
 
-def read_saved(node: Any, index: int) -> Any:
+def _standing_in(saved: Any, array: Array) -> Tensor:
+    """A tensor for a saved number, or for the old values of a tensor that was overwritten."""
+    if not local.state.interceptors:
+        return wrap(backend_of(array).asarray(array))
+    tensor: Any
+    if type(saved) is tuple:
+        tensor = upward.ops.recall(share(saved[0], saved[3]), saved[4], array)
+    else:
+        tensor = upward.ops.filled((), (), array.item(), array.dtype, CPU)
+    return cast(Tensor, tensor)
+
+
+def read_saved(node: Node, index: int) -> Any:
     """What `node._saved_NAME` returns."""
     if isinstance(node._saved[index], NUMBER_TYPES):
         return wrap(np.array(node._saved[index]))
@@ -145,7 +161,7 @@ def read_saved(node: Any, index: int) -> Any:
     return tuple(value) if type(value) is list else value
 
 
-def _unpacked(node: Any, index: int, packed: Packed) -> Tensor:
+def _unpacked(node: Node, index: int, packed: Packed) -> Tensor:
     tensor = packed.unpack(packed.data)
     if not isinstance(tensor, Tensor):
         raise TypeError(
@@ -155,11 +171,11 @@ def _unpacked(node: Any, index: int, packed: Packed) -> Tensor:
     saved = packed.original
     if saved is not None and tensor._storage is saved[3] and not is_strict():
         array = _array_of(node, index, saved)
-        return tensor if array is saved[0] else wrap(array)
+        return tensor if array is saved[0] else _standing_in(saved, array)
     return tensor
 
 
-def _refuse_freed(node: Any, freed: Freed) -> NoReturn:
+def _refuse_freed(node: Node, freed: Freed) -> NoReturn:
     raise RuntimeError(messages.second_backward(node, freed.site, freed.rank))
 
 
@@ -167,7 +183,7 @@ def count_changed(before: Array, after: Array) -> int:
     return int(((before != after) & ((before == before) | (after == after))).sum())
 
 
-def _after_writes(node: Any, index: int, saved: tuple[Any, ...]) -> Array:
+def _after_writes(node: Node, index: int, saved: tuple[Any, ...]) -> Array:
     """The values for backward to use, now that their storage has been written to."""
     array, journal, clock, storage, version, reference = saved
     name, source = node._source(index)
@@ -217,13 +233,13 @@ def _after_writes(node: Any, index: int, saved: tuple[Any, ...]) -> Array:
     return seen
 
 
-def pack(node: Any, index: int, position: int | None, hooks: tuple[Any, Any]) -> None:
+def pack(node: Node, index: int, position: int | None, hooks: tuple[Any, Any]) -> None:
     """Replace one saved tensor with what the first of `hooks` makes of it."""
     values = list(node._saved)
     saved = values[index] if position is None else values[index][position]
-    if type(saved) is not tuple and not getattr(saved, "ndim", 0):
+    if type(saved) is not tuple:
         return
-    tensor = saved[5]() if type(saved) is tuple else None
+    tensor = saved[5]()
     if tensor is None or tensor._array is not saved[0] or saved[1].clock != saved[2]:
         tensor = _tensor_of(node, index, saved, position or 0)
     storage, version = tensor._storage, tensor._storage.version
@@ -234,7 +250,7 @@ def pack(node: Any, index: int, position: int | None, hooks: tuple[Any, Any]) ->
             "A saved tensor pack hook is modifying its input in place. Its input is the tensor "
             "that the program goes on using: make a copy first."
         )
-    if type(saved) is tuple and getattr(packed.data, "_storage", None) is saved[3]:
+    if getattr(packed.data, "_storage", None) is saved[3]:
         packed.original = saved
     if position is None:
         values[index] = packed
@@ -243,7 +259,7 @@ def pack(node: Any, index: int, position: int | None, hooks: tuple[Any, Any]) ->
     node._saved = tuple(values)
 
 
-def pack_all(node: Any, hooks: tuple[Any, Any]) -> None:
+def pack_all(node: Node, hooks: tuple[Any, Any]) -> None:
     for index, saved in enumerate(node._saved):
         for position in range(len(saved)) if type(saved) is list else (None,):
             pack(node, index, position, hooks)
@@ -292,3 +308,22 @@ class SavedTensor:
             pack(self._node, self._index, self._position, hooks)
             return
         raise RuntimeError(f"Calling register_hooks on a saved tensor {problem}.")
+
+
+class SavingNode(Node):
+    """A node that lists what it saves in `_sources`, and shows each as `_saved_NAME`."""
+
+    __slots__ = ()
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        for index, (name, _) in enumerate(cls.__dict__.get("_sources", ())):
+            setattr(cls, f"_saved_{name}", property(functools.partial(read_saved, index=index)))
+            setattr(cls, f"_raw_saved_{name}", property(functools.partial(_raw, index=index)))
+
+
+def _raw(node: Node, index: int) -> Any:
+    saved = node._saved[index]
+    if type(saved) is list:
+        return tuple(SavedTensor(node, index, position) for position in range(len(saved)))
+    return SavedTensor(node, index)

@@ -13,15 +13,16 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, edge_of, share
+from glassgrad._core.tensor import Tensor, twin
 from glassgrad._graph.regions import Steps, replay
+from glassgrad._graph.views import edge_of
 
 
 class Root:
     """The tangent that a tensor shares with its views, and the layout that it has to have."""
 
     def __init__(self, primal: Tensor, tangent: Tensor | None) -> None:
-        self.layout = share(primal._array, primal._storage)
+        self.layout = twin(primal)
         self.tangent = tangent
 
 
@@ -116,7 +117,7 @@ def with_saved_tangents(node: Any, index: int, value: Any, place: int = 0) -> An
         return [with_saved_tangents(node, index, part, i) for i, part in enumerate(value)]
     if value is None:
         return None
-    dual = share(value._array, value._storage, edge_of(value))
+    dual = twin(value, edge_of(value))
     for level in levels_in_force():
         level.make_root(dual, level.saved.get(node, {}).get((index, place)))
     return dual

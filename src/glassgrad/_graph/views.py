@@ -10,17 +10,11 @@ from glassgrad._core.grad_mode import Mode
 from glassgrad._core.layout import is_dense
 from glassgrad._core.modes import is_strict
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, edge_of
+from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Shape
 from glassgrad._graph.node import AccumulateGrad, Edges, Node, Unpack, set_edge
+from glassgrad._graph.op import BROADCASTS, REARRANGES, REINTERPRETS, RESHAPES, Ops
 from glassgrad._graph.regions import Region, Steps, add_region, needs_strides, replay
-
-# How a view op's gradient works.
-SELECTS = "selects"  # it picks some elements, so its gradient is a region
-REARRANGES = "rearranges"  # it keeps all elements, and can be replayed on any strides
-RESHAPES = "reshapes"  # the same, but only on its input's strides
-BROADCASTS = "broadcasts"  # it repeats elements
-REINTERPRETS = "reinterprets"  # anything else: regions do not pass through it
 
 # Where a view was made, if that limits the writes to it.
 IN_NO_GRAD = "no_grad"
@@ -39,7 +33,7 @@ class View:
 
     base: Tensor
     steps: Steps
-    base_edge: Any  # the base's edge when the view's own was made
+    base_edge: object  # the base's edge when the view's own was made
     origin: str | None
 
     def steps_to(self, view: Tensor) -> Steps:
@@ -140,13 +134,13 @@ class Relay(ViewNode):
     @classmethod
     def over(cls, edge: Node, tensor: Tensor) -> Self:
         node = cls()
-        node._link((edge,), tensor._array)
+        node._link((edge,), tensor)
         node._steps = ()
         node._input_shape = node._shape
         node._input_strides = node._strides = tensor._array.strides
         return node
 
-    def _backward(self, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+    def _backward(self, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         return (grad,)
 
 
@@ -154,19 +148,12 @@ class AsStridedBackward0(Relay):
     """Leads from a view whose base has been written to, through the view ops, to that write."""
 
 
-class UnsafeViewBackward0(Node):
-    """Gives the gradient of a composite's result the shape in which that was computed."""
-
-    def _backward(self, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        return (ops.reshape(grad, self._edges[0]._shape),)
-
-
 class Hub(Relay):
     """The one node that users see for several slices. Only its own hooks make it run."""
 
     _pieces: list[Steps]
 
-    def _backward(self, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+    def _backward(self, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         if type(grad) is not list:
             return (grad,)
         whole = None
@@ -186,3 +173,13 @@ class SplitWithSizesBackward0(Hub):
 
 class UnbindBackward0(Hub):
     """Collects the gradients of the slices of `unbind`."""
+
+
+def edge_of(value: object) -> Node | None:
+    """The node that receives the gradient of `value`; None for a constant or a number."""
+    if not isinstance(value, Tensor):
+        return None
+    view = value._view
+    if view is not None and view.base._edge is not view.base_edge:
+        view.rebase(value)
+    return value._edge

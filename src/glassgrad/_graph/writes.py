@@ -5,26 +5,25 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from glassgrad._core.devices import backend_of
 from glassgrad._core.layout import expanded_dims
 from glassgrad._core.modes import is_strict
 from glassgrad._core.sites import user_site
-from glassgrad._core.state import State, local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.state import State
+from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Array, Shape
-from glassgrad._graph.journal import HIDDEN, TRACKED, UNTRACKED, live_journal, log_write
-from glassgrad._graph.node import AccumulateGrad, Edges, Node, Unpack
+from glassgrad._graph.journal import TRACKED, UNTRACKED, live_journal, log_write
+from glassgrad._graph.node import AccumulateGrad, Edges, Unpack
+from glassgrad._graph.op import Ops
 from glassgrad._graph.regions import (
     Buffer,
     Steps,
     as_buffer,
     buffer_strides,
     needs_strides,
-    raw,
     replay,
 )
+from glassgrad._graph.saved import SavingNode
 from glassgrad._graph.views import AS_PIECE
-from glassgrad._kernels import scatter
 
 
 def check_writable(tensor: Tensor, state: State, value_needs_grad: bool = False) -> None:
@@ -66,16 +65,17 @@ def write_kind(state: State) -> int:
     return TRACKED if state.recording or state.in_function else UNTRACKED
 
 
-def announce_write(*tensors: Tensor, hidden: bool = False) -> None:
-    """Call before changing the tensors' arrays in a way that the graph does not record."""
-    state, site = local.state, user_site()
-    kind = HIDDEN if hidden else write_kind(state)
+def announce_write(tensors: Sequence[Tensor], state: State, kind: int | None = None) -> None:
+    """Call before a write that the graph does not record. By default, grad mode gives its kind."""
+    site, checked = user_site(), kind is None
+    kind = write_kind(state) if kind is None else kind
     for tensor in tensors:
-        if not hidden and (state.recording or tensor._storage.inference):
+        array = tensor._array
+        if checked and (state.recording or tensor._storage.inference):
             check_writable(tensor, state)
-        if 0 in tensor._array.strides:
-            check_distinct_elements(tensor._array)
-        log_write(tensor._storage, tensor._array, ..., kind, site)
+        if 0 in array.strides:
+            check_distinct_elements(array)
+        log_write(tensor._storage, array, ..., kind, site)
 
 
 def report_write(tensor: Tensor) -> None:
@@ -93,7 +93,7 @@ def full_index(indices: Sequence[Any]) -> tuple[Any, ...]:
     return tuple([slice(None) if index is None else index for index in indices])
 
 
-class Write(Node):
+class Write(SavingNode):
     """`replay(base, steps)[indices] = value`. Its edges are the base before, and the value.
 
     It takes the value's gradient out of the base's, in place, and hands the rest on.
@@ -106,7 +106,7 @@ class Write(Node):
     _strides: Shape
     _accumulate = False
 
-    def _backward(self, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+    def _backward(self, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         whole = grad.value if type(grad) is Buffer else grad
         if not self._steps and not self._saved:
             return ops.zeros_like(whole) if wanted[0] else None, whole
@@ -116,11 +116,12 @@ class Write(Node):
         region = replay(buffer.value, self._steps)
         values = None
         if self._saved:
-            index = full_index(unpack(self, 0))
+            indices = unpack(self, 0)
+            index = full_index(indices)
             if wanted[1]:
                 values = region[index]
                 if not self._accumulate:
-                    values = _only_last_writes(ops, values, raw(region), index)
+                    values = ops.last_written(values, indices, tuple(region.shape))
         else:
             index = (...,)
             if wanted[1]:
@@ -128,14 +129,6 @@ class Write(Node):
         if wanted[0] and not self._accumulate:
             region[index] = 0
         return buffer, values
-
-
-def _only_last_writes(ops: Any, values: Any, region: Array, index: tuple[Any, ...]) -> Any:
-    """Zero the gradient of each value that a repeat of its index overwrote."""
-    kept = scatter.last_writes(backend_of(region), region.shape, tuple(map(raw, index)))
-    if kept is None:
-        return values
-    return ops.where(wrap(kept) if isinstance(values, Tensor) else kept, values, 0)
 
 
 class CopySlices(Write):

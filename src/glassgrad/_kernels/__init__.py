@@ -1,1 +1,1 @@
-"""Array in, array out: NumPy kernels and their compiled, threaded twins."""
+"""Array in, array out. Each module here is a family: its NumPy version, and when to go native."""

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from glassgrad._core.devices import backend_of
+from glassgrad._core.devices import NUMPY, backend_of
 from glassgrad._core.layout import memory_order
 from glassgrad._core.types import Array, Shape
-from glassgrad._kernels import buffers, compiler, products, softmax, threads, windows
+from glassgrad._kernels import products, softmax, threads
+from glassgrad._kernels.native import buffers, compiler
+from glassgrad._kernels.numpy import windows
 
 # With fewer queries, as when decoding, most lanes of the fused kernel would be idle.
 FEWEST_QUERIES = 6
@@ -56,7 +58,7 @@ def backward(
 def softmax_or_zeros(scores: Array) -> Array:
     """The softmax of each row, or zeros where every score is minus infinity."""
     xp, weights = backend_of(scores), softmax.softmax(scores, scores.ndim - 1, False)
-    if xp is not np or np.isnan(weights[..., :1]).any():
+    if xp is not NUMPY or np.isnan(weights[..., :1]).any():
         weights = xp.where((scores == -xp.inf).all(-1, keepdims=True), 0, weights)
     return weights
 

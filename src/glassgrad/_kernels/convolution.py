@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from glassgrad._core.types import Array, Shape
-from glassgrad._kernels import buffers, compiler, copies, patches, products, threads, windows
-from glassgrad._kernels.patches import Geometry, Patches
-from glassgrad._kernels.windows import Sliding
+from glassgrad._kernels import copies, products, threads
+from glassgrad._kernels.native import buffers, compiler, patches
+from glassgrad._kernels.native.patches import Geometry, Patches
+from glassgrad._kernels.numpy import windows
+from glassgrad._kernels.numpy.windows import Sliding
 
 # Threads that share a larger image than this pad it once, and not once each.
 _SHARED_IMAGE_BYTES = 256 << 10

@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from glassgrad._core.devices import backend_of
-from glassgrad._core.types import Array, Shape
-from glassgrad._kernels import buffers, compiler, strided, threads
-from glassgrad._kernels.strided import THRESHOLD
+from glassgrad._core import layout
+from glassgrad._core.devices import NUMPY, backend_of
+from glassgrad._core.types import Array, Backend, Shape
+from glassgrad._kernels import threads
+from glassgrad._kernels.native import buffers, compiler, walks
+from glassgrad._kernels.native.walks import THRESHOLD
 
 # A copy moves bits, so the float kernels serve every dtype of their width.
-_FLOAT_OF_SIZE = {dtype.itemsize: dtype for dtype in strided.FLOATS}
+_FLOAT_OF_SIZE = {dtype.itemsize: dtype for dtype in walks.FLOATS}
 
 
 def copy(array: Array) -> Array:
@@ -34,20 +36,16 @@ def copy_into(target: Array, source: Array) -> None:
     if target.size >= THRESHOLD and _alike(target, source):
         dtype = _FLOAT_OF_SIZE.get(target.itemsize)
         if dtype is not None and (compiled := compiler.load("copies")):
-            if strided.launch(compiled.copying(dtype), (source,), (), dtype, target) is not None:
+            if walks.launch(compiled.copying(dtype), (source,), (), dtype, target) is not None:
                 return
     target[...] = source
 
 
 def add_into(target: Array, source: Array) -> None:
     """Add `source` to `target`, in place."""
-    if (
-        strided.is_large(target)
-        and _alike(target, source)
-        and (compiled := compiler.load("copies"))
-    ):
+    if walks.is_large(target) and _alike(target, source) and (compiled := compiler.load("copies")):
         kernel = compiled.adding(target.dtype)
-        if strided.launch(kernel, (target, source), (), target.dtype, target) is not None:
+        if walks.launch(kernel, (target, source), (), target.dtype, target) is not None:
             return
     target += source
 
@@ -58,17 +56,13 @@ def add_rows(target: Array, rows: Array, values: Array) -> None:
     rows = rows.reshape(-1).astype(np.int64, copy=False)
     values = values.reshape(rows.size, width)
     xp = backend_of(target)
-    if xp is not np or not target.flags.c_contiguous:
+    if xp is not NUMPY or not target.flags.c_contiguous:
         xp.add.at(target, rows, values)
         return
     if rows.size and rows.min() < 0:
         rows = np.where((rows < 0) & (rows >= -len(target)), rows + len(target), rows)
-    if (
-        strided.is_large(values)
-        and _alike(target, values)
-        and (compiled := compiler.load("copies"))
-    ):
-        parts = threads.parts_for(values.size, strided.GRAIN)
+    if walks.is_large(values) and _alike(target, values) and (compiled := compiler.load("copies")):
+        parts = threads.parts_for(values.size, walks.GRAIN)
         operands = (target, contiguous(rows), contiguous(values), parts)
         threads.parallel_for(compiled.add_rows, parts, parts, *operands)
     else:
@@ -115,3 +109,23 @@ def warm_up(dtype: Any) -> None:
     block = zeros((THRESHOLD, 1), dtype)
     add_into(block, copy(block))
     add_rows(block, np.arange(THRESHOLD), copy(block))
+
+
+def filled(xp: Backend, shape: Shape, strides: Shape, value: Any, dtype: Any) -> Array:
+    """An array with `strides`, in elements, and `value` everywhere. None leaves it unfilled."""
+    in_rows = strides == layout.contiguous_strides(shape)
+    extent = shape if in_rows else (layout.span(shape, strides),)
+    if value is None:
+        memory = xp.empty(extent, dtype)
+    elif type(value) is int and value == 0:
+        memory = zeros(extent, dtype) if xp is NUMPY else xp.zeros(extent, dtype)
+    else:
+        memory = xp.full(extent, value, dtype)
+    return memory if in_rows else layout.strided(memory, shape, strides)
+
+
+def in_order(array: Array, order: Shape) -> Array:
+    """A copy whose dimensions are nested in memory as in `order`, outermost first."""
+    if order == tuple(range(len(order))):
+        return copy(array)
+    return copy(array.transpose(order)).transpose(sorted(order, key=order.__getitem__))

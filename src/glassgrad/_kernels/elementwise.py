@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from glassgrad._core.types import Array
-from glassgrad._kernels import buffers, compiler, strided, threads
-from glassgrad._kernels.strided import FLOATS, THRESHOLD
+from glassgrad._kernels import threads
+from glassgrad._kernels.native import buffers, compiler, walks
+from glassgrad._kernels.native.walks import FLOATS, THRESHOLD
 
 __all__ = ["THRESHOLD", "try_compiled"]
 
@@ -37,21 +38,19 @@ def try_compiled(name: str, *operands: Any, out: Array | None = None) -> Array |
         return _check_and_launch(name, operands, None)
     kernel, dtype, (shape, strides, plan, tiles, size) = prepared
     out = buffers.empty(shape, dtype, strides)
-    parts = threads.parts_for(size, strided.GRAIN)
+    parts = threads.parts_for(size, walks.GRAIN)
     threads.parallel_for(kernel, tiles, parts, plan, (id(out),) + handles, numbers)
     return out
 
 
 @functools.lru_cache(maxsize=2048)
-def _prepared(
-    name: str, key: tuple[Any, ...], numbers: int
-) -> tuple[Any, Any, strided.Walk] | None:
+def _prepared(name: str, key: tuple[Any, ...], numbers: int) -> tuple[Any, Any, walks.Walk] | None:
     """The launch for arrays of one float dtype, given by layout and dtype, and then numbers."""
     dtypes = key[2::3]
     found = _kernel(name, dtypes[0]) if len(set(dtypes)) == 1 else None
     if found is None or found[1] != "a" * len(dtypes) + "n" * numbers:
         return None
-    walk = strided.plan_walk(tuple(zip(key[::3], key[1::3])), None, dtypes[0].itemsize)
+    walk = walks.plan_walk(tuple(zip(key[::3], key[1::3])), None, dtypes[0].itemsize)
     return None if walk is None else (found[0], dtypes[0], walk)
 
 
@@ -79,7 +78,7 @@ def _check_and_launch(name: str, operands: tuple[Any, ...], out: Array | None) -
         if operand.dtype != (dtype if kind == "a" else bool):
             return None
         arrays.append(operand)
-    return strided.launch(kernel, arrays, tuple(numbers), dtype, out)
+    return walks.launch(kernel, arrays, tuple(numbers), dtype, out)
 
 
 @functools.cache

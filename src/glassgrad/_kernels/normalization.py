@@ -12,9 +12,10 @@ import numpy as np
 
 from glassgrad._core.devices import backend_of
 from glassgrad._core.types import Array, Shape
-from glassgrad._kernels import buffers, compiler, copies, reductions, strided, threads
+from glassgrad._kernels import copies, reductions, threads
 from glassgrad._kernels.copies import contiguous
-from glassgrad._kernels.strided import THRESHOLD, is_worth_fusing
+from glassgrad._kernels.native import buffers, compiler, walks
+from glassgrad._kernels.native.walks import THRESHOLD, is_worth_fusing
 
 Arrays = tuple[Array, Array, Array]
 # The `groups` of batch normalization: each channel is normalized over the whole batch.
@@ -223,7 +224,7 @@ def _is_channels_last(x: Array) -> bool:
 
 
 def _empty_channels_last(x: Array) -> Array:
-    strides = strided.dense_strides(x.shape, _channels_last(x.ndim), x.itemsize)
+    strides = walks.dense_strides(x.shape, _channels_last(x.ndim), x.itemsize)
     return buffers.empty(x.shape, x.dtype, strides)
 
 

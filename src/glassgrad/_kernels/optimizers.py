@@ -10,8 +10,9 @@ from glassgrad._core.devices import backend_of
 from glassgrad._core.layout import is_dense, root_of
 from glassgrad._core.state import quiet_errors
 from glassgrad._core.types import Array
-from glassgrad._kernels import compiler, threads
-from glassgrad._kernels.strided import FLOATS, THRESHOLD
+from glassgrad._kernels import threads
+from glassgrad._kernels.native import compiler
+from glassgrad._kernels.native.walks import FLOATS, THRESHOLD
 
 _GRAIN = 8192
 # Up to this size, a tensor's arithmetic takes less time than NumPy's calls for it.

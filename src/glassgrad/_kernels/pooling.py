@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from glassgrad._core.devices import backend_of
+from glassgrad._core.devices import NUMPY, backend_of
 from glassgrad._core.types import Array, Shape
-from glassgrad._kernels import buffers, compiler, copies, products, threads, windows
+from glassgrad._kernels import copies, products, threads
+from glassgrad._kernels.native import buffers, compiler
+from glassgrad._kernels.numpy import windows
 
 # In taps read: the least that is compiled, and the least that is worth another thread.
 THRESHOLD = 1 << 12
@@ -162,7 +164,7 @@ def _order(image: Array, axes: Axes) -> Shape | None:
 
 def _empty(like: Array, shape: Shape, dtype: Any) -> Array:
     xp = backend_of(like)
-    return buffers.empty(shape, dtype) if xp is np else xp.empty(shape, dtype)
+    return buffers.empty(shape, dtype) if xp is NUMPY else xp.empty(shape, dtype)
 
 
 def _planes(array: Array, size: Shape) -> Array:

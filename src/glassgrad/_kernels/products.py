@@ -1,6 +1,6 @@
 """Matrix products, and the linear layer's forward and backward passes.
 
-Compiled kernels get their arrays as handles, `id(array)`: see `compiled.machine`.
+Compiled kernels get their arrays as handles, `id(array)`: see `native.machine`.
 Each such array is held in a variable until the launch returns.
 """
 
@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from glassgrad._core.types import Array, Shape
-from glassgrad._kernels import buffers, compiler, reductions, threads
+from glassgrad._kernels import reductions, threads
+from glassgrad._kernels.native import buffers, compiler
 
 # In multiply-adds: the least that is compiled, and the least that is worth another thread.
 THRESHOLD = 1 << 17

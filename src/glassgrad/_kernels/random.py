@@ -18,8 +18,9 @@ from typing import Any
 import numpy as np
 
 from glassgrad._core.types import Array
-from glassgrad._kernels import buffers, compiler, threads
-from glassgrad._kernels.strided import FLOAT32, FLOAT64, THRESHOLD
+from glassgrad._kernels import threads
+from glassgrad._kernels.native import buffers, compiler
+from glassgrad._kernels.native.walks import FLOAT32, FLOAT64, THRESHOLD
 
 _WORDS = 624
 _SCRATCH_WORDS = 4096

@@ -9,8 +9,9 @@ import numpy as np
 
 from glassgrad._core.devices import backend_of
 from glassgrad._core.types import Array
-from glassgrad._kernels import buffers, compiler, copies, products, threads
+from glassgrad._kernels import copies, products, threads
 from glassgrad._kernels.copies import contiguous
+from glassgrad._kernels.native import buffers, compiler
 
 # NumPy's calls for one step take as long as this many multiply-adds, or more.
 _COST_OF_A_STEP = 1 << 14

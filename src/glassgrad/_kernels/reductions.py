@@ -12,8 +12,9 @@ import numpy as np
 
 from glassgrad._core import layout
 from glassgrad._core.types import Array, Shape
-from glassgrad._kernels import buffers, compiler, copies, strided, threads
-from glassgrad._kernels.strided import FLOAT32, FLOAT64, THRESHOLD
+from glassgrad._kernels import copies, threads
+from glassgrad._kernels.native import buffers, compiler, walks
+from glassgrad._kernels.native.walks import FLOAT32, FLOAT64, THRESHOLD
 
 _ROW_CHUNK = 8192
 _COLUMN_CHUNK = 32
@@ -25,7 +26,7 @@ _LONGEST_RUNNING_SUM = 2048
 def sum(array: Array, dims: Shape, keepdim: bool) -> Array:
     """Add up over `dims`, in the array's own dtype."""
     if array.size > _LONGEST_RUNNING_SUM:
-        if strided.is_large(array) and (compiled := compiler.load("reductions")):
+        if walks.is_large(array) and (compiled := compiler.load("reductions")):
             return _reduce(compiled.KERNELS["sum"], array, tuple(dims), keepdim)
         if array.dtype == FLOAT32 and type(array) is np.ndarray and _runs_long(array, dims):
             return array.sum(dims, FLOAT64, keepdims=keepdim).astype(FLOAT32)
@@ -34,7 +35,7 @@ def sum(array: Array, dims: Shape, keepdim: bool) -> Array:
 
 def extreme(which: Literal["max", "min"], array: Array, dims: Shape, keepdim: bool) -> Array:
     """The largest or the smallest over `dims`; NaN where there is one."""
-    if strided.is_large(array) and (compiled := compiler.load("reductions")):
+    if walks.is_large(array) and (compiled := compiler.load("reductions")):
         return _reduce(compiled.KERNELS[which], array, tuple(dims), keepdim)
     return getattr(array, which)(dims, keepdims=keepdim)
 
@@ -60,7 +61,7 @@ def _reduce(kernels: tuple[Any, Any], array: Array, dims: Shape, keepdim: bool) 
             partial = buffers.empty(smaller, array.dtype)
         kernel = kernels[inner > 1]
         items = outer * smaller[1] * -(-inner * array.itemsize // _CACHE_LINE)
-        parts = threads.parts_for(source.size, strided.GRAIN)
+        parts = threads.parts_for(source.size, walks.GRAIN)
         threads.parallel_for(kernel, items, parts, source, partial, chunk)
     if back is not None or not rounds:
         arranged = partial.reshape(kept).transpose(back or range(len(kept)))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from glassgrad._core.devices import backend_of, checked_index
+from glassgrad._core.devices import NUMPY, backend_of, checked_index
 from glassgrad._core.types import Array, Backend, Shape
 from glassgrad._kernels import copies
 
@@ -18,10 +18,10 @@ def add_at(target: Array, index: tuple[Any, ...], values: Array) -> None:
     xp = backend_of(target)
     if len(index) == 1 and getattr(index[0], "dtype", None) == np.bool_:
         target[index] += values
-    elif xp is np and target.ndim > 1 and target.flags.c_contiguous and _picks_rows(index):
+    elif xp is NUMPY and target.ndim > 1 and target.flags.c_contiguous and _picks_rows(index):
         values = np.broadcast_to(values, index[0].shape + target.shape[1:])
         copies.add_rows(target.reshape(len(target), math.prod(target.shape[1:])), index[0], values)
-    elif xp is np or target.dtype.char in _ATOMIC_TYPES:
+    elif xp is NUMPY or target.dtype.char in _ATOMIC_TYPES:
         xp.add.at(target, index, values)
     elif target.dtype.kind == "c":
         add_at(target.real, index, values.real)
@@ -93,6 +93,6 @@ def last_writes(xp: Backend, shape: Shape, index: tuple[Any, ...]) -> Array | No
     order = xp.argsort(flat, kind="stable")
     kept = xp.ones(flat.size, np.bool_)
     kept[order[:-1]] = flat[order[:-1]] != flat[order[1:]]
-    if xp is np and kept.all():
+    if xp is NUMPY and kept.all():
         return None
     return kept.reshape((1,) * len(outer) + places.shape + (1,) * len(inner))

@@ -7,9 +7,10 @@ import numpy as np
 
 from glassgrad._core.devices import backend_of
 from glassgrad._core.types import Array
-from glassgrad._kernels import buffers, compiler, reductions, threads
+from glassgrad._kernels import reductions, threads
 from glassgrad._kernels.copies import contiguous
-from glassgrad._kernels.strided import THRESHOLD, is_worth_fusing
+from glassgrad._kernels.native import buffers, compiler
+from glassgrad._kernels.native.walks import THRESHOLD, is_worth_fusing
 
 _GRAIN = 4096
 _CACHE_LINE = 64

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from glassgrad._core.state import local
-from glassgrad._kernels import compiler
+from glassgrad._kernels.native import compiler
 
 MAX_THREADS = 256
 

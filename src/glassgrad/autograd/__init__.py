@@ -3,6 +3,7 @@
 from glassgrad._core.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled, strict
 from glassgrad._engine import backward, grad
 from glassgrad._namespace import lazy_attributes as _lazy_attributes
+from glassgrad._namespace import publish as _publish
 from glassgrad.autograd import forward_ad, functional, graph
 from glassgrad.autograd.anomaly_mode import detect_anomaly, set_detect_anomaly
 from glassgrad.autograd.function import Function
@@ -40,3 +41,6 @@ __all__ = [
 ]
 
 __getattr__ = _lazy_attributes(__name__)
+
+
+_publish(globals())

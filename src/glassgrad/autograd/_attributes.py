@@ -12,9 +12,8 @@ from glassgrad._core.state import local
 from glassgrad._core.storage import Storage
 from glassgrad._core.tensor import Tensor
 from glassgrad._graph import messages
+from glassgrad._graph.op import Op
 from glassgrad._graph.saved import count_changed, save
-from glassgrad._ops.operation import Op
-from glassgrad._ops.writing import ASSIGN
 
 _CTX_FIELDS = ("to_save", "saved_for_forward", "dirty_tensors", "non_differentiable")
 
@@ -41,7 +40,13 @@ class Dependence:
     def __call__(self, op: Op, args: tuple[Any, ...]) -> Any:
         result = op.function(*args)
         if any(tensor._storage in self.storages for tensor in _tensors_in(args)):
-            made = args[:1] if op is ASSIGN else (result,) if _has_slope(op) else ()
+            made = (
+                [args[at] for at in op.written]
+                if op.writes
+                else (result,)
+                if _has_slope(op)
+                else ()
+            )
             self.storages.update(t._storage for t in _tensors_in(made) if t.dtype._category >= 2)
         return result
 

@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
+from glassgrad import _api as gg
+from glassgrad._core.dtypes import dtype_of
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.modes import is_strict
 from glassgrad._core.sites import user_site
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, edge_of, wrap
+from glassgrad._core.tensor import Tensor
 from glassgrad._graph.node import Edges, Node, Unpack
 from glassgrad._graph.saved import Freed, SavedTensor, save, unpack_tensor
+from glassgrad._graph.views import edge_of
 from glassgrad.autograd._attributes import Watch
 
 
@@ -72,7 +75,7 @@ class BackwardCFunction(FunctionCtx, Node):
     _forward_cls: ClassVar[Any]
 
     _is_tensor_input: tuple[bool, ...] = ()
-    _blank_outputs: Sequence[Any] = ()  # for each output: backend, shape and dtype, or None
+    _blank_outputs: Sequence[Any] = ()  # for each output: device, shape and dtype, or None
     _saved_origins: Sequence[int | None] = ()
     # While `jvp` runs, `saved_tensors` gives what was saved for it.
     _in_jvp = False
@@ -161,8 +164,8 @@ class BackwardCFunction(FunctionCtx, Node):
         grads = list(grad)
         for position, blank in enumerate(self._blank_outputs):
             if grads[position] is None and blank is not None and self.materialize_grads:
-                xp, shape, dtype = blank
-                grads[position] = wrap(xp.zeros(shape, dtype))
+                device, shape, dtype = blank
+                grads[position] = gg.zeros(shape, dtype=dtype_of(dtype), device=device)
         results = self.apply(*grads)
         return self._checked(results if isinstance(results, tuple) else (results,))
 
@@ -187,7 +190,7 @@ class BackwardCFunction(FunctionCtx, Node):
         for index, (grad, edge) in enumerate(zip(grads, self._edges)):
             if grad is None or edge is None:
                 continue
-            given, shape = grad._array.shape, edge._shape
+            given, shape = grad._sizes, edge._shape
             if len(given) < len(shape) or any(
                 n not in (1, m) for n, m in zip(shape[::-1], given[::-1])
             ):

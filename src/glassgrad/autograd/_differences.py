@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Array
+from glassgrad._dispatch.outside import way_out
+from glassgrad._engine.entry import pull_back
 from glassgrad.autograd import forward_ad
-from glassgrad.autograd._jacobians import pull_back
 
 
 class Directions:
@@ -72,11 +73,12 @@ def central_difference(
 ) -> list[Tensor | None]:
     """The slope of each output as `tensor` moves. It moves in place, as `evaluate` may hold it."""
     # The values are put back exactly, so no graph needs to hear of these writes.
-    array, original = tensor._array, tensor._array.copy()
+    array, step = (way_out(each, "gradcheck") for each in (tensor, direction))
+    original = array.copy()
     sides = []
     try:
         for offset in (-eps, eps):
-            array[...] = original + offset * direction._array
+            array[...] = original + offset * step
             outputs = as_tuple(evaluate())
             sides.append([y.detach().clone() if is_inexact(y) else None for y in outputs])
     finally:

@@ -4,29 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core.tensor import Tensor
-from glassgrad._engine import grad
-
-
-def pull_back(
-    outputs: Sequence[Tensor | None],
-    inputs: Sequence[Tensor | None],
-    vectors: Sequence[Tensor | None],
-    create_graph: bool,
-    retain_graph: bool = True,
-) -> tuple[Tensor | None, ...]:
-    """Like `grad`, but outputs and inputs may be None or constant, and the graph is kept."""
-    live = [(y, v) for y, v in zip(outputs, vectors) if y is not None and y.requires_grad]
-    wanted = {i: x for i, x in enumerate(inputs) if x is not None and x.requires_grad}
-    found: dict[int, Tensor | None] = {}
-    if live and wanted:
-        ends, seeds = zip(*live)
-        grads = grad(
-            ends, list(wanted.values()), seeds, retain_graph, create_graph, allow_unused=True
-        )
-        found = dict(zip(wanted, grads))
-    return tuple(found.get(index) for index in range(len(inputs)))
 
 
 def unit_vectors(like: Tensor) -> Iterator[Tensor]:

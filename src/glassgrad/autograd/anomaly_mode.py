@@ -17,11 +17,12 @@ from glassgrad._core.modes import is_strict
 from glassgrad._core.sites import IN_LIBRARY, quote, user_site
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
+from glassgrad._dispatch.outside import WAY_OUT
 from glassgrad._engine.schedule import reachable
 from glassgrad._graph.messages import describe, name_of
 from glassgrad._graph.nans import has_nan
 from glassgrad._graph.node import AccumulateGrad, Node
-from glassgrad._ops.operation import Op
+from glassgrad._graph.op import Op
 
 __all__ = [
     "detect_anomaly",
@@ -31,6 +32,7 @@ __all__ = [
 ]
 
 _MOST_CUTS = 64
+_CUTTING_WAYS_OUT = ("item()", "tolist()", "torch.tensor()")
 
 
 def _checksum(array: Any) -> int:
@@ -104,6 +106,10 @@ def _observe(node: Node, grad: Any, proceed: Callable[[], Any]) -> Any:
 def _intercept(op: Op, args: tuple[Any, ...]) -> Any:
     state = local.state
     result = op.function(*args)
+    if op.name == "detach" or (op is WAY_OUT and args[1] in _CUTTING_WAYS_OUT):
+        _note_cut(*args)
+    elif op.name == "convert" and result.dtype._category < 2:
+        _note_cut(args[0], f"a cast to {result.dtype}")
     if op.node is None or state.backward_pass is not None or state.in_function:
         return result
     if not state.recording:
@@ -147,7 +153,7 @@ class set_detect_anomaly(Switch):
 
         super().__init__(
             check_nan=check_nan,
-            cut_listener=_note_cut if mode else None,
+            anomaly=bool(mode),
             interceptors=fitted(state.interceptors, _intercept),
             recorders=fitted(state.recorders, _record),
             node_observers=fitted(state.node_observers, _observe),
@@ -177,7 +183,7 @@ def set_anomaly_enabled(enabled: bool, check_nan: bool = True) -> None:
 
 def is_anomaly_enabled() -> bool:
     """Whether this thread is in anomaly mode."""
-    return local.state.cut_listener is not None
+    return local.state.anomaly
 
 
 def is_anomaly_check_nan_enabled() -> bool:

@@ -18,7 +18,7 @@ from glassgrad._core.modes import is_strict
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
 from glassgrad._graph.tangents import opened
-from glassgrad.autograd._forward.levels import Level, close_level, open_level
+from glassgrad._transforms.forward.levels import Level, close_level, open_level
 
 __all__ = [
     "UnpackedDualTensor",

@@ -7,20 +7,20 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, TypeVar, cast
 
-from glassgrad._core.devices import backend_of
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.grad_mode import no_grad
 from glassgrad._core.modes import is_strict
 from glassgrad._core.state import State, local
-from glassgrad._core.tensor import Tensor, edge_of, share
+from glassgrad._core.tensor import Tensor, twin
+from glassgrad._dispatch.writing import record_write
 from glassgrad._graph.node import AccumulateGrad, announce, set_edge
-from glassgrad._graph.views import IN_FUNCTION
+from glassgrad._graph.views import IN_FUNCTION, edge_of
 from glassgrad._graph.writes import check_writable, report_write
-from glassgrad._ops.generated.views import alias
-from glassgrad._ops.writing import record_write
+from glassgrad._namespace import publish as _publish
+from glassgrad._table.generated.views import alias
 from glassgrad.autograd._attributes import Dependence, Watch
 from glassgrad.autograd._context import BackwardCFunction, FunctionCtx
-from glassgrad.autograd._forward.functions import carry_tangents
+from glassgrad.autograd._tangents import carry_tangents
 
 __all__ = ["BackwardCFunction", "Function", "FunctionCtx", "InplaceFunction", "once_differentiable"]
 
@@ -197,9 +197,9 @@ def _connect(
     state: State,
 ) -> None:
     """Make `ctx` the history of the outputs, replacing those that have another to keep."""
-    arrays = [output._array if isinstance(output, Tensor) else None for output in outputs]
-    ctx._link(edges, next((a for a in arrays if a is not None), inputs[0]._array))
-    ctx._blank_outputs = [a if a is None else (backend_of(a), a.shape, a.dtype) for a in arrays]
+    tensors = [output if isinstance(output, Tensor) else None for output in outputs]
+    ctx._link(edges, next((t for t in tensors if t is not None), inputs[0]))
+    ctx._blank_outputs = [t if t is None else (t.device, t._sizes, t.dtype._numpy) for t in tensors]
     if len(outputs) != 1:
         ctx._outputs = [(None, *(blank or (None, (), None))[1:]) for blank in ctx._blank_outputs]
     for position, output in enumerate(outputs):
@@ -239,7 +239,7 @@ def _with_history(output: Tensor, edge: Any, inputs: list[Tensor], outputs: list
         with no_grad():
             output = alias(output)
     elif output._edge is not None and output._view is None:
-        return share(output._array, output._storage, edge)
+        return twin(output, edge)
     view = output._view
     if view is not None:
         others = [t for t in (*inputs, *outputs) if isinstance(t, Tensor) and t is not output]
@@ -289,3 +289,6 @@ def once_differentiable(fn: F) -> F:
         return guarded if isinstance(result, tuple) else guarded[0]
 
     return cast(F, wrapper)
+
+
+_publish(globals())

@@ -10,10 +10,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core.tensor import Tensor
+from glassgrad._engine.entry import pull_back
 from glassgrad.autograd import forward_ad
-from glassgrad.autograd._jacobians import assemble, pull_back, unit_vectors
+from glassgrad.autograd._jacobians import assemble, unit_vectors
 
 __all__ = ["hessian", "hvp", "jacobian", "jvp", "vhp", "vjp"]
 

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Array
 from glassgrad._engine import grad
+from glassgrad._engine.entry import pull_back
 from glassgrad.autograd._differences import (
     Directions,
     as_tuple,
@@ -25,7 +26,6 @@ from glassgrad.autograd._differences import (
     on_host,
     tangents_of,
 )
-from glassgrad.autograd._jacobians import pull_back
 from glassgrad.autograd.function import Function
 
 __all__ = [

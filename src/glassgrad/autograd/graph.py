@@ -11,13 +11,15 @@ from typing import Any, Literal
 from glassgrad._core.grad_mode import Mode
 from glassgrad._core.modes import is_strict
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, edge_of
+from glassgrad._core.tensor import Tensor
+from glassgrad._dispatch.interceptors import watching
 from glassgrad._engine import GradientEdge
 from glassgrad._graph.hooks import RemovableHandle
 from glassgrad._graph.node import Node
 from glassgrad._graph.saved import pack_all
+from glassgrad._graph.views import edge_of
 from glassgrad._graph.writes import report_write
-from glassgrad._ops.dispatch import watching
+from glassgrad._namespace import publish as _publish
 
 __all__ = [
     "GradientEdge",
@@ -182,3 +184,6 @@ def register_multi_grad_hook(
         return hook
 
     return _Handles([t.register_hook(hook_for(i)) for i, t in enumerate(tensors) if edge_of(t)])
+
+
+_publish(globals())

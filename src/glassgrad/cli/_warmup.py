@@ -14,7 +14,7 @@ def register(commands: Commands) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    from glassgrad._kernels import compiler
+    from glassgrad._kernels.native import compiler
 
     compiler.warmup()
     return 0

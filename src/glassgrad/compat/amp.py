@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from glassgrad._core.devices import device as _device
 from glassgrad._core.errors import warn_at_user
+from glassgrad._namespace import publish as _publish
 from glassgrad.compat._unchanged import unchanged
 
 if TYPE_CHECKING:
@@ -104,3 +105,6 @@ def is_autocast_available(device_type: str) -> bool:
 def is_autocast_enabled(device_type: str = "cuda") -> bool:
     """Return False."""
     return False
+
+
+_publish(globals())

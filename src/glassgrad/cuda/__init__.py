@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from glassgrad import _ops
+from glassgrad import _api
 from glassgrad._core import devices
 from glassgrad._core.devices import DeviceLike, backend_for, cuda_backend
 from glassgrad._namespace import lazy_attributes
@@ -147,7 +147,7 @@ def reset_peak_memory_stats(device: DeviceLike = None) -> None:
 def manual_seed(seed: int) -> None:
     """If there is a GPU, seed the one random stream that it shares with the CPU."""
     if is_available():
-        _ops.manual_seed(seed)
+        _api.manual_seed(seed)
 
 
 manual_seed_all = manual_seed

@@ -1,5 +1,6 @@
 """Shows autograd's work: explanations, source, traces, pictures and memory."""
 
+from glassgrad._namespace import publish as _publish
 from glassgrad.debug._draw import Picture, draw
 from glassgrad.debug._explain import explain
 from glassgrad.debug._memory import MemoryReport, memory
@@ -19,3 +20,6 @@ __all__ = [
     "source",
     "trace",
 ]
+
+
+_publish(globals())

@@ -8,8 +8,8 @@ from contextlib import ExitStack
 from typing import Any, Self
 
 from glassgrad._core.state import local
+from glassgrad._dispatch.interceptors import watching
 from glassgrad._graph.node import Node
-from glassgrad._ops.dispatch import watching
 from glassgrad.debug._diagram import Diagram
 from glassgrad.debug._draw import Picture
 from glassgrad.debug._names import leaf_names

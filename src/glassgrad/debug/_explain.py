@@ -9,12 +9,12 @@ import numpy as np
 
 from glassgrad._core.layout import root_of
 from glassgrad._core.sites import place, quote
-from glassgrad._core.tensor import Tensor, edge_of
+from glassgrad._core.tensor import Tensor
 from glassgrad._engine import ownership
 from glassgrad._graph.messages import describe, name_of
 from glassgrad._graph.node import AccumulateGrad, Node
 from glassgrad._graph.regions import raw
-from glassgrad._graph.views import IN_NO_GRAD
+from glassgrad._graph.views import IN_NO_GRAD, edge_of
 from glassgrad._graph.writes import Write
 from glassgrad.debug._names import leaf_names, named_values
 from glassgrad.debug._report import Report, size_text
@@ -51,7 +51,7 @@ def explain(thing: Tensor | Node, wrt: Tensor | None = None) -> Report:
 
 def _title(tensor: Tensor) -> str:
     name = leaf_names().get(id(tensor))
-    return describe(tensor._array) if name is None else f"{name} ({describe(tensor._array)})"
+    return describe(raw(tensor)) if name is None else f"{name} ({describe(raw(tensor))})"
 
 
 def _tensor(tensor: Tensor) -> Iterator[str]:

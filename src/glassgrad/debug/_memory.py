@@ -8,10 +8,12 @@ from typing import Any
 
 from glassgrad._core.layout import root_of
 from glassgrad._core.sites import Site, place, source_text
-from glassgrad._core.tensor import Tensor, edge_of
+from glassgrad._core.tensor import Tensor
 from glassgrad._engine.schedule import reachable
 from glassgrad._graph.node import AccumulateGrad, Node
+from glassgrad._graph.regions import raw
 from glassgrad._graph.saved import Packed
+from glassgrad._graph.views import edge_of
 from glassgrad.debug._report import Report, columns, size_text
 from glassgrad.debug._saved import entries
 
@@ -54,7 +56,7 @@ def _allocations(node: Node, journals: set[int]) -> Iterator[Any]:
     """The arrays that own the memory of what `node` saved, and of the old values kept for it."""
     for _, _, saved in entries(node):
         if type(saved) is Packed and isinstance(saved.data, Tensor):
-            yield root_of(saved.data._storage.array)
+            yield root_of(raw(saved.data))
         elif type(saved) is tuple:
             yield root_of(saved[3].array)
             journal = saved[1]
@@ -71,7 +73,7 @@ def _allocations(node: Node, journals: set[int]) -> Iterator[Any]:
 def memory(loss: Tensor | Iterable[Tensor]) -> MemoryReport:
     """The bytes that the graph below `loss` keeps alive, by line, each storage counted once."""
     nodes = sorted(reachable(roots_of(loss)), key=lambda node: -node._rank)
-    leaves = {id(root_of(node._storage.array)) for node in nodes if type(node) is AccumulateGrad}
+    leaves = {id(root_of(raw(node.variable))) for node in nodes if type(node) is AccumulateGrad}
     by_site: Counter[Site | None] = Counter()
     seen: set[int] = set()
     journals: set[int] = set()

@@ -10,6 +10,7 @@ from glassgrad._core.tensor import Tensor
 from glassgrad._graph.journal import HIDDEN
 from glassgrad._graph.messages import describe
 from glassgrad._graph.node import Node
+from glassgrad._graph.regions import raw
 from glassgrad._graph.saved import NUMBER_TYPES, Freed, Packed, count_changed
 from glassgrad.autograd.function import BackwardCFunction
 from glassgrad.debug._report import size_text
@@ -48,9 +49,7 @@ def _described(node: Node, name: str, source: int | None, saved: Any) -> SavedVa
         return SavedValue(name, "", f"freed by the backward at {place(saved.site)}")
     if type(saved) is Packed:
         kind = (
-            _sized(saved.data._array)
-            if isinstance(saved.data, Tensor)
-            else type(saved.data).__name__
+            _sized(raw(saved.data)) if isinstance(saved.data, Tensor) else type(saved.data).__name__
         )
         return SavedValue(name, kind, "packed by a saved-tensor hook")
     if isinstance(saved, NUMBER_TYPES):

@@ -12,7 +12,7 @@ from typing import Any
 
 import glassgrad
 from glassgrad._graph.node import AccumulateGrad, Node
-from glassgrad._ops.operation import OPS, Op
+from glassgrad._graph.op import OPS, Op
 from glassgrad.autograd.function import BackwardCFunction
 from glassgrad.debug._report import Report
 from glassgrad.nn import functional
@@ -51,7 +51,7 @@ def _names_of(op: Op) -> list[str]:
 
 
 def _public_function(name: str) -> Any:
-    for module in (glassgrad._ops, functional, glassgrad.Tensor):
+    for module in (glassgrad._api, functional, glassgrad.Tensor):
         if inspect.isfunction(found := getattr(module, name, None)):
             return found
     return None
@@ -76,7 +76,7 @@ def source(name: str) -> Report:
         known = {
             *OPS,
             *nodes,
-            *glassgrad._ops.__all__,
+            *glassgrad._api.__all__,
             *(op.node_name or "" for op in OPS.values()),
         }
         by_lower = {word.lower(): word for word in sorted(known)}

@@ -7,34 +7,31 @@ import json
 import operator
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Any, Literal, Self
 
-import numpy as np
-
 from glassgrad._core import dtypes
-from glassgrad._core.grad_mode import Mode
+from glassgrad._core.devices import NUMPY, device_of
 from glassgrad._core.layout import root_of
 from glassgrad._core.sites import Site, place, source_text, user_site
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
+from glassgrad._dispatch.interceptors import watching
+from glassgrad._dispatch.outside import WAY_OUT
+from glassgrad._dispatch.promotion import is_half, plan_for, ranked_dtype
 from glassgrad._graph.messages import name_of
-from glassgrad._graph.nans import array_in
-from glassgrad._graph.node import Node
+from glassgrad._graph.op import UNCHANGED, Op
+from glassgrad._graph.regions import raw
 from glassgrad._graph.saved import NUMBER_TYPES
-from glassgrad._ops.dispatch import watching
-from glassgrad._ops.operation import UNCHANGED, Op
-from glassgrad._ops.promotion import is_half, plan_for, ranked_dtype
 from glassgrad.debug._report import Report, columns, size_text
-from glassgrad.debug._saved import entries
 
 
 @dataclass(frozen=True, slots=True)
 class Event:
-    """One op. `time` is in seconds, and leaves out the events inside this one."""
+    """One op. `time` is in seconds."""
 
     op: str
     node: str | None  # that it made or, in backward, that ran it
@@ -48,7 +45,6 @@ class Event:
     bytes: int
     line: str
     start: float = field(repr=False)
-    _duration: float = field(repr=False)
 
 
 @dataclass(slots=True)
@@ -64,16 +60,16 @@ def _flat(values: Any) -> Iterator[Any]:
 
 
 def _arrays(values: Any) -> list[Any]:
-    return [array for array in map(array_in, _flat(values)) if hasattr(array, "nbytes")]
+    return [raw(value) for value in _flat(values) if isinstance(value, Tensor)]
 
 
 def _promotion(op: Op, args: tuple[Any, ...]) -> tuple[dtypes.dtype | None, str | None]:
     """The dtype that `op` computes in, and what was converted to it and why."""
     given = _flat(args[i] for i in op.operands)
     operands = [value for value in given if isinstance(value, (Tensor, *NUMBER_TYPES))]
-    if op.view or op.promote == UNCHANGED or not operands:
+    if op.view or op.writes or op is WAY_OUT or op.promote == UNCHANGED or not operands:
         return None, None
-    computed = dtypes.dtype_of(plan_for(op, operands, np).dtype)
+    computed = dtypes.dtype_of(plan_for(op, operands, NUMPY).dtype)
     changed = dict.fromkeys(
         t.dtype.name for t in operands if isinstance(t, Tensor) and t.dtype is not computed
     )
@@ -102,83 +98,51 @@ class Trace:
         self.dropped = 0
         self._max_events = max_events
         self._totals: dict[tuple[str, str, str, str, Site | None], Total] = {}
-        self._inner_time = 0.0
         self._began = perf_counter()
         self._exit = ExitStack()
         self._place = functools.cache(place)
 
     def __enter__(self) -> Self:
-        self._exit.enter_context(Mode(tracer=self))
         self._exit.enter_context(watching("interceptors", self))
-        self._exit.enter_context(watching("node_observers", self._observe))
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._exit.close()
 
     def __call__(self, op: Op, args: tuple[Any, ...]) -> Any:
-        return self._measure(op.name, args, lambda: op.function(*args), op)
-
-    def _observe(self, node: Node, grad: Any, proceed: Callable[[], Any]) -> Any:
-        saved = [entry[0] if type(entry) is tuple else entry for _, _, entry in entries(node)]
-        name = name_of(node) if node._op is None else f"{node._op.name}_backward"
-        return self._measure(name, (grad, *saved), proceed, node=node)
-
-    def _measure(
-        self,
-        name: str,
-        args: Any,
-        run: Callable[[], Any],
-        op: Op | None = None,
-        node: Node | None = None,
-    ) -> Any:
         state = local.state
-        outer_time, outer_kernel, self._inner_time, state.kernel = (
-            self._inner_time,
-            state.kernel,
-            0.0,
-            None,
-        )
+        state.kernel, start = None, perf_counter()
+        result = op.function(*args)
+        self._record(op, args, result, start, perf_counter() - start)
+        return result
+
+    def _record(
+        self, op: Op, args: tuple[Any, ...], result: Any, start: float, duration: float
+    ) -> None:
+        state = local.state
         running = state.backward_pass and state.backward_pass.current
-        start = perf_counter()
-        try:
-            result = run()
-            duration = perf_counter() - start
-            own_time = duration - self._inner_time
-            inputs, outputs = _arrays(args), _arrays((result,))
-            dtype, promotion = _promotion(op, args) if op is not None else (None, None)
-            dtype = dtype or _widest(outputs if node else []) or _widest(inputs[:1])
-            is_view = bool(op and op.view or node and node._is_view)
-            kernel = state.kernel or (
-                "view"
-                if is_view
-                else "python"
-                if self._inner_time
-                else f"{_library(inputs)}:{name}"
-            )
-            fresh = 0 if self._inner_time else _allocated(outputs, inputs)
-            made = next((t._edge for t in _flat((result,)) if isinstance(t, Tensor)), None)
-            maker: Any = node or running or made
-            site = maker._site if node or running else user_site()
-            event = Event(
-                name,
-                maker and name_of(maker),
-                "backward" if node or running else "forward",
-                kernel,
-                dtype,
-                tuple(array.shape for array in inputs),
-                tuple(dtypes.dtype_of(array.dtype) for array in inputs),
-                promotion,
-                own_time,
-                fresh,
-                self._place(site),
-                start - self._began,
-                duration,
-            )
-            self._add(event, site)
-            return result
-        finally:
-            self._inner_time, state.kernel = outer_time + perf_counter() - start, outer_kernel
+        name = args[1].removesuffix("()").strip("_") if op is WAY_OUT else op.name
+        inputs, outputs = _arrays(args), _arrays((result,))
+        dtype, promotion = _promotion(op, args)
+        kernel = "view" if op.view or op is WAY_OUT else f"{_library(inputs + outputs)}:{name}"
+        made = next((t._edge for t in _flat((result,)) if isinstance(t, Tensor)), None)
+        maker = running or made
+        site = running._site if running else user_site()
+        event = Event(
+            name,
+            maker and name_of(maker),
+            "backward" if running else "forward",
+            state.kernel or kernel,
+            dtype or _widest(inputs[:1] or outputs),
+            tuple(array.shape for array in inputs),
+            tuple(dtypes.dtype_of(array.dtype) for array in inputs),
+            promotion,
+            duration,
+            0 if op.view else _allocated(outputs, inputs),
+            self._place(site),
+            start - self._began,
+        )
+        self._add(event, site)
 
     def _add(self, event: Event, site: Site | None) -> None:
         if len(self.events) < self._max_events:
@@ -230,7 +194,7 @@ class Trace:
                 "cat": e.phase,
                 "ph": "X",
                 "ts": e.start * 1e6,
-                "dur": e._duration * 1e6,
+                "dur": e.time * 1e6,
                 "pid": process,
                 "tid": thread,
                 "args": {
@@ -257,7 +221,8 @@ class Trace:
 
 
 def _library(arrays: list[Any]) -> str:
-    return "numpy" if all(isinstance(a, (np.ndarray, np.generic)) for a in arrays) else "cupy"
+    kinds = {device_of(array).type for array in arrays}
+    return "meta" if "meta" in kinds else "cupy" if "cuda" in kinds else "numpy"
 
 
 def _allocated(outputs: list[Any], inputs: list[Any]) -> int:

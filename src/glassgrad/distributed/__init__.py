@@ -1,5 +1,6 @@
 """PyTorch's collectives, carried by MPI. mpi4py loads when `init_process_group` is called."""
 
+from glassgrad._namespace import publish as _publish
 from glassgrad.distributed._collectives import (
     ReduceOp,
     all_gather,
@@ -71,3 +72,6 @@ __all__ = [
     "scatter",
     "send",
 ]
+
+
+_publish(globals())

@@ -75,12 +75,12 @@ def _receive(
         job.ledger[_entry("received", members, senders[0], tag)] += 1
         flat = np.empty(status.count, np.uint8)
         yield from finishing(message.Irecv(flat))
-        if flat.size != tensor._array.nbytes:
+        if flat.size != tensor.nbytes:
             raise DistError(
                 f"rank {senders[0]} sent {flat.size} bytes, but rank {job.rank} expected "
-                f"{operand}, which is {tensor._array.nbytes}."
+                f"{operand}, which is {tensor.nbytes}."
             )
-        unpack(flat.view(tensor._array.dtype), [tensor])
+        unpack(flat.view(tensor.dtype._numpy), [tensor])
 
     def absent(ledgers: dict[int, Ledger]) -> list[int]:
         sent = _entry("sent", members, job.rank, tag)

@@ -7,15 +7,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from glassgrad._core import dtypes
-from glassgrad._core.devices import moved
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Array
+from glassgrad._dispatch.outside import host_values, way_in
 
 
 def describe(tensor: Tensor) -> str:
     if not isinstance(tensor, Tensor):
         raise TypeError(f"Expected an argument of type Tensor, but got {type(tensor).__name__}.")
-    return f"{tensor._array.dtype}[{tensor.numel()}]"
+    return f"{tensor.dtype._numpy}[{tensor.numel()}]"
 
 
 def reducible(dtype: dtypes.dtype) -> np.dtype[np.generic]:
@@ -26,11 +26,13 @@ def reducible(dtype: dtypes.dtype) -> np.dtype[np.generic]:
 
 def pack(tensors: Sequence[Tensor], dtype: np.dtype[np.generic] | None = None) -> Array:
     """A private copy of the tensors' elements, end to end."""
-    return np.concatenate([moved(tensor._array, np).reshape(-1) for tensor in tensors], dtype=dtype)
+    return np.concatenate(
+        [host_values(tensor, "a collective").reshape(-1) for tensor in tensors], dtype=dtype
+    )
 
 
 def room_for(tensors: Sequence[Tensor]) -> Array:
-    return np.empty(sum(tensor.numel() for tensor in tensors), tensors[0]._array.dtype)
+    return np.empty(sum(tensor.numel() for tensor in tensors), tensors[0].dtype._numpy)
 
 
 def unpack(flat: Array, tensors: Sequence[Tensor]) -> None:
@@ -38,7 +40,7 @@ def unpack(flat: Array, tensors: Sequence[Tensor]) -> None:
     start = 0
     for tensor in tensors:
         stop = start + tensor.numel()
-        tensor.data.copy_(wrap(flat[start:stop].reshape(tensor.shape)))
+        tensor.data.copy_(way_in(flat[start:stop].reshape(tensor.shape), shared=False))
         start = stop
 
 

@@ -1,6 +1,7 @@
 """Probability distributions, with differentiable sampling where it exists."""
 
 from glassgrad._namespace import lazy_attributes as _lazy_attributes
+from glassgrad._namespace import publish as _publish
 from glassgrad.distributions import constraints, transforms, utils
 from glassgrad.distributions.bernoulli import Bernoulli
 from glassgrad.distributions.beta import Beta
@@ -136,3 +137,6 @@ __all__ = [
 ]
 
 __getattr__ = _lazy_attributes(__name__)
+
+
+_publish(globals())

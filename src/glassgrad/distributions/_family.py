@@ -6,8 +6,8 @@ import math
 from collections.abc import Sequence
 from typing import Any, Self
 
-from glassgrad import _ops as gg
-from glassgrad._ops import Size, Tensor
+from glassgrad import _api as gg
+from glassgrad._api import Size, Tensor
 from glassgrad.distributions import constraints
 from glassgrad.distributions.distribution import Distribution
 from glassgrad.distributions.utils import (

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 
-from glassgrad import _ops as gg
-from glassgrad._ops import Tensor
+from glassgrad import _api as gg
+from glassgrad._api import Tensor
 from glassgrad.distributions import constraints
 from glassgrad.distributions.cauchy import Cauchy
 from glassgrad.distributions.normal import Normal

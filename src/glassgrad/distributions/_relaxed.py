@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from glassgrad._ops import Tensor
+from glassgrad._api import Tensor
 from glassgrad.distributions._family import Parameter
 from glassgrad.distributions.transformed_distribution import TransformedDistribution
 

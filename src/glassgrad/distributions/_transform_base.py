@@ -8,8 +8,8 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from glassgrad import _ops as gg
-from glassgrad._ops import Tensor
+from glassgrad import _api as gg
+from glassgrad._api import Tensor
 from glassgrad.distributions import constraints
 from glassgrad.distributions.constraints import Constraint
 from glassgrad.distributions.utils import _sum_rightmost
@@ -69,20 +69,17 @@ class Transform:
         return new
 
     def __call__(self, x: Tensor) -> Tensor:
-        if not self._cache_size:
-            return self._call(x)
-        if x is not self._cached_x_y[0]:
-            self._cached_x_y = x, self._call(x)
-        y: Tensor = self._cached_x_y[1]
-        return y
+        return self._mapped(x, forward=True)
 
-    def _inv_call(self, y: Tensor) -> Tensor:
+    def _mapped(self, value: Tensor, forward: bool) -> Tensor:
+        """The map or its inverse. With a cache, the last pair answers for both directions."""
+        compute, direction = (self._call, 1) if forward else (self._inverse, -1)
         if not self._cache_size:
-            return self._inverse(y)
-        if y is not self._cached_x_y[1]:
-            self._cached_x_y = self._inverse(y), y
-        x: Tensor = self._cached_x_y[0]
-        return x
+            return compute(value)
+        known, answer = self._cached_x_y[::direction]
+        result: Tensor = answer if known is value else compute(value)
+        self._cached_x_y = (value, result)[::direction]
+        return result
 
     def _call(self, x: Tensor) -> Tensor:
         raise NotImplementedError(f"{type(self).__name__} does not implement _call")
@@ -134,7 +131,7 @@ class _InverseTransform(Transform):
         return self._inv.with_cache(cache_size).inv
 
     def _call(self, x: Tensor) -> Tensor:
-        return self._inv._inv_call(x)
+        return self._inv._mapped(x, forward=False)
 
     def _inverse(self, y: Tensor) -> Tensor:
         return self._inv(y)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from glassgrad._ops import Tensor
+from glassgrad._api import Tensor
 from glassgrad.distributions._family import Parameter
 from glassgrad.distributions.gamma import Gamma
 

@@ -10,7 +10,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from glassgrad._ops import Tensor
+from glassgrad._api import Tensor
 from glassgrad.distributions import constraints, transforms
 from glassgrad.distributions._transform_base import Transform
 from glassgrad.distributions.constraints import Constraint

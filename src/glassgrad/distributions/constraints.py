@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad import linalg
-from glassgrad._ops import Tensor
+from glassgrad._api import Tensor
+from glassgrad._moved import moved_names
 
 __all__ = [
     "Constraint",
@@ -60,23 +61,44 @@ class Constraint:
 
     def __repr__(self) -> str:
         fields = ", ".join(f"{name}={getattr(self, name)}" for name in self._shown)
-        return f"{type(self).__name__.lstrip('_')}({fields})"
+        title = "".join(word[:1].upper() + word[1:] for word in type(self).__name__.split("_"))
+        return f"{title}({fields})"
 
 
-class _Dependent(Constraint):
+def _fixed(**properties: Any) -> Callable[[Callable[[Tensor], Tensor]], Constraint]:
+    """Turn a check into a constraint with no parameters: the one instance of a class of its own."""
+
+    def define(check: Callable[[Tensor], Tensor]) -> Constraint:
+        members = {
+            "check": staticmethod(check),
+            "__new__": lambda cls: instance if cls is type(instance) else object.__new__(cls),
+            "__reduce__": lambda self: check.__name__ if self is instance else (type(self), ()),
+        }
+        instance: Constraint = object.__new__(
+            type(check.__name__, (Constraint,), members | properties)
+        )
+        return instance
+
+    return define
+
+
+class Dependent(Constraint):
     """A set that is not known until there is an instance to ask."""
 
     def __init__(self, *, is_discrete: bool = False, event_dim: int = 0) -> None:
         self.is_discrete, self.event_dim = is_discrete, event_dim
 
-    def __call__(self, **known: Any) -> _Dependent:
-        return _Dependent(**{"is_discrete": self.is_discrete, "event_dim": self.event_dim, **known})
+    def __call__(self, **known: Any) -> Dependent:
+        return Dependent(**{"is_discrete": self.is_discrete, "event_dim": self.event_dim, **known})
 
     def check(self, value: Tensor) -> Tensor:
         raise ValueError("Cannot determine validity of dependent constraint")
 
 
-class _DependentProperty(_Dependent):
+dependent = Dependent()
+
+
+class dependent_property(Dependent):
     """A property that, read on the class, is itself a dependent constraint."""
 
     def __init__(self, fn: Callable[[Any], Constraint] | None = None, **known: Any) -> None:
@@ -84,7 +106,7 @@ class _DependentProperty(_Dependent):
         self._getter = fn
 
     def __call__(self, fn: Callable[[Any], Constraint]) -> Any:  # type: ignore[override]
-        return _DependentProperty(fn, is_discrete=self.is_discrete, event_dim=self.event_dim)
+        return dependent_property(fn, is_discrete=self.is_discrete, event_dim=self.event_dim)
 
     def __get__(self, instance: Any, owner: Any = None) -> Constraint:
         return self if instance is None or self._getter is None else self._getter(instance)
@@ -92,10 +114,10 @@ class _DependentProperty(_Dependent):
 
 def is_dependent(constraint: object) -> bool:
     """Return whether `constraint` is a placeholder that cannot be checked."""
-    return isinstance(constraint, _Dependent)
+    return isinstance(constraint, Dependent)
 
 
-class _IndependentConstraint(Constraint):
+class independent(Constraint):
     """Joins the last `reinterpreted_batch_ndims` batch dimensions into one value."""
 
     def __init__(self, base_constraint: Constraint, reinterpreted_batch_ndims: int) -> None:
@@ -130,23 +152,22 @@ class MixtureSameFamilyConstraint(Constraint):
         return f"MixtureSameFamilyConstraint({self.base_constraint})"
 
 
-class _Boolean(Constraint):
-    is_discrete = True
-
-    def check(self, value: Tensor) -> Tensor:
-        return (value == 0) | (value == 1)
+@_fixed(is_discrete=True)
+def boolean(value: Tensor) -> Tensor:
+    return (value == 0) | (value == 1)
 
 
-class _OneHot(Constraint):
-    is_discrete, event_dim = True, 1
-
-    def check(self, value: Tensor) -> Tensor:
-        return boolean.check(value).all(-1) & (value.sum(-1) == 1)
+@_fixed(is_discrete=True, event_dim=1)
+def one_hot(value: Tensor) -> Tensor:
+    return boolean.check(value).all(-1) & (value.sum(-1) == 1)
 
 
-class _Real(Constraint):
-    def check(self, value: Tensor) -> Tensor:
-        return value == value
+@_fixed()
+def real(value: Tensor) -> Tensor:
+    return value == value
+
+
+real_vector = independent(real, 1)
 
 
 class _BoundedBelow(Constraint):
@@ -156,24 +177,33 @@ class _BoundedBelow(Constraint):
         self.lower_bound = lower_bound
 
 
-class _GreaterThan(_BoundedBelow):
+class greater_than(_BoundedBelow):
     def check(self, value: Tensor) -> Tensor:
         return value > self.lower_bound
 
 
-class _GreaterThanEq(_BoundedBelow):
+positive = greater_than(0.0)
+
+
+class greater_than_eq(_BoundedBelow):
     def check(self, value: Tensor) -> Tensor:
         return value >= self.lower_bound
 
 
-class _IntegerGreaterThan(_BoundedBelow):
+nonnegative = greater_than_eq(0.0)
+
+
+class integer_greater_than(_BoundedBelow):
     is_discrete = True
 
     def check(self, value: Tensor) -> Tensor:
         return (value % 1 == 0) & (value >= self.lower_bound)
 
 
-class _LessThan(Constraint):
+nonnegative_integer, positive_integer = integer_greater_than(0), integer_greater_than(1)
+
+
+class less_than(Constraint):
     _shown = ("upper_bound",)
 
     def __init__(self, upper_bound: Bound) -> None:
@@ -190,31 +220,32 @@ class _Bounded(Constraint):
         self.lower_bound, self.upper_bound = lower_bound, upper_bound
 
 
-class _Interval(_Bounded):
+class interval(_Bounded):
     def check(self, value: Tensor) -> Tensor:
         return (value >= self.lower_bound) & (value <= self.upper_bound)
 
 
-class _HalfOpenInterval(_Bounded):
+unit_interval = interval(0.0, 1.0)
+
+
+class half_open_interval(_Bounded):
     def check(self, value: Tensor) -> Tensor:
         return (value >= self.lower_bound) & (value < self.upper_bound)
 
 
-class _IntegerInterval(_Bounded):
+class integer_interval(_Bounded):
     is_discrete = True
 
     def check(self, value: Tensor) -> Tensor:
         return (value % 1 == 0) & (value >= self.lower_bound) & (value <= self.upper_bound)
 
 
-class _Simplex(Constraint):
-    event_dim = 1
-
-    def check(self, value: Tensor) -> Tensor:
-        return (value >= 0).all(-1) & ((value.sum(-1) - 1).abs() < 1e-6)
+@_fixed(event_dim=1)
+def simplex(value: Tensor) -> Tensor:
+    return (value >= 0).all(-1) & ((value.sum(-1) - 1).abs() < 1e-6)
 
 
-class _Multinomial(Constraint):
+class multinomial(Constraint):
     """Counts that add up to at most `upper_bound`."""
 
     is_discrete, event_dim = True, 1
@@ -226,60 +257,46 @@ class _Multinomial(Constraint):
         return (value >= 0).all(-1) & (value.sum(-1) <= self.upper_bound)
 
 
-class _LowerTriangular(Constraint):
-    event_dim = 2
-
-    def check(self, value: Tensor) -> Tensor:
-        return (value.tril() == value).flatten(-2).all(-1)
+@_fixed(event_dim=2)
+def lower_triangular(value: Tensor) -> Tensor:
+    return (value.tril() == value).flatten(-2).all(-1)
 
 
-class _LowerCholesky(Constraint):
-    event_dim = 2
-
-    def check(self, value: Tensor) -> Tensor:
-        return lower_triangular.check(value) & (value.diagonal(0, -2, -1) > 0).all(-1)
+@_fixed(event_dim=2)
+def lower_cholesky(value: Tensor) -> Tensor:
+    return lower_triangular.check(value) & (value.diagonal(0, -2, -1) > 0).all(-1)
 
 
-class _CorrCholesky(Constraint):
-    event_dim = 2
-
-    def check(self, value: Tensor) -> Tensor:
-        tolerance = 10 * value.shape[-1] * gg.finfo(value.dtype).eps
-        unit_rows = (linalg.vector_norm(value.detach(), dim=-1) - 1).abs() <= tolerance
-        return lower_cholesky.check(value) & unit_rows.all(-1)
+@_fixed(event_dim=2)
+def corr_cholesky(value: Tensor) -> Tensor:
+    tolerance = 10 * value.shape[-1] * gg.finfo(value.dtype).eps
+    unit_rows = (linalg.vector_norm(value.detach(), dim=-1) - 1).abs() <= tolerance
+    return lower_cholesky.check(value) & unit_rows.all(-1)
 
 
-class _Square(Constraint):
-    event_dim = 2
-
-    def check(self, value: Tensor) -> Tensor:
-        is_square = value.shape[-2] == value.shape[-1]
-        return value.new_full(value.shape[:-2], is_square, dtype=gg.bool)
+@_fixed(event_dim=2)
+def square(value: Tensor) -> Tensor:
+    is_square = value.shape[-2] == value.shape[-1]
+    return value.new_full(value.shape[:-2], is_square, dtype=gg.bool)
 
 
-class _Symmetric(Constraint):
-    event_dim = 2
-
-    def check(self, value: Tensor) -> Tensor:
-        if value.shape[-2] != value.shape[-1]:
-            return square.check(value)
-        return gg.isclose(value, value.mT, atol=1e-6).flatten(-2).all(-1)
+@_fixed(event_dim=2)
+def symmetric(value: Tensor) -> Tensor:
+    if value.shape[-2] != value.shape[-1]:
+        return square.check(value)
+    return gg.isclose(value, value.mT, atol=1e-6).flatten(-2).all(-1)
 
 
-class _PositiveSemidefinite(Constraint):
-    event_dim = 2
-
-    def check(self, value: Tensor) -> Tensor:
-        valid = symmetric.check(value)
-        return valid & (linalg.eigvalsh(value.detach()) >= 0).all(-1) if valid.any() else valid
+@_fixed(event_dim=2)
+def positive_semidefinite(value: Tensor) -> Tensor:
+    valid = symmetric.check(value)
+    return valid & (linalg.eigvalsh(value.detach()) >= 0).all(-1) if valid.any() else valid
 
 
-class _PositiveDefinite(Constraint):
-    event_dim = 2
-
-    def check(self, value: Tensor) -> Tensor:
-        valid = symmetric.check(value)
-        return valid & (linalg.cholesky_ex(value.detach())[1] == 0) if valid.any() else valid
+@_fixed(event_dim=2)
+def positive_definite(value: Tensor) -> Tensor:
+    valid = symmetric.check(value)
+    return valid & (linalg.cholesky_ex(value.detach())[1] == 0) if valid.any() else valid
 
 
 class _Joined(Constraint):
@@ -289,7 +306,7 @@ class _Joined(Constraint):
         self.event_dim = max(part.event_dim for part in self.cseq)
 
 
-class _Cat(_Joined):
+class cat(_Joined):
     """One constraint for each run of `lengths` along `dim`."""
 
     def __init__(
@@ -303,7 +320,7 @@ class _Cat(_Joined):
         return gg.cat([constraint.check(part) for constraint, part in parts], self.dim)
 
 
-class _Stack(_Joined):
+class stack(_Joined):
     """One constraint for each slice along `dim`."""
 
     def check(self, value: Tensor) -> Tensor:
@@ -311,32 +328,5 @@ class _Stack(_Joined):
         return gg.stack([constraint.check(part) for constraint, part in parts], self.dim)
 
 
-dependent = _Dependent()
-dependent_property = _DependentProperty
-independent = _IndependentConstraint
-boolean = _Boolean()
-one_hot = _OneHot()
-nonnegative_integer = _IntegerGreaterThan(0)
-positive_integer = _IntegerGreaterThan(1)
-integer_interval = _IntegerInterval
-real = _Real()
-real_vector = independent(real, 1)
-positive = _GreaterThan(0.0)
-nonnegative = _GreaterThanEq(0.0)
-greater_than = _GreaterThan
-greater_than_eq = _GreaterThanEq
-less_than = _LessThan
-multinomial = _Multinomial
-unit_interval = _Interval(0.0, 1.0)
-interval = _Interval
-half_open_interval = _HalfOpenInterval
-simplex = _Simplex()
-lower_triangular = _LowerTriangular()
-lower_cholesky = _LowerCholesky()
-corr_cholesky = _CorrCholesky()
-square = _Square()
-symmetric = _Symmetric()
-positive_semidefinite = _PositiveSemidefinite()
-positive_definite = _PositiveDefinite()
-cat = _Cat
-stack = _Stack
+if not TYPE_CHECKING:
+    __getattr__ = moved_names("distributions.constraints")

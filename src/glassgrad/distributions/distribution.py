@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, Self
 
-from glassgrad import _ops as gg
-from glassgrad._ops import Size, Tensor
+from glassgrad import _api as gg
+from glassgrad._api import Size, Tensor
 from glassgrad.distributions import constraints
 from glassgrad.distributions.utils import lazy_property
 
@@ -89,13 +89,16 @@ class Distribution:
         return Size((*sample_shape, *self._batch_shape, *self._event_shape))
 
     def _get_checked_instance(self, cls: type[Distribution], _instance: Any = None) -> Any:
-        """Return the blank instance that `cls.expand` fills in."""
-        if _instance is None and type(self).__init__ is not cls.__init__:
-            raise NotImplementedError(
-                f"Subclass {type(self).__name__} of {cls.__name__} that defines a custom __init__ "
-                "method must also define a custom .expand() method."
-            )
-        return object.__new__(type(self)) if _instance is None else _instance
+        """The blank that a subclass's `expand` fills in: `_instance`, if a subclass passed one."""
+        if _instance is not None:
+            return _instance
+        own = type(self)
+        if own.__init__ is cls.__init__:
+            return object.__new__(own)
+        raise NotImplementedError(
+            f"{cls.__name__}.expand() cannot know what {own.__name__}.__init__ sets up. A subclass "
+            "with its own __init__ must also define a custom .expand() method."
+        )
 
     def _lacks(self, name: str) -> NotImplementedError:
         return NotImplementedError(f"{type(self).__name__} does not implement {name}")

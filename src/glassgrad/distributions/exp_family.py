@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad import autograd
+from glassgrad._api import Tensor
 from glassgrad._graph.tangents import has_tangent
-from glassgrad._ops import Tensor
 from glassgrad.distributions._family import Parameter
 from glassgrad.distributions.distribution import Distribution
 from glassgrad.distributions.utils import _sum_rightmost

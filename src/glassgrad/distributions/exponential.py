@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from glassgrad import _ops as gg
-from glassgrad._ops import Tensor
+from glassgrad import _api as gg
+from glassgrad._api import Tensor
 from glassgrad.distributions import constraints
 from glassgrad.distributions._family import Family, Parameter
 from glassgrad.distributions.exp_family import ExponentialFamily

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from glassgrad._ops import Tensor
+from glassgrad._api import Tensor
 from glassgrad.distributions._family import Parameter
 from glassgrad.distributions._folded import Folded
 from glassgrad.distributions.normal import Normal

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, Self
 
-from glassgrad._ops import Size, Tensor
+from glassgrad._api import Size, Tensor
 from glassgrad.distributions import constraints
 from glassgrad.distributions._family import Family
 from glassgrad.distributions.distribution import Distribution

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from glassgrad._ops import Tensor
+from glassgrad._api import Tensor
 from glassgrad.distributions import constraints
 from glassgrad.distributions._family import Parameter
 from glassgrad.distributions.gamma import Gamma

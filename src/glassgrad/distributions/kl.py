@@ -7,9 +7,9 @@ import math
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad import linalg
-from glassgrad._ops import Tensor
+from glassgrad._api import Tensor
 from glassgrad.distributions._family import BinaryOdds, ClassOdds
 from glassgrad.distributions.bernoulli import Bernoulli
 from glassgrad.distributions.beta import Beta

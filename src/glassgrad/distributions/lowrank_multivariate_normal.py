@@ -6,9 +6,9 @@ import math
 from collections.abc import Sequence
 from typing import Any, Self
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad import linalg
-from glassgrad._ops import Tensor
+from glassgrad._api import Tensor
 from glassgrad.distributions import constraints
 from glassgrad.distributions.multivariate_normal import (
     _Gaussian,

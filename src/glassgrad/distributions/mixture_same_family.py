@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, Self
 
-from glassgrad import _ops as gg
-from glassgrad._ops import Size, Tensor
+from glassgrad import _api as gg
+from glassgrad._api import Size, Tensor
 from glassgrad.distributions import constraints
 from glassgrad.distributions._family import Family
 from glassgrad.distributions.categorical import Categorical

@@ -6,9 +6,9 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad import linalg
-from glassgrad._ops import Tensor
+from glassgrad._api import Tensor
 from glassgrad.distributions import constraints
 from glassgrad.distributions._family import Family
 from glassgrad.distributions.utils import _standard_normal, lazy_property

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 from glassgrad import special
-from glassgrad._ops import Tensor
+from glassgrad._api import Tensor
 from glassgrad.distributions import constraints
 from glassgrad.distributions._family import Family, Parameter
 from glassgrad.distributions.exp_family import ExponentialFamily

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from glassgrad._ops import Tensor
+from glassgrad._api import Tensor
 from glassgrad.distributions import constraints
 from glassgrad.distributions._family import Family, Parameter
 from glassgrad.distributions.gamma import Gamma

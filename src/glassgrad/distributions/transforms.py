@@ -6,9 +6,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad import linalg
-from glassgrad._ops import Size, Tensor
+from glassgrad._api import Size, Tensor
+from glassgrad._namespace import publish as _publish
 from glassgrad.distributions import constraints
 from glassgrad.distributions._transform_base import (
     CatTransform,
@@ -388,3 +389,6 @@ class CorrCholeskyTransform(Transform):
         require_dims(shape, 2)
         size = shape[-1]
         return _replace_tail(shape, [size, size], [size * (size - 1) // 2])
+
+
+_publish(globals())

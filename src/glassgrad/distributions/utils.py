@@ -8,8 +8,8 @@ import numbers
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from glassgrad import _ops as gg
-from glassgrad._ops import Tensor
+from glassgrad import _api as gg
+from glassgrad._api import Tensor
 
 __all__ = [
     "broadcast_all",

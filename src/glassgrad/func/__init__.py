@@ -1,5 +1,6 @@
 """Function transforms that compose: derivatives, mapping, and modules as pure functions."""
 
+from glassgrad._namespace import publish as _publish
 from glassgrad.func._forward import hessian, jacfwd, jvp
 from glassgrad.func._modules import functional_call, stack_module_state
 from glassgrad.func._reverse import grad, grad_and_value, jacrev, vjp
@@ -17,3 +18,6 @@ __all__ = [
     "vjp",
     "vmap",
 ]
+
+
+_publish(globals())

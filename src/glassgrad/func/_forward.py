@@ -6,12 +6,12 @@ import functools
 import itertools
 from typing import Any
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.trees import aligned, leaves, map_leaves, outline, rebuild
-from glassgrad.autograd._forward.levels import nested_level
+from glassgrad._transforms.forward.levels import nested_level
+from glassgrad._transforms.private_leaves import release
 from glassgrad.autograd._jacobians import assemble, unit_vectors
-from glassgrad.autograd._private import release
 from glassgrad.autograd.forward_ad import make_dual, unpack_dual
 from glassgrad.func._arguments import Argnums, Func, output_tensors, require_real, select, split_aux
 from glassgrad.func._reverse import jacrev

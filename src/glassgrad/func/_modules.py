@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core.tensor import Tensor
 from glassgrad.nn import Module
 

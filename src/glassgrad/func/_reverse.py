@@ -6,12 +6,13 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core.grad_mode import Mode
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.trees import aligned, leaves, map_leaves, outline, rebuild
-from glassgrad.autograd._jacobians import assemble, pull_back, unit_vectors
-from glassgrad.autograd._private import history_matters, release, retire, track
+from glassgrad._engine.entry import pull_back
+from glassgrad._transforms.private_leaves import history_matters, release, retire, track
+from glassgrad.autograd._jacobians import assemble, unit_vectors
 from glassgrad.func._arguments import Argnums, Func, output_tensors, require_real, select, split_aux
 
 

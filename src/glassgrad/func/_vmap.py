@@ -6,10 +6,9 @@ import functools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.trees import aligned, leaves, outline, rebuild
-from glassgrad._graph.saved import count_changed
 from glassgrad.func._arguments import Func
 
 
@@ -77,7 +76,7 @@ def repeat(func: Func, items: Iterable[Any], randomness: str) -> Iterator[Any]:
         if randomness == "same":
             gg.set_rng_state(start)
         yield func(item)
-    if randomness == "error" and (start._array != gg.get_rng_state()._array).any():
+    if randomness == "error" and not start.equal(gg.get_rng_state()):
         raise RuntimeError(
             "vmap: called random operation while in randomness error mode. Pass randomness='same' "
             "or 'different', or draw the numbers outside."
@@ -155,4 +154,4 @@ def _join(parts: tuple[Any, ...], dim: int | None, count: int, api: str) -> Any:
 
 
 def _same(a: Tensor, b: Tensor) -> bool:
-    return a is b or (a.shape == b.shape and not count_changed(a._array, b._array))
+    return a is b or (a.shape == b.shape and bool(((a == b) | (a.isnan() & b.isnan())).all()))

@@ -6,7 +6,7 @@ import functools
 import math
 from collections.abc import Callable
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad import linalg
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.tensor import Tensor

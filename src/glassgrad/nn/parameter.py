@@ -6,7 +6,7 @@ import copy
 from collections.abc import Sequence
 from typing import Any, ClassVar, NoReturn, Self
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core.devices import DeviceLike
 from glassgrad._core.tensor import Tensor
 from glassgrad.nn.common_types import DTypeLike

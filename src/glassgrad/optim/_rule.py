@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
-from glassgrad._core.types import Array
-from glassgrad._ops.dispatch import traced
+from glassgrad._graph.journal import HIDDEN
 from glassgrad.optim.optimizer import Optimizer, ParamsT
 
 Group: TypeAlias = dict[str, Any]
@@ -64,8 +62,7 @@ class ElementwiseOptimizer(Optimizer):
         try:
             modes.recording = bool(self.defaults.get("differentiable")) and not modes.inference
             for group in self.param_groups:
-                step = functools.partial(self._step_group, group)
-                traced(f"{type(self).__name__}.step", group["params"][:1], step)
+                self._step_group(group)
         finally:
             modes.recording = recording
         return loss
@@ -78,7 +75,7 @@ class ElementwiseOptimizer(Optimizer):
             if not state:
                 state.update(self._fresh_state(param, group))
             if "step" in state:
-                advance(state["step"])
+                state["step"].add_(1)
             if param.is_complex():  # the two parts are trained as separate real numbers
                 param, grad = gg.view_as_real(param), gg.view_as_real(grad)
                 state = {name: as_real(value) for name, value in state.items()}
@@ -124,13 +121,6 @@ def filled_like(param: Tensor, value: float) -> Tensor:
     return gg.full_like(param, complex(value, value) if param.is_complex() else value)
 
 
-def advance(step: Tensor) -> float:
-    """Add one to a step count and return it. No graph saves the count, so this skips the op."""
-    count: float = step._array.item() + 1.0
-    step._array.fill(count)
-    return count
-
-
 def with_weight_decay(param: Tensor, grad: Tensor, group: Group) -> Tensor:
     """Apply weight decay, to the gradient or, if decoupled, to the parameter itself."""
     decay: float = group["weight_decay"]
@@ -147,14 +137,11 @@ def blend(average: Tensor, value: Tensor, keep: float | Tensor) -> Tensor:
     return average.mul_(keep).add_((1 - keep) * value)
 
 
-def real_arrays(tensors: list[Tensor]) -> list[Array]:
-    """The tensors' own memory, for a kernel; a complex number appears as two real ones."""
-    return [
-        array if (array := tensor._array).dtype.kind != "c" else gg.view_as_real(tensor)._array
-        for tensor in tensors
-    ]
-
-
 def as_real(value: Any) -> Any:
     """View a complex tensor as pairs of real numbers; leave anything else alone."""
     return gg.view_as_real(value) if isinstance(value, Tensor) and value.is_complex() else value
+
+
+def kind_of_write(group: Group) -> int | None:
+    """PyTorch's fused steps leave the version counters alone."""
+    return HIDDEN if group["fused"] else None

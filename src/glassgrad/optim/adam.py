@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from glassgrad import _ops as gg
+from typing import Any
+
+from glassgrad import _api as gg
 from glassgrad._core.tensor import Tensor
-from glassgrad._graph.writes import announce_write
-from glassgrad._kernels.optimizers import adam_step
+from glassgrad._table.generated.updates import adam_step
 from glassgrad.optim._rule import (
     ElementwiseOptimizer,
     Group,
     State,
-    advance,
     blend,
-    real_arrays,
+    kind_of_write,
     with_weight_decay,
     zero_state,
 )
@@ -65,27 +65,29 @@ class Adam(ElementwiseOptimizer):
             return
         params = [param for param in group["params"] if param._grad is not None]
         states = [self.state[param] for param in params]
-        announce_write(*params, hidden=bool(group["fused"]))
         for param, state in zip(params, states):
             if not state:
                 state.update(self._fresh_state(param, group))
         beta1, beta2 = group["betas"]
+        settings = {
+            "lr": float(group["lr"]),
+            "beta1": float(beta1),
+            "beta2": float(beta2),
+            "eps": float(group["eps"]),
+            "weight_decay": float(group["weight_decay"]),
+            "decoupled": group["decoupled_weight_decay"],
+            "maximize": group["maximize"],
+        }
+        grads: list[Any] = [param._grad for param in params]
         adam_step(
-            real_arrays(params),
-            real_arrays([param._grad for param in params]),
-            real_arrays([state["exp_avg"] for state in states]),
-            real_arrays([state["exp_avg_sq"] for state in states]),
-            real_arrays([state["max_exp_avg_sq"] for state in states])
-            if group["amsgrad"]
-            else None,
-            [advance(state["step"]) for state in states],
-            lr=float(group["lr"]),
-            beta1=float(beta1),
-            beta2=float(beta2),
-            eps=float(group["eps"]),
-            weight_decay=float(group["weight_decay"]),
-            decoupled=group["decoupled_weight_decay"],
-            maximize=group["maximize"],
+            params,
+            grads,
+            [state["exp_avg"] for state in states],
+            [state["exp_avg_sq"] for state in states],
+            [state["max_exp_avg_sq"] for state in states] if group["amsgrad"] else [],
+            [state["step"] for state in states],
+            settings,
+            kind_of_write(group),
         )
 
     def _apply_rule(self, param: Tensor, grad: Tensor, state: State, group: Group) -> None:

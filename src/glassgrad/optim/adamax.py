@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core.tensor import Tensor
 from glassgrad.optim._rule import (
     ElementwiseOptimizer,

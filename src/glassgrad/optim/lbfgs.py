@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from glassgrad import _ops as gg
-from glassgrad._core.state import quiet_errors
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad import _api as gg
+from glassgrad._core.tensor import Tensor
+from glassgrad._table.generated.updates import inverse_hessian_product
 from glassgrad.optim._line_search import Trial, strong_wolfe
 from glassgrad.optim._rule import State, as_real, check_options
 from glassgrad.optim.optimizer import Optimizer, ParamsT
@@ -66,7 +66,7 @@ class LBFGS(Optimizer):
             with gg.enable_grad():
                 loss = closure()
             state["func_evals"] += 1
-            return loss, self._gather_flat_grad()
+            return loss, self._gradient_vector()
 
         with gg.no_grad():
             first_loss, grad = evaluate()
@@ -79,7 +79,7 @@ class LBFGS(Optimizer):
                 if start.slope > -group["tolerance_change"]:
                     break
                 if group["line_search_fn"] is None:
-                    self._add_grad(length, direction)
+                    self._move_along(length, direction)
                     if iteration == group["max_iter"]:
                         break
                     new_loss, grad = evaluate()
@@ -124,7 +124,7 @@ class LBFGS(Optimizer):
         origin = [param.clone() for param in self._params]
 
         def attempt(length: float) -> Trial:
-            self._add_grad(length, direction)
+            self._move_along(length, direction)
             try:
                 loss, grad = evaluate()
                 return Trial(length, float(loss), grad, float(grad.dot(direction)))
@@ -133,14 +133,14 @@ class LBFGS(Optimizer):
                     param.copy_(value)
 
         found = strong_wolfe(attempt, start, length, _largest(direction), retries)
-        self._add_grad(found.length, direction)
+        self._move_along(found.length, direction)
         return found
 
-    def _gather_flat_grad(self) -> Tensor:
+    def _gradient_vector(self) -> Tensor:
         grads = (gg.zeros_like(p) if p.grad is None else p.grad for p in self._params)
         return gg.cat([as_real(grad).reshape(-1) for grad in grads])
 
-    def _add_grad(self, length: float, direction: Tensor) -> None:
+    def _move_along(self, length: float, direction: Tensor) -> None:
         start = 0
         for param in map(as_real, self._params):
             stop = start + param.numel()
@@ -159,20 +159,11 @@ def _remember(state: State, move: Tensor, change: Tensor, history_size: int) -> 
 
 
 def _apply_inverse_hessian(state: State, vector: Tensor) -> Tensor:
-    """The two-loop recursion. It runs on arrays, as it makes four small ops for each past step."""
-    history = [
-        (move._array, change._array, float(scale))
-        for move, change, scale in zip(state["old_stps"], state["old_dirs"], state["ro"])
-    ]
-    result, weights = vector._array.copy(), []
-    with quiet_errors():
-        for move, change, scale in reversed(history):
-            weights.append(scale * float(move.dot(result)))
-            result -= weights[-1] * change
-        result *= float(state["H_diag"])
-        for move, change, scale in history:
-            result += (weights.pop() - scale * float(change.dot(result))) * move
-    return wrap(result)
+    def as_tensor(value: Any) -> Tensor:
+        return gg.as_tensor(value, vector.dtype, vector.device)
+
+    history = state["old_stps"], state["old_dirs"], list(map(as_tensor, state["ro"]))
+    return inverse_hessian_product(vector, *history, as_tensor(state["H_diag"]))
 
 
 def _largest(vector: Tensor) -> float:

@@ -1,5 +1,6 @@
 """Schedules that change an optimizer's learning rates as training goes on."""
 
+from glassgrad._namespace import publish as _publish
 from glassgrad.optim._schedulers.base import LRScheduler
 from glassgrad.optim._schedulers.combined import ChainedScheduler, SequentialLR
 from glassgrad.optim._schedulers.cyclic import CosineAnnealingWarmRestarts, CyclicLR, OneCycleLR
@@ -37,3 +38,6 @@ __all__ = [
 
 # The older name, from which many third-party schedules derive.
 _LRScheduler = LRScheduler
+
+
+_publish(globals())

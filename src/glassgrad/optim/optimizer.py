@@ -8,7 +8,7 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeAlias, overload
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.tensor import Tensor
 from glassgrad._graph.hooks import RemovableHandle, add_hook

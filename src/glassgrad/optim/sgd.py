@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from glassgrad import _ops as gg
+from typing import Any
+
+from glassgrad import _api as gg
 from glassgrad._core.tensor import Tensor
-from glassgrad._graph.writes import announce_write
-from glassgrad._kernels.optimizers import sgd_step
-from glassgrad.optim._rule import ElementwiseOptimizer, Group, real_arrays, with_weight_decay
+from glassgrad._table.generated.updates import sgd_step
+from glassgrad.optim._rule import ElementwiseOptimizer, Group, kind_of_write, with_weight_decay
 from glassgrad.optim.optimizer import ParamsT
 
 __all__ = ["SGD"]
+
+_NUMBERS = ("lr", "momentum", "dampening", "weight_decay")
 
 
 class SGD(ElementwiseOptimizer):
@@ -50,27 +53,16 @@ class SGD(ElementwiseOptimizer):
             for param in params:
                 self._step_with_graph(param, group)
             return
-        announce_write(*params, hidden=bool(group["fused"]))
-        buffers, first_step = None, [False] * len(params)
-        if group["momentum"] != 0:
-            states = [self.state[param] for param in params]
-            for index, state in enumerate(states):
-                if state.get("momentum_buffer") is None:
-                    state["momentum_buffer"] = gg.zeros_like(params[index])
-                    first_step[index] = True
-            buffers = real_arrays([state["momentum_buffer"] for state in states])
-        sgd_step(
-            real_arrays(params),
-            real_arrays([param._grad for param in params]),
-            buffers,
-            first_step,
-            lr=float(group["lr"]),
-            momentum=float(group["momentum"]),
-            dampening=float(group["dampening"]),
-            weight_decay=float(group["weight_decay"]),
-            nesterov=group["nesterov"],
-            maximize=group["maximize"],
-        )
+        velocities, first_step = [], [False] * len(params)
+        for index, param in enumerate(params) if group["momentum"] != 0 else ():
+            state = self.state[param]
+            if state.get("momentum_buffer") is None:
+                state["momentum_buffer"], first_step[index] = gg.zeros_like(param), True
+            velocities.append(state["momentum_buffer"])
+        settings = {name: float(group[name]) for name in _NUMBERS}
+        settings |= {"nesterov": group["nesterov"], "maximize": group["maximize"]}
+        grads: list[Any] = [param._grad for param in params]
+        sgd_step(params, grads, velocities, first_step, settings, kind_of_write(group))
 
     def _step_with_graph(self, param: Tensor, group: Group) -> None:
         assert param.grad is not None

@@ -1,5 +1,7 @@
 """Saving and loading in PyTorch's `.pt` format."""
 
+from glassgrad._namespace import publish as _publish
+from glassgrad._tensor.pickling import rebuild_tensor
 from glassgrad.serialization._allowed import (
     add_safe_globals,
     clear_safe_globals,
@@ -15,6 +17,10 @@ __all__ = [
     "clear_safe_globals",
     "get_safe_globals",
     "load",
+    "rebuild_tensor",
     "safe_globals",
     "save",
 ]
+
+
+_publish(globals())

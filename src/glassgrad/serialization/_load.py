@@ -11,8 +11,8 @@ from collections.abc import Callable, Mapping
 from typing import IO, Any, TypeAlias
 
 from glassgrad._core import devices, dtypes
-from glassgrad._core.tensor import wrap
-from glassgrad._ops.composites.memory import TypedStorage
+from glassgrad._dispatch.outside import way_in
+from glassgrad._tensor.memory import TypedStorage
 from glassgrad.serialization import _archive, _names, _safe_pickle
 from glassgrad.serialization._rebuild import StorageType, are_counts, require
 
@@ -108,7 +108,7 @@ class _Storages:
             data.clip(max=1, out=data)  # Kernels take a bool to be 0 or 1.
         elements = data.view(dtype._numpy)
         return TypedStorage._of(
-            wrap(elements.byteswap(inplace=True) if self._swapped else elements)
+            way_in(elements.byteswap(inplace=True) if self._swapped else elements, shared=False)
         )
 
     def _placed(self, storage: TypedStorage, location: str) -> TypedStorage:

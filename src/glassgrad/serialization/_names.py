@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import functools
-import importlib
-import sys
 from types import FunctionType
 from typing import Any
 
@@ -12,7 +9,7 @@ from glassgrad._core import dtypes, layout
 from glassgrad._core.devices import device
 from glassgrad._core.size import Size
 from glassgrad._core.tensor import Tensor
-from glassgrad._namespace import lacks, module_behind
+from glassgrad._namespace import find, lacks
 from glassgrad.nn.parameter import Parameter
 from glassgrad.serialization._rebuild import FUNCTIONS, STORAGE_TYPES, UNTYPED
 
@@ -40,21 +37,11 @@ def torch_name(value: object) -> Name | None:
         return _BUILT_IN_NAMES[id(value)]
     if not isinstance(value, (type, FunctionType)):
         return None
-    own_name = value.__name__
-    if not (value.__module__ or "").startswith("glassgrad."):
+    package, _, path = (value.__module__ or "").partition(".")
+    is_public = "._" not in value.__module__ and "." not in value.__qualname__
+    if package != "glassgrad" or not is_public or path.partition(".")[0] == "compat":
         return None
-    home = value.__module__
-    if "._" in home:
-        # The public modules beside a private one export its names.
-        package = home.partition("._")[0]
-        beside = [name for name in list(sys.modules) if name.rpartition(".")[0] == package]
-        homes = [package, *sorted(name for name in beside if "._" not in name)]
-    else:
-        homes = [home]
-    for home in homes:
-        if vars(sys.modules[home]).get(own_name) is value and "compat" not in home:
-            return "torch" + home.removeprefix("glassgrad"), own_name
-    return None
+    return f"torch.{path}".rstrip("."), value.__qualname__
 
 
 def is_torch_module(module: str) -> bool:
@@ -67,10 +54,9 @@ def resolve(module: str, name: str) -> Any:
         return BUILT_IN[module, name]
     # PyTorch's compiled functions are pickled by these private paths.
     if (module, name) == ("torch._C", "_VariableFunctionsClass"):
-        return sys.modules["glassgrad"]
+        return find("", "")
     path = "nn.functional" if module == "torch._C._nn" else module.partition(".")[2]
     try:
-        home = importlib.import_module(module_behind(path) if path else "glassgrad")
-        return functools.reduce(getattr, name.split("."), home)
+        return find(path, name)
     except (ImportError, AttributeError):
         raise RuntimeError(f"Cannot load this checkpoint: {lacks(f'{module}.{name}')}") from None

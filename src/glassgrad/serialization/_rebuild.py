@@ -8,11 +8,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core import dtypes, layout
 from glassgrad._core.layout import MAX_DIMENSIONS
-from glassgrad._core.tensor import Tensor, share
-from glassgrad._ops.composites.memory import TypedStorage
+from glassgrad._core.tensor import Tensor
+from glassgrad._graph.memory import placed_on, whole_memory
+from glassgrad._tensor.memory import TypedStorage
 from glassgrad.nn.parameter import Parameter
 
 # Sizes and strides, in bytes, must fit in a signed 64-bit integer.
@@ -88,20 +89,27 @@ def _rebuild_tensor_v3(
         dtype is elements.dtype or (dtype is not gg.bool and elements.nbytes % dtype.itemsize == 0),
         f"a storage of {elements.nbytes} bytes cannot hold {dtype}",
     )
-    flat = elements._array.view(dtype._numpy)
+    flat = whole_memory(elements, dtype)
     span = layout.span(size, stride)
-    if span and offset + span > flat.size:
+    if span and offset + span > len(flat):
         raise RuntimeError(
             f"The checkpoint is corrupt: size {size}, stride {stride} and offset {offset} are out "
-            f"of bounds for a storage of {flat.size} elements."
+            f"of bounds for a storage of {len(flat)} elements."
         )
-    array = (
-        layout.strided(flat, tuple(size), tuple(stride), offset) if span else flat[:0].reshape(size)
-    )
-    tensor = share(array, elements._storage)
+    tensor = placed_on(flat, tuple(size), tuple(stride), offset)
     if metadata:
-        tensor = _resolved(tensor, metadata, flat.size)
+        tensor = _resolved(tensor, metadata, len(flat))
     return tensor.requires_grad_() if requires_grad is True else tensor
+
+
+def _rebuild_meta_tensor_no_storage(
+    dtype: Any, size: Any, stride: Any, requires_grad: Any
+) -> Tensor:
+    require(type(dtype) is dtypes.dtype, "a tensor has no dtype")
+    require(are_counts(size) and are_counts(stride), "a size or stride is not a count")
+    require(len(size) == len(stride), f"size {size} does not match stride {stride}")
+    tensor = gg.empty_strided(size, stride, dtype=dtype, device="meta")
+    return tensor.requires_grad_(requires_grad is True)
 
 
 def _resolved(tensor: Tensor, metadata: Any, stored: int) -> Tensor:
@@ -126,7 +134,8 @@ def _rebuild_parameter_with_state(
 
 
 def _rebuild_from_type_v2(rebuild: Any, cls: Any, arguments: Any, state: Any) -> Tensor:
-    require(rebuild is _rebuild_tensor_v2 or rebuild is _rebuild_tensor_v3, "a tensor has no data")
+    makers = (_rebuild_tensor_v2, _rebuild_tensor_v3, _rebuild_meta_tensor_no_storage)
+    require(any(rebuild is maker for maker in makers), "a tensor has no data")
     require(isinstance(cls, type) and issubclass(cls, Tensor), "a tensor's class is no Tensor")
     require(type(arguments) is tuple, "a tensor's arguments are not a tuple")
     data = rebuild(*arguments)
@@ -164,6 +173,7 @@ def set_state(target: Any, state: Any) -> None:
 FUNCTIONS: dict[tuple[str, str], Callable[..., Any]] = {
     ("torch._utils", "_rebuild_tensor_v2"): _rebuild_tensor_v2,
     ("torch._utils", "_rebuild_tensor_v3"): _rebuild_tensor_v3,
+    ("torch._utils", "_rebuild_meta_tensor_no_storage"): _rebuild_meta_tensor_no_storage,
     ("torch._utils", "_rebuild_parameter"): _rebuild_parameter,
     ("torch._utils", "_rebuild_parameter_with_state"): _rebuild_parameter_with_state,
     ("torch._tensor", "_rebuild_from_type_v2"): _rebuild_from_type_v2,

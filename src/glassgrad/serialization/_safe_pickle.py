@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 
 from glassgrad._core.devices import device
 from glassgrad._core.size import Size
-from glassgrad._ops.composites.memory import TypedStorage
+from glassgrad._tensor.memory import TypedStorage
 from glassgrad.serialization._allowed import allowed_by_name
 from glassgrad.serialization._names import BUILT_IN
 from glassgrad.serialization._rebuild import FUNCTIONS, require, set_state

@@ -9,12 +9,12 @@ import sys
 from collections import OrderedDict
 from typing import Any
 
-import numpy as np
-
-from glassgrad import _ops as gg
-from glassgrad._core import devices, layout
+from glassgrad import _api as gg
+from glassgrad._core import dtypes, layout
 from glassgrad._core.storage import Storage
 from glassgrad._core.tensor import Tensor
+from glassgrad._dispatch.outside import host_values
+from glassgrad._graph.memory import whole_memory
 from glassgrad.nn.parameter import Parameter
 from glassgrad.serialization import _archive, _names, _rebuild
 
@@ -59,7 +59,7 @@ def save(
     pickler.dump(obj)
     records = {"data.pkl": structure.getvalue(), "byteorder": sys.byteorder.encode()}
     for record in pickler.records.values():
-        records[f"data/{record.key}"] = devices.moved(record.data, np)
+        records[f"data/{record.key}"] = host_values(record.data, "save()")
     records["version"] = b"3\n"
     if isinstance(f, (str, os.PathLike)):
         with _archive.replacing(f) as file:
@@ -76,9 +76,8 @@ class _Record:
         self.storage = storage  # It must outlive the save, or another could take its id.
         self.dtype = tensor.dtype
         kind = _rebuild.STORAGE_TYPES.get(self.dtype, _rebuild.UNTYPED)
-        data = storage.flat().view(np.uint8)
-        self.data = data[: data.size - data.size % self.dtype.itemsize]
-        count = self.data.size // kind.dtype.itemsize
+        self.data = whole_memory(tensor, self.dtype).view(dtypes.uint8)
+        count = len(self.data) // kind.dtype.itemsize
         self.identity = ("storage", kind, key, str(tensor.device), count)
 
 
@@ -131,6 +130,9 @@ class _Pickler(_PythonPickler):  # type: ignore[misc]
         return record
 
     def _reduce_tensor(self, tensor: Tensor) -> tuple[Any, tuple[Any, ...]]:
+        if tensor.is_meta:
+            form = (tensor.dtype, tuple(tensor.shape), tensor.stride(), tensor.requires_grad)
+            return _rebuild._rebuild_meta_tensor_no_storage, form
         record = self._record_of(tensor)
         offset = tensor.storage_offset() if tensor.nbytes else 0
         hooks: OrderedDict[Any, Any] = OrderedDict()

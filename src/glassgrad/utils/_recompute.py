@@ -8,15 +8,15 @@ import weakref
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core.grad_mode import Mode
 from glassgrad._core.modes import is_strict
 from glassgrad._core.sites import quote, user_site
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
+from glassgrad._dispatch.interceptors import watching
 from glassgrad._graph.node import Node
 from glassgrad._graph.saved import save, unpack_tensor
-from glassgrad._ops.dispatch import watching
 from glassgrad.autograd import Function
 from glassgrad.autograd.graph import saved_tensors_hooks
 
@@ -67,7 +67,7 @@ class _Value(Node):
     _sources = (("value", None),)
 
     def __init__(self, tensor: Tensor) -> None:
-        self._link((), tensor._array)
+        self._link((), tensor)
         self._tensor = tensor.detach() if tensor.requires_grad else tensor
         self._saved = (save(self._tensor),)
 

@@ -7,10 +7,11 @@ import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
+from glassgrad._namespace import publish as _publish
 from glassgrad.autograd import Function, backward
 from glassgrad.utils._recompute import CheckpointError, Segment, Stream, options
 
@@ -194,3 +195,6 @@ class CheckpointFunction(Function):
             )
         backward([y for y, _ in live], [g for _, g in live])
         return None, None, *(x.grad if isinstance(x, Tensor) else None for x in args)
+
+
+_publish(globals())

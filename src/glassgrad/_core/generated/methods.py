@@ -2,6 +2,6 @@
 
 
 class TensorMethods:
-    """Empty at run time, when each method is bound where it is defined. See `methods.pyi`."""
+    """Empty at run time, when `_api/binding.py` attaches the methods. See `methods.pyi`."""
 
     __slots__ = ()

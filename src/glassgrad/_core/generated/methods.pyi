@@ -11,21 +11,21 @@ if TYPE_CHECKING:
     from glassgrad._core.devices import DeviceLike
     from glassgrad._core.tensor import Tensor
     from glassgrad._core.types import Dims, Number, Shape, Sizes
+    from glassgrad._functions.creation.placement import Placement
+    from glassgrad._functions.linalg.factors import _Geqrf, _LegacyQr
+    from glassgrad._functions.linalg.spectra import _LegacySvd
+    from glassgrad._functions.linalg.systems import _Slogdet, _TriangularSolve
+    from glassgrad._functions.math.arithmetic import Operand
+    from glassgrad._functions.math.elementwise import _Frexp
+    from glassgrad._functions.math.reductions import _Extremes
+    from glassgrad._functions.math.searching import _Histogram
+    from glassgrad._functions.random.generators import Generator
+    from glassgrad._functions.returns import Ranked
     from glassgrad._graph.hooks import RemovableHandle
     from glassgrad._graph.node import Node
-    from glassgrad._ops.composites.arithmetic import Operand
-    from glassgrad._ops.composites.conversion import Format
-    from glassgrad._ops.composites.elementwise import _Frexp
-    from glassgrad._ops.composites.generators import Generator
-    from glassgrad._ops.composites.linear_systems import _Slogdet, _TriangularSolve
-    from glassgrad._ops.composites.matrix_factors import _Geqrf, _LegacyQr
-    from glassgrad._ops.composites.matrix_spectra import _LegacySvd
-    from glassgrad._ops.composites.memory import TypedStorage, UntypedStorage
-    from glassgrad._ops.composites.properties import T as _T
-    from glassgrad._ops.composites.reductions import _Extremes
-    from glassgrad._ops.composites.searching import _Histogram
-    from glassgrad._ops.guards import Placement
-    from glassgrad._ops.returns import Ranked
+    from glassgrad._tensor.conversion import Format
+    from glassgrad._tensor.memory import TypedStorage, UntypedStorage
+    from glassgrad._tensor.properties import T as _T
 
 class TensorMethods:
     __slots__ = ()
@@ -118,6 +118,10 @@ class TensorMethods:
     def _add_at(self, key: tuple[Any, ...], values: Tensor) -> None: ...
     @property
     def _backward_hooks(self) -> dict[builtins.int, Callable[..., Any]] | None: ...
+    @staticmethod
+    def _from_legacy_arguments(
+        *args: Any, device: DeviceLike = None, dtype: dtypes.dtype | None = None
+    ) -> Tensor: ...
     def abs(self, *, out: Any = None) -> Tensor: ...
     def abs_(self) -> Tensor: ...
     def absolute(self, *, out: Any = None) -> Tensor: ...
@@ -331,6 +335,7 @@ class TensorMethods:
     def cumsum(self, dim: builtins.int, *, dtype: dtypes.dtype | None = None) -> Tensor: ...
     def cumsum_(self, dim: builtins.int, *, dtype: dtypes.dtype | None = None) -> Tensor: ...
     data: Tensor
+    def data_ptr(self) -> builtins.int: ...
     def deg2rad(self, *, out: Any = None) -> Tensor: ...
     def deg2rad_(self) -> Tensor: ...
     def det(self) -> Tensor: ...

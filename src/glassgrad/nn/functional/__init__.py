@@ -1,7 +1,6 @@
 """The layers and losses as plain functions, with parameters passed in."""
 
-from glassgrad._namespace import lazy_attributes as _lazy_attributes
-from glassgrad._ops import (
+from glassgrad._api import (
     channel_shuffle,
     cosine_similarity,
     pairwise_distance,
@@ -9,6 +8,8 @@ from glassgrad._ops import (
     pixel_shuffle,
     pixel_unshuffle,
 )
+from glassgrad._namespace import lazy_attributes as _lazy_attributes
+from glassgrad._namespace import publish as _publish
 from glassgrad.nn.functional._activations import (
     celu,
     celu_,
@@ -168,3 +169,6 @@ __all__ = [
 ]  # fmt: skip
 
 __getattr__ = _lazy_attributes(__name__)
+
+
+_publish(globals())

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core.layout import wrap_dim
 from glassgrad._core.tensor import Tensor
-from glassgrad._ops.composites.activations import (
+from glassgrad._dispatch.arguments import as_float
+from glassgrad._functions.nn.activations import (
     bounds_for,
     celu_,
     prelu,
@@ -14,8 +15,8 @@ from glassgrad._ops.composites.activations import (
     selu_,
     threshold_,
 )
-from glassgrad._ops.generated import activations as table
-from glassgrad._ops.generated.activations import hardshrink, logsigmoid
+from glassgrad._table.generated import activations as table
+from glassgrad._table.generated.activations import hardshrink, logsigmoid
 
 __all__ = [
     "celu",
@@ -88,13 +89,13 @@ def hardtanh_(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Ten
 
 def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
     """Return the input where it is positive, and `negative_slope` times it elsewhere."""
-    return (leaky_relu_ if inplace else table.leaky_relu)(input, float(negative_slope))
+    return (leaky_relu_ if inplace else table.leaky_relu)(input, as_float(negative_slope))
 
 
 def leaky_relu_(input: Tensor, negative_slope: float = 0.01) -> Tensor:
     """The in-place form of `leaky_relu`."""
     overwrite = table.rising_leaky_relu_ if negative_slope >= 0 else table.leaky_relu_
-    return overwrite(input, float(negative_slope))
+    return overwrite(input, as_float(negative_slope))
 
 
 def rrelu(
@@ -110,7 +111,7 @@ def rrelu(
 
 def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
     """Return the input where it is positive, and alpha * (exp(input) - 1) elsewhere."""
-    return (table.elu_ if inplace else table.elu)(input, float(alpha))
+    return (table.elu_ if inplace else table.elu)(input, as_float(alpha))
 
 
 def elu_(input: Tensor, alpha: float = 1.0) -> Tensor:
@@ -147,7 +148,7 @@ def mish(input: Tensor, inplace: bool = False) -> Tensor:
 
 def softplus(input: Tensor, beta: float = 1, threshold: float = 20) -> Tensor:
     """Return log(1 + exp(beta * input)) / beta, or the input where beta * input > threshold."""
-    return table.softplus(input, float(beta), float(threshold))
+    return table.softplus(input, as_float(beta), as_float(threshold))
 
 
 def hardsigmoid(input: Tensor, inplace: bool = False) -> Tensor:
@@ -168,7 +169,7 @@ def softshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
             f"lambda must be in range [0, {largest:g}] for input dtype {input.dtype._title}, but "
             f"found {lambd}"
         )
-    return table.softshrink(input, float(lambd))
+    return table.softshrink(input, as_float(lambd))
 
 
 def tanhshrink(input: Tensor) -> Tensor:

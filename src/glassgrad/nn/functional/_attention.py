@@ -6,14 +6,15 @@ import math
 
 import numpy as np
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core.errors import broadcast_error, check_expands
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Shape
-from glassgrad._ops.composites.convolution import shape_of
-from glassgrad._ops.generated.sequences import attend
-from glassgrad._ops.namespaces import TENSOR_OPS
-from glassgrad._ops.table.sequences import attention_weights
+from glassgrad._dispatch.arguments import as_float
+from glassgrad._dispatch.namespaces import TENSOR_OPS
+from glassgrad._functions.nn.convolution import shape_of
+from glassgrad._table.generated.sequences import attend
+from glassgrad._table.sequences import attention_weights
 
 __all__ = ["scaled_dot_product_attention"]
 
@@ -37,18 +38,18 @@ def scaled_dot_product_attention(
     _check_operands(query, key, value, dropout_p)
     if enable_gqa:
         key, value = _for_each_head(key, query), _for_each_head(value, query)
-    leading = [tensor._array.shape[:-2] for tensor in (query, key, value)]
+    leading = [tensor._sizes[:-2] for tensor in (query, key, value)]
     batch, aligned = leading[0], leading[0] == leading[1] == leading[2]
     if not aligned:
         if error := broadcast_error(leading):
             raise error
         batch = np.broadcast_shapes(*leading)
-    queries, features = query._array.shape[-2:]
+    queries, features = query._sizes[-2:]
     mask = None
     if attn_mask is not None:
-        check_expands(shape_of(attn_mask, "attn_mask"), (*batch, queries, key._array.shape[-2]))
+        check_expands(shape_of(attn_mask, "attn_mask"), (*batch, queries, key._sizes[-2]))
         mask = _additive(attn_mask, query)
-    scale = 1 / math.sqrt(features or 1) if scale is None else float(scale)
+    scale = 1 / math.sqrt(features or 1) if scale is None else as_float(scale)
 
     if dropout_p:
         weights = attention_weights(TENSOR_OPS, query, key, mask, is_causal, scale)
@@ -73,7 +74,7 @@ def _check_operands(query: Tensor, key: Tensor, value: Tensor, dropout_p: float)
             "Expected query, key, and value of sizes (..., L, E), (..., S, E) and (..., S, Ev), "
             f"but got {', '.join(str(list(shape)) for shape in shapes)}"
         )
-    if not query._array.dtype == key._array.dtype == value._array.dtype:
+    if not query.dtype == key.dtype == value.dtype:
         raise RuntimeError(
             "Expected query, key, and value to have the same dtype, but got query.dtype: "
             f"{query.dtype} key.dtype: {key.dtype} and value.dtype: {value.dtype} instead."

@@ -6,8 +6,7 @@ import math
 
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Shape, Sizes
-from glassgrad._kernels.windows import Sliding
-from glassgrad._ops.composites.convolution import (
+from glassgrad._functions.nn.convolution import (
     checked_kernel,
     checked_sliding,
     conv1d,
@@ -20,7 +19,8 @@ from glassgrad._ops.composites.convolution import (
     per_dim,
     shape_of,
 )
-from glassgrad._ops.generated.convolution import fold_windows, unfold_windows
+from glassgrad._kernels.numpy.windows import Sliding
+from glassgrad._table.generated.convolution import fold_windows, unfold_windows
 
 __all__ = [
     "conv1d",

@@ -4,8 +4,8 @@ from glassgrad._core import dtypes
 from glassgrad._core.errors import broadcast_error, warn_at_user
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
-from glassgrad._kernels.strided import THRESHOLD
-from glassgrad._ops.generated import softmax as table
+from glassgrad._kernels.native.walks import THRESHOLD
+from glassgrad._table.generated import softmax as table
 from glassgrad.nn.functional._reduction import checked, chosen_reduction, reduced
 
 __all__ = ["cross_entropy", "mse_loss", "nll_loss"]
@@ -21,7 +21,7 @@ def _check_weight(weight: Tensor | None, classes: int) -> None:
 
 def _checked_target(input: Tensor, target: Tensor, weight: Tensor | None) -> Tensor:
     """`target`, with one class index for each item of `input`."""
-    shape, given = input._array.shape, target._array.shape
+    shape, given = input._sizes, target._sizes
     if not shape:
         raise ValueError("Expected 1 or more dimensions (got 0)")
     if len(shape) > 1 and (batch := given[0] if given else 0) != shape[0]:
@@ -67,7 +67,7 @@ def nll_loss(
     """Return minus the log-probability in `input` of each `target` class, weighted and reduced."""
     reduction = checked(chosen_reduction(size_average, reduce, reduction))
     loss = table.nll_loss if input.ndim <= 2 else table.spatial_nll_loss
-    return loss(input, _checked_target(input, target, weight), weight, reduction, ignore_index)
+    return loss(input, _checked_target(input, target, weight), weight, reduction, ignore_index)[0]
 
 
 def cross_entropy(
@@ -93,9 +93,8 @@ def cross_entropy(
             )
     if label_smoothing > 1:
         raise RuntimeError(f"label_smoothing must be between 0.0 and 1.0. Got: {label_smoothing}")
-    logits = input._array
-    dim = 0 if logits.ndim == 1 else 1
-    if logits.shape == target._array.shape:
+    dim = 0 if input.ndim == 1 else 1
+    if input._sizes == target._sizes:
         if not target.dtype.is_floating_point:
             raise RuntimeError(
                 "Expected floating point type for target with class probabilities, got "
@@ -107,9 +106,9 @@ def cross_entropy(
             input.log_softmax(dim), target, weight, dim, reduction, label_smoothing
         )
 
-    if logits.size >= THRESHOLD and logits.ndim == 2 and label_smoothing <= 0:
+    if input._numel >= THRESHOLD and input.ndim == 2 and label_smoothing <= 0:
         target = _checked_target(input, target, weight)
-        return table.fused_cross_entropy(input, target, weight, reduction, ignore_index)
+        return table.fused_cross_entropy(input, target, weight, reduction, ignore_index)[0]
     logs = input.log_softmax(dim)
     loss = nll_loss(logs, target, weight, None, ignore_index, None, reduction)
     if label_smoothing <= 0:
@@ -149,7 +148,10 @@ def _against_all_classes(
     losses = losses.masked_fill(ignored, 0.0)
     if reduction != "mean":
         return reduced(losses, reduction)
-    return losses.sum() / (~ignored if weight is None else weight[target[~ignored]]).sum()
+    return (
+        losses.sum()
+        / (~ignored if weight is None else weight[target.masked_fill(ignored, 0)] * ~ignored).sum()
+    )
 
 
 def mse_loss(

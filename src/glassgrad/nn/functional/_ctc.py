@@ -6,12 +6,9 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from glassgrad import _ops as gg
-from glassgrad._core.devices import backend_of, moved
-from glassgrad._core.tensor import Tensor, wrap
-from glassgrad._kernels.alignment import ctc
+from glassgrad import _api as gg
+from glassgrad._core.tensor import Tensor
+from glassgrad._table.generated.losses import ctc_terms
 from glassgrad.autograd.function import Function, once_differentiable
 from glassgrad.nn.functional._reduction import reduced
 
@@ -32,17 +29,10 @@ class CtcLoss(Function):
         blank: int,
         zero_infinity: bool,
     ) -> Tensor:
-        array = log_probs._array
-        xp, wanted = backend_of(array), ctx.needs_input_grad[0]
-        losses, slopes = xp.zeros(len(labels), array.dtype), xp.zeros_like(array)
-        with np.errstate(all="ignore"):
-            for row, (label, length) in enumerate(zip(labels, lengths)):
-                steps = array[:length, row]
-                loss, posterior = ctc(steps, moved(label._array, xp), blank, wanted)
-                if not (zero_infinity and xp.isinf(loss)):
-                    losses[row], slopes[:length, row] = loss, xp.exp(steps) - posterior
-        ctx.save_for_backward(wrap(slopes))
-        return wrap(losses)
+        settings = tuple(lengths), blank, zero_infinity, ctx.needs_input_grad[0]
+        losses, slopes = ctc_terms(log_probs, labels, *settings)
+        ctx.save_for_backward(slopes)
+        return losses
 
     @staticmethod
     @once_differentiable
@@ -52,7 +42,9 @@ class CtcLoss(Function):
 
 
 def _lengths(name: str, values: Tensor | Sequence[int], batch: int, most: int) -> list[int]:
-    lengths = [operator.index(length) for length in gg.as_tensor(values).reshape(-1).tolist()]
+    lengths = [
+        operator.index(length) for length in gg.as_tensor(values, device="cpu").reshape(-1).tolist()
+    ]
     if len(lengths) != batch:
         raise RuntimeError(f"{name} must be of size batch_size ({batch}), got {len(lengths)}")
     for length in lengths:
@@ -94,8 +86,6 @@ def ctc_loss(
         )
     rows = targets.long().unbind() if targets.ndim == 2 else targets.long().split(counts)
     labels = [row[:count] for row, count in zip(rows, counts)]
-    if any(((label < 0) | (label >= classes)).any() for label in labels):
-        raise RuntimeError(f"ctc_loss expects every target to be a class in [0, {classes})")
     losses: Tensor = CtcLoss.apply(batched, labels, lengths, blank, zero_infinity)
     if reduction == "mean":
         losses = losses / losses.new_tensor(counts).clamp_min(1)

@@ -2,7 +2,7 @@
 
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.tensor import Tensor
-from glassgrad._ops.composites.dropout import drop
+from glassgrad._functions.nn.dropout import drop
 
 __all__ = [
     "alpha_dropout",

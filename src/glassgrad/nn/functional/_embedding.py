@@ -1,14 +1,16 @@
 """Embeddings, bags of them, and one-hot codes."""
 
-import numpy as np
-
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core import dtypes
-from glassgrad._core.devices import backend_of, moved
-from glassgrad._core.tensor import Tensor, wrap
-from glassgrad._core.types import Array
-from glassgrad._ops.composites.embedding import check_lookup
-from glassgrad._ops.generated.embedding import bag_sums
+from glassgrad._core.tensor import Tensor
+from glassgrad._functions.nn.embedding import check_lookup
+from glassgrad._table.generated.embedding import (
+    bag_sums,
+    check_classes,
+    check_offsets,
+    first_maxima,
+    occurrences,
+)
 
 __all__ = ["embedding", "embedding_bag", "one_hot"]
 
@@ -45,11 +47,15 @@ def embedding(
     return gg.embedding(weight, input, padding, scale_grad_by_freq, sparse)
 
 
-def _bag_sizes(input: Tensor, offsets: Tensor | None, include_last_offset: bool) -> Array:
+def _bag_of_each(
+    input: Tensor, offsets: Tensor | None, include_last_offset: bool
+) -> tuple[Tensor, int]:
+    """The bag of each index, and the number of bags. An index after the last bag gets that number."""
+    places = gg.arange(input.numel(), device=input.device)
     if input.ndim == 2:
         if offsets is not None:
             raise ValueError("if input is 2D, then offsets has to be None, as each row is a bag")
-        return np.full(len(input), input.shape[1])
+        return places // max(input.shape[1], 1), len(input)
     if input.ndim != 1:
         raise ValueError(
             f"input has to be 1D or 2D Tensor, but got Tensor of dimension {input.ndim}"
@@ -58,33 +64,11 @@ def _bag_sizes(input: Tensor, offsets: Tensor | None, include_last_offset: bool)
         raise ValueError("offsets has to be a 1D Tensor when the input is 1D")
     if offsets.dtype not in (dtypes.int64, dtypes.int32):
         raise RuntimeError(f"Expected 'offsets' to be Long or Int, but got {offsets.dtype._title}")
-    edges = moved(offsets._array, np)
-    if include_last_offset and not edges.size:
+    if include_last_offset and not len(offsets):
         raise RuntimeError("include_last_offset: number of offset should be at least 1")
-    if edges.size and edges[0] != 0:
-        raise RuntimeError(
-            "offsets[0] has to be 0, i.e., the first sequence has to start from position 0, but "
-            f"got {edges[0]}"
-        )
-    sizes = np.diff(edges, append=len(input))
-    if (sizes < 0).any():
-        raise RuntimeError(
-            f"offsets must not decrease, nor be greater than input's length {len(input)}"
-        )
-    return sizes[:-1] if include_last_offset else sizes
-
-
-def _first_maxima(rows: Array, sizes: Array) -> Array:
-    """Which elements of `rows` are the first maximum of their column in their bag."""
-    sizes = sizes[sizes > 0]
-    starts, chosen = sizes.cumsum() - sizes, np.zeros(rows.shape, bool)
-    if rows.size:
-        tops = np.maximum.reduceat(rows, starts).repeat(sizes, 0)
-        positions = np.where(
-            (rows == tops) | (rows != rows), np.arange(len(rows))[:, None], len(rows)
-        )
-        np.put_along_axis(chosen, np.minimum.reduceat(positions, starts), True, 0)
-    return chosen
+    check_offsets(offsets, len(input))
+    bags = gg.searchsorted(offsets.to(input.device, dtypes.int64), places, right=True) - 1
+    return bags.clamp_min(0), len(offsets) - include_last_offset
 
 
 def embedding_bag(
@@ -129,28 +113,23 @@ def embedding_bag(
                 f"{per_sample_weights.dtype._title}"
             )
 
-    def on_device(array: Array) -> Tensor:
-        return wrap(moved(array, backend_of(weight._array)))
-
-    sizes, indices = (
-        _bag_sizes(input, offsets, include_last_offset),
-        moved(input._array, np).reshape(-1),
-    )
-    bags = np.arange(len(sizes)).repeat(sizes)
-    padding = _padding_row(padding_idx, weight, RuntimeError)
-    kept = np.flatnonzero(indices[: len(bags)] != padding) if padding >= 0 else np.arange(len(bags))
-    bags = bags[kept]
-    sizes = np.bincount(bags, minlength=len(sizes))
+    bags, count = _bag_of_each(input, offsets, include_last_offset)
+    indices, padding = input.reshape(-1), _padding_row(padding_idx, weight, RuntimeError)
     if max_norm is not None:
         gg.embedding_renorm_(weight, input, max_norm, norm_type)
-    rows = gg.embedding(weight, on_device(indices[kept]), -1, scale_grad_by_freq, sparse)
+    if (padding >= 0 or include_last_offset or not count) and not input.is_meta:
+        kept = (bags < count) & (indices != padding) if padding >= 0 else bags < count
+        bags, indices = bags[kept], indices[kept]
+        if per_sample_weights is not None:
+            per_sample_weights = per_sample_weights.reshape(-1)[kept]
+    rows = gg.embedding(weight, indices, -1, scale_grad_by_freq, sparse)
     if per_sample_weights is not None:
-        rows = rows * per_sample_weights.reshape(-1, 1)[on_device(kept)]
+        rows = rows * per_sample_weights.reshape(-1, 1)
     elif mode == "mean":
-        rows = rows / on_device(sizes[bags, None])
+        rows = rows / occurrences(bags)[:, None]
     elif mode == "max":
-        rows = gg.where(on_device(_first_maxima(moved(rows._array, np), sizes)), rows, 0)
-    return bag_sums(rows, on_device(bags), len(sizes))
+        rows = gg.where(first_maxima(rows, bags), rows, 0)
+    return bag_sums(rows, bags, count)
 
 
 def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
@@ -159,18 +138,11 @@ def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
         raise RuntimeError(
             f"one_hot is only applicable to index tensor of type LongTensor. Got {tensor.dtype}"
         )
-    classes = tensor._array
-    if not classes.size:
+    if not tensor.numel():
         if num_classes <= 0:
             raise RuntimeError("Can not infer total number of classes from empty tensor.")
         return tensor.new_zeros((*tensor.shape, num_classes))
-    lowest, highest = int(classes.min()), int(classes.max())
-    if lowest < 0:
-        raise RuntimeError(f"Class values must be non-negative. Got {lowest}")
     if num_classes == -1:
-        num_classes = highest + 1
-    elif highest >= num_classes:
-        raise RuntimeError(
-            f"Class values must be smaller than num_classes. Got {highest} >= {num_classes}"
-        )
+        num_classes = int(tensor.max()) + 1
+    check_classes(tensor, num_classes)
     return tensor.new_zeros((*tensor.shape, num_classes)).scatter_(-1, tensor.unsqueeze(-1), 1)

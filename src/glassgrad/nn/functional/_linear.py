@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from glassgrad._core.errors import check_expands
 from glassgrad._core.tensor import Tensor
-from glassgrad._ops.composites.convolution import shape_of
-from glassgrad._ops.generated.linear import linear_with_bias, linear_without_bias
+from glassgrad._functions.nn.convolution import shape_of
+from glassgrad._table.generated.linear import linear_with_bias, linear_without_bias
 
 __all__ = ["bilinear", "linear"]
 
@@ -18,7 +18,7 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
             "both arguments to linear need to be at least 1D, but they are "
             f"{len(given)}D and {len(matrix)}D"
         )
-    if input._array.dtype != weight._array.dtype:
+    if input.dtype != weight.dtype:
         raise RuntimeError(
             "mat1 and mat2 must have the same dtype, but got "
             f"{input.dtype._title} and {weight.dtype._title}"
@@ -31,7 +31,7 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         product = linear_without_bias(input, weight)
     if bias is None:
         return product
-    check_expands(shape_of(bias, "bias"), product._array.shape)
+    check_expands(shape_of(bias, "bias"), product._sizes)
     return product + bias
 
 

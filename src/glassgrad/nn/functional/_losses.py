@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.tensor import Tensor
-from glassgrad._ops.generated import losses as table
+from glassgrad._dispatch.arguments import as_float
+from glassgrad._table.generated import losses as table
 from glassgrad.nn.functional._activations import logsigmoid
 from glassgrad.nn.functional._cross_entropy import cross_entropy
 from glassgrad.nn.functional._linear import linear
@@ -80,7 +81,7 @@ def smooth_l1_loss(
     if beta == 0:
         return l1_loss(input, target, reduction=reduction)
     input, target = _broadcast(input, target)
-    return table.smooth_l1_loss(input, target, reduction, float(beta))
+    return table.smooth_l1_loss(input, target, reduction, as_float(beta))
 
 
 def huber_loss(
@@ -97,9 +98,9 @@ def huber_loss(
         )
     input, target = _broadcast(input, target)
     if weight is None:
-        return table.huber_loss(input, target, checked(reduction), float(delta))
+        return table.huber_loss(input, target, checked(reduction), as_float(delta))
     return reduced(
-        _weighted(table.huber_loss(input, target, "none", float(delta)), weight), reduction
+        _weighted(table.huber_loss(input, target, "none", as_float(delta)), weight), reduction
     )
 
 

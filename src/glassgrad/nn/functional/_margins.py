@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core.tensor import Tensor
+from glassgrad._dispatch.arguments import as_float
 from glassgrad.nn.functional._reduction import checked, chosen_reduction, reduced
 
 
@@ -28,7 +29,7 @@ def margin_ranking_loss(
 ) -> Tensor:
     """max(0, margin - target · (input1 - input2))."""
     _check_same_rank("margin_ranking_loss", input1=input1, input2=input2, target=target)
-    losses = (-target * (input1 - input2) + float(margin)).clamp_min(0)
+    losses = (-target * (input1 - input2) + as_float(margin)).clamp_min(0)
     return reduced(losses, chosen_reduction(size_average, reduce, reduction))
 
 
@@ -41,7 +42,7 @@ def hinge_embedding_loss(
     reduction: str = "mean",
 ) -> Tensor:
     """The input where the target is 1, and max(0, margin - input) where it is -1."""
-    apart = gg.where(target != 1, (float(margin) - input).clamp_min(0), 0)
+    apart = gg.where(target != 1, (as_float(margin) - input).clamp_min(0), 0)
     losses = apart + gg.where(target != -1, input, 0)
     return reduced(losses, chosen_reduction(size_average, reduce, reduction))
 

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core.tensor import Tensor
 from glassgrad.nn.functional._attention import scaled_dot_product_attention
 from glassgrad.nn.functional._dropout import dropout

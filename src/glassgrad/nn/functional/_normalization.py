@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core.tensor import Tensor
-from glassgrad._ops.composites.normalization import rms_norm
+from glassgrad._functions.nn.normalization import rms_norm
 
 __all__ = ["batch_norm", "group_norm", "instance_norm", "layer_norm", "rms_norm"]
 
@@ -56,7 +56,7 @@ def batch_norm(
     Training moves the running statistics towards the batch's, by the fraction `momentum`.
     """
     if training:
-        shape = input._array.shape
+        shape = input._sizes
         _check_several_values(math.prod(shape[:1] + shape[2:]), input)
         if eps <= 0:
             raise ValueError(f"batch_norm eps must be positive during training, but got {eps}")

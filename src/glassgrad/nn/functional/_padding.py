@@ -5,10 +5,10 @@ from __future__ import annotations
 import operator
 from collections.abc import Sequence
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core.tensor import Tensor
-from glassgrad._kernels.resampling import AxisMap, padding_map
-from glassgrad._ops.generated import resampling as table
+from glassgrad._kernels.numpy.resampling import AxisMap, padding_map
+from glassgrad._table.generated import resampling as table
 
 _OPS = {
     "reflect": (table.reflection_pad1d, table.reflection_pad2d, table.reflection_pad3d),

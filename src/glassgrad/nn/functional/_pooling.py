@@ -1,4 +1,4 @@
-"""Pooling: the kinds that `_ops` has, and those that are built on them."""
+"""Pooling: the kinds that `_api` has, and those that are built on them."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Array, Shape, Sizes
-from glassgrad._ops.composites.convolution import checked_kernel, checked_sliding, crossed, per_dim
-from glassgrad._ops.composites.pooling import (
+from glassgrad._functions.nn.convolution import checked_kernel, checked_sliding, crossed, per_dim
+from glassgrad._functions.nn.pooling import (
     adaptive_avg_pool1d,
     adaptive_avg_pool2d,
     adaptive_avg_pool3d,
@@ -29,7 +29,7 @@ from glassgrad._ops.composites.pooling import (
     max_pool3d,
     plane_size,
 )
-from glassgrad._ops.generated.pooling import gather_planes
+from glassgrad._table.generated.pooling import gather_planes
 
 __all__ = [
     "adaptive_avg_pool1d",

@@ -5,9 +5,9 @@
 
 from __future__ import annotations
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core.tensor import Tensor
-from glassgrad._ops.generated.sequences import lstm_steps
+from glassgrad._table.generated.sequences import lstm_steps
 from glassgrad.nn.functional._linear import linear
 
 __all__: list[str] = []
@@ -32,7 +32,7 @@ def recurrent_layer(
     if mode == "LSTM" and w_hr is None:
         bias = b_hh if b_ih is None else b_ih if b_hh is None else b_ih + b_hh
         shares = linear(input.flip(0) if reverse else input, w_ih, bias)
-        output, last_hidden, last_cell = lstm_steps(shares, hidden[0], hidden[1], w_hh)
+        output, last_hidden, last_cell, _, _ = lstm_steps(shares, hidden[0], hidden[1], w_hh)
         return output.flip(0) if reverse else output, (last_hidden, last_cell)
     order, outputs = -1 if reverse else 1, []
     for share in linear(input, w_ih, b_ih).unbind(0)[::order]:

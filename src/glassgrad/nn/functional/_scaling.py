@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core.tensor import Tensor
 from glassgrad.nn.common_types import Sizes
 

@@ -1,6 +1,6 @@
 """Softmax and its relatives."""
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core import dtypes
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.tensor import Tensor

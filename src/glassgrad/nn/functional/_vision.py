@@ -7,11 +7,12 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core.tensor import Tensor
-from glassgrad._kernels.resampling import resizing_map
-from glassgrad._ops.composites.grid_sampling import INTERPOLATION_MODES, PADDING_MODES
-from glassgrad._ops.generated import resampling as table
+from glassgrad._dispatch.arguments import as_float
+from glassgrad._functions.nn.grid_sampling import INTERPOLATION_MODES, PADDING_MODES
+from glassgrad._kernels.numpy.resampling import resizing_map
+from glassgrad._table.generated import resampling as table
 from glassgrad.nn.common_types import Ratios, Sizes
 from glassgrad.nn.functional import _pooling
 
@@ -118,7 +119,7 @@ def interpolate(
         raise ValueError("either size or scale_factor should be defined, and only one of them")
     factors: Sequence[float | None] = [None] * len(sizes)
     if size is None:
-        ratios = [float(ratio) for ratio in _per_axis("scale_factor", scale_factor, sizes)]
+        ratios = [as_float(ratio) for ratio in _per_axis("scale_factor", scale_factor, sizes)]
         wanted = [math.floor(length * ratio) for length, ratio in zip(sizes, ratios)]
         factors = factors if recompute_scale_factor else ratios
     elif recompute_scale_factor:

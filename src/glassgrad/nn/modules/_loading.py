@@ -6,6 +6,7 @@ from collections import OrderedDict
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from glassgrad._core.errors import warn_at_user
 from glassgrad._core.grad_mode import no_grad
 from glassgrad._core.tensor import Tensor
 from glassgrad.nn.parameter import Parameter, is_lazy
@@ -83,6 +84,12 @@ def load_tensor(
             )
     try:
         if not assign:
+            if current.is_meta and not value.is_meta:
+                warn_at_user(
+                    f"for {key}: copying from a non-meta parameter in the checkpoint to a meta "
+                    "parameter in the current model, which is a no-op. Pass assign=True to take "
+                    "the checkpoint's tensors."
+                )
             with no_grad():
                 current.copy_(value)
         elif isinstance(current, Parameter):

@@ -9,7 +9,7 @@ import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core.devices import DeviceLike
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.tensor import Tensor

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Self
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core.devices import DeviceLike
 from glassgrad._core.tensor import Tensor
 from glassgrad.nn import functional as F

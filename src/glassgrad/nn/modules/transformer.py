@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 from typing import Any, ClassVar, TypeAlias
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core.devices import DeviceLike
 from glassgrad._core.tensor import Tensor
 from glassgrad.nn import functional as F

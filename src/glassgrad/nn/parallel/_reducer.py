@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from glassgrad import _ops as gg
-from glassgrad._core.devices import moved
+from glassgrad import _api as gg
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
+from glassgrad._dispatch.outside import host_values
 from glassgrad._engine import queue_callback
 from glassgrad.distributed._groups import ProcessGroup
 from glassgrad.distributed._job import Steps, Work, finishing
@@ -40,7 +40,10 @@ class Bucket:
                 part.fill(0)
             else:
                 # Dividing first keeps the sum from overflowing.
-                gradient, share = moved(parameter.grad._array, np), part.reshape(parameter.shape)
+                gradient, share = (
+                    host_values(parameter.grad, "a collective"),
+                    part.reshape(parameter.shape),
+                )
                 with np.errstate(all="ignore"):
                     np.divide(gradient, members.size(), out=share, dtype=share.dtype)
         self._users.fill(0)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, TypeVar
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core.tensor import Tensor
 from glassgrad.nn import functional as F
 from glassgrad.nn.modules.conv import _ConvTransposeNd

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.tensor import Tensor
+from glassgrad._table.generated.updates import clip_by_norm
 
 __all__ = [
     "clip_grad_norm",
@@ -51,13 +52,7 @@ def get_total_norm(
 
 @gg.no_grad()
 def _scale(grads: list[Tensor], max_norm: float, total_norm: Tensor) -> None:
-    factor = float(max_norm) / (total_norm + 1e-6)
-    # Written so that a NaN norm spreads to the gradients, as it does in PyTorch.
-    if factor.is_cuda:
-        factor = factor.clamp(max=1)  # asking whether it matters would wait for the GPU
-    if factor.is_cuda or not factor >= 1:
-        for grad in grads:
-            grad.mul_(factor)
+    clip_by_norm(grads, gg.as_tensor(total_norm), float(max_norm))
 
 
 def clip_grads_with_norm_(

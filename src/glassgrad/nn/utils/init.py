@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad.nn.utils._reparametrize import M
 
 __all__ = ["skip_init"]

@@ -8,7 +8,7 @@ import copy
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core.tensor import Tensor
 from glassgrad.nn.modules.container import ModuleDict, ModuleList
 from glassgrad.nn.modules.module import Module

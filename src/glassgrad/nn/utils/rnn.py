@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core.tensor import Tensor
+from glassgrad._namespace import publish as _publish
 from glassgrad.nn._packing import PackedSequence, invert_permutation
 
 __all__ = [
@@ -127,3 +128,6 @@ def pack_sequence(sequences: Sequence[Tensor], enforce_sorted: bool = True) -> P
 def unpack_sequence(packed_sequences: PackedSequence) -> list[Tensor]:
     """Undo `pack_sequence`."""
     return unpad_sequence(*pad_packed_sequence(packed_sequences))
+
+
+_publish(globals())

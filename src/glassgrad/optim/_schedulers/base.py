@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import types
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from glassgrad._core.errors import warn_at_user
@@ -29,15 +30,21 @@ class LRScheduler:
                 )
         self.base_lrs: list[Any] = self._option("initial_lr")
         self.last_epoch = last_epoch
-        self._initial_step()
+        self._start()
 
-    def _initial_step(self) -> None:
+    def _start(self) -> None:
+        """Set the rates of the first epoch. Subclasses see that as a `step`."""
         self._step_count = 0
-        self._is_initial = True
-        try:
+        with self._raising_flag("_is_initial"):
             self.step()
+
+    @contextlib.contextmanager
+    def _raising_flag(self, name: str) -> Iterator[None]:
+        setattr(self, name, True)
+        try:
+            yield
         finally:
-            self._is_initial = False
+            setattr(self, name, False)
 
     def get_lr(self) -> list[Any]:
         """Compute each group's rate for this epoch. To read the rates, use `get_last_lr`."""
@@ -56,21 +63,20 @@ class LRScheduler:
                 UserWarning,
             )
         self._step_count += 1
-        if epoch is not None:
+        if epoch is None:
+            self._enter(self.last_epoch + 1, self.get_lr)
+        else:
             warn_about_epoch()
-        self._update_lr(epoch)
+            self._jump_to(epoch)
 
-    def _update_lr(self, epoch: int | None = None) -> None:
-        self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
+    def _jump_to(self, epoch: int) -> None:
         # Stepping scales the current rates, so that schedules chain. A jump cannot.
-        compute = (
-            self.get_lr if epoch is None else getattr(self, "_get_closed_form_lr", self.get_lr)
-        )
-        self._get_lr_called_within_step = True
-        try:
-            self._set_rates(compute())
-        finally:
-            self._get_lr_called_within_step = False
+        self._enter(epoch, getattr(self, "_get_closed_form_lr", self.get_lr))
+
+    def _enter(self, epoch: int, rates: Callable[[], list[Any]]) -> None:
+        self.last_epoch = epoch
+        with self._raising_flag("_get_lr_called_within_step"):
+            self._set_rates(rates())
 
     def _set_rates(self, rates: Iterable[Any]) -> None:
         for group, rate in zip(self.optimizer.param_groups, rates):

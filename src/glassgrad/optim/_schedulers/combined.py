@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
 from collections.abc import Sequence
 from typing import Any
 
@@ -61,15 +60,15 @@ class ChainedScheduler(_Combined):
             scheduler.step()
         self._last_lr = self._option("lr")
 
-    def _initial_step(self) -> None:
+    def _start(self) -> None:
         for scheduler in self._schedulers:
-            scheduler._initial_step()
+            scheduler._start()
         self._last_lr = self._option("lr")
 
-    def _update_lr(self, epoch: int | None = None) -> None:
+    def _jump_to(self, epoch: int) -> None:
         # A sequence hands over to this chain: its members start together from the initial rates.
         self._set_rates(self._option("initial_lr"))
-        self._initial_step()
+        self._start()
 
 
 class SequentialLR(_Combined):
@@ -94,25 +93,25 @@ class SequentialLR(_Combined):
         # Each schedule took its first step when it was made. Only the first should have.
         self._set_rates(self._option("initial_lr"))
         _rewind(self)
-        self._initial_step()
+        self._start()
 
     def step(self) -> None:  # type: ignore[override]
         """Move the current schedule on one epoch, or start the next."""
         self.last_epoch += 1
-        index = bisect_right(self._milestones, self.last_epoch)
-        current = self._schedulers[index]
-        if index and self._milestones[index - 1] == self.last_epoch:
-            current._update_lr(0)
+        passed = sum(milestone <= self.last_epoch for milestone in self._milestones)
+        active = self._schedulers[passed]
+        if self.last_epoch not in self._milestones:
+            active.step()
         else:
-            current.step()
-        self._last_lr = current.get_last_lr()
+            active._jump_to(0)
+        self._last_lr = self._option("lr")
 
-    def _initial_step(self) -> None:
-        self._schedulers[0]._initial_step()
+    def _start(self) -> None:
+        self._schedulers[0]._start()
         self._last_lr = self._schedulers[0].get_last_lr()
 
-    def _update_lr(self, epoch: int | None = None) -> None:
-        self._schedulers[0]._update_lr(epoch)
+    def _jump_to(self, epoch: int) -> None:
+        self._schedulers[0]._jump_to(epoch)
         self._last_lr = self._schedulers[0].get_last_lr()
 
 

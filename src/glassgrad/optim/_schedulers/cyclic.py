@@ -54,7 +54,7 @@ class CosineAnnealingWarmRestarts(LRScheduler):
         while self.T_cur >= self.T_i:
             self.T_cur -= self.T_i
             self.T_i *= self.T_mult
-        self._update_lr(math.floor(epoch))
+        self._jump_to(math.floor(epoch))
 
 
 class _CyclesMomentum(LRScheduler):

@@ -1,5 +1,6 @@
 """Datasets, samplers, and the loader that turns them into batches."""
 
+from glassgrad._namespace import publish as _publish
 from glassgrad.utils.data._utils.collate import default_collate, default_convert
 from glassgrad.utils.data._worker import get_worker_info
 from glassgrad.utils.data.dataloader import DataLoader
@@ -44,3 +45,6 @@ __all__ = [
     "get_worker_info",
     "random_split",
 ]
+
+
+_publish(globals())

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad.utils.data._utils.collate import default_collate
 from glassgrad.utils.data.dataset import IterableDataset, Subset, TensorDataset, _samples_at
 from glassgrad.utils.data.sampler import _in_batches

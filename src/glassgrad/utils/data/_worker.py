@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._kernels import threads
 from glassgrad.utils.data._fetch import Fetch, Source
 

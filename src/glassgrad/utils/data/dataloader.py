@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from multiprocessing.context import BaseContext
 from typing import Any, Generic, Self, TypeVar
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad.utils.data._fetch import Source
 from glassgrad.utils.data._pool import WorkerPool
 from glassgrad.utils.data._utils.collate import default_collate, default_convert

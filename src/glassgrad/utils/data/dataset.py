@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad._core.errors import warn_at_user
 
 __all__ = [

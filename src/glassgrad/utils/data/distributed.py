@@ -6,7 +6,7 @@ import importlib
 import itertools
 from collections.abc import Iterator, Sized
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 from glassgrad.utils.data.sampler import Sampler, _batch_count
 
 __all__ = ["DistributedSampler"]

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from typing import Generic, TypeVar
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 
 __all__ = [
     "BatchSampler",

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from glassgrad import _ops as gg
+from glassgrad import _api as gg
 
 _NOT_NUMERIC = "SUO"
 _UNSUPPORTED = "default_collate: batch must contain tensors, numpy arrays, numbers, dicts or lists"

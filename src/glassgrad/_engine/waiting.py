@@ -1,0 +1,120 @@
+"""The gradients that wait for their nodes to run, and the order in which those take their turns.
+
+Every edge points to an older node, so running nodes newest first, from a heap, needs no count
+of dependencies. It also lets a write hand its buffer on before the earlier reads add to it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from heapq import heappush
+from typing import Any
+
+import numpy as np
+
+from glassgrad._core.devices import backend_of
+from glassgrad._core.small import is_large
+from glassgrad._core.tensor import Tensor
+from glassgrad._dispatch.namespaces import array_ops
+from glassgrad._engine import schedule
+from glassgrad._engine.gradients import cast, fit
+from glassgrad._graph.node import AccumulateGrad, Node
+from glassgrad._graph.op import SELECTS
+from glassgrad._graph.regions import Buffer, Region, add_region
+from glassgrad._graph.views import ViewNode
+from glassgrad._kernels import copies
+from glassgrad._kernels.elementwise import try_compiled
+
+ABSENT: Any = object()
+BARE_TYPES = frozenset((np.ndarray, np.float32, np.float64))
+# A region passes through at most this many views at once, so a long chain of them stays linear.
+_MOST_VIEWS = 16
+# A term of this many elements takes no more memory than the node that made it.
+_LARGEST_TERM = 64
+
+
+class Waiting:
+    def __init__(self, roots: Sequence[Node], targets: Collection[Node]) -> None:
+        self.roots, self.targets = roots, targets
+        self.heap: list[tuple[float, Node]] = []
+        self.grads: dict[Node, Any] = {}
+        # More of a small leaf's gradient. Adding all the terms at once takes a third of the time.
+        self.terms: dict[Node, list[Any]] = {}
+        self.leaves_are_prompt = False
+
+    def send(self, edge: Node, grad: Any) -> None:
+        """Add `grad` to what is waiting for `edge`."""
+        if type(grad) in BARE_TYPES and grad.shape == edge._shape and grad.dtype is edge._dtype:
+            held = self.grads.get(edge, ABSENT)
+            if held is ABSENT and edge._plain:
+                self.grads[edge] = grad
+                heappush(self.heap, (edge._rank, edge))
+                return
+            if type(held) in BARE_TYPES:
+                if type(edge) is AccumulateGrad and 1 < grad.size <= _LARGEST_TERM:
+                    self.terms.setdefault(edge, []).append(grad)
+                else:
+                    total = try_compiled("add", held, grad) if is_large(grad) else None
+                    self.grads[edge] = held + grad if total is None else total
+                return
+        elif type(grad) is Region:
+            grad.values = cast(grad.values, edge._dtype)
+        elif grad is not None and type(grad) is not Buffer:
+            grad = fit(grad, edge)
+        if isinstance(edge, ViewNode) and grad is not None:
+            edge, grad = self._through_views(edge, grad)
+        held = self.grads.get(edge, ABSENT)
+        if held is ABSENT:
+            held = None
+            self.enqueue(edge)
+        if type(grad) is Region:
+            self.grads[edge] = add_region(held, grad, edge._shape)
+        else:
+            self.grads[edge] = grad if held is None else held if grad is None else _sum(held, grad)
+
+    def _through_views(self, edge: Any, grad: Any) -> tuple[Node, Any]:
+        """The gradient of a slice is a region of its base's, so the view nodes need not run."""
+        if type(grad) is not Region:
+            if edge._kind is not SELECTS or not self._is_transparent(edge):
+                return edge, grad
+            grad = edge._region(grad.value if type(grad) is Buffer else grad)
+            edge = edge._edges[0]
+        for _ in range(_MOST_VIEWS):
+            if not (edge._is_view and self._is_transparent(edge) and edge._passes(grad)):
+                break
+            grad.steps, grad.strides = edge._steps + grad.steps, edge._input_strides
+            edge = edge._edges[0]
+        return edge, grad
+
+    def _is_transparent(self, view: Node) -> bool:
+        """Whether nobody is waiting to see the whole gradient of this view."""
+        return (view._owner or view)._hooks is view._hooks is None and view not in self.targets
+
+    def enqueue(self, node: Node) -> None:
+        heappush(self.heap, (node._rank, node))
+        if not self.leaves_are_prompt and (node._hooks is not None or node._runs_user_code):
+            # Leaves run last, unless user code could tell: then as soon as they are complete.
+            self.leaves_are_prompt = True
+            for turn in schedule.leaf_turns(self.roots):
+                heappush(self.heap, turn)
+
+    def with_terms(self, leaf: Node, held: Any) -> Any:
+        """`held`, and the terms that have been put aside for `leaf`."""
+        terms = self.terms.pop(leaf)
+        if type(held) in BARE_TYPES:
+            return np.add.reduce(np.array([held, *terms]))
+        return _sum(held, np.add.reduce(np.array(terms)))
+
+
+def _sum(held: Any, grad: Any) -> Any:
+    if type(grad) is Buffer:
+        held, grad = grad, held.value if type(held) is Buffer else held
+    if type(held) is not Buffer:
+        return (
+            held + grad if isinstance(held, Tensor) else array_ops(backend_of(held)).add(held, grad)
+        )
+    if isinstance(grad, Tensor):
+        held.value.add_(grad)
+    else:
+        copies.add_into(held.value, backend_of(grad).asarray(grad))
+    return held

@@ -1,0 +1,1 @@
+"""Public functions: their signatures and checks, and those that are built from several ops."""

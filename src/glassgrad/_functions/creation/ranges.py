@@ -1,0 +1,194 @@
+"""Ranges, identity matrices and the indices of triangles."""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any, Unpack
+
+import numpy as np
+
+from glassgrad._core import dtypes
+from glassgrad._core.devices import chosen_device
+from glassgrad._core.tensor import Tensor
+from glassgrad._core.types import Number
+from glassgrad._dispatch.arguments import as_float, as_number
+from glassgrad._dispatch.exports import public
+from glassgrad._functions.creation.filled import zeros
+from glassgrad._functions.creation.from_data import holding
+from glassgrad._functions.creation.placement import Placement, chosen_dtype, finished
+from glassgrad._functions.guards import is_inexact
+from glassgrad._table.generated.creation import evenly_spaced, progression
+
+
+def _made(
+    op: Callable[..., Tensor], arguments: tuple[Any, ...], dtype: Any, placement: Placement
+) -> Tensor:
+    options: dict[str, Any] = dict(placement)
+    device = chosen_device(options.pop("device", None))
+    return finished(op(*arguments, chosen_dtype(dtype)._numpy, device), **options)
+
+
+def _bounds(name: str, start: Any, end: Any, step: Any) -> tuple[Any, Any, Any]:
+    if end is None:
+        start, end = 0, start
+    if end is None:
+        raise TypeError(f"{name}() missing required argument 'end'")
+    start, end, step = map(as_number, (0 if start is None else start, end, step))
+    if step == 0:
+        raise RuntimeError("step must be nonzero")
+    if not (math.isfinite(start) and math.isfinite(end)):
+        raise RuntimeError(f"unsupported range: {start} -> {end}")
+    if (end - start) * step < 0:
+        raise RuntimeError(
+            f"upper bound and lower bound inconsistent with step sign: {start} -> {end} by {step}"
+        )
+    return start, end, step
+
+
+@public(out=True)
+def arange(
+    start: Number | Tensor | None = None,
+    end: Number | Tensor | None = None,
+    step: Number | Tensor = 1,
+    *,
+    dtype: dtypes.dtype | None = None,
+    **placement: Unpack[Placement],
+) -> Tensor:
+    """Return start, start + step, ... up to but not including `end`. One number alone is `end`.
+
+    >>> arange(1, 7, 2)
+    tensor([1, 3, 5])
+    """
+    first, last, by = bounds = _bounds("arange", start, end, step)
+    if all(isinstance(bound, int) for bound in bounds):
+        return _made(
+            progression, (first, by, len(range(*bounds))), dtype or dtypes.int64, placement
+        )
+    count = math.ceil((last - first) / by)
+    if dtype is not None and not is_inexact(dtypes.as_dtype(dtype)):
+        first, by = int(first), int(by)
+        if by == 0:
+            raise ValueError(f"step must be nonzero, but {step} is 0 in {dtype}")
+        if dtype is dtypes.int64:
+            count = len(range(first, int(last), by))
+    return _made(progression, (first, by, count), dtype, placement)
+
+
+@public(name="range", out=True)
+def closed_range(
+    start: Number,
+    end: Number,
+    step: Number = 1,
+    *,
+    dtype: dtypes.dtype | None = None,
+    **placement: Unpack[Placement],
+) -> Tensor:
+    """Like `arange`, but include `end`, and give the default dtype for integers too."""
+    first, last, by = _bounds("range", start, end, step)
+    return _made(progression, (first, by, int((last - first) / by) + 1), dtype, placement)
+
+
+def _evenly_spaced(
+    name: str,
+    start: Any,
+    end: Any,
+    steps: int,
+    base: float | None,
+    dtype: dtypes.dtype | None,
+    placement: Placement,
+) -> Tensor:
+    if getattr(start, "ndim", 0) or getattr(end, "ndim", 0):
+        raise RuntimeError(
+            f"{name} only supports 0-dimensional start and end tensors, but got {start} and {end}"
+        )
+    start, end, steps = as_number(start), as_number(end), operator.index(steps)
+    if steps < 0:
+        raise RuntimeError(f"number of steps must be non-negative, but got {steps}")
+    natural = dtypes.dtype_of_number(start + end + 0.0)
+    dtype = natural if dtype is None else dtypes.as_dtype(dtype)
+    if natural.is_complex and not dtype.is_complex:
+        raise RuntimeError(
+            f"{name}(): inferred dtype {natural} can't be safely cast to passed dtype {dtype}"
+        )
+    if not is_inexact(dtype):
+        start, end = int(start), int(end)
+    elif dtype is dtypes.float32 and name == "linspace":
+        start, end = np.float32(start), np.float32(end)  # PyTorch's step is rounded too
+    return _made(evenly_spaced, (start, end, base, steps), dtype, placement)
+
+
+@public(out=True)
+def linspace(
+    start: Number | Tensor,
+    end: Number | Tensor,
+    steps: int,
+    *,
+    dtype: dtypes.dtype | None = None,
+    **placement: Unpack[Placement],
+) -> Tensor:
+    """Return `steps` evenly spaced values from `start` to `end`, both included."""
+    return _evenly_spaced("linspace", start, end, steps, None, dtype, placement)
+
+
+@public(out=True)
+def logspace(
+    start: Number | Tensor,
+    end: Number | Tensor,
+    steps: int,
+    base: float = 10.0,
+    *,
+    dtype: dtypes.dtype | None = None,
+    **placement: Unpack[Placement],
+) -> Tensor:
+    """Return `base` to the power of each of `linspace(start, end, steps)`."""
+    return _evenly_spaced("logspace", start, end, steps, as_float(base), dtype, placement)
+
+
+def _sizes(**sizes: int) -> None:
+    for name, size in sizes.items():
+        if size < 0:
+            raise RuntimeError(f"{name} must be greater or equal to 0, got {size}")
+
+
+@public(out=True)
+def eye(
+    n: int,
+    m: int | None = None,
+    *,
+    dtype: dtypes.dtype | None = None,
+    **placement: Unpack[Placement],
+) -> Tensor:
+    """Return an n by m matrix with ones on the diagonal and zeros elsewhere."""
+    m = n if m is None else m
+    _sizes(n=n, m=m)
+    result = zeros(n, m, dtype=dtype, **placement)
+    result.data.diagonal().fill_(1)
+    return result
+
+
+@public
+def tril_indices(
+    row: int,
+    col: int,
+    offset: int = 0,
+    *,
+    dtype: dtypes.dtype = dtypes.int64,
+    **placement: Unpack[Placement],
+) -> Tensor:
+    """Return the rows and the columns of the elements that `tril` keeps."""
+    _sizes(row=row, col=col)
+    return holding(np.stack(np.tril_indices(row, offset, col)), dtype, **placement)
+
+
+@public
+def triu_indices(
+    row: int,
+    col: int,
+    offset: int = 0,
+    *,
+    dtype: dtypes.dtype = dtypes.int64,
+    **placement: Unpack[Placement],
+) -> Tensor:
+    """Return the rows and the columns of the elements that `triu` keeps."""
+    _sizes(row=row, col=col)
+    return holding(np.stack(np.triu_indices(row, offset, col)), dtype, **placement)

@@ -1,0 +1,101 @@
+"""Distances and similarities between vectors."""
+
+from glassgrad._core.dtypes import promote_types
+from glassgrad._core.grad_mode import no_grad
+from glassgrad._core.tensor import Tensor
+from glassgrad._dispatch.exports import public
+from glassgrad._functions.creation.ranges import triu_indices
+from glassgrad._functions.linalg.norms import vector_norm
+from glassgrad._functions.shapes.combining import broadcast_tensors
+from glassgrad._table.generated.joins import cat
+
+
+@public()
+def pairwise_distance(
+    x1: Tensor, x2: Tensor, p: float = 2.0, eps: float = 1e-6, keepdim: bool = False
+) -> Tensor:
+    """The p-norm of `x1 - x2 + eps` along the last dimension."""
+    return (x1 - x2 + eps).norm(p, -1, keepdim)
+
+
+@public()
+def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -> Tensor:
+    """The cosine of the angle between vectors along `dim`. A norm counts as at least `eps`."""
+    if eps < 0:
+        raise RuntimeError(f"eps must be non-negative, got: {eps}")
+    if not (x1.dtype.is_floating_point or x2.dtype.is_floating_point):
+        raise RuntimeError(
+            f"expected common dtype to be floating point, got {x1.dtype} and {x2.dtype}"
+        )
+    x1, x2 = broadcast_tensors(x1, x2)
+    dtype = promote_types(x1.dtype, x2.dtype)
+    return (_direction(x1.to(dtype), dim, eps) * _direction(x2.to(dtype), dim, eps)).sum(dim)
+
+
+def _direction(vectors: Tensor, dim: int, eps: float) -> Tensor:
+    length = vectors.norm(2, dim, True).clone()
+    # The floor changes the value only, so a tiny vector still has the gradient of its norm.
+    with no_grad():
+        length.clamp_(min=eps)
+    return vectors / length
+
+
+@public()
+def pdist(input: Tensor, p: float = 2.0) -> Tensor:
+    """The p-norm distance between each pair of rows, in the order (0, 1), (0, 2), ..., (1, 2)."""
+    if input.ndim != 2:
+        raise RuntimeError(f"pdist only supports 2D tensors, got: {input.ndim}D")
+    if p < 0:
+        raise RuntimeError(f"pdist only supports non-negative p values, got {p}")
+    first, second = triu_indices(len(input), len(input), 1, device=input.device)
+    return (input[first] - input[second]).norm(p, 1)
+
+
+# The differences that `cdist` holds at once, outside grad mode.
+_BLOCK_ELEMENTS = 1 << 22
+
+
+@public(method=True)
+def dist(input: Tensor, other: Tensor, p: float = 2) -> Tensor:
+    """Return the `p`-norm of `input - other`."""
+    return vector_norm(input - other, p)
+
+
+@public
+def cdist(
+    x1: Tensor,
+    x2: Tensor,
+    p: float = 2.0,
+    compute_mode: str = "use_mm_for_euclid_dist_if_necessary",
+) -> Tensor:
+    """Return the `p`-norm distance from each row of `x1` to each row of `x2`.
+
+    Euclidean distances come from a matrix product, which is faster and less exact, if either has
+    more than 25 rows. "use_mm_for_euclid_dist" or "donot_use_mm_for_euclid_dist" forces the choice.
+    """
+    if x1.ndim < 2 or x2.ndim < 2:
+        raise RuntimeError(
+            f"cdist only supports at least 2D tensors, got {x1.ndim}D and {x2.ndim}D"
+        )
+    if x1.shape[-1] != x2.shape[-1]:
+        raise RuntimeError(
+            f"X1 and X2 must have the same number of columns. X1: {x1.shape[-1]} X2: {x2.shape[-1]}"
+        )
+    if p < 0:
+        raise RuntimeError(f"cdist only supports non-negative p values, got {p}")
+    by_product = {
+        "use_mm_for_euclid_dist_if_necessary": max(x1.shape[-2], x2.shape[-2]) > 25,
+        "use_mm_for_euclid_dist": True,
+        "donot_use_mm_for_euclid_dist": False,
+    }
+    if compute_mode not in by_product:
+        raise ValueError(f"{compute_mode} is not a valid value for compute_mode")
+    if p == 2 and by_product[compute_mode]:
+        squared = (x1 * x1).sum(-1, True) + (x2 * x2).sum(-1).unsqueeze(-2) - 2 * (x1 @ x2.mT)
+        touching = squared <= 0
+        return squared.masked_fill(touching, 1).sqrt().masked_fill(touching, 0)
+    order = p if x1.shape[-1] else 1
+    blocks = x1.split(max(_BLOCK_ELEMENTS // max(x2.numel(), 1), 1), -2)
+    return cat(
+        [vector_norm(block.unsqueeze(-2) - x2.unsqueeze(-3), order, -1) for block in blocks], -2
+    )

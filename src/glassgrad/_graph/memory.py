@@ -1,0 +1,88 @@
+"""Which memory a tensor is a window on. Nothing here reads or writes an element."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from glassgrad._core import dtypes
+from glassgrad._core.forms import as_first
+from glassgrad._core.layout import expanded_dims, same_elements, strided
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, share
+from glassgrad._core.types import Shape
+from glassgrad._graph.node import AccumulateGrad
+
+
+def replace_memory(tensor: Tensor, window: Tensor, storage: Storage) -> None:
+    """Point `tensor` at the elements of `window`. A leaf stays the same leaf, with its hooks."""
+    array = window._array
+    unchanged = (array.shape, array.dtype) == (tensor._array.shape, tensor._array.dtype)
+    before = tensor._storage
+    tensor._array, tensor._storage, tensor._view = array, storage, None
+    old = None if tensor._extra is None else tensor._extra.accumulator
+    tensor._form = None
+    if tensor._extra is not None and storage is not before:
+        tensor._extra.former_base = None
+    if old is not None and unchanged:
+        old._follow(tensor)
+    elif old is not None:
+        new = tensor._extras().accumulator = AccumulateGrad(tensor)
+        new._hooks = old._hooks
+        if tensor._edge is old:
+            tensor._edge = new
+
+
+def become_view(tensor: Tensor, view: Tensor) -> None:
+    """Turn the view `tensor` into `view`, which has the same base."""
+    tensor._array, tensor._view, tensor._form = view._array, view._view, None
+
+
+def is_same_window(first: Tensor, second: Tensor) -> bool:
+    """Whether two tensors are the very same elements in the same arrangement."""
+    if first.is_meta and memory_of(first) is not memory_of(second):
+        return False
+    return type(first._array) is type(second._array) and same_elements(first._array, second._array)
+
+
+def is_twin(first: Tensor, second: Tensor) -> bool:
+    """Whether one is a `twin` of the other."""
+    return first._array is second._array
+
+
+def memory_of(tensor: Tensor) -> Storage:
+    """The one Storage that stands for all those on this memory."""
+    return tensor._storage.owner or tensor._storage
+
+
+def whole_memory(tensor: Tensor, dtype: dtypes.dtype) -> Tensor:
+    """All the storage of `tensor`, as a vector of as many whole elements of `dtype` as fit."""
+    data = tensor._storage.flat().view(np.uint8)
+    return share(data[: len(data) - len(data) % dtype.itemsize].view(dtype._numpy), tensor._storage)
+
+
+def placed_on(memory: Tensor, shape: Shape, strides: Shape, offset: int) -> Tensor:
+    """A tensor on part of the vector `memory` that is no view of it. The caller checks bounds."""
+    return share(
+        strided(memory._array, shape, strides, 0 if 0 in shape else offset), memory._storage
+    )
+
+
+def repeated_dims(tensor: Tensor) -> Shape:
+    """The dimensions along which one element is repeated."""
+    return expanded_dims(tensor._array) if 0 in tensor._array.strides else ()
+
+
+def order_of(tensor: Tensor) -> Shape:
+    """The dimensions from outermost to innermost, as a copy of `tensor` has them."""
+    array = tensor._array
+    return tuple(range(array.ndim)) if array.flags.c_contiguous else as_first([array])
+
+
+def provider_of(tensor: Tensor) -> object:
+    """The object, such as a mapped file, that lent the memory. None if NumPy allocated it."""
+    source: Any = tensor._storage.array
+    while isinstance(source, np.ndarray):
+        source = source.base
+    return getattr(source, "obj", source)

@@ -1,1 +1,0 @@
-"""Numba kernels. Nothing imports these modules but `compiler.load`."""

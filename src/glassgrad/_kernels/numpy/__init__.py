@@ -1,0 +1,1 @@
+"""Kernels that are written in NumPy alone, and so run on CuPy too."""

@@ -1,0 +1,1308 @@
+"""Written by `python -m tools.generate` from `_table/activations.py`: edit that."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from glassgrad._core.small import NO_FORM, SmallForm, is_large
+from glassgrad._core.state import local
+from glassgrad._core.tensor import Tensor, small_form, wrap
+from glassgrad._core.types import Number
+from glassgrad._dispatch.arguments import as_number
+from glassgrad._dispatch.exports import bind
+from glassgrad._dispatch.gradient_kernels import compiled_backward
+from glassgrad._dispatch.interceptors import divert
+from glassgrad._dispatch.namespaces import HOST_OPS, SMALL_OPS
+from glassgrad._dispatch.runtime import (
+    attach,
+    attach_small,
+    compute,
+    compute_elementwise,
+    inspect_node,
+    run_small,
+    wrap_small,
+)
+from glassgrad._dispatch.writing import apply_inplace, detour
+from glassgrad._graph.node import Edges, Unpack
+from glassgrad._graph.op import Ops
+from glassgrad._graph.saved import SavingNode, save, unpack_array
+from glassgrad._graph.views import edge_of
+from glassgrad._table import activations as table
+
+
+class ThresholdBackwardBackward0(SavingNode):
+    """The backward of `zeroed`."""
+
+    _op = table.zeroed
+    _sources = (("dropped", None),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        dropped: Any = unpack(node, 0)
+        return (ops.zeroed(grad, dropped),)
+
+
+def zeroed(input: Tensor, dropped: Tensor) -> Tensor:
+    """The gradient through a flat stretch: zero there, even if what arrives is not finite."""
+    state = local.state
+    args = (input, dropped)
+    if state.interceptors:
+        diverted: Tensor = divert(table.zeroed, args)
+        return diverted
+    plan, array = compute(table.zeroed, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = ThresholdBackwardBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(dropped),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.zeroed.bind(zeroed, ThresholdBackwardBackward0)
+
+
+class ReluBackward0(SavingNode):
+    """The backward of `relu`."""
+
+    _op = table.relu
+    _sources = (("result", -1),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and is_large(grad):
+            return compiled_backward(node, grad, wanted, unpack)
+        result: Any = unpack(node, 0)
+        return (ops.zeroed(grad, result <= 0),)
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
+        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
+
+
+def relu(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return max(input, 0).
+
+    >>> relu(tensor([-1.0, 2.0]))
+    tensor([0., 2.])
+    """
+    state = local.state
+    if isinstance(input, Tensor) and out is None and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or small_form(input)
+        if form is not NO_FORM:
+            array = run_small(table.relu, (input._array,), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = ReluBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(result),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.relu, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.relu, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = ReluBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(result),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def relu_(input: Tensor) -> Tensor:
+    """The in-place form of `relu`."""
+    return apply_inplace(table.relu, input, ())
+
+
+table.relu.bind(relu, ReluBackward0)
+bind(relu, "relu")
+bind(relu_, "relu_")
+
+
+class ThresholdBackward0(SavingNode):
+    """The backward of `thresholded`."""
+
+    _op = table.thresholded
+    _sources = (("self", 0),)
+    _argument_names = ("threshold", "value")
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and is_large(grad):
+            return compiled_backward(node, grad, wanted, unpack)
+        (threshold, value) = node._args
+        self: Any = unpack(node, 0)
+        return (ops.zeroed(grad, self <= threshold),)
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
+        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
+
+
+def thresholded(input: Tensor, threshold: float, value: float) -> Tensor:
+    state = local.state
+    if isinstance(threshold, Tensor):
+        threshold = as_number(threshold)
+    if isinstance(value, Tensor):
+        value = as_number(value)
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or small_form(input)
+        if form is not NO_FORM:
+            array = run_small(table.thresholded, (input._array, threshold, value), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = ThresholdBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    node._args = (threshold, value)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, threshold, value), result, state)
+                    return result
+            return wrap_small(array, form)
+    args = (input, threshold, value)
+    if state.interceptors:
+        diverted: Tensor = divert(table.thresholded, args)
+        return diverted
+    plan, array = compute_elementwise(table.thresholded, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = ThresholdBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            node._args = (threshold, value)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def thresholded_(input: Tensor, threshold: float, value: float) -> Tensor:
+    """The in-place form of `thresholded`."""
+    return apply_inplace(table.thresholded, input, (threshold, value))
+
+
+table.thresholded.bind(thresholded, ThresholdBackward0)
+
+
+class HardtanhBackward0(SavingNode):
+    """The backward of `hardtanh`."""
+
+    _op = table.hardtanh
+    _sources = (("self", 0),)
+    _argument_names = ("min_val", "max_val")
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and is_large(grad):
+            return compiled_backward(node, grad, wanted, unpack)
+        (min_val, max_val) = node._args
+        self: Any = unpack(node, 0)
+        return (ops.zeroed(grad, (self <= min_val) | (self >= max_val)),)
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
+        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
+
+
+def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Tensor:
+    state = local.state
+    if isinstance(min_val, Tensor):
+        min_val = as_number(min_val)
+    if isinstance(max_val, Tensor):
+        max_val = as_number(max_val)
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or small_form(input)
+        if form is not NO_FORM:
+            array = run_small(table.hardtanh, (input._array, min_val, max_val), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = HardtanhBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    node._args = (min_val, max_val)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, min_val, max_val), result, state)
+                    return result
+            return wrap_small(array, form)
+    args = (input, min_val, max_val)
+    if state.interceptors:
+        diverted: Tensor = divert(table.hardtanh, args)
+        return diverted
+    plan, array = compute_elementwise(table.hardtanh, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = HardtanhBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            node._args = (min_val, max_val)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def hardtanh_(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Tensor:
+    """The in-place form of `hardtanh`."""
+    return apply_inplace(table.hardtanh, input, (min_val, max_val))
+
+
+table.hardtanh.bind(hardtanh, HardtanhBackward0)
+
+
+class LeakyReluBackward0(SavingNode):
+    """The backward of `leaky_relu`."""
+
+    _op = table.leaky_relu
+    _sources = (("self", 0),)
+    _argument_names = ("negative_slope",)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and is_large(grad):
+            return compiled_backward(node, grad, wanted, unpack)
+        (negative_slope,) = node._args
+        self: Any = unpack(node, 0)
+        return (ops.where(self > 0, grad, grad * negative_slope),)
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
+        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
+
+
+def leaky_relu(input: Tensor, negative_slope: float = 0.01) -> Tensor:
+    state = local.state
+    if isinstance(negative_slope, Tensor):
+        negative_slope = as_number(negative_slope)
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or small_form(input)
+        if form is not NO_FORM:
+            array = run_small(table.leaky_relu, (input._array, negative_slope), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = LeakyReluBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    node._args = (negative_slope,)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, negative_slope), result, state)
+                    return result
+            return wrap_small(array, form)
+    args = (input, negative_slope)
+    if state.interceptors:
+        diverted: Tensor = divert(table.leaky_relu, args)
+        return diverted
+    plan, array = compute_elementwise(table.leaky_relu, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = LeakyReluBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            node._args = (negative_slope,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def leaky_relu_(input: Tensor, negative_slope: float = 0.01) -> Tensor:
+    """The in-place form of `leaky_relu`."""
+    return apply_inplace(table.leaky_relu, input, (negative_slope,))
+
+
+table.leaky_relu.bind(leaky_relu, LeakyReluBackward0)
+
+
+class LeakyReluBackward1(SavingNode):
+    """The backward of `rising_leaky_relu`."""
+
+    _op = table.rising_leaky_relu
+    _sources = (("result", -1),)
+    _argument_names = ("negative_slope",)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and is_large(grad):
+            return compiled_backward(node, grad, wanted, unpack)
+        (negative_slope,) = node._args
+        result: Any = unpack(node, 0)
+        return (ops.where(result > 0, grad, grad * negative_slope),)
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
+        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
+
+
+def rising_leaky_relu(input: Tensor, negative_slope: float = 0.01) -> Tensor:
+    """With no negative slope the result tells the sign, so the input may be overwritten."""
+    state = local.state
+    if isinstance(negative_slope, Tensor):
+        negative_slope = as_number(negative_slope)
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or small_form(input)
+        if form is not NO_FORM:
+            array = run_small(table.rising_leaky_relu, (input._array, negative_slope), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = LeakyReluBackward1()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(result),)
+                    node._args = (negative_slope,)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, negative_slope), result, state)
+                    return result
+            return wrap_small(array, form)
+    args = (input, negative_slope)
+    if state.interceptors:
+        diverted: Tensor = divert(table.rising_leaky_relu, args)
+        return diverted
+    plan, array = compute_elementwise(table.rising_leaky_relu, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = LeakyReluBackward1()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(result),)
+            node._args = (negative_slope,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def rising_leaky_relu_(input: Tensor, negative_slope: float = 0.01) -> Tensor:
+    """The in-place form of `rising_leaky_relu`."""
+    return apply_inplace(table.rising_leaky_relu, input, (negative_slope,))
+
+
+table.rising_leaky_relu.bind(rising_leaky_relu, LeakyReluBackward1)
+
+
+class PreluKernelBackward0(SavingNode):
+    """The backward of `prelu_kernel`."""
+
+    _op = table.prelu_kernel
+    _sources = (("self", 0), ("weight", 1))
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and is_large(grad):
+            return compiled_backward(node, grad, wanted, unpack)
+        self: Any = unpack(node, 0)
+        weight: Any = unpack(node, 1) if wanted[0] else None
+        to_self = (ops.where(self > 0, grad, grad * weight)) if wanted[0] else None
+        to_weight = (ops.zeroed(grad * self, self > 0)) if wanted[1] else None
+        return to_self, to_weight
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
+        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
+
+
+def prelu_kernel(input: Tensor | Number, weight: Tensor | Number) -> Tensor:
+    state = local.state
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or small_form(input)
+        second = weight_edge = None
+        if isinstance(weight, Tensor) and (weight._form or small_form(weight)) is form:
+            second = weight._array
+            weight_edge = weight._edge if weight._view is None else edge_of(weight)
+        elif type(weight) is float or type(weight) is int:
+            second = form.constants[weight]
+        if second is not None and form is not NO_FORM:
+            array = run_small(table.prelu_kernel, (input._array, second), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge or weight_edge:
+                    node = PreluKernelBackward0()
+                    result = attach_small(node, (self_edge, weight_edge), array, form)
+                    node._saved = (save(input), save(weight) if self_edge else None)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, weight), result, state)
+                    return result
+            return wrap_small(array, form)
+    args = (input, weight)
+    if state.interceptors:
+        diverted: Tensor = divert(table.prelu_kernel, args)
+        return diverted
+    plan, array = compute_elementwise(table.prelu_kernel, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        weight_edge = edge_of(weight)
+        if self_edge or weight_edge:
+            node = PreluKernelBackward0()
+            result = attach(node, (self_edge, weight_edge), array, plan)
+            node._saved = (save(input), save(weight) if self_edge else None)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.prelu_kernel.bind(prelu_kernel, PreluKernelBackward0)
+
+
+class RreluWithNoiseBackward0(SavingNode):
+    """The backward of `rrelu_with_noise`."""
+
+    _op = table.rrelu_with_noise
+    _sources = (("noise", None),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        noise: Any = unpack(node, 0)
+        return (grad * noise,)
+
+
+def rrelu_with_noise(input: Tensor | Number, noise: Tensor | Number) -> Tensor:
+    state = local.state
+    args = (input, noise)
+    if state.interceptors:
+        diverted: Tensor = divert(table.rrelu_with_noise, args)
+        return diverted
+    plan, array = compute_elementwise(table.rrelu_with_noise, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = RreluWithNoiseBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(noise),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def rrelu_with_noise_(input: Tensor, noise: Tensor | Number) -> Tensor:
+    """The in-place form of `rrelu_with_noise`."""
+    return apply_inplace(table.rrelu_with_noise, input, (noise,))
+
+
+table.rrelu_with_noise.bind(rrelu_with_noise, RreluWithNoiseBackward0)
+
+
+class EluBackward0(SavingNode):
+    """The backward of `elu`."""
+
+    _op = table.elu
+    _sources = (("self", 0),)
+    _argument_names = ("alpha", "scale", "input_scale")
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and is_large(grad):
+            return compiled_backward(node, grad, wanted, unpack)
+        (alpha, scale, input_scale) = node._args
+        self: Any = unpack(node, 0)
+        return (table._elu_grad(ops, grad, self, alpha, scale, input_scale),)
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
+        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
+
+
+def elu(input: Tensor, alpha: float = 1.0, scale: float = 1.0, input_scale: float = 1.0) -> Tensor:
+    state = local.state
+    if isinstance(alpha, Tensor):
+        alpha = as_number(alpha)
+    if isinstance(scale, Tensor):
+        scale = as_number(scale)
+    if isinstance(input_scale, Tensor):
+        input_scale = as_number(input_scale)
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or small_form(input)
+        if form is not NO_FORM:
+            array = run_small(table.elu, (input._array, alpha, scale, input_scale), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = EluBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    node._args = (alpha, scale, input_scale)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, alpha, scale, input_scale), result, state)
+                    return result
+            return wrap_small(array, form)
+    args = (input, alpha, scale, input_scale)
+    if state.interceptors:
+        diverted: Tensor = divert(table.elu, args)
+        return diverted
+    plan, array = compute_elementwise(table.elu, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = EluBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            node._args = (alpha, scale, input_scale)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def elu_(input: Tensor, alpha: float = 1.0, scale: float = 1.0, input_scale: float = 1.0) -> Tensor:
+    """The in-place form of `elu`."""
+    return apply_inplace(table.elu, input, (alpha, scale, input_scale))
+
+
+table.elu.bind(elu, EluBackward0)
+
+
+class CeluBackward0(SavingNode):
+    """The backward of `continuous_elu`."""
+
+    _op = table.continuous_elu
+    _sources = (("self", 0),)
+    _argument_names = ("alpha",)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and is_large(grad):
+            return compiled_backward(node, grad, wanted, unpack)
+        (alpha,) = node._args
+        self: Any = unpack(node, 0)
+        return (table._elu_grad(ops, grad, self, alpha, 1.0, 1 / alpha),)
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
+        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
+
+
+def continuous_elu(input: Tensor, alpha: float = 1.0) -> Tensor:
+    state = local.state
+    if isinstance(alpha, Tensor):
+        alpha = as_number(alpha)
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or small_form(input)
+        if form is not NO_FORM:
+            array = run_small(table.continuous_elu, (input._array, alpha), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = CeluBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    node._args = (alpha,)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, alpha), result, state)
+                    return result
+            return wrap_small(array, form)
+    args = (input, alpha)
+    if state.interceptors:
+        diverted: Tensor = divert(table.continuous_elu, args)
+        return diverted
+    plan, array = compute_elementwise(table.continuous_elu, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = CeluBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            node._args = (alpha,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def continuous_elu_(input: Tensor, alpha: float = 1.0) -> Tensor:
+    """The in-place form of `continuous_elu`."""
+    return apply_inplace(table.continuous_elu, input, (alpha,))
+
+
+table.continuous_elu.bind(continuous_elu, CeluBackward0)
+
+
+class BellBackward0(SavingNode):
+    """The backward of `bell`."""
+
+    _op = table.bell
+    _sources = (("self", 0), ("result", -1))
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0)
+        result: Any = unpack(node, 1)
+        return (-grad * (self * result),)
+
+
+def bell(input: Tensor) -> Tensor:
+    """The standard normal density, scaled to peak at 1."""
+    state = local.state
+    args = (input,)
+    if state.interceptors:
+        diverted: Tensor = divert(table.bell, args)
+        return diverted
+    plan, array = compute_elementwise(table.bell, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = BellBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input), save(result))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.bell.bind(bell, BellBackward0)
+
+
+class GeluGateBackward0(SavingNode):
+    """The backward of `gelu_gate`."""
+
+    _op = table.gelu_gate
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0)
+        return (grad * table._normal_density(ops, self),)
+
+
+def gelu_gate(input: Tensor) -> Tensor:
+    """The standard normal distribution function."""
+    state = local.state
+    args = (input,)
+    if state.interceptors:
+        diverted: Tensor = divert(table.gelu_gate, args)
+        return diverted
+    plan, array = compute_elementwise(table.gelu_gate, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = GeluGateBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.gelu_gate.bind(gelu_gate, GeluGateBackward0)
+
+
+class GeluBackward0(SavingNode):
+    """The backward of `gelu`."""
+
+    _op = table.gelu
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and is_large(grad):
+            return compiled_backward(node, grad, wanted, unpack)
+        self: Any = unpack(node, 0)
+        return (grad * (ops.gelu_gate(self) + self * table._normal_density(ops, self)),)
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
+        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
+
+
+def gelu(input: Tensor) -> Tensor:
+    state = local.state
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or small_form(input)
+        if form is not NO_FORM:
+            array = run_small(table.gelu, (input._array,), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = GeluBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
+    args = (input,)
+    if state.interceptors:
+        diverted: Tensor = divert(table.gelu, args)
+        return diverted
+    plan, array = compute_elementwise(table.gelu, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = GeluBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.gelu.bind(gelu, GeluBackward0)
+
+
+class GeluBackward0_of_gelu_tanh(SavingNode):
+    """The backward of `gelu_tanh`."""
+
+    _op = table.gelu_tanh
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and is_large(grad):
+            return compiled_backward(node, grad, wanted, unpack)
+        self: Any = unpack(node, 0)
+        return (table._gelu_tanh_grad(ops, grad, self),)
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
+        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
+
+
+GeluBackward0_of_gelu_tanh.__name__ = "GeluBackward0"
+
+
+def gelu_tanh(input: Tensor) -> Tensor:
+    state = local.state
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or small_form(input)
+        if form is not NO_FORM:
+            array = run_small(table.gelu_tanh, (input._array,), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = GeluBackward0_of_gelu_tanh()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
+    args = (input,)
+    if state.interceptors:
+        diverted: Tensor = divert(table.gelu_tanh, args)
+        return diverted
+    plan, array = compute_elementwise(table.gelu_tanh, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = GeluBackward0_of_gelu_tanh()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.gelu_tanh.bind(gelu_tanh, GeluBackward0_of_gelu_tanh)
+
+
+class SiluBackward0(SavingNode):
+    """The backward of `silu`."""
+
+    _op = table.silu
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and is_large(grad):
+            return compiled_backward(node, grad, wanted, unpack)
+        self: Any = unpack(node, 0)
+        return (table._silu_grad(ops, grad, self),)
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
+        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
+
+
+def silu(input: Tensor) -> Tensor:
+    state = local.state
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or small_form(input)
+        if form is not NO_FORM:
+            array = run_small(table.silu, (input._array,), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = SiluBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
+    args = (input,)
+    if state.interceptors:
+        diverted: Tensor = divert(table.silu, args)
+        return diverted
+    plan, array = compute_elementwise(table.silu, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = SiluBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def silu_(input: Tensor) -> Tensor:
+    """The in-place form of `silu`."""
+    return apply_inplace(table.silu, input, ())
+
+
+table.silu.bind(silu, SiluBackward0)
+
+
+class SoftplusBackward0(SavingNode):
+    """The backward of `softplus`."""
+
+    _op = table.softplus
+    _sources = (("self", 0),)
+    _argument_names = ("beta", "threshold")
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and is_large(grad):
+            return compiled_backward(node, grad, wanted, unpack)
+        (beta, threshold) = node._args
+        self: Any = unpack(node, 0)
+        return (table._softplus_grad(ops, grad, self, beta, threshold),)
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
+        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
+
+
+def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tensor:
+    """Return log(1 + exp(beta * input)) / beta, or the input where beta * input > threshold."""
+    state = local.state
+    if isinstance(beta, Tensor):
+        beta = as_number(beta)
+    if isinstance(threshold, Tensor):
+        threshold = as_number(threshold)
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or small_form(input)
+        if form is not NO_FORM:
+            array = run_small(table.softplus, (input._array, beta, threshold), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = SoftplusBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    node._args = (beta, threshold)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, beta, threshold), result, state)
+                    return result
+            return wrap_small(array, form)
+    args = (input, beta, threshold)
+    if state.interceptors:
+        diverted: Tensor = divert(table.softplus, args)
+        return diverted
+    plan, array = compute_elementwise(table.softplus, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = SoftplusBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            node._args = (beta, threshold)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.softplus.bind(softplus, SoftplusBackward0)
+
+
+class MishBackward0(SavingNode):
+    """The backward of `mish`."""
+
+    _op = table.mish
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and is_large(grad):
+            return compiled_backward(node, grad, wanted, unpack)
+        self: Any = unpack(node, 0)
+        return (table._mish_grad(ops, grad, self),)
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
+        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
+
+
+def mish(input: Tensor) -> Tensor:
+    state = local.state
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or small_form(input)
+        if form is not NO_FORM:
+            array = run_small(table.mish, (input._array,), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = MishBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
+    args = (input,)
+    if state.interceptors:
+        diverted: Tensor = divert(table.mish, args)
+        return diverted
+    plan, array = compute_elementwise(table.mish, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = MishBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def mish_(input: Tensor) -> Tensor:
+    """The in-place form of `mish`."""
+    return apply_inplace(table.mish, input, ())
+
+
+table.mish.bind(mish, MishBackward0)
+
+
+class LogSigmoidBackward0(SavingNode):
+    """The backward of `logsigmoid`."""
+
+    _op = table.logsigmoid
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and is_large(grad):
+            return compiled_backward(node, grad, wanted, unpack)
+        self: Any = unpack(node, 0)
+        return (grad * ops.sigmoid(-self),)
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
+        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
+
+
+def logsigmoid(input: Tensor) -> Tensor:
+    """Return log(sigmoid(input)), without underflow for very negative inputs."""
+    state = local.state
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or small_form(input)
+        if form is not NO_FORM:
+            array = run_small(table.logsigmoid, (input._array,), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = LogSigmoidBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
+    args = (input,)
+    if state.interceptors:
+        diverted: Tensor = divert(table.logsigmoid, args)
+        return diverted
+    plan, array = compute_elementwise(table.logsigmoid, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = LogSigmoidBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.logsigmoid.bind(logsigmoid, LogSigmoidBackward0)
+
+
+class HardsigmoidBackward0(SavingNode):
+    """The backward of `hardsigmoid`."""
+
+    _op = table.hardsigmoid
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and is_large(grad):
+            return compiled_backward(node, grad, wanted, unpack)
+        self: Any = unpack(node, 0)
+        return (ops.zeroed(grad / 6, ~((self > -3) & (self < 3))),)
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
+        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
+
+
+def hardsigmoid(input: Tensor) -> Tensor:
+    state = local.state
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or small_form(input)
+        if form is not NO_FORM:
+            array = run_small(table.hardsigmoid, (input._array,), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = HardsigmoidBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
+    args = (input,)
+    if state.interceptors:
+        diverted: Tensor = divert(table.hardsigmoid, args)
+        return diverted
+    plan, array = compute_elementwise(table.hardsigmoid, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = HardsigmoidBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def hardsigmoid_(input: Tensor) -> Tensor:
+    """The in-place form of `hardsigmoid`."""
+    return apply_inplace(table.hardsigmoid, input, ())
+
+
+table.hardsigmoid.bind(hardsigmoid, HardsigmoidBackward0)
+
+
+class HardswishBackward0(SavingNode):
+    """The backward of `hardswish`."""
+
+    _op = table.hardswish
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and is_large(grad):
+            return compiled_backward(node, grad, wanted, unpack)
+        self: Any = unpack(node, 0)
+        return (table._hardswish_grad(ops, grad, self),)
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
+        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
+
+
+def hardswish(input: Tensor) -> Tensor:
+    state = local.state
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or small_form(input)
+        if form is not NO_FORM:
+            array = run_small(table.hardswish, (input._array,), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = HardswishBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
+    args = (input,)
+    if state.interceptors:
+        diverted: Tensor = divert(table.hardswish, args)
+        return diverted
+    plan, array = compute_elementwise(table.hardswish, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = HardswishBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def hardswish_(input: Tensor) -> Tensor:
+    """The in-place form of `hardswish`."""
+    return apply_inplace(table.hardswish, input, ())
+
+
+table.hardswish.bind(hardswish, HardswishBackward0)
+
+
+class HardshrinkBackward0(SavingNode):
+    """The backward of `hardshrink`."""
+
+    _op = table.hardshrink
+    _sources = (("self", 0),)
+    _argument_names = ("lambd",)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and is_large(grad):
+            return compiled_backward(node, grad, wanted, unpack)
+        (lambd,) = node._args
+        self: Any = unpack(node, 0)
+        return (table._shrink_grad(ops, grad, self, lambd),)
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
+        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
+
+
+def hardshrink(input: Tensor, lambd: float = 0.5, *, out: Any = None) -> Tensor:
+    """Return the input with zeros where its magnitude is at most `lambd`."""
+    state = local.state
+    if isinstance(lambd, Tensor):
+        lambd = as_number(lambd)
+    if isinstance(input, Tensor) and out is None and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or small_form(input)
+        if form is not NO_FORM:
+            array = run_small(table.hardshrink, (input._array, lambd), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = HardshrinkBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    node._args = (lambd,)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, lambd), result, state)
+                    return result
+            return wrap_small(array, form)
+    args = (input, lambd)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.hardshrink, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.hardshrink, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = HardshrinkBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            node._args = (lambd,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.hardshrink.bind(hardshrink, HardshrinkBackward0)
+bind(hardshrink, "hardshrink")
+
+
+class SoftshrinkBackward0(SavingNode):
+    """The backward of `softshrink`."""
+
+    _op = table.softshrink
+    _sources = (("self", 0),)
+    _argument_names = ("lambd",)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and is_large(grad):
+            return compiled_backward(node, grad, wanted, unpack)
+        (lambd,) = node._args
+        self: Any = unpack(node, 0)
+        return (table._shrink_grad(ops, grad, self, lambd),)
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
+        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
+
+
+def softshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
+    state = local.state
+    if isinstance(lambd, Tensor):
+        lambd = as_number(lambd)
+    if isinstance(input, Tensor) and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or small_form(input)
+        if form is not NO_FORM:
+            array = run_small(table.softshrink, (input._array, lambd), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = SoftshrinkBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    node._args = (lambd,)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input, lambd), result, state)
+                    return result
+            return wrap_small(array, form)
+    args = (input, lambd)
+    if state.interceptors:
+        diverted: Tensor = divert(table.softshrink, args)
+        return diverted
+    plan, array = compute_elementwise(table.softshrink, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = SoftshrinkBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            node._args = (lambd,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.softshrink.bind(softshrink, SoftshrinkBackward0)
+
+
+class GluBackward0(SavingNode):
+    """The backward of `glu`."""
+
+    _op = table.glu
+    _sources = (("self", 0),)
+    _argument_names = ("dim",)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (dim,) = node._args
+        self: Any = unpack(node, 0)
+        return (table._glu_grad(ops, grad, self, dim),)
+
+
+def glu(input: Tensor, dim: int) -> Tensor:
+    state = local.state
+    if isinstance(dim, Tensor):
+        dim = as_number(dim)
+    args = (input, dim)
+    if state.interceptors:
+        diverted: Tensor = divert(table.glu, args)
+        return diverted
+    plan, array = compute(table.glu, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = GluBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            node._args = (dim,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.glu.bind(glu, GluBackward0)

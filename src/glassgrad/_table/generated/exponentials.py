@@ -1,0 +1,713 @@
+"""Written by `python -m tools.generate` from `_table/exponentials.py`: edit that."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from sys import _getframe
+from typing import Any
+
+from numpy import expm1 as np_expm1
+from numpy import log1p as np_log1p
+
+from glassgrad._core.clock import next_rank
+from glassgrad._core.sites import IN_LIBRARY
+from glassgrad._core.small import NO_FORM, SmallForm, is_large
+from glassgrad._core.state import local
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate, small_form, wrap
+from glassgrad._core.types import Number
+from glassgrad._dispatch.arguments import as_number, require_tensors
+from glassgrad._dispatch.exports import bind
+from glassgrad._dispatch.gradient_kernels import compiled_backward
+from glassgrad._dispatch.interceptors import divert
+from glassgrad._dispatch.namespaces import HOST_OPS
+from glassgrad._dispatch.runtime import (
+    attach,
+    attach_small,
+    compute,
+    compute_elementwise,
+    inspect_node,
+    run_small,
+    wrap_all,
+    wrap_small,
+)
+from glassgrad._dispatch.writing import apply_inplace, detour
+from glassgrad._graph.node import Edges, Unpack
+from glassgrad._graph.op import Ops
+from glassgrad._graph.saved import SavingNode, save, unpack_array
+from glassgrad._graph.views import edge_of
+from glassgrad._table import exponentials as table
+
+
+class ReciprocalBackward0(SavingNode):
+    """The backward of `reciprocal`."""
+
+    _op = table.reciprocal
+    _sources = (("result", -1),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and is_large(grad):
+            return compiled_backward(node, grad, wanted, unpack)
+        result: Any = unpack(node, 0)
+        return (-grad * (result * result),)
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
+        result = node._saved[0]
+        intact = type(result) is tuple and result[1].clock == result[2]
+        result = result[0] if intact else unpack_array(node, 0)
+        return (-grad * (result * result),)
+
+
+def reciprocal(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return 1 / x for each element."""
+    state = local.state
+    if isinstance(input, Tensor) and out is None and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or small_form(input)
+        if form is not NO_FORM:
+            array = run_small(table.reciprocal, (input._array,), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = ReciprocalBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(result),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.reciprocal, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.reciprocal, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = ReciprocalBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(result),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def reciprocal_(input: Tensor) -> Tensor:
+    """The in-place form of `reciprocal`."""
+    return apply_inplace(table.reciprocal, input, ())
+
+
+table.reciprocal.bind(reciprocal, ReciprocalBackward0)
+bind(reciprocal, "reciprocal")
+bind(reciprocal_, "reciprocal_")
+
+
+class RsqrtBackward0(SavingNode):
+    """The backward of `rsqrt`."""
+
+    _op = table.rsqrt
+    _sources = (("result", -1),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and is_large(grad):
+            return compiled_backward(node, grad, wanted, unpack)
+        result: Any = unpack(node, 0)
+        return (-0.5 * grad * (result * result * result),)
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
+        result = node._saved[0]
+        intact = type(result) is tuple and result[1].clock == result[2]
+        result = result[0] if intact else unpack_array(node, 0)
+        return (form.constants[-0.5] * grad * (result * result * result),)
+
+
+def rsqrt(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return 1 / sqrt(x) for each element."""
+    state = local.state
+    if isinstance(input, Tensor) and out is None and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or small_form(input)
+        if form is not NO_FORM:
+            array = run_small(table.rsqrt, (input._array,), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = RsqrtBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(result),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.rsqrt, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.rsqrt, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = RsqrtBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(result),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def rsqrt_(input: Tensor) -> Tensor:
+    """The in-place form of `rsqrt`."""
+    return apply_inplace(table.rsqrt, input, ())
+
+
+table.rsqrt.bind(rsqrt, RsqrtBackward0)
+bind(rsqrt, "rsqrt")
+bind(rsqrt_, "rsqrt_")
+
+
+class Exp2Backward0(SavingNode):
+    """The backward of `exp2`."""
+
+    _op = table.exp2
+    _sources = (("result", -1),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        result: Any = unpack(node, 0)
+        return (grad * result * math.log(2),)
+
+
+def exp2(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return 2 to the power of each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.exp2, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.exp2, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = Exp2Backward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(result),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def exp2_(input: Tensor) -> Tensor:
+    """The in-place form of `exp2`."""
+    return apply_inplace(table.exp2, input, ())
+
+
+table.exp2.bind(exp2, Exp2Backward0)
+bind(exp2, "exp2")
+bind(exp2_, "exp2_")
+
+
+class Expm1Backward0(SavingNode):
+    """The backward of `expm1`."""
+
+    _op = table.expm1
+    _sources = (("result", -1),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and is_large(grad):
+            return compiled_backward(node, grad, wanted, unpack)
+        result: Any = unpack(node, 0)
+        return (grad * (result + 1),)
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
+        result = node._saved[0]
+        intact = type(result) is tuple and result[1].clock == result[2]
+        result = result[0] if intact else unpack_array(node, 0)
+        return (grad * (result + form.constants[1]),)
+
+
+def expm1(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return exp(x) - 1, accurately for small x."""
+    state = local.state
+    if isinstance(input, Tensor) and out is None and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or small_form(input)
+        if form is not NO_FORM:
+            run = state.run
+            array = (
+                run(np_expm1, input._array) if form.shape else run(np_expm1, input._array, out=...)
+            )
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = Expm1Backward0()
+                    frame = _getframe(1)
+                    while (
+                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
+                    ):
+                        frame = frame.f_back
+                    node._site = code, frame.f_lasti
+                    node._edges = (self_edge,)
+                    node._rank = next_rank()
+                    node._shape, node._dtype = form.shape, form.dtype
+                    result = allocate(Tensor)
+                    result._storage = storage = Storage()
+                    result._array = storage.array = array
+                    result._form = node._small = form
+                    node._plain = True
+                    result._edge = node
+                    result._view = result._grad = result._extra = None
+                    node._saved = (save(result),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.expm1, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.expm1, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = Expm1Backward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(result),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def expm1_(input: Tensor) -> Tensor:
+    """The in-place form of `expm1`."""
+    return apply_inplace(table.expm1, input, ())
+
+
+table.expm1.bind(expm1, Expm1Backward0)
+bind(expm1, "expm1")
+bind(expm1_, "expm1_")
+
+
+class Log2Backward0(SavingNode):
+    """The backward of `log2`."""
+
+    _op = table.log2
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0)
+        return (grad / (self * math.log(2)),)
+
+
+def log2(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the base 2 logarithm of each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.log2, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.log2, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = Log2Backward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def log2_(input: Tensor) -> Tensor:
+    """The in-place form of `log2`."""
+    return apply_inplace(table.log2, input, ())
+
+
+table.log2.bind(log2, Log2Backward0)
+bind(log2, "log2")
+bind(log2_, "log2_")
+
+
+class Log10Backward0(SavingNode):
+    """The backward of `log10`."""
+
+    _op = table.log10
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0)
+        return (grad / (self * math.log(10)),)
+
+
+def log10(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the base 10 logarithm of each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.log10, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.log10, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = Log10Backward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def log10_(input: Tensor) -> Tensor:
+    """The in-place form of `log10`."""
+    return apply_inplace(table.log10, input, ())
+
+
+table.log10.bind(log10, Log10Backward0)
+bind(log10, "log10")
+bind(log10_, "log10_")
+
+
+class Log1PBackward0(SavingNode):
+    """The backward of `log1p`."""
+
+    _op = table.log1p
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and is_large(grad):
+            return compiled_backward(node, grad, wanted, unpack)
+        self: Any = unpack(node, 0)
+        return (grad / (self + 1),)
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
+        self = node._saved[0]
+        intact = type(self) is tuple and self[1].clock == self[2]
+        self = self[0] if intact else unpack_array(node, 0)
+        return (grad / (self + form.constants[1]),)
+
+
+def log1p(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return log(1 + x), accurately for small x."""
+    state = local.state
+    if isinstance(input, Tensor) and out is None and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or small_form(input)
+        if form is not NO_FORM:
+            run = state.run
+            array = (
+                run(np_log1p, input._array) if form.shape else run(np_log1p, input._array, out=...)
+            )
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = Log1PBackward0()
+                    frame = _getframe(1)
+                    while (
+                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
+                    ):
+                        frame = frame.f_back
+                    node._site = code, frame.f_lasti
+                    node._edges = (self_edge,)
+                    node._rank = next_rank()
+                    node._shape, node._dtype = form.shape, form.dtype
+                    result = allocate(Tensor)
+                    result._storage = storage = Storage()
+                    result._array = storage.array = array
+                    result._form = node._small = form
+                    node._plain = True
+                    result._edge = node
+                    result._view = result._grad = result._extra = None
+                    node._saved = (save(input),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.log1p, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.log1p, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = Log1PBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def log1p_(input: Tensor) -> Tensor:
+    """The in-place form of `log1p`."""
+    return apply_inplace(table.log1p, input, ())
+
+
+table.log1p.bind(log1p, Log1PBackward0)
+bind(log1p, "log1p")
+bind(log1p_, "log1p_")
+
+
+class LogaddexpBackward0(SavingNode):
+    """The backward of `logaddexp`."""
+
+    _op = table.logaddexp
+    _sources = (("self", 0), ("other", 1))
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0)
+        other: Any = unpack(node, 1)
+        to_self = (grad * ops.sigmoid(self - other)) if wanted[0] else None
+        to_other = (grad * ops.sigmoid(other - self)) if wanted[1] else None
+        return to_self, to_other
+
+
+def logaddexp(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return log(exp(input) + exp(other)) without overflowing."""
+    state = local.state
+    if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
+        require_tensors("logaddexp", input=input, other=other)
+    args = (input, other)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.logaddexp, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.logaddexp, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = LogaddexpBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (save(input), save(other))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.logaddexp.bind(logaddexp, LogaddexpBackward0)
+bind(logaddexp, "logaddexp")
+
+
+class Logaddexp2Backward0(SavingNode):
+    """The backward of `logaddexp2`."""
+
+    _op = table.logaddexp2
+    _sources = (("self", 0), ("other", 1))
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0)
+        other: Any = unpack(node, 1)
+        to_self = (grad * ops.sigmoid((self - other) * math.log(2))) if wanted[0] else None
+        to_other = (grad * ops.sigmoid((other - self) * math.log(2))) if wanted[1] else None
+        return to_self, to_other
+
+
+def logaddexp2(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return log2(2^input + 2^other) without overflowing."""
+    state = local.state
+    if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
+        require_tensors("logaddexp2", input=input, other=other)
+    args = (input, other)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.logaddexp2, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.logaddexp2, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = Logaddexp2Backward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (save(input), save(other))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.logaddexp2.bind(logaddexp2, Logaddexp2Backward0)
+bind(logaddexp2, "logaddexp2")
+
+
+class XlogyBackward0(SavingNode):
+    """The backward of `xlogy`."""
+
+    _op = table.xlogy
+    _sources = (("self", 0), ("other", 1))
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0)
+        other: Any = unpack(node, 1)
+        to_self = (grad * table._log_unless_masked(ops, self, other)) if wanted[0] else None
+        to_other = (grad * self / other) if wanted[1] else None
+        return to_self, to_other
+
+
+def xlogy(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return input * log(other), which is zero wherever `input` is."""
+    state = local.state
+    if not (isinstance(input, Tensor) or isinstance(other, Tensor)):
+        require_tensors("xlogy", input=input, other=other)
+    args = (input, other)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.xlogy, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.xlogy, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = XlogyBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (save(input), save(other))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def xlogy_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `xlogy`."""
+    return apply_inplace(table.xlogy, input, (other,))
+
+
+table.xlogy.bind(xlogy, XlogyBackward0)
+bind(xlogy, "xlogy")
+bind(xlogy_, "xlogy_")
+
+
+class LogitBackward0(SavingNode):
+    """The backward of `logit`."""
+
+    _op = table.logit
+    _sources = (("self", 0),)
+    _argument_names = ("eps",)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (eps,) = node._args
+        self: Any = unpack(node, 0)
+        return (table._logit_grad(ops, grad, self, eps),)
+
+
+def logit(input: Tensor, eps: float | None = None, *, out: Any = None) -> Tensor:
+    """Return log(x / (1 - x)), after clamping x to [eps, 1 - eps] if `eps` is given."""
+    state = local.state
+    if isinstance(eps, Tensor):
+        eps = as_number(eps)
+    args = (input, eps)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.logit, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.logit, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = LogitBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            node._args = (eps,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def logit_(input: Tensor, eps: float | None = None) -> Tensor:
+    """The in-place form of `logit`."""
+    return apply_inplace(table.logit, input, (eps,))
+
+
+table.logit.bind(logit, LogitBackward0)
+bind(logit, "logit")
+bind(logit_, "logit_")
+
+
+class LdexpBackward0(SavingNode):
+    """The backward of `ldexp`."""
+
+    _op = table.ldexp
+    _sources = (("other", 1), ("result", -1))
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        other: Any = unpack(node, 0) if wanted[0] else None
+        result: Any = unpack(node, 1) if wanted[1] else None
+        to_self = (grad * ops.exp2(other)) if wanted[0] else None
+        to_other = (grad * result * math.log(2)) if wanted[1] else None
+        return to_self, to_other
+
+
+def ldexp(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return input * 2^other."""
+    state = local.state
+    if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
+        require_tensors("ldexp", input=input, other=other)
+    args = (input, other)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.ldexp, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.ldexp, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = LdexpBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (save(other) if self_edge else None, save(result) if other_edge else None)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def ldexp_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `ldexp`."""
+    return apply_inplace(table.ldexp, input, (other,))
+
+
+table.ldexp.bind(ldexp, LdexpBackward0)
+bind(ldexp, "ldexp")
+bind(ldexp_, "ldexp_")
+
+
+class FrexpBackward0(SavingNode):
+    """The backward of `split_float`."""
+
+    _op = table.split_float
+    _sources = (("exponent", None),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        exponent: Any = unpack(node, 0)
+        return (grad / ops.exp2(ops.cast(exponent, grad)),)
+
+
+def split_float(input: Tensor) -> tuple[Tensor, Tensor]:
+    """Return m and e such that x = m * 2^e and 0.5 <= |m| < 1."""
+    state = local.state
+    args = (input,)
+    if state.interceptors:
+        diverted: tuple[Tensor, Tensor] = divert(table.split_float, args)
+        return diverted
+    plan, arrays = compute(table.split_float, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = FrexpBackward0()
+            mantissa = attach(node, (self_edge,), arrays[0], plan)
+            exponent = wrap(arrays[1])
+            node._saved = (save(exponent),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, (mantissa, exponent), state)
+            return (mantissa, exponent)
+    results: tuple[Tensor, Tensor] = wrap_all(arrays)
+    return results
+
+
+table.split_float.bind(split_float, FrexpBackward0)

@@ -1,0 +1,430 @@
+"""Written by `python -m tools.generate` from `_table/gamma.py`: edit that."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from glassgrad._core.small import NO_FORM, SmallForm, is_large
+from glassgrad._core.state import local
+from glassgrad._core.tensor import Tensor, small_form, wrap
+from glassgrad._core.types import Number
+from glassgrad._dispatch.arguments import as_number, require_tensors
+from glassgrad._dispatch.exports import bind
+from glassgrad._dispatch.gradient_kernels import compiled_backward
+from glassgrad._dispatch.interceptors import divert
+from glassgrad._dispatch.namespaces import HOST_OPS, SMALL_OPS
+from glassgrad._dispatch.runtime import (
+    attach,
+    attach_small,
+    compute_elementwise,
+    inspect_node,
+    run_small,
+    wrap_small,
+)
+from glassgrad._dispatch.writing import apply_inplace, detour
+from glassgrad._graph.node import Edges, Unpack
+from glassgrad._graph.op import Ops
+from glassgrad._graph.saved import SavingNode, save, unpack_array
+from glassgrad._graph.views import edge_of
+from glassgrad._table import gamma as table
+
+
+class ErfBackward0(SavingNode):
+    """The backward of `erf`."""
+
+    _op = table.erf
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and is_large(grad):
+            return compiled_backward(node, grad, wanted, unpack)
+        self: Any = unpack(node, 0)
+        return (grad * ops.exp(-self * self) * (2 / math.sqrt(math.pi)),)
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
+        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
+
+
+def erf(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the error function of each element."""
+    state = local.state
+    if isinstance(input, Tensor) and out is None and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or small_form(input)
+        if form is not NO_FORM:
+            array = run_small(table.erf, (input._array,), state)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = ErfBackward0()
+                    result = attach_small(node, (self_edge,), array, form)
+                    node._saved = (save(input),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.erf, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.erf, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = ErfBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def erf_(input: Tensor) -> Tensor:
+    """The in-place form of `erf`."""
+    return apply_inplace(table.erf, input, ())
+
+
+table.erf.bind(erf, ErfBackward0)
+bind(erf, "erf")
+bind(erf_, "erf_")
+
+
+class ErfcBackward0(SavingNode):
+    """The backward of `erfc`."""
+
+    _op = table.erfc
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0)
+        return (grad * ops.exp(-self * self) * (-2 / math.sqrt(math.pi)),)
+
+
+def erfc(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return 1 - erf(x), accurately for large x."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.erfc, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.erfc, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = ErfcBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def erfc_(input: Tensor) -> Tensor:
+    """The in-place form of `erfc`."""
+    return apply_inplace(table.erfc, input, ())
+
+
+table.erfc.bind(erfc, ErfcBackward0)
+bind(erfc, "erfc")
+bind(erfc_, "erfc_")
+
+
+class ErfinvBackward0(SavingNode):
+    """The backward of `erfinv`."""
+
+    _op = table.erfinv
+    _sources = (("result", -1),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        result: Any = unpack(node, 0)
+        return (grad * ops.exp(result * result) * (math.sqrt(math.pi) / 2),)
+
+
+def erfinv(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the inverse error function of each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.erfinv, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.erfinv, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = ErfinvBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(result),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def erfinv_(input: Tensor) -> Tensor:
+    """The in-place form of `erfinv`."""
+    return apply_inplace(table.erfinv, input, ())
+
+
+table.erfinv.bind(erfinv, ErfinvBackward0)
+bind(erfinv, "erfinv")
+bind(erfinv_, "erfinv_")
+
+
+class LgammaBackward0(SavingNode):
+    """The backward of `lgamma`."""
+
+    _op = table.lgamma
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0)
+        return (grad * ops.digamma(self),)
+
+
+def lgamma(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return log |Γ(x)| for each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.lgamma, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.lgamma, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = LgammaBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def lgamma_(input: Tensor) -> Tensor:
+    """The in-place form of `lgamma`."""
+    return apply_inplace(table.lgamma, input, ())
+
+
+table.lgamma.bind(lgamma, LgammaBackward0)
+bind(lgamma, "lgamma")
+bind(lgamma_, "lgamma_")
+
+
+class DigammaBackward0(SavingNode):
+    """The backward of `digamma`."""
+
+    _op = table.digamma
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0)
+        return (grad * ops.digamma_derivative(self, 1),)
+
+
+def digamma(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the derivative of log Γ at each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.digamma, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.digamma, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = DigammaBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def digamma_(input: Tensor) -> Tensor:
+    """The in-place form of `digamma`."""
+    return apply_inplace(table.digamma, input, ())
+
+
+table.digamma.bind(digamma, DigammaBackward0)
+bind(digamma, "digamma")
+bind(digamma_, "digamma_")
+
+
+class I0Backward0(SavingNode):
+    """The backward of `i0`."""
+
+    _op = table.i0
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0)
+        return (grad * ops.i1(self),)
+
+
+def i0(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the modified Bessel function of the first kind and order zero."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.i0, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.i0, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = I0Backward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def i0_(input: Tensor) -> Tensor:
+    """The in-place form of `i0`."""
+    return apply_inplace(table.i0, input, ())
+
+
+table.i0.bind(i0, I0Backward0)
+bind(i0, "i0")
+bind(i0_, "i0_")
+
+
+class PolygammaBackward0(SavingNode):
+    """The backward of `digamma_derivative`."""
+
+    _op = table.digamma_derivative
+    _sources = (("self", 0),)
+    _argument_names = ("n",)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (n,) = node._args
+        self: Any = unpack(node, 0)
+        return (grad * ops.digamma_derivative(self, n + 1),)
+
+
+def digamma_derivative(input: Tensor, n: int) -> Tensor:
+    """Return the `n`th derivative of the digamma function."""
+    state = local.state
+    if isinstance(n, Tensor):
+        n = as_number(n)
+    args = (input, n)
+    if state.interceptors:
+        diverted: Tensor = divert(table.digamma_derivative, args)
+        return diverted
+    plan, array = compute_elementwise(table.digamma_derivative, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = PolygammaBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            node._args = (n,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.digamma_derivative.bind(digamma_derivative, PolygammaBackward0)
+
+
+class IgammaBackward0(SavingNode):
+    """The backward of `igamma`."""
+
+    _op = table.igamma
+    _sources = (("self", 0), ("other", 1))
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0)
+        other: Any = unpack(node, 1)
+        to_self = (grad * table._lower_gamma_by_shape(ops, self, other)) if wanted[0] else None
+        to_other = (grad * table._gamma_density(ops, self, other)) if wanted[1] else None
+        return to_self, to_other
+
+
+def igamma(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return the regularized lower incomplete gamma function P(input, other)."""
+    state = local.state
+    if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
+        require_tensors("igamma", input=input, other=other)
+    args = (input, other)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.igamma, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.igamma, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = IgammaBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (save(input), save(other))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def igamma_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `igamma`."""
+    return apply_inplace(table.igamma, input, (other,))
+
+
+table.igamma.bind(igamma, IgammaBackward0)
+bind(igamma, "igamma")
+bind(igamma_, "igamma_")
+
+
+class IgammacBackward0(SavingNode):
+    """The backward of `igammac`."""
+
+    _op = table.igammac
+    _sources = (("self", 0), ("other", 1))
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0)
+        other: Any = unpack(node, 1)
+        to_self = (-grad * table._lower_gamma_by_shape(ops, self, other)) if wanted[0] else None
+        to_other = (-grad * table._gamma_density(ops, self, other)) if wanted[1] else None
+        return to_self, to_other
+
+
+def igammac(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return the regularized upper incomplete gamma function 1 - P(input, other)."""
+    state = local.state
+    if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
+        require_tensors("igammac", input=input, other=other)
+    args = (input, other)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.igammac, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.igammac, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = IgammacBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (save(input), save(other))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def igammac_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `igammac`."""
+    return apply_inplace(table.igammac, input, (other,))
+
+
+table.igammac.bind(igammac, IgammacBackward0)
+bind(igammac, "igammac")
+bind(igammac_, "igammac_")

@@ -1,0 +1,98 @@
+"""Written by `python -m tools.generate` from `_table/joins.py`: edit that."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from glassgrad._core.state import local
+from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._dispatch.arguments import as_number
+from glassgrad._dispatch.exports import with_numpy_spellings
+from glassgrad._dispatch.runtime import (
+    attach,
+    compute,
+    inspect_node,
+)
+from glassgrad._dispatch.writing import detour
+from glassgrad._graph.node import Edges, Unpack
+from glassgrad._graph.op import Ops
+from glassgrad._graph.saved import SavingNode
+from glassgrad._graph.views import edge_of
+from glassgrad._table import joins as table
+
+
+class CatBackward0(SavingNode):
+    """The backward of `cat`."""
+
+    _op = table.cat
+    _argument_names = ("dim", "tensors_shape")
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (dim, tensors_shape) = node._args
+        return table._cut(ops, grad, tensors_shape, dim, wanted)
+
+
+@with_numpy_spellings
+def cat(tensors: Sequence[Tensor], dim: int = 0, *, out: Any = None) -> Tensor:
+    """Join tensors along a dimension that they have. A tensor of shape (0,) fits any other."""
+    state = local.state
+    if isinstance(dim, Tensor):
+        dim = as_number(dim)
+    args = (tensors, dim)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.cat, args, out)
+        return diverted
+    plan, array = compute(table.cat, args, state)
+    if state.recording:
+        tensors_edges = [edge_of(each) for each in tensors]
+        tensors_edge = [edge for edge in tensors_edges if edge]
+        if tensors_edge:
+            node = CatBackward0()
+            result = attach(node, (*tensors_edges,), array, plan)
+            node._args = (dim, [each._array.shape for each in tensors])
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.cat.bind(cat, CatBackward0)
+
+
+class StackBackward0(SavingNode):
+    """The backward of `stack`."""
+
+    _op = table.stack
+    _argument_names = ("dim",)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (dim,) = node._args
+        return table._take_apart(ops, grad, dim, wanted)
+
+
+@with_numpy_spellings
+def stack(tensors: Sequence[Tensor], dim: int = 0, *, out: Any = None) -> Tensor:
+    """Join tensors of one shape along a new dimension."""
+    state = local.state
+    if isinstance(dim, Tensor):
+        dim = as_number(dim)
+    args = (tensors, dim)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.stack, args, out)
+        return diverted
+    plan, array = compute(table.stack, args, state)
+    if state.recording:
+        tensors_edges = [edge_of(each) for each in tensors]
+        tensors_edge = [edge for edge in tensors_edges if edge]
+        if tensors_edge:
+            node = StackBackward0()
+            result = attach(node, (*tensors_edges,), array, plan)
+            node._args = (dim,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.stack.bind(stack, StackBackward0)

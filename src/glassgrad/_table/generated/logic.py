@@ -1,0 +1,402 @@
+"""Written by `python -m tools.generate` from `_table/logic.py`: edit that."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from glassgrad._core.state import local
+from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.types import Number
+from glassgrad._dispatch.arguments import as_number, require_tensors
+from glassgrad._dispatch.exports import bind
+from glassgrad._dispatch.interceptors import divert
+from glassgrad._dispatch.runtime import (
+    compute,
+    compute_elementwise,
+)
+from glassgrad._dispatch.writing import apply_inplace, detour
+from glassgrad._table import logic as table
+
+
+def logical_and(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return whether both elements are nonzero."""
+    state = local.state
+    if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
+        require_tensors("logical_and", input=input, other=other)
+    args = (input, other)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.logical_and, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.logical_and, args, state)
+    return wrap(array)
+
+
+def logical_and_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `logical_and`."""
+    return apply_inplace(table.logical_and, input, (other,))
+
+
+table.logical_and.bind(logical_and)
+bind(logical_and, "logical_and")
+bind(logical_and_, "logical_and_")
+
+
+def logical_or(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return whether either element is nonzero."""
+    state = local.state
+    if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
+        require_tensors("logical_or", input=input, other=other)
+    args = (input, other)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.logical_or, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.logical_or, args, state)
+    return wrap(array)
+
+
+def logical_or_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `logical_or`."""
+    return apply_inplace(table.logical_or, input, (other,))
+
+
+table.logical_or.bind(logical_or)
+bind(logical_or, "logical_or")
+bind(logical_or_, "logical_or_")
+
+
+def logical_xor(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return whether exactly one element is nonzero."""
+    state = local.state
+    if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
+        require_tensors("logical_xor", input=input, other=other)
+    args = (input, other)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.logical_xor, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.logical_xor, args, state)
+    return wrap(array)
+
+
+def logical_xor_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `logical_xor`."""
+    return apply_inplace(table.logical_xor, input, (other,))
+
+
+table.logical_xor.bind(logical_xor)
+bind(logical_xor, "logical_xor")
+bind(logical_xor_, "logical_xor_")
+
+
+def logical_not(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return whether each element is zero."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.logical_not, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.logical_not, args, state)
+    return wrap(array)
+
+
+def logical_not_(input: Tensor) -> Tensor:
+    """The in-place form of `logical_not`."""
+    return apply_inplace(table.logical_not, input, ())
+
+
+table.logical_not.bind(logical_not)
+bind(logical_not, "logical_not")
+bind(logical_not_, "logical_not_")
+
+
+def bitwise_and(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return `input & other`, for integers or booleans."""
+    state = local.state
+    if not (isinstance(input, Tensor) or isinstance(other, Tensor)):
+        require_tensors("bitwise_and", input=input, other=other)
+    args = (input, other)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.bitwise_and, args, out)
+        return diverted
+    plan, array = compute(table.bitwise_and, args, state)
+    return wrap(array)
+
+
+def bitwise_and_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `bitwise_and`."""
+    return apply_inplace(table.bitwise_and, input, (other,))
+
+
+table.bitwise_and.bind(bitwise_and)
+bind(bitwise_and, "bitwise_and")
+bind(bitwise_and_, "bitwise_and_")
+
+
+def bitwise_or(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return `input | other`, for integers or booleans."""
+    state = local.state
+    if not (isinstance(input, Tensor) or isinstance(other, Tensor)):
+        require_tensors("bitwise_or", input=input, other=other)
+    args = (input, other)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.bitwise_or, args, out)
+        return diverted
+    plan, array = compute(table.bitwise_or, args, state)
+    return wrap(array)
+
+
+def bitwise_or_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `bitwise_or`."""
+    return apply_inplace(table.bitwise_or, input, (other,))
+
+
+table.bitwise_or.bind(bitwise_or)
+bind(bitwise_or, "bitwise_or")
+bind(bitwise_or_, "bitwise_or_")
+
+
+def bitwise_xor(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return `input ^ other`, for integers or booleans."""
+    state = local.state
+    if not (isinstance(input, Tensor) or isinstance(other, Tensor)):
+        require_tensors("bitwise_xor", input=input, other=other)
+    args = (input, other)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.bitwise_xor, args, out)
+        return diverted
+    plan, array = compute(table.bitwise_xor, args, state)
+    return wrap(array)
+
+
+def bitwise_xor_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `bitwise_xor`."""
+    return apply_inplace(table.bitwise_xor, input, (other,))
+
+
+table.bitwise_xor.bind(bitwise_xor)
+bind(bitwise_xor, "bitwise_xor")
+bind(bitwise_xor_, "bitwise_xor_")
+
+
+def bitwise_not(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return `~input`, for integers or booleans."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.bitwise_not, args, out)
+        return diverted
+    plan, array = compute(table.bitwise_not, args, state)
+    return wrap(array)
+
+
+def bitwise_not_(input: Tensor) -> Tensor:
+    """The in-place form of `bitwise_not`."""
+    return apply_inplace(table.bitwise_not, input, ())
+
+
+table.bitwise_not.bind(bitwise_not)
+bind(bitwise_not, "bitwise_not")
+bind(bitwise_not_, "bitwise_not_")
+
+
+def bitwise_left_shift(
+    input: Tensor | Number, other: Tensor | Number, *, out: Any = None
+) -> Tensor:
+    """Return `input << other`."""
+    state = local.state
+    if not (isinstance(input, Tensor) or isinstance(other, Tensor)):
+        require_tensors("bitwise_left_shift", input=input, other=other)
+    args = (input, other)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.bitwise_left_shift, args, out)
+        return diverted
+    plan, array = compute(table.bitwise_left_shift, args, state)
+    return wrap(array)
+
+
+def bitwise_left_shift_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `bitwise_left_shift`."""
+    return apply_inplace(table.bitwise_left_shift, input, (other,))
+
+
+table.bitwise_left_shift.bind(bitwise_left_shift)
+bind(bitwise_left_shift, "bitwise_left_shift")
+bind(bitwise_left_shift_, "bitwise_left_shift_")
+
+
+def bitwise_right_shift(
+    input: Tensor | Number, other: Tensor | Number, *, out: Any = None
+) -> Tensor:
+    """Return `input >> other`, keeping the sign."""
+    state = local.state
+    if not (isinstance(input, Tensor) or isinstance(other, Tensor)):
+        require_tensors("bitwise_right_shift", input=input, other=other)
+    args = (input, other)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.bitwise_right_shift, args, out)
+        return diverted
+    plan, array = compute(table.bitwise_right_shift, args, state)
+    return wrap(array)
+
+
+def bitwise_right_shift_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `bitwise_right_shift`."""
+    return apply_inplace(table.bitwise_right_shift, input, (other,))
+
+
+table.bitwise_right_shift.bind(bitwise_right_shift)
+bind(bitwise_right_shift, "bitwise_right_shift")
+bind(bitwise_right_shift_, "bitwise_right_shift_")
+
+
+def isnan(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return whether each element is NaN."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.isnan, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.isnan, args, state)
+    return wrap(array)
+
+
+table.isnan.bind(isnan)
+bind(isnan, "isnan")
+
+
+def isinf(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return whether each element is infinite."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.isinf, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.isinf, args, state)
+    return wrap(array)
+
+
+table.isinf.bind(isinf)
+bind(isinf, "isinf")
+
+
+def isfinite(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return whether each element is neither infinite nor NaN."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.isfinite, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.isfinite, args, state)
+    return wrap(array)
+
+
+table.isfinite.bind(isfinite)
+bind(isfinite, "isfinite")
+
+
+def isposinf(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return whether each element is positive infinity."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.isposinf, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.isposinf, args, state)
+    return wrap(array)
+
+
+table.isposinf.bind(isposinf)
+bind(isposinf, "isposinf")
+
+
+def isneginf(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return whether each element is negative infinity."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.isneginf, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.isneginf, args, state)
+    return wrap(array)
+
+
+table.isneginf.bind(isneginf)
+bind(isneginf, "isneginf")
+
+
+def isreal(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return whether each element has a zero imaginary part."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.isreal, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.isreal, args, state)
+    return wrap(array)
+
+
+table.isreal.bind(isreal)
+bind(isreal, "isreal")
+
+
+def signbit(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return whether each element has its sign bit set, as -0.0 does."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.signbit, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.signbit, args, state)
+    return wrap(array)
+
+
+table.signbit.bind(signbit)
+bind(signbit, "signbit")
+
+
+def within(
+    input: Tensor | Number, other: Tensor | Number, rtol: float, atol: float, equal_nan: bool
+) -> Tensor:
+    """Return whether |input - other| <= atol + rtol * |other|."""
+    state = local.state
+    if isinstance(rtol, Tensor):
+        rtol = as_number(rtol)
+    if isinstance(atol, Tensor):
+        atol = as_number(atol)
+    if isinstance(equal_nan, Tensor):
+        equal_nan = as_number(equal_nan)
+    args = (input, other, rtol, atol, equal_nan)
+    if state.interceptors:
+        diverted: Tensor = divert(table.within, args)
+        return diverted
+    plan, array = compute_elementwise(table.within, args, state)
+    return wrap(array)
+
+
+table.within.bind(within)
+
+
+def member_of(input: Tensor, other: Tensor) -> Tensor:
+    """Return whether each element of `input` occurs in `other`."""
+    state = local.state
+    args = (input, other)
+    if state.interceptors:
+        diverted: Tensor = divert(table.member_of, args)
+        return diverted
+    plan, array = compute(table.member_of, args, state)
+    return wrap(array)
+
+
+table.member_of.bind(member_of)
+
+
+def check_all(input: Tensor, problem: str) -> None:
+    """Raise a RuntimeError unless every element is true."""
+    state = local.state
+    args = (input, problem)
+    if state.interceptors:
+        divert(table.check_all, args)
+        return
+    compute(table.check_all, args, state)
+
+
+table.check_all.bind(check_all)

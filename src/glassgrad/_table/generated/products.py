@@ -1,0 +1,235 @@
+"""Written by `python -m tools.generate` from `_table/products.py`: edit that."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from glassgrad._core.state import local
+from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.types import Number
+from glassgrad._dispatch.arguments import as_number
+from glassgrad._dispatch.exports import bind
+from glassgrad._dispatch.interceptors import divert
+from glassgrad._dispatch.runtime import (
+    attach,
+    compute,
+    inspect_node,
+)
+from glassgrad._dispatch.writing import detour
+from glassgrad._graph.node import Edges, Unpack
+from glassgrad._graph.op import Ops
+from glassgrad._graph.saved import SavingNode, save
+from glassgrad._graph.views import edge_of
+from glassgrad._table import products as table
+
+
+class DotBackward0(SavingNode):
+    """The backward of `dot`."""
+
+    _op = table.dot
+    _sources = (("self", 0), ("tensor", 1))
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0) if wanted[1] else None
+        tensor: Any = unpack(node, 1) if wanted[0] else None
+        to_self = (grad * tensor) if wanted[0] else None
+        to_tensor = (grad * self) if wanted[1] else None
+        return to_self, to_tensor
+
+
+def dot(input: Tensor, tensor: Tensor, *, out: Any = None) -> Tensor:
+    """Return the inner product of two vectors."""
+    state = local.state
+    args = (input, tensor)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.dot, args, out)
+        return diverted
+    plan, array = compute(table.dot, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        tensor_edge = edge_of(tensor)
+        if self_edge or tensor_edge:
+            node = DotBackward0()
+            result = attach(node, (self_edge, tensor_edge), array, plan)
+            node._saved = (
+                save(input) if tensor_edge else None,
+                save(tensor) if self_edge else None,
+            )
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.dot.bind(dot, DotBackward0)
+bind(dot, "dot")
+
+
+class MvBackward0(SavingNode):
+    """The backward of `mv`."""
+
+    _op = table.mv
+    _sources = (("self", 0), ("vec", 1))
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0) if wanted[1] else None
+        vec: Any = unpack(node, 1) if wanted[0] else None
+        to_self = (ops.mm(grad[:, None], vec[None])) if wanted[0] else None
+        to_vec = (ops.mv(self.mT, grad)) if wanted[1] else None
+        return to_self, to_vec
+
+
+def mv(input: Tensor, vec: Tensor, *, out: Any = None) -> Tensor:
+    """Return the product of a matrix and a vector."""
+    state = local.state
+    args = (input, vec)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.mv, args, out)
+        return diverted
+    plan, array = compute(table.mv, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        vec_edge = edge_of(vec)
+        if self_edge or vec_edge:
+            node = MvBackward0()
+            result = attach(node, (self_edge, vec_edge), array, plan)
+            node._saved = (save(input) if vec_edge else None, save(vec) if self_edge else None)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.mv.bind(mv, MvBackward0)
+bind(mv, "mv")
+
+
+class MmBackward0(SavingNode):
+    """The backward of `mm`."""
+
+    _op = table.mm
+    _sources = (("self", 0), ("mat2", 1))
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops.first_order:
+            self: Any = unpack(node, 0) if wanted[1] else None
+            mat2: Any = unpack(node, 1) if wanted[0] else None
+            fused: Sequence[Any] = table._mm_gradients(ops, grad, self, mat2)
+            return fused
+        self = unpack(node, 0) if wanted[1] else None
+        mat2 = unpack(node, 1) if wanted[0] else None
+        to_self = (ops.mm(grad, mat2.mT)) if wanted[0] else None
+        to_mat2 = (ops.mm(self.mT, grad)) if wanted[1] else None
+        return to_self, to_mat2
+
+
+def mm(input: Tensor, mat2: Tensor, *, out: Any = None) -> Tensor:
+    """Return the product of two matrices."""
+    state = local.state
+    args = (input, mat2)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.mm, args, out)
+        return diverted
+    plan, array = compute(table.mm, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        mat2_edge = edge_of(mat2)
+        if self_edge or mat2_edge:
+            node = MmBackward0()
+            result = attach(node, (self_edge, mat2_edge), array, plan)
+            node._saved = (save(input) if mat2_edge else None, save(mat2) if self_edge else None)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.mm.bind(mm, MmBackward0)
+bind(mm, "mm")
+
+
+class BmmBackward0(SavingNode):
+    """The backward of `bmm`."""
+
+    _op = table.bmm
+    _sources = (("self", 0), ("mat2", 1))
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0) if wanted[1] else None
+        mat2: Any = unpack(node, 1) if wanted[0] else None
+        to_self = (ops.bmm(grad, mat2.mT)) if wanted[0] else None
+        to_mat2 = (ops.bmm(self.mT, grad)) if wanted[1] else None
+        return to_self, to_mat2
+
+
+def bmm(input: Tensor, mat2: Tensor, *, out: Any = None) -> Tensor:
+    """Return the products of two batches of matrices."""
+    state = local.state
+    args = (input, mat2)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.bmm, args, out)
+        return diverted
+    plan, array = compute(table.bmm, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        mat2_edge = edge_of(mat2)
+        if self_edge or mat2_edge:
+            node = BmmBackward0()
+            result = attach(node, (self_edge, mat2_edge), array, plan)
+            node._saved = (save(input) if mat2_edge else None, save(mat2) if self_edge else None)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.bmm.bind(bmm, BmmBackward0)
+bind(bmm, "bmm")
+
+
+class AddmmBackward0(SavingNode):
+    """The backward of `addmm`."""
+
+    _op = table.addmm
+    _sources = (("mat1", 1), ("mat2", 2))
+    _argument_names = ("beta", "alpha")
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (beta, alpha) = node._args
+        mat1: Any = unpack(node, 0) if wanted[2] else None
+        mat2: Any = unpack(node, 1) if wanted[1] else None
+        to_self = (grad if beta == 1 else grad * beta) if wanted[0] else None
+        to_mat1 = (ops.mm(grad if alpha == 1 else grad * alpha, mat2.mT)) if wanted[1] else None
+        to_mat2 = (ops.mm(mat1.mT, grad if alpha == 1 else grad * alpha)) if wanted[2] else None
+        return to_self, to_mat1, to_mat2
+
+
+def addmm(input: Tensor, mat1: Tensor, mat2: Tensor, beta: Number = 1, alpha: Number = 1) -> Tensor:
+    """Return beta * self + alpha * (mat1 @ mat2). A beta of 0 ignores NaNs in self."""
+    state = local.state
+    if isinstance(beta, Tensor):
+        beta = as_number(beta)
+    if isinstance(alpha, Tensor):
+        alpha = as_number(alpha)
+    args = (input, mat1, mat2, beta, alpha)
+    if state.interceptors:
+        diverted: Tensor = divert(table.addmm, args)
+        return diverted
+    plan, array = compute(table.addmm, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        mat1_edge = edge_of(mat1)
+        mat2_edge = edge_of(mat2)
+        if self_edge or mat1_edge or mat2_edge:
+            node = AddmmBackward0()
+            result = attach(node, (self_edge, mat1_edge, mat2_edge), array, plan)
+            node._saved = (save(mat1) if mat2_edge else None, save(mat2) if mat1_edge else None)
+            node._args = (beta, alpha)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.addmm.bind(addmm, AddmmBackward0)

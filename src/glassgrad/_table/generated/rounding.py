@@ -1,0 +1,536 @@
+"""Written by `python -m tools.generate` from `_table/rounding.py`: edit that."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from glassgrad._core.state import local
+from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.types import Number
+from glassgrad._dispatch.arguments import as_number, require_tensors
+from glassgrad._dispatch.exports import bind
+from glassgrad._dispatch.interceptors import divert
+from glassgrad._dispatch.runtime import (
+    attach,
+    compute,
+    compute_elementwise,
+    inspect_node,
+)
+from glassgrad._dispatch.writing import apply_inplace, detour
+from glassgrad._graph.node import Edges, Unpack
+from glassgrad._graph.op import Ops
+from glassgrad._graph.saved import SavingNode, save
+from glassgrad._graph.views import edge_of
+from glassgrad._table import rounding as table
+
+
+class CeilBackward0(SavingNode):
+    """The backward of `ceil`."""
+
+    _op = table.ceil
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        return (ops.zeros_like(grad),)
+
+
+def ceil(input: Tensor, *, out: Any = None) -> Tensor:
+    """Round each element up to a whole number."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.ceil, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.ceil, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = CeilBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def ceil_(input: Tensor) -> Tensor:
+    """The in-place form of `ceil`."""
+    return apply_inplace(table.ceil, input, ())
+
+
+table.ceil.bind(ceil, CeilBackward0)
+bind(ceil, "ceil")
+bind(ceil_, "ceil_")
+
+
+class FloorBackward0(SavingNode):
+    """The backward of `floor`."""
+
+    _op = table.floor
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        return (ops.zeros_like(grad),)
+
+
+def floor(input: Tensor, *, out: Any = None) -> Tensor:
+    """Round each element down to a whole number."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.floor, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.floor, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = FloorBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def floor_(input: Tensor) -> Tensor:
+    """The in-place form of `floor`."""
+    return apply_inplace(table.floor, input, ())
+
+
+table.floor.bind(floor, FloorBackward0)
+bind(floor, "floor")
+bind(floor_, "floor_")
+
+
+class TruncBackward0(SavingNode):
+    """The backward of `trunc`."""
+
+    _op = table.trunc
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        return (ops.zeros_like(grad),)
+
+
+def trunc(input: Tensor, *, out: Any = None) -> Tensor:
+    """Round each element towards zero."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.trunc, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.trunc, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = TruncBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def trunc_(input: Tensor) -> Tensor:
+    """The in-place form of `trunc`."""
+    return apply_inplace(table.trunc, input, ())
+
+
+table.trunc.bind(trunc, TruncBackward0)
+bind(trunc, "trunc", "fix")
+bind(trunc_, "trunc_", "fix_")
+
+
+class FracBackward0(SavingNode):
+    """The backward of `frac`."""
+
+    _op = table.frac
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        return (grad,)
+
+
+def frac(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the fractional part of each element, with its sign."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.frac, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.frac, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = FracBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def frac_(input: Tensor) -> Tensor:
+    """The in-place form of `frac`."""
+    return apply_inplace(table.frac, input, ())
+
+
+table.frac.bind(frac, FracBackward0)
+bind(frac, "frac")
+bind(frac_, "frac_")
+
+
+class SignBackward0(SavingNode):
+    """The backward of `sign`."""
+
+    _op = table.sign
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        return (ops.zeros_like(grad),)
+
+
+def sign(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return -1, 0 or 1 by the sign of each element. NaN gives 0."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.sign, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.sign, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = SignBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def sign_(input: Tensor) -> Tensor:
+    """The in-place form of `sign`."""
+    return apply_inplace(table.sign, input, ())
+
+
+table.sign.bind(sign, SignBackward0)
+bind(sign, "sign")
+bind(sign_, "sign_")
+
+
+class RoundBackward0(SavingNode):
+    """The backward of `round`."""
+
+    _op = table.round
+    _argument_names = ("decimals",)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (decimals,) = node._args
+        return (ops.zeros_like(grad),)
+
+
+def round(input: Tensor, decimals: int = 0, *, out: Any = None) -> Tensor:
+    """Round each element to `decimals` places. Ties go to the even neighbour."""
+    state = local.state
+    if isinstance(decimals, Tensor):
+        decimals = as_number(decimals)
+    args = (input, decimals)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.round, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.round, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = RoundBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._args = (decimals,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def round_(input: Tensor, decimals: int = 0) -> Tensor:
+    """The in-place form of `round`."""
+    return apply_inplace(table.round, input, (decimals,))
+
+
+table.round.bind(round, RoundBackward0)
+bind(round, "round")
+bind(round_, "round_")
+
+
+class CopysignBackward0(SavingNode):
+    """The backward of `copysign`."""
+
+    _op = table.copysign
+    _sources = (("self", 0), ("result", -1))
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0) if wanted[0] else None
+        result: Any = unpack(node, 1) if wanted[0] else None
+        to_self = (grad * ops.sign(self) * ops.sign(result)) if wanted[0] else None
+        to_other = (ops.zeros_like(grad)) if wanted[1] else None
+        return to_self, to_other
+
+
+class CopysignBackward1(CopysignBackward0):
+    """The same, under the name that it has when the last operand is a number."""
+
+
+def copysign(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return the magnitude of `input` with the sign of `other`."""
+    state = local.state
+    if not (isinstance(input, Tensor)):
+        require_tensors("copysign", input=input)
+    args = (input, other)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.copysign, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.copysign, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = CopysignBackward0() if isinstance(other, Tensor) else CopysignBackward1()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (save(input) if self_edge else None, save(result) if self_edge else None)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def copysign_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `copysign`."""
+    return apply_inplace(table.copysign, input, (other,))
+
+
+table.copysign.bind(copysign, CopysignBackward0)
+bind(copysign, "copysign")
+bind(copysign_, "copysign_")
+
+
+class NextafterBackward0(SavingNode):
+    """The backward of `next_float`."""
+
+    _op = table.next_float
+    _sources = (("self", 0), ("other", 1))
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0) if wanted[0] else None
+        other: Any = unpack(node, 1) if wanted[0] else None
+        to_self = (ops.where(self != other, grad, 0)) if wanted[0] else None
+        to_other = (ops.zeros_like(grad)) if wanted[1] else None
+        return to_self, to_other
+
+
+def next_float(input: Tensor | Number, other: Tensor | Number) -> Tensor:
+    """Return the float next to `input` in the direction of `other`."""
+    state = local.state
+    args = (input, other)
+    if state.interceptors:
+        diverted: Tensor = divert(table.next_float, args)
+        return diverted
+    plan, array = compute_elementwise(table.next_float, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = NextafterBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (save(input) if self_edge else None, save(other) if self_edge else None)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.next_float.bind(next_float, NextafterBackward0)
+
+
+class FloorDivideBackward0(SavingNode):
+    """The backward of `floor_divide`."""
+
+    _op = table.floor_divide
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        to_self = (ops.zeros_like(grad)) if wanted[0] else None
+        to_other = (ops.zeros_like(grad)) if wanted[1] else None
+        return to_self, to_other
+
+
+def floor_divide(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Divide and round down, as Python's `//` does."""
+    state = local.state
+    args = (input, other)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.floor_divide, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.floor_divide, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = FloorDivideBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def floor_divide_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `floor_divide`."""
+    return apply_inplace(table.floor_divide, input, (other,))
+
+
+table.floor_divide.bind(floor_divide, FloorDivideBackward0)
+bind(floor_divide, "floor_divide")
+bind(floor_divide_, "floor_divide_")
+
+
+class RemainderBackward1(SavingNode):
+    """The backward of `remainder`."""
+
+    _op = table.remainder
+    _sources = (("self", 0), ("other", 1))
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0) if wanted[1] else None
+        other: Any = unpack(node, 1) if wanted[1] else None
+        to_self = (grad) if wanted[0] else None
+        to_other = (-grad * ops.floor_divide(self, other)) if wanted[1] else None
+        return to_self, to_other
+
+
+class RemainderBackward0(RemainderBackward1):
+    """The same, under the name that it has when the last operand is a number."""
+
+
+def remainder(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return the remainder that has the sign of `other`, as Python's `%` does."""
+    state = local.state
+    if not (isinstance(input, Tensor) or isinstance(other, Tensor)):
+        require_tensors("remainder", input=input, other=other)
+    args = (input, other)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.remainder, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.remainder, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = RemainderBackward1() if isinstance(other, Tensor) else RemainderBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (save(input) if other_edge else None, save(other) if other_edge else None)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def remainder_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `remainder`."""
+    return apply_inplace(table.remainder, input, (other,))
+
+
+table.remainder.bind(remainder, RemainderBackward1)
+bind(remainder, "remainder")
+bind(remainder_, "remainder_")
+
+
+class FmodBackward1(SavingNode):
+    """The backward of `fmod`."""
+
+    _op = table.fmod
+    _sources = (("self", 0), ("other", 1))
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0) if wanted[1] else None
+        other: Any = unpack(node, 1) if wanted[1] else None
+        to_self = (grad) if wanted[0] else None
+        to_other = (-grad * ops.trunc(self / other)) if wanted[1] else None
+        return to_self, to_other
+
+
+class FmodBackward0(FmodBackward1):
+    """The same, under the name that it has when the last operand is a number."""
+
+
+def fmod(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return the remainder that has the sign of `input`, as C's `fmod` does."""
+    state = local.state
+    if not (isinstance(input, Tensor)):
+        require_tensors("fmod", input=input)
+    args = (input, other)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.fmod, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.fmod, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = FmodBackward1() if isinstance(other, Tensor) else FmodBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (save(input) if other_edge else None, save(other) if other_edge else None)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def fmod_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `fmod`."""
+    return apply_inplace(table.fmod, input, (other,))
+
+
+table.fmod.bind(fmod, FmodBackward1)
+bind(fmod, "fmod")
+bind(fmod_, "fmod_")
+
+
+def gcd(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return the greatest common divisor of each pair of integers."""
+    state = local.state
+    if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
+        require_tensors("gcd", input=input, other=other)
+    args = (input, other)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.gcd, args, out)
+        return diverted
+    plan, array = compute(table.gcd, args, state)
+    return wrap(array)
+
+
+def gcd_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `gcd`."""
+    return apply_inplace(table.gcd, input, (other,))
+
+
+table.gcd.bind(gcd)
+bind(gcd, "gcd")
+bind(gcd_, "gcd_")
+
+
+def lcm(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return the least common multiple of each pair of integers."""
+    state = local.state
+    if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
+        require_tensors("lcm", input=input, other=other)
+    args = (input, other)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.lcm, args, out)
+        return diverted
+    plan, array = compute(table.lcm, args, state)
+    return wrap(array)
+
+
+def lcm_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `lcm`."""
+    return apply_inplace(table.lcm, input, (other,))
+
+
+table.lcm.bind(lcm)
+bind(lcm, "lcm")
+bind(lcm_, "lcm_")

@@ -1,0 +1,82 @@
+"""Written by `python -m tools.generate` from `_table/searching.py`: edit that."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from glassgrad._core.state import local
+from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._dispatch.arguments import as_number
+from glassgrad._dispatch.exports import bind
+from glassgrad._dispatch.interceptors import divert
+from glassgrad._dispatch.runtime import (
+    compute,
+    wrap_all,
+)
+from glassgrad._dispatch.writing import detour
+from glassgrad._table import searching as table
+
+
+def argwhere(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the indices of the nonzero elements, one row for each."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.argwhere, args, out)
+        return diverted
+    plan, array = compute(table.argwhere, args, state)
+    return wrap(array)
+
+
+table.argwhere.bind(argwhere)
+bind(argwhere, "argwhere")
+
+
+def insertion_points(input: Tensor, values: Tensor, right: bool) -> Tensor:
+    """Return where each value belongs in the matching sorted row of `input`."""
+    state = local.state
+    if isinstance(right, Tensor):
+        right = as_number(right)
+    args = (input, values, right)
+    if state.interceptors:
+        diverted: Tensor = divert(table.insertion_points, args)
+        return diverted
+    plan, array = compute(table.insertion_points, args, state)
+    return wrap(array)
+
+
+table.insertion_points.bind(insertion_points)
+
+
+def equal_runs(input: Tensor, sort: bool) -> tuple[Tensor, Tensor, Tensor]:
+    """Group equal slices along the first dimension: all of them if `sort`, or else neighbours.
+
+    Return the first member of each group, the group of each slice, and the groups' sizes.
+    """
+    state = local.state
+    if isinstance(sort, Tensor):
+        sort = as_number(sort)
+    args = (input, sort)
+    if state.interceptors:
+        diverted: tuple[Tensor, Tensor, Tensor] = divert(table.equal_runs, args)
+        return diverted
+    plan, arrays = compute(table.equal_runs, args, state)
+    results: tuple[Tensor, Tensor, Tensor] = wrap_all(arrays)
+    return results
+
+
+table.equal_runs.bind(equal_runs)
+
+
+def repeated_places(input: Tensor) -> Tensor:
+    """Return 0, 1, 2, ..., each as many times as the matching element says."""
+    state = local.state
+    args = (input,)
+    if state.interceptors:
+        diverted: Tensor = divert(table.repeated_places, args)
+        return diverted
+    plan, array = compute(table.repeated_places, args, state)
+    return wrap(array)
+
+
+table.repeated_places.bind(repeated_places)

@@ -1,0 +1,271 @@
+"""Written by `python -m tools.generate` from `_table/sequences.py`: edit that."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from glassgrad._core.state import local
+from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._dispatch.arguments import as_number
+from glassgrad._dispatch.interceptors import divert
+from glassgrad._dispatch.runtime import (
+    attach,
+    attach_several,
+    compute,
+    inspect_node,
+    wrap_all,
+)
+from glassgrad._graph.node import Edges, Unpack
+from glassgrad._graph.op import Ops
+from glassgrad._graph.saved import SavingNode, save
+from glassgrad._graph.views import edge_of
+from glassgrad._table import sequences as table
+
+
+class SafeSoftmaxBackward0(SavingNode):
+    """The backward of `softmax_or_zeros`."""
+
+    _op = table.softmax_or_zeros
+    _sources = (("result", -1),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops.first_order:
+            result: Any = unpack(node, 0)
+            fused: Sequence[Any] = (ops.softmax_backward(grad, result, grad.ndim - 1, False),)
+            return fused
+        result = unpack(node, 0)
+        return (table._to_scores(ops, grad, result),)
+
+
+def softmax_or_zeros(input: Tensor) -> Tensor:
+    """Return the softmax of each row, or zeros where every score is minus infinity."""
+    state = local.state
+    args = (input,)
+    if state.interceptors:
+        diverted: Tensor = divert(table.softmax_or_zeros, args)
+        return diverted
+    plan, array = compute(table.softmax_or_zeros, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = SafeSoftmaxBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(result),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.softmax_or_zeros.bind(softmax_or_zeros, SafeSoftmaxBackward0)
+
+
+def attend_backward(
+    input: Tensor,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None,
+    causal: bool,
+    scale: float,
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The gradients of `attend`, from its result's."""
+    state = local.state
+    if isinstance(causal, Tensor):
+        causal = as_number(causal)
+    if isinstance(scale, Tensor):
+        scale = as_number(scale)
+    args = (input, query, key, value, mask, causal, scale)
+    if state.interceptors:
+        diverted: tuple[Tensor, Tensor, Tensor] = divert(table.attend_backward, args)
+        return diverted
+    plan, arrays = compute(table.attend_backward, args, state)
+    results: tuple[Tensor, Tensor, Tensor] = wrap_all(arrays)
+    return results
+
+
+table.attend_backward.bind(attend_backward)
+
+
+class ScaledDotProductFlashAttentionForCpuBackward0(SavingNode):
+    """The backward of `attend`."""
+
+    _op = table.attend
+    _sources = (("self", 0), ("key", 1), ("value", 2), ("mask", 3))
+    _argument_names = ("causal", "scale")
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (causal, scale) = node._args
+        if ops.first_order:
+            needs = [edge is not None for edge in wanted]
+            self: Any = unpack(node, 0)
+            key: Any = unpack(node, 1)
+            value: Any = unpack(node, 2) if wanted[0] or wanted[1] or wanted[3] else None
+            mask: Any = unpack(node, 3)
+            fused: Sequence[Any] = table._attention_gradients(
+                ops, grad, self, key, value, mask, causal, scale, needs
+            )
+            return fused
+        self = unpack(node, 0)
+        key = unpack(node, 1)
+        value = unpack(node, 2) if wanted[0] or wanted[1] or wanted[3] else None
+        mask = unpack(node, 3)
+        return table._attention_rule(ops, grad, self, key, value, mask, causal, scale)
+
+
+def attend(
+    input: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, causal: bool, scale: float
+) -> Tensor:
+    """Return softmax(scale * self @ key.mT + mask) @ value, for 4-D operands."""
+    state = local.state
+    if isinstance(causal, Tensor):
+        causal = as_number(causal)
+    if isinstance(scale, Tensor):
+        scale = as_number(scale)
+    args = (input, key, value, mask, causal, scale)
+    if state.interceptors:
+        diverted: Tensor = divert(table.attend, args)
+        return diverted
+    plan, array = compute(table.attend, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        key_edge = edge_of(key)
+        value_edge = edge_of(value)
+        mask_edge = edge_of(mask)
+        if self_edge or key_edge or value_edge or mask_edge:
+            node = ScaledDotProductFlashAttentionForCpuBackward0()
+            result = attach(node, (self_edge, key_edge, value_edge, mask_edge), array, plan)
+            node._saved = (
+                save(input),
+                save(key),
+                save(value) if self_edge or key_edge or mask_edge else None,
+                save(mask),
+            )
+            node._args = (causal, scale)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.attend.bind(attend, ScaledDotProductFlashAttentionForCpuBackward0)
+
+
+def lstm_backward(
+    input: Tensor,
+    last_hidden: Tensor,
+    last_cell: Tensor,
+    hidden: Tensor,
+    cell: Tensor,
+    weight: Tensor,
+    hiddens: Tensor,
+    cells: Tensor,
+    gates: Tensor,
+    with_weight: bool,
+) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """The gradients of `lstm_steps`, from those of its three results."""
+    state = local.state
+    if isinstance(with_weight, Tensor):
+        with_weight = as_number(with_weight)
+    args = (input, last_hidden, last_cell, hidden, cell, weight, hiddens, cells, gates, with_weight)
+    if state.interceptors:
+        diverted: tuple[Tensor, Tensor, Tensor, Tensor] = divert(table.lstm_backward, args)
+        return diverted
+    plan, arrays = compute(table.lstm_backward, args, state)
+    results: tuple[Tensor, Tensor, Tensor, Tensor] = wrap_all(arrays)
+    return results
+
+
+table.lstm_backward.bind(lstm_backward)
+
+
+class LstmStepsBackward0(SavingNode):
+    """The backward of `lstm_steps`."""
+
+    _op = table.lstm_steps
+    _sources = (
+        ("self", 0),
+        ("hidden", 1),
+        ("cell", 2),
+        ("weight", 3),
+        ("hiddens", -1),
+        ("cells", None),
+        ("gates", None),
+    )
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        grad_hiddens = grad[0]
+        grad_last_hidden = grad[1]
+        grad_last_cell = grad[2]
+        if ops.first_order:
+            needs = [edge is not None for edge in wanted]
+            hidden: Any = unpack(node, 1)
+            cell: Any = unpack(node, 2)
+            weight: Any = unpack(node, 3)
+            hiddens: Any = unpack(node, 4)
+            cells: Any = unpack(node, 5)
+            gates: Any = unpack(node, 6)
+            fused: Sequence[Any] = table._lstm_gradients(
+                ops,
+                grad_hiddens,
+                grad_last_hidden,
+                grad_last_cell,
+                hidden,
+                cell,
+                weight,
+                hiddens,
+                cells,
+                gates,
+                needs,
+            )
+            return fused
+        self: Any = unpack(node, 0)
+        hidden = unpack(node, 1)
+        cell = unpack(node, 2)
+        weight = unpack(node, 3)
+        hiddens = unpack(node, 4)
+        return table._lstm_rule(
+            ops, grad_hiddens, grad_last_hidden, grad_last_cell, self, hidden, cell, weight, hiddens
+        )
+
+
+def lstm_steps(
+    input: Tensor, hidden: Tensor, cell: Tensor, weight: Tensor
+) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
+    """Return every hidden state and the last state, from the input's shares of the gates."""
+    state = local.state
+    args = (input, hidden, cell, weight)
+    if state.interceptors:
+        diverted: tuple[Tensor, Tensor, Tensor, Tensor, Tensor] = divert(table.lstm_steps, args)
+        return diverted
+    plan, arrays = compute(table.lstm_steps, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        hidden_edge = edge_of(hidden)
+        cell_edge = edge_of(cell)
+        weight_edge = edge_of(weight)
+        if self_edge or hidden_edge or cell_edge or weight_edge:
+            node = LstmStepsBackward0()
+            (hiddens, last_hidden, last_cell) = attach_several(
+                node, (self_edge, hidden_edge, cell_edge, weight_edge), arrays[:3], plan, (0, 1, 2)
+            )
+            cells = wrap(arrays[3])
+            gates = wrap(arrays[4])
+            node._saved = (
+                save(input),
+                save(hidden),
+                save(cell),
+                save(weight),
+                save(hiddens),
+                save(cells),
+                save(gates),
+            )
+            if state.invalid or state.recorders:
+                inspect_node(node, args, (hiddens, last_hidden, last_cell), state)
+            return (hiddens, last_hidden, last_cell, cells, gates)
+    results: tuple[Tensor, Tensor, Tensor, Tensor, Tensor] = wrap_all(arrays)
+    return results
+
+
+table.lstm_steps.bind(lstm_steps, LstmStepsBackward0)

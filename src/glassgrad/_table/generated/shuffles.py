@@ -1,0 +1,129 @@
+"""Written by `python -m tools.generate` from `_table/shuffles.py`: edit that."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from glassgrad._core.state import local
+from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._dispatch.arguments import as_number
+from glassgrad._dispatch.runtime import (
+    attach,
+    compute,
+    inspect_node,
+)
+from glassgrad._dispatch.writing import detour
+from glassgrad._graph.node import Edges, Unpack
+from glassgrad._graph.op import Ops
+from glassgrad._graph.saved import SavingNode
+from glassgrad._graph.views import edge_of
+from glassgrad._table import shuffles as table
+
+
+class PixelShuffleBackward0(SavingNode):
+    """The backward of `pixel_shuffle`."""
+
+    _op = table.pixel_shuffle
+    _argument_names = ("upscale_factor",)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (upscale_factor,) = node._args
+        return (ops.pixel_unshuffle(grad, upscale_factor),)
+
+
+def pixel_shuffle(input: Tensor, upscale_factor: int, *, out: Any = None) -> Tensor:
+    """Rearrange (..., C · r², H, W) into (..., C, H · r, W · r)."""
+    state = local.state
+    if isinstance(upscale_factor, Tensor):
+        upscale_factor = as_number(upscale_factor)
+    args = (input, upscale_factor)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.pixel_shuffle, args, out)
+        return diverted
+    plan, array = compute(table.pixel_shuffle, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = PixelShuffleBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._args = (upscale_factor,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.pixel_shuffle.bind(pixel_shuffle, PixelShuffleBackward0)
+
+
+class PixelUnshuffleBackward0(SavingNode):
+    """The backward of `pixel_unshuffle`."""
+
+    _op = table.pixel_unshuffle
+    _argument_names = ("downscale_factor",)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (downscale_factor,) = node._args
+        return (ops.pixel_shuffle(grad, downscale_factor),)
+
+
+def pixel_unshuffle(input: Tensor, downscale_factor: int, *, out: Any = None) -> Tensor:
+    """Rearrange (..., C, H · r, W · r) into (..., C · r², H, W)."""
+    state = local.state
+    if isinstance(downscale_factor, Tensor):
+        downscale_factor = as_number(downscale_factor)
+    args = (input, downscale_factor)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.pixel_unshuffle, args, out)
+        return diverted
+    plan, array = compute(table.pixel_unshuffle, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = PixelUnshuffleBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._args = (downscale_factor,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.pixel_unshuffle.bind(pixel_unshuffle, PixelUnshuffleBackward0)
+
+
+class ChannelShuffleBackward0(SavingNode):
+    """The backward of `channel_shuffle`."""
+
+    _op = table.channel_shuffle
+    _argument_names = ("groups",)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (groups,) = node._args
+        return (ops.channel_shuffle(grad, grad.shape[1] // groups or 1),)
+
+
+def channel_shuffle(input: Tensor, groups: int, *, out: Any = None) -> Tensor:
+    """Interleave `groups` groups of the channels of (N, C, ...)."""
+    state = local.state
+    if isinstance(groups, Tensor):
+        groups = as_number(groups)
+    args = (input, groups)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.channel_shuffle, args, out)
+        return diverted
+    plan, array = compute(table.channel_shuffle, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = ChannelShuffleBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._args = (groups,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.channel_shuffle.bind(channel_shuffle, ChannelShuffleBackward0)

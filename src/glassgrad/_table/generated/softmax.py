@@ -1,0 +1,404 @@
+"""Written by `python -m tools.generate` from `_table/softmax.py`: edit that."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from glassgrad._core.state import local
+from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.types import Shape
+from glassgrad._dispatch.arguments import as_number
+from glassgrad._dispatch.interceptors import divert
+from glassgrad._dispatch.runtime import (
+    attach,
+    compute,
+    inspect_node,
+    wrap_all,
+)
+from glassgrad._graph.node import Edges, Unpack
+from glassgrad._graph.op import Ops
+from glassgrad._graph.saved import SavingNode, save
+from glassgrad._graph.views import edge_of
+from glassgrad._table import softmax as table
+
+
+def softmax_backward(input: Tensor, output: Tensor, dim: int, logs: bool) -> Tensor:
+    """The gradient of a softmax, or with `logs` of a log-softmax, from that of its `output`."""
+    state = local.state
+    if isinstance(dim, Tensor):
+        dim = as_number(dim)
+    if isinstance(logs, Tensor):
+        logs = as_number(logs)
+    args = (input, output, dim, logs)
+    if state.interceptors:
+        diverted: Tensor = divert(table.softmax_backward, args)
+        return diverted
+    plan, array = compute(table.softmax_backward, args, state)
+    return wrap(array)
+
+
+table.softmax_backward.bind(softmax_backward)
+
+
+class SoftmaxBackward0(SavingNode):
+    """The backward of `softmax_along`."""
+
+    _op = table.softmax_along
+    _sources = (("result", -1),)
+    _argument_names = ("dim",)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (dim,) = node._args
+        if ops.first_order:
+            result: Any = unpack(node, 0)
+            fused: Sequence[Any] = (ops.softmax_backward(grad, result, dim, False),)
+            return fused
+        result = unpack(node, 0)
+        return (result * (grad - table._total(ops, grad * result, dim)),)
+
+
+def softmax_along(input: Tensor, dim: int) -> Tensor:
+    state = local.state
+    if isinstance(dim, Tensor):
+        dim = as_number(dim)
+    args = (input, dim)
+    if state.interceptors:
+        diverted: Tensor = divert(table.softmax_along, args)
+        return diverted
+    plan, array = compute(table.softmax_along, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = SoftmaxBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(result),)
+            node._args = (dim,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.softmax_along.bind(softmax_along, SoftmaxBackward0)
+
+
+class LogSoftmaxBackward0(SavingNode):
+    """The backward of `log_softmax_along`."""
+
+    _op = table.log_softmax_along
+    _sources = (("result", -1),)
+    _argument_names = ("dim",)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (dim,) = node._args
+        if ops.first_order:
+            result: Any = unpack(node, 0)
+            fused: Sequence[Any] = (ops.softmax_backward(grad, result, dim, True),)
+            return fused
+        result = unpack(node, 0)
+        return (grad - ops.exp(result) * table._total(ops, grad, dim),)
+
+
+def log_softmax_along(input: Tensor, dim: int) -> Tensor:
+    state = local.state
+    if isinstance(dim, Tensor):
+        dim = as_number(dim)
+    args = (input, dim)
+    if state.interceptors:
+        diverted: Tensor = divert(table.log_softmax_along, args)
+        return diverted
+    plan, array = compute(table.log_softmax_along, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = LogSoftmaxBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(result),)
+            node._args = (dim,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.log_softmax_along.bind(log_softmax_along, LogSoftmaxBackward0)
+
+
+class NllLossBackwardBackward0(SavingNode):
+    """The backward of `spread_to_classes`."""
+
+    _op = table.spread_to_classes
+    _sources = (("classes", None),)
+    _argument_names = ("shape",)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (shape,) = node._args
+        classes: Any = unpack(node, 0)
+        return (ops.own_class_scores(grad, classes),)
+
+
+def spread_to_classes(input: Tensor, classes: Tensor, shape: Shape) -> Tensor:
+    state = local.state
+    args = (input, classes, shape)
+    if state.interceptors:
+        diverted: Tensor = divert(table.spread_to_classes, args)
+        return diverted
+    plan, array = compute(table.spread_to_classes, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = NllLossBackwardBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(classes),)
+            node._args = (shape,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.spread_to_classes.bind(spread_to_classes, NllLossBackwardBackward0)
+
+
+class NllLossBackwardBackwardBackward0(SavingNode):
+    """The backward of `own_class_scores`."""
+
+    _op = table.own_class_scores
+    _sources = (("classes", None),)
+    _argument_names = ("self_shape",)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (self_shape,) = node._args
+        classes: Any = unpack(node, 0)
+        return (ops.spread_to_classes(grad, classes, self_shape),)
+
+
+def own_class_scores(input: Tensor, classes: Tensor) -> Tensor:
+    state = local.state
+    args = (input, classes)
+    if state.interceptors:
+        diverted: Tensor = divert(table.own_class_scores, args)
+        return diverted
+    plan, array = compute(table.own_class_scores, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = NllLossBackwardBackwardBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(classes),)
+            node._args = (input._array.shape,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.own_class_scores.bind(own_class_scores, NllLossBackwardBackwardBackward0)
+
+
+class NllLossBackward0(SavingNode):
+    """The backward of `nll_loss`."""
+
+    _op = table.nll_loss
+    _sources = (("classes", None), ("slopes", None))
+    _argument_names = ("reduction", "ignore_index", "self_shape")
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (reduction, ignore_index, self_shape) = node._args
+        classes: Any = unpack(node, 0)
+        slopes: Any = unpack(node, 1)
+        return (table._nll_loss_grad(ops, grad, classes, slopes, self_shape),)
+
+
+def nll_loss(
+    input: Tensor, target: Tensor, weight: Tensor | None, reduction: str, ignore_index: int
+) -> tuple[Tensor, Tensor, Tensor]:
+    state = local.state
+    if isinstance(ignore_index, Tensor):
+        ignore_index = as_number(ignore_index)
+    args = (input, target, weight, reduction, ignore_index)
+    if state.interceptors:
+        diverted: tuple[Tensor, Tensor, Tensor] = divert(table.nll_loss, args)
+        return diverted
+    plan, arrays = compute(table.nll_loss, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = NllLossBackward0()
+            result = attach(node, (self_edge,), arrays[0], plan)
+            classes = wrap(arrays[1])
+            slopes = wrap(arrays[2])
+            node._saved = (save(classes), save(slopes))
+            node._args = (reduction, ignore_index, input._array.shape)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return (result, classes, slopes)
+    results: tuple[Tensor, Tensor, Tensor] = wrap_all(arrays)
+    return results
+
+
+table.nll_loss.bind(nll_loss, NllLossBackward0)
+
+
+class NllLoss2DBackward0(SavingNode):
+    """The backward of `spatial_nll_loss`."""
+
+    _op = table.spatial_nll_loss
+    _sources = (("classes", None), ("slopes", None))
+    _argument_names = ("reduction", "ignore_index", "self_shape")
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (reduction, ignore_index, self_shape) = node._args
+        classes: Any = unpack(node, 0)
+        slopes: Any = unpack(node, 1)
+        return (table._nll_loss_grad(ops, grad, classes, slopes, self_shape),)
+
+
+def spatial_nll_loss(
+    input: Tensor, target: Tensor, weight: Tensor | None, reduction: str, ignore_index: int
+) -> tuple[Tensor, Tensor, Tensor]:
+    state = local.state
+    if isinstance(ignore_index, Tensor):
+        ignore_index = as_number(ignore_index)
+    args = (input, target, weight, reduction, ignore_index)
+    if state.interceptors:
+        diverted: tuple[Tensor, Tensor, Tensor] = divert(table.spatial_nll_loss, args)
+        return diverted
+    plan, arrays = compute(table.spatial_nll_loss, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = NllLoss2DBackward0()
+            result = attach(node, (self_edge,), arrays[0], plan)
+            classes = wrap(arrays[1])
+            slopes = wrap(arrays[2])
+            node._saved = (save(classes), save(slopes))
+            node._args = (reduction, ignore_index, input._array.shape)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return (result, classes, slopes)
+    results: tuple[Tensor, Tensor, Tensor] = wrap_all(arrays)
+    return results
+
+
+table.spatial_nll_loss.bind(spatial_nll_loss, NllLoss2DBackward0)
+
+
+def cross_entropy_backward(
+    input: Tensor, own: Tensor, classes: Tensor, tops: Tensor, totals: Tensor
+) -> Tensor:
+    """The gradient of the logits `self`, from that of each row's `own` log-probability."""
+    state = local.state
+    args = (input, own, classes, tops, totals)
+    if state.interceptors:
+        diverted: Tensor = divert(table.cross_entropy_backward, args)
+        return diverted
+    plan, array = compute(table.cross_entropy_backward, args, state)
+    return wrap(array)
+
+
+table.cross_entropy_backward.bind(cross_entropy_backward)
+
+
+class NllLossBackward0_of_fused_cross_entropy(SavingNode):
+    """The backward of `fused_cross_entropy`."""
+
+    _op = table.fused_cross_entropy
+    _sources = (("self", 0), ("classes", None), ("slopes", None), ("tops", None), ("totals", None))
+    _argument_names = ("reduction", "ignore_index")
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (reduction, ignore_index) = node._args
+        if ops.first_order:
+            self: Any = unpack(node, 0)
+            classes: Any = unpack(node, 1)
+            slopes: Any = unpack(node, 2)
+            tops: Any = unpack(node, 3)
+            totals: Any = unpack(node, 4)
+            fused: Sequence[Any] = table._cross_entropy_fused(
+                ops, grad, self, classes, slopes, tops, totals
+            )
+            return fused
+        self = unpack(node, 0)
+        classes = unpack(node, 1)
+        slopes = unpack(node, 2)
+        return (table._cross_entropy_grad(ops, grad, self, classes, slopes),)
+
+
+NllLossBackward0_of_fused_cross_entropy.__name__ = "NllLossBackward0"
+
+
+def fused_cross_entropy(
+    input: Tensor, target: Tensor, weight: Tensor | None, reduction: str, ignore_index: int
+) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
+    """For a matrix of logits. It stores no log-probabilities, and no gradient of them."""
+    state = local.state
+    if isinstance(ignore_index, Tensor):
+        ignore_index = as_number(ignore_index)
+    args = (input, target, weight, reduction, ignore_index)
+    if state.interceptors:
+        diverted: tuple[Tensor, Tensor, Tensor, Tensor, Tensor] = divert(
+            table.fused_cross_entropy, args
+        )
+        return diverted
+    plan, arrays = compute(table.fused_cross_entropy, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = NllLossBackward0_of_fused_cross_entropy()
+            result = attach(node, (self_edge,), arrays[0], plan)
+            classes = wrap(arrays[1])
+            slopes = wrap(arrays[2])
+            tops = wrap(arrays[3])
+            totals = wrap(arrays[4])
+            node._saved = (save(input), save(classes), save(slopes), save(tops), save(totals))
+            node._args = (reduction, ignore_index)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return (result, classes, slopes, tops, totals)
+    results: tuple[Tensor, Tensor, Tensor, Tensor, Tensor] = wrap_all(arrays)
+    return results
+
+
+table.fused_cross_entropy.bind(fused_cross_entropy, NllLossBackward0_of_fused_cross_entropy)
+
+
+class MseLossBackward0(SavingNode):
+    """The backward of `mse_loss`."""
+
+    _op = table.mse_loss
+    _sources = (("self", 0), ("target", 1))
+    _argument_names = ("reduction",)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (reduction,) = node._args
+        self: Any = unpack(node, 0)
+        target: Any = unpack(node, 1)
+        to_self = (table._mse_grad(ops, grad, self, target, reduction)) if wanted[0] else None
+        to_target = (table._mse_grad(ops, grad, target, self, reduction)) if wanted[1] else None
+        return to_self, to_target
+
+
+def mse_loss(input: Tensor, target: Tensor, reduction: str) -> Tensor:
+    state = local.state
+    args = (input, target, reduction)
+    if state.interceptors:
+        diverted: Tensor = divert(table.mse_loss, args)
+        return diverted
+    plan, array = compute(table.mse_loss, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        target_edge = edge_of(target)
+        if self_edge or target_edge:
+            node = MseLossBackward0()
+            result = attach(node, (self_edge, target_edge), array, plan)
+            node._saved = (save(input), save(target))
+            node._args = (reduction,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.mse_loss.bind(mse_loss, MseLossBackward0)

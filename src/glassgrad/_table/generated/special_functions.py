@@ -1,0 +1,382 @@
+"""Written by `python -m tools.generate` from `_table/special_functions.py`: edit that."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from glassgrad._core.state import local
+from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.types import Number
+from glassgrad._dispatch.arguments import as_number, require_tensors
+from glassgrad._dispatch.interceptors import divert
+from glassgrad._dispatch.runtime import (
+    attach,
+    compute_elementwise,
+    inspect_node,
+)
+from glassgrad._graph.node import Edges, Unpack
+from glassgrad._graph.op import Ops
+from glassgrad._graph.saved import SavingNode, save
+from glassgrad._graph.views import edge_of
+from glassgrad._table import special_functions as table
+
+
+class SpecialEntrBackward0(SavingNode):
+    """The backward of `entr`."""
+
+    _op = table.entr
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0)
+        return (-grad * (1 + ops.log(self)),)
+
+
+def entr(input: Tensor) -> Tensor:
+    """Return -x log x: 0 at zero, and -inf below it."""
+    state = local.state
+    args = (input,)
+    if state.interceptors:
+        diverted: Tensor = divert(table.entr, args)
+        return diverted
+    plan, array = compute_elementwise(table.entr, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = SpecialEntrBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.entr.bind(entr, SpecialEntrBackward0)
+
+
+class SpecialErfcxBackward0(SavingNode):
+    """The backward of `erfcx`."""
+
+    _op = table.erfcx
+    _sources = (("self", 0), ("result", -1))
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0)
+        result: Any = unpack(node, 1)
+        return (2 * grad * (self * result - 1 / math.sqrt(math.pi)),)
+
+
+def erfcx(input: Tensor) -> Tensor:
+    """Return exp(x²) · erfc(x), without overflow for large x."""
+    state = local.state
+    args = (input,)
+    if state.interceptors:
+        diverted: Tensor = divert(table.erfcx, args)
+        return diverted
+    plan, array = compute_elementwise(table.erfcx, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = SpecialErfcxBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input), save(result))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.erfcx.bind(erfcx, SpecialErfcxBackward0)
+
+
+class SpecialI0EBackward0(SavingNode):
+    """The backward of `i0e`."""
+
+    _op = table.i0e
+    _sources = (("self", 0), ("result", -1))
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0)
+        result: Any = unpack(node, 1)
+        return (grad * (ops.i1e(self) - ops.sign(self) * result),)
+
+
+def i0e(input: Tensor) -> Tensor:
+    """Return exp(-|x|) · I₀(x)."""
+    state = local.state
+    args = (input,)
+    if state.interceptors:
+        diverted: Tensor = divert(table.i0e, args)
+        return diverted
+    plan, array = compute_elementwise(table.i0e, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = SpecialI0EBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input), save(result))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.i0e.bind(i0e, SpecialI0EBackward0)
+
+
+class SpecialI1Backward0(SavingNode):
+    """The backward of `i1`."""
+
+    _op = table.i1
+    _sources = (("self", 0), ("result", -1))
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0)
+        result: Any = unpack(node, 1)
+        return (grad * (ops.i0(self) - table._i1_over_x(ops, self, result)),)
+
+
+def i1(input: Tensor) -> Tensor:
+    """Return I₁(x), the modified Bessel function of the first kind and order one."""
+    state = local.state
+    args = (input,)
+    if state.interceptors:
+        diverted: Tensor = divert(table.i1, args)
+        return diverted
+    plan, array = compute_elementwise(table.i1, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = SpecialI1Backward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input), save(result))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.i1.bind(i1, SpecialI1Backward0)
+
+
+class SpecialI1EBackward0(SavingNode):
+    """The backward of `i1e`."""
+
+    _op = table.i1e
+    _sources = (("self", 0), ("result", -1))
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0)
+        result: Any = unpack(node, 1)
+        return (
+            grad * (ops.i0e(self) - ops.sign(self) * result - table._i1_over_x(ops, self, result)),
+        )
+
+
+def i1e(input: Tensor) -> Tensor:
+    """Return exp(-|x|) · I₁(x)."""
+    state = local.state
+    args = (input,)
+    if state.interceptors:
+        diverted: Tensor = divert(table.i1e, args)
+        return diverted
+    plan, array = compute_elementwise(table.i1e, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = SpecialI1EBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input), save(result))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.i1e.bind(i1e, SpecialI1EBackward0)
+
+
+class SpecialLogNdtrBackward0(SavingNode):
+    """The backward of `log_ndtr`."""
+
+    _op = table.log_ndtr
+    _sources = (("self", 0), ("result", -1))
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0)
+        result: Any = unpack(node, 1)
+        return (grad * ops.exp(-0.5 * self * self - result) / math.sqrt(math.tau),)
+
+
+def log_ndtr(input: Tensor) -> Tensor:
+    """Return the logarithm of the standard normal distribution function."""
+    state = local.state
+    args = (input,)
+    if state.interceptors:
+        diverted: Tensor = divert(table.log_ndtr, args)
+        return diverted
+    plan, array = compute_elementwise(table.log_ndtr, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = SpecialLogNdtrBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input), save(result))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.log_ndtr.bind(log_ndtr, SpecialLogNdtrBackward0)
+
+
+class SpecialNdtriBackward0(SavingNode):
+    """The backward of `ndtri`."""
+
+    _op = table.ndtri
+    _sources = (("result", -1),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        result: Any = unpack(node, 0)
+        return (grad * math.sqrt(math.tau) * ops.exp(0.5 * result * result),)
+
+
+def ndtri(input: Tensor) -> Tensor:
+    """Return the quantile of the standard normal distribution."""
+    state = local.state
+    args = (input,)
+    if state.interceptors:
+        diverted: Tensor = divert(table.ndtri, args)
+        return diverted
+    plan, array = compute_elementwise(table.ndtri, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = SpecialNdtriBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(result),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.ndtri.bind(ndtri, SpecialNdtriBackward0)
+
+
+class SpecialXlog1PyBackward0(SavingNode):
+    """The backward of `xlog1py`."""
+
+    _op = table.xlog1py
+    _sources = (("self", 0), ("other", 1))
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0)
+        other: Any = unpack(node, 1)
+        to_self = (table._xlog1py_grad_self(ops, grad, self, other)) if wanted[0] else None
+        to_other = (grad * self / (other + 1)) if wanted[1] else None
+        return to_self, to_other
+
+
+def xlog1py(input: Tensor | Number, other: Tensor | Number) -> Tensor:
+    """Return self · log(1 + other), which is 0 where `self` is 0 and `other` is not NaN."""
+    state = local.state
+    if not (isinstance(input, Tensor) or isinstance(other, Tensor)):
+        require_tensors("xlog1py", input=input, other=other)
+    args = (input, other)
+    if state.interceptors:
+        diverted: Tensor = divert(table.xlog1py, args)
+        return diverted
+    plan, array = compute_elementwise(table.xlog1py, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = SpecialXlog1PyBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (save(input), save(other))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.xlog1py.bind(xlog1py, SpecialXlog1PyBackward0)
+
+
+class SpecialZetaBackward0(SavingNode):
+    """The backward of `zeta`."""
+
+    _op = table.zeta
+    _sources = (("self", 0), ("other", 1))
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0) if wanted[1] else None
+        other: Any = unpack(node, 1) if wanted[1] else None
+        to_self = (table._zeta_grad_self(ops, grad)) if wanted[0] else None
+        to_other = (grad * -self * ops.zeta(self + 1, other)) if wanted[1] else None
+        return to_self, to_other
+
+
+def zeta(input: Tensor | Number, other: Tensor | Number) -> Tensor:
+    """Return the Hurwitz zeta function: the sum of (k + other)^-self over k ≥ 0."""
+    state = local.state
+    if not (isinstance(input, Tensor) or isinstance(other, Tensor)):
+        require_tensors("zeta", input=input, other=other)
+    args = (input, other)
+    if state.interceptors:
+        diverted: Tensor = divert(table.zeta, args)
+        return diverted
+    plan, array = compute_elementwise(table.zeta, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = SpecialZetaBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (save(input) if other_edge else None, save(other) if other_edge else None)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.zeta.bind(zeta, SpecialZetaBackward0)
+
+
+def tabulated(input: Tensor, name: str) -> Tensor:
+    """Evaluate SciPy's function `name`, without a derivative."""
+    state = local.state
+    args = (input, name)
+    if state.interceptors:
+        diverted: Tensor = divert(table.tabulated, args)
+        return diverted
+    plan, array = compute_elementwise(table.tabulated, args, state)
+    return wrap(array)
+
+
+table.tabulated.bind(tabulated)
+
+
+def orthogonal_polynomial(
+    input: Tensor | Number, n: Tensor | Number, family: str, shifted: bool
+) -> Tensor:
+    """Evaluate the polynomial of degree `n`, rounded towards zero; negative degrees give 0."""
+    state = local.state
+    if not (isinstance(input, Tensor) or isinstance(n, Tensor)):
+        require_tensors("orthogonal_polynomial", input=input, n=n)
+    if isinstance(shifted, Tensor):
+        shifted = as_number(shifted)
+    args = (input, n, family, shifted)
+    if state.interceptors:
+        diverted: Tensor = divert(table.orthogonal_polynomial, args)
+        return diverted
+    plan, array = compute_elementwise(table.orthogonal_polynomial, args, state)
+    return wrap(array)
+
+
+table.orthogonal_polynomial.bind(orthogonal_polynomial)

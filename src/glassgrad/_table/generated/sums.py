@@ -1,0 +1,168 @@
+"""Written by `python -m tools.generate` from `_table/sums.py`: edit that."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from glassgrad._core.state import local
+from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.types import Shape
+from glassgrad._dispatch.arguments import as_number
+from glassgrad._dispatch.interceptors import divert
+from glassgrad._dispatch.runtime import (
+    attach,
+    compute,
+    inspect_node,
+)
+from glassgrad._graph.node import Edges, Unpack
+from glassgrad._graph.op import Ops
+from glassgrad._graph.saved import SavingNode
+from glassgrad._graph.views import edge_of
+from glassgrad._table import sums as table
+
+
+class SumBackward0(SavingNode):
+    """The backward of `sum_all`."""
+
+    _op = table.sum_all
+    _argument_names = ("self_shape",)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (self_shape,) = node._args
+        return (ops.expand(grad, self_shape),)
+
+
+def sum_all(input: Tensor) -> Tensor:
+    """The sum of all elements."""
+    state = local.state
+    args = (input,)
+    if state.interceptors:
+        diverted: Tensor = divert(table.sum_all, args)
+        return diverted
+    plan, array = compute(table.sum_all, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = SumBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._args = (input._array.shape,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.sum_all.bind(sum_all, SumBackward0)
+
+
+class SumBackward1(SavingNode):
+    """The backward of `sum`."""
+
+    _op = table.sum
+    _argument_names = ("dim", "keepdim", "self_shape")
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (dim, keepdim, self_shape) = node._args
+        return (ops.expand(ops.restore_dims(grad, self_shape, dim), self_shape),)
+
+
+def sum(input: Tensor, dim: Shape, keepdim: bool) -> Tensor:
+    """The sums over some dimensions."""
+    state = local.state
+    if isinstance(keepdim, Tensor):
+        keepdim = as_number(keepdim)
+    args = (input, dim, keepdim)
+    if state.interceptors:
+        diverted: Tensor = divert(table.sum, args)
+        return diverted
+    plan, array = compute(table.sum, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = SumBackward1()
+            result = attach(node, (self_edge,), array, plan)
+            node._args = (dim, keepdim, input._array.shape)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.sum.bind(sum, SumBackward1)
+
+
+class MeanBackward0(SavingNode):
+    """The backward of `mean_all`."""
+
+    _op = table.mean_all
+    _argument_names = ("self_shape",)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (self_shape,) = node._args
+        return (ops.true_divide(ops.expand(grad, self_shape), math.prod(self_shape)),)
+
+
+def mean_all(input: Tensor) -> Tensor:
+    """The mean of all elements."""
+    state = local.state
+    args = (input,)
+    if state.interceptors:
+        diverted: Tensor = divert(table.mean_all, args)
+        return diverted
+    plan, array = compute(table.mean_all, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = MeanBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._args = (input._array.shape,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.mean_all.bind(mean_all, MeanBackward0)
+
+
+class MeanBackward1(SavingNode):
+    """The backward of `mean`."""
+
+    _op = table.mean
+    _argument_names = ("dim", "keepdim", "self_shape")
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (dim, keepdim, self_shape) = node._args
+        return (
+            ops.true_divide(
+                ops.expand(ops.restore_dims(grad, self_shape, dim), self_shape),
+                table._count(self_shape, dim),
+            ),
+        )
+
+
+def mean(input: Tensor, dim: Shape, keepdim: bool) -> Tensor:
+    """The means over some dimensions."""
+    state = local.state
+    if isinstance(keepdim, Tensor):
+        keepdim = as_number(keepdim)
+    args = (input, dim, keepdim)
+    if state.interceptors:
+        diverted: Tensor = divert(table.mean, args)
+        return diverted
+    plan, array = compute(table.mean, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = MeanBackward1()
+            result = attach(node, (self_edge,), array, plan)
+            node._args = (dim, keepdim, input._array.shape)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.mean.bind(mean, MeanBackward1)

@@ -1,0 +1,783 @@
+"""Written by `python -m tools.generate` from `_table/trigonometry.py`: edit that."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from sys import _getframe
+from typing import Any
+
+from numpy import cos as np_cos
+from numpy import sin as np_sin
+
+from glassgrad._core.clock import next_rank
+from glassgrad._core.sites import IN_LIBRARY
+from glassgrad._core.small import NO_FORM, SmallForm, is_large
+from glassgrad._core.state import local
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate, small_form, wrap
+from glassgrad._core.types import Number
+from glassgrad._dispatch.arguments import require_tensors
+from glassgrad._dispatch.exports import bind
+from glassgrad._dispatch.gradient_kernels import compiled_backward
+from glassgrad._dispatch.namespaces import HOST_OPS, SMALL_OPS
+from glassgrad._dispatch.runtime import (
+    attach,
+    compute_elementwise,
+    inspect_node,
+    wrap_small,
+)
+from glassgrad._dispatch.writing import apply_inplace, detour
+from glassgrad._graph.node import Edges, Unpack
+from glassgrad._graph.op import Ops
+from glassgrad._graph.saved import SavingNode, save, unpack_array
+from glassgrad._graph.views import edge_of
+from glassgrad._table import trigonometry as table
+
+
+class SinBackward0(SavingNode):
+    """The backward of `sin`."""
+
+    _op = table.sin
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and is_large(grad):
+            return compiled_backward(node, grad, wanted, unpack)
+        self: Any = unpack(node, 0)
+        return (grad * ops.cos(self),)
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
+        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
+
+
+def sin(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the sine of each element."""
+    state = local.state
+    if isinstance(input, Tensor) and out is None and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or small_form(input)
+        if form is not NO_FORM:
+            run = state.run
+            array = run(np_sin, input._array) if form.shape else run(np_sin, input._array, out=...)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = SinBackward0()
+                    frame = _getframe(1)
+                    while (
+                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
+                    ):
+                        frame = frame.f_back
+                    node._site = code, frame.f_lasti
+                    node._edges = (self_edge,)
+                    node._rank = next_rank()
+                    node._shape, node._dtype = form.shape, form.dtype
+                    result = allocate(Tensor)
+                    result._storage = storage = Storage()
+                    result._array = storage.array = array
+                    result._form = node._small = form
+                    node._plain = True
+                    result._edge = node
+                    result._view = result._grad = result._extra = None
+                    node._saved = (save(input),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.sin, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.sin, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = SinBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def sin_(input: Tensor) -> Tensor:
+    """The in-place form of `sin`."""
+    return apply_inplace(table.sin, input, ())
+
+
+table.sin.bind(sin, SinBackward0)
+bind(sin, "sin")
+bind(sin_, "sin_")
+
+
+class CosBackward0(SavingNode):
+    """The backward of `cos`."""
+
+    _op = table.cos
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS and is_large(grad):
+            return compiled_backward(node, grad, wanted, unpack)
+        self: Any = unpack(node, 0)
+        return (grad * -ops.sin(self),)
+
+    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
+        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
+
+
+def cos(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the cosine of each element."""
+    state = local.state
+    if isinstance(input, Tensor) and out is None and not state.interceptors:
+        # The short way, for small operands of one shape and dtype.
+        form = input._form or small_form(input)
+        if form is not NO_FORM:
+            run = state.run
+            array = run(np_cos, input._array) if form.shape else run(np_cos, input._array, out=...)
+            if state.recording:
+                self_edge = input._edge if input._view is None else edge_of(input)
+                if self_edge:
+                    node = CosBackward0()
+                    frame = _getframe(1)
+                    while (
+                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
+                    ):
+                        frame = frame.f_back
+                    node._site = code, frame.f_lasti
+                    node._edges = (self_edge,)
+                    node._rank = next_rank()
+                    node._shape, node._dtype = form.shape, form.dtype
+                    result = allocate(Tensor)
+                    result._storage = storage = Storage()
+                    result._array = storage.array = array
+                    result._form = node._small = form
+                    node._plain = True
+                    result._edge = node
+                    result._view = result._grad = result._extra = None
+                    node._saved = (save(input),)
+                    if state.invalid or state.recorders:
+                        inspect_node(node, (input,), result, state)
+                    return result
+            return wrap_small(array, form)
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.cos, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.cos, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = CosBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def cos_(input: Tensor) -> Tensor:
+    """The in-place form of `cos`."""
+    return apply_inplace(table.cos, input, ())
+
+
+table.cos.bind(cos, CosBackward0)
+bind(cos, "cos")
+bind(cos_, "cos_")
+
+
+class TanBackward0(SavingNode):
+    """The backward of `tan`."""
+
+    _op = table.tan
+    _sources = (("result", -1),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        result: Any = unpack(node, 0)
+        return (grad * (1 + result * result),)
+
+
+def tan(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the tangent of each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.tan, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.tan, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = TanBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(result),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def tan_(input: Tensor) -> Tensor:
+    """The in-place form of `tan`."""
+    return apply_inplace(table.tan, input, ())
+
+
+table.tan.bind(tan, TanBackward0)
+bind(tan, "tan")
+bind(tan_, "tan_")
+
+
+class AsinBackward0(SavingNode):
+    """The backward of `asin`."""
+
+    _op = table.asin
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0)
+        return (grad / ops.sqrt(1 - self * self),)
+
+
+def asin(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the inverse sine of each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.asin, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.asin, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = AsinBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def asin_(input: Tensor) -> Tensor:
+    """The in-place form of `asin`."""
+    return apply_inplace(table.asin, input, ())
+
+
+table.asin.bind(asin, AsinBackward0)
+bind(asin, "asin", "arcsin")
+bind(asin_, "asin_", "arcsin_")
+
+
+class AcosBackward0(SavingNode):
+    """The backward of `acos`."""
+
+    _op = table.acos
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0)
+        return (-grad / ops.sqrt(1 - self * self),)
+
+
+def acos(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the inverse cosine of each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.acos, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.acos, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = AcosBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def acos_(input: Tensor) -> Tensor:
+    """The in-place form of `acos`."""
+    return apply_inplace(table.acos, input, ())
+
+
+table.acos.bind(acos, AcosBackward0)
+bind(acos, "acos", "arccos")
+bind(acos_, "acos_", "arccos_")
+
+
+class AtanBackward0(SavingNode):
+    """The backward of `atan`."""
+
+    _op = table.atan
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0)
+        return (grad / (1 + self * self),)
+
+
+def atan(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the inverse tangent of each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.atan, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.atan, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = AtanBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def atan_(input: Tensor) -> Tensor:
+    """The in-place form of `atan`."""
+    return apply_inplace(table.atan, input, ())
+
+
+table.atan.bind(atan, AtanBackward0)
+bind(atan, "atan", "arctan")
+bind(atan_, "atan_", "arctan_")
+
+
+class SinhBackward0(SavingNode):
+    """The backward of `sinh`."""
+
+    _op = table.sinh
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0)
+        return (grad * ops.cosh(self),)
+
+
+def sinh(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the hyperbolic sine of each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.sinh, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.sinh, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = SinhBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def sinh_(input: Tensor) -> Tensor:
+    """The in-place form of `sinh`."""
+    return apply_inplace(table.sinh, input, ())
+
+
+table.sinh.bind(sinh, SinhBackward0)
+bind(sinh, "sinh")
+bind(sinh_, "sinh_")
+
+
+class CoshBackward0(SavingNode):
+    """The backward of `cosh`."""
+
+    _op = table.cosh
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0)
+        return (grad * ops.sinh(self),)
+
+
+def cosh(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the hyperbolic cosine of each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.cosh, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.cosh, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = CoshBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def cosh_(input: Tensor) -> Tensor:
+    """The in-place form of `cosh`."""
+    return apply_inplace(table.cosh, input, ())
+
+
+table.cosh.bind(cosh, CoshBackward0)
+bind(cosh, "cosh")
+bind(cosh_, "cosh_")
+
+
+class AsinhBackward0(SavingNode):
+    """The backward of `asinh`."""
+
+    _op = table.asinh
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0)
+        return (grad / ops.sqrt(self * self + 1),)
+
+
+def asinh(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the inverse hyperbolic sine of each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.asinh, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.asinh, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = AsinhBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def asinh_(input: Tensor) -> Tensor:
+    """The in-place form of `asinh`."""
+    return apply_inplace(table.asinh, input, ())
+
+
+table.asinh.bind(asinh, AsinhBackward0)
+bind(asinh, "asinh", "arcsinh")
+bind(asinh_, "asinh_", "arcsinh_")
+
+
+class AcoshBackward0(SavingNode):
+    """The backward of `acosh`."""
+
+    _op = table.acosh
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0)
+        return (grad / (ops.sqrt(self - 1) * ops.sqrt(self + 1)),)
+
+
+def acosh(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the inverse hyperbolic cosine of each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.acosh, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.acosh, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = AcoshBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def acosh_(input: Tensor) -> Tensor:
+    """The in-place form of `acosh`."""
+    return apply_inplace(table.acosh, input, ())
+
+
+table.acosh.bind(acosh, AcoshBackward0)
+bind(acosh, "acosh", "arccosh")
+bind(acosh_, "acosh_", "arccosh_")
+
+
+class AtanhBackward0(SavingNode):
+    """The backward of `atanh`."""
+
+    _op = table.atanh
+    _sources = (("self", 0),)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0)
+        return (grad / (1 - self * self),)
+
+
+def atanh(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return the inverse hyperbolic tangent of each element."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.atanh, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.atanh, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = AtanhBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input),)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def atanh_(input: Tensor) -> Tensor:
+    """The in-place form of `atanh`."""
+    return apply_inplace(table.atanh, input, ())
+
+
+table.atanh.bind(atanh, AtanhBackward0)
+bind(atanh, "atanh", "arctanh")
+bind(atanh_, "atanh_", "arctanh_")
+
+
+class Deg2RadBackward0(SavingNode):
+    """The backward of `deg2rad`."""
+
+    _op = table.deg2rad
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        return (grad * (math.pi / 180),)
+
+
+def deg2rad(input: Tensor, *, out: Any = None) -> Tensor:
+    """Convert degrees to radians."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.deg2rad, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.deg2rad, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = Deg2RadBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def deg2rad_(input: Tensor) -> Tensor:
+    """The in-place form of `deg2rad`."""
+    return apply_inplace(table.deg2rad, input, ())
+
+
+table.deg2rad.bind(deg2rad, Deg2RadBackward0)
+bind(deg2rad, "deg2rad")
+bind(deg2rad_, "deg2rad_")
+
+
+class Rad2DegBackward0(SavingNode):
+    """The backward of `rad2deg`."""
+
+    _op = table.rad2deg
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        return (grad * (180 / math.pi),)
+
+
+def rad2deg(input: Tensor, *, out: Any = None) -> Tensor:
+    """Convert radians to degrees."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.rad2deg, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.rad2deg, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = Rad2DegBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def rad2deg_(input: Tensor) -> Tensor:
+    """The in-place form of `rad2deg`."""
+    return apply_inplace(table.rad2deg, input, ())
+
+
+table.rad2deg.bind(rad2deg, Rad2DegBackward0)
+bind(rad2deg, "rad2deg")
+bind(rad2deg_, "rad2deg_")
+
+
+class SincBackward0(SavingNode):
+    """The backward of `sinc`."""
+
+    _op = table.sinc
+    _sources = (("self", 0), ("result", -1))
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0)
+        result: Any = unpack(node, 1)
+        return (table._sinc_grad(ops, grad, self, result),)
+
+
+def sinc(input: Tensor, *, out: Any = None) -> Tensor:
+    """Return sin(πx) / (πx), which is 1 at zero."""
+    state = local.state
+    args = (input,)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.sinc, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.sinc, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = SincBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input), save(result))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def sinc_(input: Tensor) -> Tensor:
+    """The in-place form of `sinc`."""
+    return apply_inplace(table.sinc, input, ())
+
+
+table.sinc.bind(sinc, SincBackward0)
+bind(sinc, "sinc")
+bind(sinc_, "sinc_")
+
+
+class Atan2Backward0(SavingNode):
+    """The backward of `atan2`."""
+
+    _op = table.atan2
+    _sources = (("self", 0), ("other", 1))
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0)
+        other: Any = unpack(node, 1)
+        to_self = (
+            (grad * table._over_squared_radius(ops, other, self, other)) if wanted[0] else None
+        )
+        to_other = (
+            (grad * table._over_squared_radius(ops, -self, self, other)) if wanted[1] else None
+        )
+        return to_self, to_other
+
+
+def atan2(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return the angle of the point (`other`, `input`), in [-π, π]."""
+    state = local.state
+    if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
+        require_tensors("atan2", input=input, other=other)
+    args = (input, other)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.atan2, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.atan2, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = Atan2Backward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (save(input), save(other))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def atan2_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `atan2`."""
+    return apply_inplace(table.atan2, input, (other,))
+
+
+table.atan2.bind(atan2, Atan2Backward0)
+bind(atan2, "atan2", "arctan2")
+bind(atan2_, "atan2_", "arctan2_")
+
+
+class HypotBackward0(SavingNode):
+    """The backward of `hypot`."""
+
+    _op = table.hypot
+    _sources = (("self", 0), ("other", 1), ("result", -1))
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0) if wanted[0] else None
+        other: Any = unpack(node, 1) if wanted[1] else None
+        result: Any = unpack(node, 2)
+        to_self = (grad * (self / result)) if wanted[0] else None
+        to_other = (grad * (other / result)) if wanted[1] else None
+        return to_self, to_other
+
+
+def hypot(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return sqrt(input² + other²) without overflowing on the squares.
+
+    >>> hypot(tensor([5.0]), tensor([12.0]))
+    tensor([13.])
+    """
+    state = local.state
+    if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
+        require_tensors("hypot", input=input, other=other)
+    args = (input, other)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.hypot, args, out)
+        return diverted
+    plan, array = compute_elementwise(table.hypot, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = HypotBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (
+                save(input) if self_edge else None,
+                save(other) if other_edge else None,
+                save(result),
+            )
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+def hypot_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `hypot`."""
+    return apply_inplace(table.hypot, input, (other,))
+
+
+table.hypot.bind(hypot, HypotBackward0)
+bind(hypot, "hypot")
+bind(hypot_, "hypot_")

@@ -1,0 +1,311 @@
+"""Reductions other than sums: extremes, products, spreads and norms.
+
+`dims` is always a sorted tuple of dimensions, and is empty only for a 0-d tensor.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from glassgrad._core.forms import Result
+from glassgrad._core.types import Array, Backend, Shape
+from glassgrad._kernels import reductions
+from glassgrad._table.axes import count
+from glassgrad._table.declare import TO_FLOAT, Ops, op, sample
+from glassgrad._table.shapes import BOOL, real_part, reduced, reduced_along, scalar
+
+_SAMPLES = [sample((2, 3, 2), dims=(0, 2), keepdim=False), sample((2, 3), dims=(1,), keepdim=True)]
+
+
+def _shared_among(ops: Ops, grad: Array, chosen: Array, dims: Shape) -> Array:
+    """Divide a reduction's gradient evenly among the elements that `chosen` marks."""
+    ties = ops.sum(ops.cast(chosen, grad), dims, True)
+    return ops.where(chosen, ops.restore_dims(grad, chosen.shape, dims) / ties, 0)
+
+
+def _equal_to_result(ops: Ops, self: Array, result: Array, dims: Shape) -> Array:
+    result = ops.restore_dims(result, self.shape, dims)
+    return (self == result) | ((self != self) & (result != result))
+
+
+def _extreme_grad(ops: Ops, grad: Array, self: Array, result: Array, dims: Shape) -> Array:
+    return _shared_among(ops, grad, _equal_to_result(ops, self, result, dims), dims)
+
+
+def _chosen_grad(ops: Ops, grad: Array, self: Array, result: Array) -> Array:
+    return _extreme_grad(ops, grad, self, result, tuple(range(self.ndim)))
+
+
+@op(
+    "AmaxBackward0",
+    self=_extreme_grad,
+    form=reduced,
+    accepts="biuf",
+    public=False,
+    samples=_SAMPLES,
+)
+def amax_over(xp: Backend, self: Array, dims: Shape, keepdim: bool) -> Array:
+    """Return the largest element over `dims`."""
+    return reductions.extreme("max", self, dims, keepdim)
+
+
+@op(
+    "AminBackward0",
+    self=_extreme_grad,
+    form=reduced,
+    accepts="biuf",
+    public=False,
+    samples=_SAMPLES,
+)
+def amin_over(xp: Backend, self: Array, dims: Shape, keepdim: bool) -> Array:
+    """Return the smallest element over `dims`."""
+    return reductions.extreme("min", self, dims, keepdim)
+
+
+@op(
+    "MaxBackward1",
+    self=_chosen_grad,
+    form=scalar,
+    accepts="biuf",
+    public=False,
+    samples=[sample((2, 3))],
+)
+def max_of_all(xp: Backend, self: Array) -> Array:
+    """Return the largest element."""
+    return reductions.extreme("max", self, tuple(range(self.ndim)), False)
+
+
+@op(
+    "MinBackward1",
+    self=_chosen_grad,
+    form=scalar,
+    accepts="biuf",
+    public=False,
+    samples=[sample((2, 3))],
+)
+def min_of_all(xp: Backend, self: Array) -> Array:
+    """Return the smallest element."""
+    return reductions.extreme("min", self, tuple(range(self.ndim)), False)
+
+
+def _lower_median(xp: Backend, values: Array) -> Array:
+    if values.size == 0:
+        return xp.asarray(xp.nan).astype(values.dtype)
+    middle = (values.size - 1) // 2
+    return xp.partition(values.ravel(), middle)[middle]
+
+
+@op(
+    "MedianBackward0",
+    self=_chosen_grad,
+    form=scalar,
+    accepts="iuf",
+    public=False,
+    samples=[sample((2, 3))],
+)
+def median_of_all(xp: Backend, self: Array) -> Array:
+    """Return the lower of the middle elements, or NaN if there is one."""
+    return (
+        reductions.extreme("max", self, tuple(range(self.ndim)), False)
+        if xp.isnan(self).any()
+        else _lower_median(xp, self)
+    )
+
+
+@op(
+    "NanmedianBackward0",
+    self=_chosen_grad,
+    form=scalar,
+    accepts="iuf",
+    public=False,
+    samples=[sample((2, 3))],
+)
+def nanmedian_of_all(xp: Backend, self: Array) -> Array:
+    """Return the lower of the middle elements, passing over NaN."""
+    return _lower_median(xp, self[self == self])
+
+
+@op(None, form=Result(reduced, BOOL), public=False, samples=_SAMPLES)
+def any_over(xp: Backend, self: Array, dims: Shape, keepdim: bool) -> Array:
+    """Return whether some element over `dims` is nonzero."""
+    return self.any(axis=dims, keepdims=keepdim)
+
+
+@op(None, form=Result(reduced, BOOL), public=False, samples=_SAMPLES)
+def all_over(xp: Backend, self: Array, dims: Shape, keepdim: bool) -> Array:
+    """Return whether every element over `dims` is nonzero."""
+    return self.all(axis=dims, keepdims=keepdim)
+
+
+def _products_of_others(ops: Ops, self: Any, result: Any, dim: int) -> Any:
+    """For each element, the product of the rest along `dim`. `result` has kept that dimension."""
+    if not self.is_meta and self.all():
+        return result / self
+    # No division, so that derivatives of every order are right at zeros.
+    one, rest = ops.ones_like(result), self.shape[dim] - 1
+    before = ops.cat([one, self.narrow(dim, 0, rest)], dim).cumprod(dim)
+    after = ops.cat([self.narrow(dim, 1, rest), one], dim).flip(dim).cumprod(dim).flip(dim)
+    return before * after
+
+
+def _prod_of_all_grad(ops: Ops, grad: Any, self: Any, result: Any) -> Any:
+    return grad * _products_of_others(ops, self.reshape(-1), result.reshape(1), 0).reshape(
+        self.shape
+    )
+
+
+@op(
+    "ProdBackward0",
+    self=_prod_of_all_grad,
+    form=scalar,
+    on_tensors=True,
+    public=False,
+    samples=[sample((2, 3))],
+)
+def prod_of_all(xp: Backend, self: Array) -> Array:
+    """Return the product of all elements."""
+    return self.prod(dtype=self.dtype)
+
+
+def _prod_along_grad(ops: Ops, grad: Any, self: Any, result: Any, dim: int, keepdim: bool) -> Any:
+    if not keepdim:
+        grad, result = grad.unsqueeze(dim), result.unsqueeze(dim)
+    return grad * _products_of_others(ops, self, result, dim)
+
+
+@op(
+    "ProdBackward1",
+    self=_prod_along_grad,
+    form=reduced_along,
+    on_tensors=True,
+    public=False,
+    samples=[sample((2, 3), dim=1, keepdim=False)],
+)
+def prod_along(xp: Backend, self: Array, dim: int, keepdim: bool) -> Array:
+    """Return the product along `dim`."""
+    return self.prod(axis=dim, dtype=self.dtype, keepdims=keepdim)
+
+
+def _logsumexp_grad(ops: Ops, grad: Array, self: Array, result: Array, dims: Shape) -> Array:
+    weights = ops.exp(self - ops.restore_dims(result, self.shape, dims))
+    return ops.restore_dims(grad, self.shape, dims) * weights
+
+
+@op(
+    "LogsumexpBackward0",
+    self=_logsumexp_grad,
+    form=reduced,
+    promote=TO_FLOAT,
+    public=False,
+    samples=_SAMPLES,
+)
+def logsumexp_over(xp: Backend, self: Array, dims: Shape, keepdim: bool) -> Array:
+    """Return log(sum(exp(x))) over `dims`."""
+    if self.size == 0:
+        return xp.log(self.sum(axis=dims, keepdims=keepdim))
+    peak = self.real.max(axis=dims, keepdims=True)
+    peak = xp.where(xp.isinf(peak), 0, peak)
+    total = reductions.sum(xp.exp(self - peak), dims, keepdim)
+    return xp.log(total) + peak.reshape(total.shape)
+
+
+def _sum_of_squares(values: Array, dims: Shape, keepdim: bool) -> Array:
+    squares = (values * values.conj()).real if values.dtype.kind == "c" else values * values
+    return reductions.sum(squares, dims, keepdim)
+
+
+def _variance(self: Array, dims: Shape, correction: float, keepdim: bool) -> Array:
+    size = count(self.shape, dims)
+    centered = self - reductions.sum(self, dims, True) / size
+    return _sum_of_squares(centered, dims, keepdim) / max(size - correction, 0)
+
+
+def _var_grad(ops: Ops, grad: Array, self: Array, dims: Shape, correction: float) -> Array:
+    size = count(self.shape, dims)
+    centered = self - ops.sum(self, dims, True) / max(size, 1)
+    scale = 2 / (size - correction) if size > correction else math.inf
+    return (ops.restore_dims(grad, self.shape, dims) * scale) * centered
+
+
+def _over_nonzero(ops: Ops, grad: Array, divisor: Array) -> Array:
+    """grad / divisor, or zero where the divisor is: the subgradient at the tip of a cone."""
+    zero = divisor == 0
+    return ops.where(zero, 0, grad / ops.where(zero, 1, divisor))
+
+
+_SPREAD_SAMPLES = [sample((2, 3, 2), dims=(0, 2), correction=1, keepdim=False)]
+
+
+@op(
+    "VarBackward0",
+    self=_var_grad,
+    form=Result(reduced, real_part),
+    holomorphic=False,
+    accepts="fc",
+    public=False,
+    samples=_SPREAD_SAMPLES,
+)
+def var_over(xp: Backend, self: Array, dims: Shape, correction: float, keepdim: bool) -> Array:
+    """Return the variance over `dims`."""
+    return _variance(self, dims, correction, keepdim)
+
+
+def _std_grad(
+    ops: Ops, grad: Array, self: Array, result: Array, dims: Shape, correction: float
+) -> Array:
+    return _var_grad(ops, _over_nonzero(ops, grad, 2 * result), self, dims, correction)
+
+
+@op(
+    "StdBackward0",
+    self=_std_grad,
+    form=Result(reduced, real_part),
+    holomorphic=False,
+    accepts="fc",
+    public=False,
+    samples=_SPREAD_SAMPLES,
+)
+def std_over(xp: Backend, self: Array, dims: Shape, correction: float, keepdim: bool) -> Array:
+    """Return the standard deviation over `dims`."""
+    return xp.sqrt(_variance(self, dims, correction, keepdim))
+
+
+def _norm_grad(ops: Ops, grad: Array, self: Array, result: Array, ord: float, dims: Shape) -> Array:
+    if ord == 0:
+        return None
+    if math.isinf(ord):
+        return ops.sgn(self) * _extreme_grad(ops, grad, ops.abs(self), result, dims)
+    if ord == 2:
+        return self * ops.restore_dims(_over_nonzero(ops, grad, result), self.shape, dims)
+    slope = ops.restore_dims(grad, self.shape, dims) * ops.sgn(self)
+    if ord == 1:
+        return slope
+    ratio = _over_nonzero(ops, ops.abs(self), ops.restore_dims(result, self.shape, dims))
+    zero = ratio == 0
+    return ops.where(zero, 0, slope * ops.where(zero, 1, ratio) ** (ord - 1))
+
+
+@op(
+    "LinalgVectorNormBackward0",
+    self=_norm_grad,
+    form=Result(reduced, real_part),
+    holomorphic=False,
+    accepts="fc",
+    public=False,
+    samples=[
+        sample((2, 3), ord=ord, dims=(1,), keepdim=False) for ord in (1, 2, 3, -1.5, math.inf)
+    ],
+)
+def norm_over(xp: Backend, self: Array, ord: float, dims: Shape, keepdim: bool) -> Array:
+    """Return the vector norm of order `ord` over `dims`."""
+    if ord == 2:
+        return xp.sqrt(_sum_of_squares(self, dims, keepdim))
+    magnitudes = xp.abs(self)
+    if math.isinf(ord):
+        return (magnitudes.max if ord > 0 else magnitudes.min)(axis=dims, keepdims=keepdim)
+    if ord == 0:
+        return (self != 0).sum(axis=dims, keepdims=keepdim).astype(magnitudes.dtype)
+    if ord == 1:
+        return reductions.sum(magnitudes, dims, keepdim)
+    return reductions.sum(magnitudes**ord, dims, keepdim) ** (1 / ord)

@@ -1,0 +1,1 @@
+"""The rest of Tensor: its history, memory, conversions, text and pickles."""

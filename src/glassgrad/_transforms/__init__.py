@@ -1,0 +1,1 @@
+"""Interceptors that change what ops compute."""
