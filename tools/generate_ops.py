@@ -463,7 +463,7 @@ class OpWriter:
             if "needs" in op.fused.parameters:
                 shortcut.append("needs = [edge is not None for edge in wanted]")
             shortcut += self.unpacking(op.fused.parameters)
-            shortcut += [f"fused: Sequence[Any] = {self.call(op.fused)}", "return fused"]
+            shortcut += [f"fused: Any = {self.call(op.fused)}", "return tuple(fused)"]
             shortcut = ["if ops.first_order:", *indent(shortcut)]
         formulas = shortcut + self.applying_formulas()
         used = set(re.findall(r"\w+", " ".join(formulas)))

@@ -59,11 +59,12 @@ def test_a_resumed_run_continues_the_unbroken_one(char_gpt, tmp_path):
     [
         (TEXT.replace("\n", "\r\n").encode("utf-8-sig"), []),
         (TEXT.replace("\n", "\r").encode("utf-16"), []),
+        (TEXT.encode("utf-16-le"), []),
         (TEXT.encode("utf-32"), []),
         (unicodedata.normalize("NFD", TEXT).encode(), []),
         (TEXT.encode("cp1252"), ["--encoding", "cp1252"]),
     ],
-    ids=["bom-crlf", "utf-16-cr", "utf-32", "decomposed", "cp1252"],
+    ids=["bom-crlf", "utf-16-cr", "unmarked-utf-16", "utf-32", "decomposed", "cp1252"],
 )
 def test_a_text_trains_alike_however_it_was_saved(data, flags, char_gpt, tmp_path):
     (tmp_path / "plain.txt").write_bytes(TEXT.encode())
@@ -78,10 +79,10 @@ def test_a_text_trains_alike_however_it_was_saved(data, flags, char_gpt, tmp_pat
     ("data", "complaint"),
     [
         (TEXT.encode("cp1252"), r"text.txt:1: byte 0xe9 .* --encoding"),
-        (("plain " * 9).encode("utf-16-le"), "zero bytes"),
+        (b"plain text" + bytes(9), "zero bytes"),
         (b"", "0 characters"),
     ],
-    ids=["cp1252", "unmarked-utf-16", "empty"],
+    ids=["cp1252", "binary", "empty"],
 )
 def test_an_unusable_text_is_refused_with_the_cause(data, complaint, char_gpt, tmp_path):
     (tmp_path / "text.txt").write_bytes(data)

@@ -145,7 +145,8 @@ def test_a_child_forked_while_a_thread_prepares_kernels_can_run_them(busy):
     source = f"""
         import os, signal, sys, threading, time
         import numpy as np
-        from glassgrad._kernels import compiler, products
+        from glassgrad._kernels import products
+        from glassgrad._kernels.native import compiler
 
         def prepare():
             compiler.load("jit")
@@ -207,7 +208,8 @@ def test_small_products_do_not_load_numba_and_large_ones_run_without_it():
     source = """
         import sys
         import numpy as np
-        from glassgrad._kernels import compiler, products
+        from glassgrad._kernels import products
+        from glassgrad._kernels.native import compiler
         products.matmul(np.ones((32, 32)), np.ones((32, 32)))
         assert "numba" not in sys.modules
         sys.modules["numba"] = None

@@ -17,6 +17,26 @@ import glassgrad as gg
 OPS = {opinfo.label(op): op for op in opinfo.op_db if not opinfo.exclusion(op)}
 SAMPLES_PER_OP = 5
 
+# docs/differences.md lists these.
+DIFFERENT = {
+    "PyTorch's result has gaps": """
+        diagonal_scatter select_scatter slice_scatter unravel_index
+        linalg.lstsq linalg.lstsq@grad_oriented""",
+    "PyTorch's result is its input": "float histogramdd",
+    "the order follows from the passes of PyTorch's FFT library": """
+        fft.fft2 fft.fftn fft.ifft2 fft.ifftn fft.ihfft2 fft.ihfftn stft""",
+    "the order follows from PyTorch's temporary": "ldexp",
+    "the order depends on which of its kernels PyTorch picks": """
+        nn.functional.conv1d nn.functional.conv_transpose3d""",
+    "glassgrad refuses to update expanded statistics or weights": """
+        nn.functional.batch_norm nn.functional.embedding""",
+}
+MARKS = {
+    label: pytest.mark.xfail(reason=reason, strict=True)
+    for reason, labels in DIFFERENT.items()
+    for label in labels.split()
+}
+
 
 def form(tensor, inputs):
     if not hasattr(tensor, "stride") or not tensor.numel():
@@ -81,7 +101,7 @@ def trials(op, sample):
     return [opinfo.Trial(library, op, sample) for library in (torch, gg)]
 
 
-@pytest.mark.parametrize("label", sorted(OPS))
+@pytest.mark.parametrize("label", [pytest.param(op, marks=MARKS.get(op, ())) for op in sorted(OPS)])
 def test_strides_of_every_public_function(label):
     found = []
     for sample in richest_samples(OPS[label]):

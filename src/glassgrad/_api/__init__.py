@@ -2,7 +2,7 @@
 
 from math import e, inf, nan, pi
 
-from glassgrad._api import binding as _binding  # noqa: F401
+from glassgrad._api import binding as _binding
 from glassgrad._api.generated import functions as _api
 from glassgrad._api.generated.functions import *  # noqa: F403
 from glassgrad._core.devices import device

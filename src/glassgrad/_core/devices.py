@@ -101,11 +101,15 @@ def _download_from_gpu(array: Any) -> Array:
     return host
 
 
+def _gpu_of(array: Any) -> device:
+    return device("cuda", array.device.id)
+
+
 _HARDWARE = {
     "cpu": Hardware(lambda: NUMPY, lambda _: CPU, lambda array: array, lambda array: array),
     "cuda": Hardware(
         cuda_backend,
-        lambda array: device("cuda", array.device.id),
+        _gpu_of,
         lambda array: cuda_backend().asarray(array, order="C"),
         _download_from_gpu,
     ),
@@ -172,7 +176,7 @@ def moved(array: Array, xp: Backend) -> Array:
 
 
 # For each error, a flag in device memory that says whether it has happened.
-_deferred: dict[tuple[type[Exception], str], Array] = {}
+_deferred: dict[tuple[type[Exception], str], Any] = {}
 
 
 def defer_check(wrong: Array, kind: type[Exception], message: str) -> None:

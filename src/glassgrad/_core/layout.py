@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import functools
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -82,8 +82,8 @@ def address(array: Array) -> int:
     if type(array) is np.ndarray:
         # A tenth of the time of `array.ctypes.data`. NumPy's ABI fixes the field's place.
         return _word_at(id(array) + object.__basicsize__).value
-    pointer: int = array.data.ptr
-    return pointer
+    memory: Any = array.data
+    return int(memory.ptr)
 
 
 @functools.lru_cache(4096)
@@ -220,13 +220,15 @@ def strided(array: Array, shape: Shape, strides: Shape, offset: int = 0) -> Arra
             return np.ndarray(shape, array.dtype, array, offset * itemsize, steps)
         except (ValueError, TypeError):  # it reaches beyond `array`, into the rest of its storage
             pass
-    as_strided: Any = np.lib.stride_tricks.as_strided if type(array) is np.ndarray else _restrided
+    as_strided: Callable[..., Array] = (
+        np.lib.stride_tricks.as_strided if type(array) is np.ndarray else _restrided
+    )
     if offset:
         array = as_strided(array, (2,), (offset * itemsize,))[1:]
     return as_strided(array, shape, steps)
 
 
-def _restrided(array: Array, shape: Shape, steps: Shape) -> Array:
+def _restrided(array: Any, shape: Shape, steps: Shape) -> Any:
     # CuPy's `as_strided` leaves `base` unset, so its views would pass for unshared memory.
     view = array.view()
     view._set_shape_and_strides(shape, steps, True, True)

@@ -132,7 +132,7 @@ def method(function: F, /) -> F: ...
 @overload
 def method(**options: Any) -> Callable[[F], F]: ...
 def method(function: Any = None, /, **options: Any) -> Any:
-    """Make a function a method of Tensor. Options: `name`, `aliases`, `static`, `getter`, `setter`."""
+    """Make it a method of Tensor. Options: `name`, `aliases`, `static`, `getter`, `setter`."""
 
     def export(function: Any) -> Any:
         names = (options.get("name", function.__name__), *options.get("aliases", ()))

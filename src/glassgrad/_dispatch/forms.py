@@ -13,7 +13,7 @@ from glassgrad._core.forms import Form, Rule
 from glassgrad._core.layout import strides_in_order
 from glassgrad._core.meta import meta_array
 from glassgrad._core.tensor import Tensor
-from glassgrad._core.types import Array
+from glassgrad._core.types import Array, Shape
 from glassgrad._dispatch.promotion import Plan
 from glassgrad._graph.op import Op
 from glassgrad._kernels import copies
@@ -41,7 +41,8 @@ def _apply(rule: Rule, values: dict[str, Any]) -> Any:
 
 def forms_of(op: Op, args: Sequence[Any], plan: Plan | None) -> list[Form | None]:
     """The form of each result, from those of the arguments."""
-    values, forms = _readable(op, args), []
+    values = _readable(op, args)
+    forms: list[Form | None] = []
     if plan is not None and plan.dtype is not None:
         computed = plan.dtype
     else:
@@ -87,3 +88,13 @@ def laid_out(result: Array, op: Op, position: int, args: Sequence[Any]) -> Array
     values["result_shape"] = result.shape
     order = _apply(op.form[position].layout, values)
     return result if result.transpose(order).flags.c_contiguous else copies.in_order(result, order)
+
+
+def order_by(rule: Rule, tensor: Tensor) -> Shape:
+    """The order that a layout rule gives to a result of the shape of its one operand."""
+    order: Shape = _apply(rule, {"operands": [tensor._array], "result_shape": tensor._sizes})
+    return order
+
+
+def lies_in_order(tensor: Tensor, order: Shape) -> bool:
+    return bool(tensor._array.transpose(order).flags.c_contiguous)

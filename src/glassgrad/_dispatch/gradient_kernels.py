@@ -43,6 +43,7 @@ def compiled_backward(node: Node, grad: Array, wanted: Edges, unpack: Unpack) ->
 @functools.cache
 def _recipes(op: Op) -> list[tuple[str | None, Any, list[int]]]:
     """For each formula: its kernel, itself, and where `compiled_backward` has its arguments."""
+    assert op.node is not None
     saved = [name for name, _ in op.node._sources]
     names = ["grad", "ops", *op.node._argument_names, *saved]
     recipes = []

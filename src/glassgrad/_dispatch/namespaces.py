@@ -53,7 +53,7 @@ class ArrayOps(_Shared):
         self.xp = xp
         self.has_kernels = xp is NUMPY and not small
 
-    def __getattr__(self, name: str) -> Callable[..., Any]:
+    def __getattr__(self, name: str) -> Callable[..., Array]:
         if name not in OPS:
             raise AttributeError(f"a formula called ops.{name}, which is not in the op table")
         function = self.__dict__[name] = _on_arrays(OPS[name], self.xp, self.has_kernels)

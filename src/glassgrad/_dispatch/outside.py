@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from glassgrad._core.devices import NUMPY, moved
-from glassgrad._core.meta import MetaArray, refuse_to_read
+from glassgrad._core.meta import is_meta, refuse_to_read
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, wrap
 from glassgrad._core.types import Array, Backend
@@ -20,7 +20,7 @@ def way_out(tensor: Tensor, how: str) -> Array:
         announced: Array = divert(WAY_OUT, (tensor, how))
         return announced
     array = tensor._array
-    if type(array) is MetaArray:
+    if is_meta(array):
         refuse_to_read(f"Tensor.{how}" if how.endswith("()") else how)
     return array
 

@@ -100,7 +100,7 @@ def _raised_by_the_table(traceback: TracebackType) -> bool:
     )
 
 
-def _plan_for(op: Op, arrays: list[Any], results: list[Array]) -> Plan | None:
+def _plan_for(op: Op, arrays: list[Any], results: list[Any]) -> Plan | None:
     """Plain operands still need a plan if the results are complex, or not differentiable."""
     if results[0].dtype.kind == "f" and all(result.dtype.kind != "c" for result in results):
         return None
@@ -187,7 +187,8 @@ def run_small(op: Op, arrays: Sequence[Any], state: State) -> Array:
         return np.asarray(result)
     for array in arrays:
         if result is array:
-            return result.copy(order="K")
+            copy: Array = result.copy(order="K")
+            return copy
     return result if result.base is None else result.copy(order="K")
 
 

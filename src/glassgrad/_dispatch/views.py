@@ -16,7 +16,7 @@ from glassgrad._core.tensor import Tensor, allocate, share
 from glassgrad._core.types import Array
 from glassgrad._graph.node import announce
 from glassgrad._graph.op import OPS, SELECTS, Op
-from glassgrad._graph.views import IN_INFERENCE, IN_NO_GRAD, View, edge_of
+from glassgrad._graph.views import IN_INFERENCE, IN_NO_GRAD, View, ViewNode, edge_of
 
 # A view of a view of ... is described directly on its base past this depth.
 _MOST_STEPS = 16
@@ -61,7 +61,8 @@ def make_view(op: Op, source: Tensor, args: tuple[Any, ...], state: State) -> Te
     if not state.recording:
         view.restrict(IN_INFERENCE if state.inference else IN_NO_GRAD)
     elif edge is not None:
-        node = tensor._edge = op.node()
+        node: ViewNode = op.node()  # type: ignore[misc, assignment]  # every view op has one
+        tensor._edge = node
         frame = _getframe(2)  # `Node._link` written out, as in `runtime.attach`
         while IN_LIBRARY[frame.f_code.co_filename] and frame.f_back is not None:
             frame = frame.f_back

@@ -16,7 +16,7 @@ from glassgrad._core import dtypes
 from glassgrad._core.devices import NUMPY, backend_of, moved
 from glassgrad._core.errors import reworded_index_error, unfit_value, warn_at_user
 from glassgrad._core.layout import is_dense, same_elements
-from glassgrad._core.meta import META_BACKEND, MetaArray
+from glassgrad._core.meta import META_BACKEND, is_meta
 from glassgrad._core.modes import is_strict
 from glassgrad._core.sites import user_site
 from glassgrad._core.small import is_large
@@ -58,7 +58,7 @@ def run_assignment(op: Op, args: tuple[Any, ...], state: State) -> None:
     array = replay(target._array, steps) if steps else target._array
     if 0 in array.strides:
         check_distinct_elements(array)
-    if type(array) is MetaArray:
+    if is_meta(array):
         if indices is not None and isinstance(value, Tensor):
             _check_fits_on_meta(share(array, target._storage), indices, value)
         log_write(target._storage, array, ..., write_kind(state), user_site())
@@ -90,7 +90,8 @@ def _check_fits_on_meta(target: Tensor, indices: Sequence[Tensor | None], value:
 
 def overwrite(op: Op, args: tuple[Any, ...], state: State) -> None:
     """Run an op that `writes`. Its tensors are not promoted, and the graph records nothing."""
-    arrays, written = list(args), []
+    arrays = list(args)
+    written: list[Tensor] = []
     for position in op.tensors:
         given = args[position]
         if given is not None:
@@ -138,7 +139,7 @@ def record_write(
     announce(node)
 
 
-def _source_for(array: Array, value: Any, indexed: bool) -> Array:
+def _source_for(array: Array, value: Any, indexed: bool) -> Any:
     if not isinstance(value, Tensor):
         return scalar_for(array.dtype, value)
     source = value._array

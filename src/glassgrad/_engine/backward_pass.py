@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from heapq import heappop
 from typing import Any
 
@@ -160,8 +160,7 @@ class BackwardPass(RunningPass):
         return self.wanted is None or node in self.wanted or node in self.targets
 
     @functools.cached_property
-    def reached(self) -> set[Node]:
-        """Every node that this pass will bring a gradient to."""
+    def reached(self) -> Container[Node | None]:
         return set(filter(self.will_run, schedule.reachable(self.roots)))
 
     def tell_unused_outputs(self, node: Node, grads: list[Any]) -> None:

@@ -87,7 +87,6 @@ def differentiate(node: Node, grad: Any, wanted: Edges, tensor_ops: Ops | None) 
     if plan.narrow is not None:
         grad = each(lambda part: cast(part, plan.dtype_for(raw(part).dtype, False)), grad)
     kinds = node._dtype.kind + ("" if plan.dtype is None else plan.dtype.kind)
-    results: Sequence[Any]
     if "c" not in kinds and has_kernels:
         results = backward_as_ops(node, grad, wanted)
     elif "c" not in kinds or not op.holomorphic:
@@ -118,6 +117,7 @@ def _casting(unpack: Unpack) -> Unpack:
 
     def unpack_cast(node: Node, index: int) -> Any:
         op, name = node._op, node._sources[index][0]
+        assert op is not None
         is_operand = name in op.parameters and op.parameters.index(name) in op.operands
         plan = node._plan
 

@@ -19,7 +19,7 @@ from glassgrad._core.locks import process_lock
 from glassgrad._core.meta import is_meta
 from glassgrad._core.sites import Site
 from glassgrad._core.storage import Storage
-from glassgrad._core.types import Array, Shape
+from glassgrad._core.types import Array, HostArray, Shape
 
 # The kinds of write. After one kind, a lesser or equal one changes no verdict on an element.
 HIDDEN = 0  # one that PyTorch does not count, such as through `.data`: a warning
@@ -43,11 +43,10 @@ class Window:
         """The same view of a copy of the storage."""
         if type(flat) is np.ndarray:
             return np.ndarray(self.shape, self.dtype, flat, self.offset, self.strides)
-        return backend_of(flat).ndarray(
-            self.shape, self.dtype, flat.data + self.offset, self.strides
-        )
+        memory: Any = flat.data
+        return backend_of(flat).ndarray(self.shape, self.dtype, memory + self.offset, self.strides)
 
-    def marks(self, marks: Array) -> Array:
+    def marks(self, marks: HostArray) -> HostArray:
         """The same elements of a host array that has one mark for each element of the storage."""
         unit, size = self.dtype.itemsize, marks.itemsize
         strides = self.strides if unit == size else [s // unit * size for s in self.strides]
@@ -81,10 +80,10 @@ class Journal:
     last_unknown = 0  # the last write that was only reported, after the fact
     log: list[Entry | None]
     logged = 0  # elements
-    stamps: Array = None
+    stamps: HostArray | None = None
     origin = 0
     # A write to the whole storage retires the journal: `snapshot` is the memory before it.
-    snapshot: Array = None
+    snapshot: Array | None = None
     retired_by: tuple[int, Site, int]  # kind, site, and the version before it
     # The state of the storage at the first TRACKED write after that, which ends all watching.
     final: tuple[Array, int, Site | None, Site | None] | None = None
@@ -158,7 +157,7 @@ class Journal:
             return None
         window = self.window(storage, array)
         regular = array.itemsize == storage.array.itemsize
-        if self.snapshot is None and regular:
+        if self.snapshot is None and self.stamps is not None and regular:
             if np.maximum.reduce(window.marks(self.stamps), None) <= clock:
                 return None
         with _replay_lock:
@@ -175,6 +174,7 @@ class Journal:
             saved = window.on(replay.values).copy()
             if harmless:
                 return Past(saved, saved, TRACKED, None)
+            assert replay.seen is not None and replay.blame is not None
             seen = window.on(replay.seen).copy()
             blame = window.marks(replay.blame) if regular else replay.blame
             if regular and type(saved) is np.ndarray:
@@ -184,7 +184,7 @@ class Journal:
     def since_retiring(self, storage: Storage) -> tuple[int, Site | None]:
         """The gravest kind of write from the one that retired this journal on, and its line."""
         kind, site, version = self.retired_by
-        _, now, last, last_hidden = self.final or _state_of(storage, None)
+        _, now, last, last_hidden = self.final or _state_of(storage, storage.array)
         if now == version:
             return HIDDEN, last_hidden
         return UNTRACKED, site if kind == UNTRACKED else last
@@ -206,9 +206,9 @@ class Replay:
         now = storage.flat() if journal.final is None else journal.final[0]
         self.values = (now if journal.snapshot is None else journal.snapshot).copy()
         self.clock = self.started = journal.clock
-        self.seen: Array = now.copy() if judging else None
+        self.seen = now.copy() if judging else None
         # For each element, the gravest and then earliest write between `values` and `seen`.
-        self.blame: Array = np.zeros(now.size, np.int64) if judging else None
+        self.blame = np.zeros(now.size, np.int64) if judging else None
         if (
             self.blame is not None
             and journal.snapshot is not None
@@ -232,7 +232,7 @@ class Replay:
                 continue
             window, index = entry.window, entry.index
             window.on(self.values)[index] = entry.old
-            if self.seen is None:
+            if self.seen is None or self.blame is None:
                 continue
             blame = window.marks(self.blame)
             if entry.kind == TRACKED:

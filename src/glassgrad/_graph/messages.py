@@ -79,7 +79,8 @@ def second_backward(node: Node, freed_at: Site, freed_rank: float) -> str:
 
 def stale_graph(node: Node, leaf: AccumulateGrad, written_at: Site | None) -> str:
     return (
-        f"Backward ran through a stale graph: {name_of(node)} read a {describe(leaf._array)} leaf that "
+        f"Backward ran through a stale graph: {name_of(node)} read a "
+        f"{describe(leaf._array)} leaf that "
         "has been updated since.\n"
         f"  read at {quote(node._site)}\n"
         f"  updated at {quote(written_at)}\n"

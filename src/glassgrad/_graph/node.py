@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import functools
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Any, ClassVar, TypeAlias
 
 from glassgrad._core.clock import next_leaf_rank, next_rank
@@ -235,6 +235,19 @@ class RunningPass:
     # For each node that leads to a gradient that was asked for, its edges that do. None for all.
     wanted: dict[Node, Edges] | None
     callbacks: list[Callable[[], Any]]
+    rank: float  # tells passes apart
+
+    @property
+    def reached(self) -> Container[Node | None]:
+        """Every node that this pass will bring a gradient to."""
+        raise NotImplementedError
+
+
+def running_pass() -> RunningPass:
+    """For code that only backward calls."""
+    running = local.state.backward_pass
+    assert running is not None
+    return running
 
 
 def announce(node: Node) -> None:

@@ -143,6 +143,12 @@ class Ops(Protocol):
     def is_in_columns(self, matrix: Any) -> bool: ...
 
 
+class OpsOnTensors(Ops, Protocol):
+    """`ops` in the formulas of an op declared `on_tensors`, which may call any method of Tensor."""
+
+    def __getattr__(self, name: str) -> Callable[..., Any]: ...
+
+
 class Upward:
     """The graph's calls into the layers above it. `_api/binding.py` supplies them."""
 

@@ -26,8 +26,8 @@ from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, share, wrap
 from glassgrad._core.types import Array
 from glassgrad._graph import messages
-from glassgrad._graph.journal import HIDDEN, Journal, open_journal
-from glassgrad._graph.node import Node
+from glassgrad._graph.journal import HIDDEN, Journal, Past, open_journal
+from glassgrad._graph.node import AccumulateGrad, Node
 from glassgrad._graph.op import upward
 from glassgrad._graph.tangents import with_saved_tangents
 from glassgrad._graph.views import edge_of
@@ -135,9 +135,8 @@ def _tensor_of(node: Node, index: int, saved: Any, position: int) -> Any:
     if is_input and original is not None and original._array is array:
         if source is None or edge_of(original) is edge:
             return original
-    if original is None and getattr(edge, "_array", None) is array:
-        leaf: Tensor = edge.variable  # it has died, but its `.grad` may yet be read
-        return leaf
+    if original is None and isinstance(edge, AccumulateGrad) and edge._array is array:
+        return edge.variable  # it has died, but its `.grad` may yet be read
     return share(array, saved[3], edge)
 
 
@@ -202,13 +201,14 @@ def _after_writes(node: Node, index: int, saved: tuple[Any, ...]) -> Array:
         )
     tensor = reference()
     if is_strict() and tensor is not None and tensor._edge is None and node._saved[index] is saved:
-        if (source or 0) >= 0 and getattr(node._history_of(index, 0), "_edges", ()):
+        history = node._history_of(index, 0) if (source or 0) >= 0 else None
+        if history is not None and history._edges:
             raise RuntimeError(
                 "Trying to use a saved tensor that has been detached in-place, with detach_(). "
                 "Strict mode refuses this, as PyTorch does: use detach()."
             )
     past = journal.past(storage, array, clock)
-    kept, seen, kind, site = past or (array, array, HIDDEN, None)
+    kept, seen, kind, site = past or Past(array, array, HIDDEN, None)
     if always_kept:
         return kept
     if tensor is not None and tensor._storage is not storage and (source is None or source >= 0):

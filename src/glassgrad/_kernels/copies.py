@@ -68,7 +68,7 @@ def add_rows(target: Array, rows: Array, values: Array) -> None:
     else:
         # `add.at` is some ten times faster on one dimension.
         elements = (rows * width)[:, None] + np.arange(width)
-        np.add.at(target.reshape(-1), elements.reshape(-1), values.reshape(-1))
+        np.add.at(np.reshape(target, -1), elements.reshape(-1), values.reshape(-1))
 
 
 def concatenate(arrays: Sequence[Array], dim: int) -> Array:

@@ -40,9 +40,9 @@ def layer_norm(
             compiled.layer_norm, rows, parts, arrays, vectors, float(eps), centered
         )
         return out, mean, variance
-    mean, variance = _moments(matrix, (1,), centered)
-    out = _normalized(x, matrix, mean, variance, eps, weight, bias, (width,))
-    return out, mean.reshape(-1), variance.reshape(-1)
+    means, variances = _moments(matrix, (1,), centered)
+    result = _normalized(x, matrix, means, variances, eps, weight, bias, (width,))
+    return result, means.reshape(-1), variances.reshape(-1)
 
 
 def layer_norm_backward(

@@ -26,7 +26,7 @@ _NO_JOB = (0, 0, 0, 0)
 
 
 class _Launcher(threading.local):
-    scratch: Array = ()
+    scratch: Array = np.empty(0, np.uint8)
 
 
 _launcher = _Launcher()

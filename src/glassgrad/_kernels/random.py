@@ -116,7 +116,8 @@ class Stream:
         limit = math.ceil(p * 2**53)
         if count >= THRESHOLD and (compiled := compiler.load("random")):
             return self._fill(compiled.bernoulli, count, dtype, (limit, float(value)))
-        return ((self.wide_words(count) & _LOW_53_BITS) < limit) * dtype.type(value)
+        draws: Array = ((self.wide_words(count) & _LOW_53_BITS) < limit) * dtype.type(value)
+        return draws
 
     def normal(
         self,
@@ -232,7 +233,7 @@ class Stream:
         self._lock, self._bits = threading.RLock(), renewed
 
 
-def _box_muller(values: Array, mean: float, std: float) -> None:
+def _box_muller(values: Any, mean: float, std: float) -> None:
     """In each block of 16 uniform `values`, the first 8 give radii and the last 8 angles."""
     if values.size >= THRESHOLD and (compiled := compiler.load("random")):
         blocks, parts = values.size // _NORMAL_BLOCK, threads.parts_for(values.size, 4096)

@@ -22,6 +22,9 @@ def lstm_steps(
 ) -> tuple[Array, Array, Array]:
     """Every hidden state, cell state and gate, from the input's `shares` of the gates' sums."""
     shapes = [(len(shares), *cell.shape)] * 2 + [shares.shape]
+    hiddens: Array
+    cells: Array
+    gates: Array
     if _is_compiled(shares, weight, hidden, cell):
         hiddens, cells, gates = (buffers.empty(shape, shares.dtype) for shape in shapes)
         given = [contiguous(array) for array in (shares, hidden[None], cell[None])]
@@ -52,7 +55,7 @@ def lstm_steps_backward(
     shapes_agree = grad.shape == cells.shape == (len(gates), *cell.shape)
     compiled = shapes_agree and _is_compiled(gates, weight, cell, grad_hidden, grad_cell)
     if compiled and products.compilable(gates, grad, cells):
-        grad_gates = buffers.empty(gates.shape, gates.dtype)
+        grad_gates: Array = buffers.empty(gates.shape, gates.dtype)
         grad_hidden, grad_cell = copies.copy(grad_hidden), copies.copy(grad_cell)
         changing = [contiguous(grad), grad_hidden[None], grad_cell[None], grad_gates]
         saved = [
@@ -79,9 +82,9 @@ def lstm_steps_backward(
 
 
 def warm_up(dtype: Any) -> None:
-    gates, state = np.ones((8, 8, 256), dtype), np.ones((8, 64), dtype)
+    inputs, state = np.ones((8, 8, 256), dtype), np.ones((8, 64), dtype)
     weight = np.ones((256, 64), dtype)
-    hiddens, cells, gates = lstm_steps(gates, state, state, weight)
+    hiddens, cells, gates = lstm_steps(inputs, state, state, weight)
     lstm_steps_backward((hiddens, state, state), gates, cells, state, weight)
 
 

@@ -29,7 +29,8 @@ def sum(array: Array, dims: Shape, keepdim: bool) -> Array:
         if walks.is_large(array) and (compiled := compiler.load("reductions")):
             return _reduce(compiled.KERNELS["sum"], array, tuple(dims), keepdim)
         if array.dtype == FLOAT32 and type(array) is np.ndarray and _runs_long(array, dims):
-            return array.sum(dims, FLOAT64, keepdims=keepdim).astype(FLOAT32)
+            total: Array = array.sum(dims, FLOAT64, keepdims=keepdim).astype(FLOAT32)
+            return total
     return array.sum(dims, array.dtype, keepdims=keepdim)
 
 
@@ -37,7 +38,8 @@ def extreme(which: Literal["max", "min"], array: Array, dims: Shape, keepdim: bo
     """The largest or the smallest over `dims`; NaN where there is one."""
     if walks.is_large(array) and (compiled := compiler.load("reductions")):
         return _reduce(compiled.KERNELS[which], array, tuple(dims), keepdim)
-    return getattr(array, which)(dims, keepdims=keepdim)
+    found: Array = getattr(array, which)(dims, keepdims=keepdim)
+    return found
 
 
 def _runs_long(array: Array, dims: Shape) -> bool:

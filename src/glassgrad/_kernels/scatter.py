@@ -74,7 +74,7 @@ def _places(xp: Backend, shape: Shape, index: tuple[Any, ...]) -> tuple[Array, S
         for positions in xp.nonzero(part) if part.dtype == np.bool_ else (part,):
             picked.append((dim, positions))
             dim += 1
-    places: Array = 0
+    places: Any = 0  # an array from the first dimension on
     for dim, positions in picked:
         places = places * shape[dim] + positions.astype(np.int64) % max(shape[dim], 1)
     # Indexed dimensions stay in place if they are neighbours, and otherwise come first.

@@ -48,8 +48,8 @@ def row_normalizers(x: Array) -> tuple[Array, Array]:
         parts = threads.parts_for(x.size, _GRAIN)
         threads.parallel_for(compiled.row_normalizers, len(x), parts, contiguous(x), tops, totals)
         return tops, totals
-    tops = x.max(1)
-    return tops, reductions.sum(backend_of(x).exp(x - tops[:, None]), (1,), False)
+    largest = x.max(1)
+    return largest, reductions.sum(backend_of(x).exp(x - largest[:, None]), (1,), False)
 
 
 def scaled_exps(x: Array, tops: Array, scales: Array) -> Array:

@@ -250,7 +250,8 @@ def pow_tensor(xp: Backend, self: Array, exponent: Array) -> Array:
 )
 def pow_of_number(xp: Backend, self: Array, exponent: Array) -> Array:
     """Return self ** exponent for a constant base."""
-    return pow_tensor.body(xp, self, exponent)
+    result: Array = pow_tensor.body(xp, self, exponent)
+    return result
 
 
 @op(

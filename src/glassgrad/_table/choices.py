@@ -80,9 +80,9 @@ def fmin(xp: Backend, self: Array, other: Array) -> Array:
     samples=[sample((2, 3), min=-1.0, max=1.0), sample((2, 3), min=-np.inf, max=0.5)],
     compiled=True,
 )
-def clamp_numbers(xp: Backend, self: Array, min: Number | None, max: Number | None) -> Array:
+def clamp_numbers(xp: Backend, self: Array, min: float | None, max: float | None) -> Array:
     """Bound each element by two numbers. An open end is infinite, or None for integers."""
-    return self.clip(min, max)
+    return xp.clip(self, min, max)
 
 
 def _clamp_tensors_grads(
@@ -92,7 +92,8 @@ def _clamp_tensors_grads(
     min: Array | None,
     max: Array | None,
     wanted: Sequence[Any],
-) -> tuple[Array, ...]:
+) -> tuple[Array | None, ...]:
+    masks: tuple[Array | None, ...]
     if max is None:
         masks = (self >= min, self < min, None)
     elif min is None:
@@ -184,7 +185,8 @@ def lerp(xp: Backend, self: Array, end: Array, weight: Array) -> Array:
     """Return input + weight * (end - input), which is exact at both ends."""
     gap = end - self
     if weight.ndim == 0 and isinstance(weight, HOST_TYPES):
-        return self + weight * gap if abs(weight) < 0.5 else end - gap * (1 - weight)
+        result: Array = self + weight * gap if abs(weight) < 0.5 else end - gap * (1 - weight)
+        return result
     return xp.where(xp.abs(weight) < 0.5, self + weight * gap, end - gap * (1 - weight))
 
 

@@ -22,6 +22,11 @@ def _to_bias(ops: Ops, grad: Any) -> Any:
 
 
 def _as_image_or_filters(result_shape: Shape, operands: Sequence[Shaped]) -> Shape:
+    if len(result_shape) == 3:
+        # Of sequences, only the filters count.
+        (_, channels, taps), strides = operands[1].shape, operands[1].strides
+        is_last = channels > 1 and taps > 1 and strides[1] < strides[2] <= strides[0]
+        return (0, 2, 1) if is_last else (0, 1, 2)
     return image_order(result_shape, any(map(has_channels_last, operands[:2])))
 
 
@@ -127,6 +132,7 @@ def convolve_transposed(
     """Return the gradient of `convolve` for images of `size`, if `self` is its result's."""
     shapes = ((len(self), weight.shape[1] * groups, *size), weight.shape)
     result = convolution.backward(self, None, weight, shapes, sliding, groups)[0]
+    assert result is not None
     if bias is not None:
         copies.add_into(result, bias.reshape(-1, *(1 for _ in size)))
     return result
@@ -153,7 +159,9 @@ def convolve_for_weight(
 ) -> Array:
     """Return the gradient of `convolve` for its filters, if `other` is its result's."""
     shapes = (self.shape, (other.shape[1], self.shape[1] // groups, *kernel))
-    return convolution.backward(other, self, None, shapes, sliding, groups)[1]
+    result = convolution.backward(other, self, None, shapes, sliding, groups)[1]
+    assert result is not None
+    return result
 
 
 @op(

@@ -23,6 +23,7 @@ from glassgrad._graph.op import (
     UNCHANGED,
     Op,
     Ops,
+    OpsOnTensors,
     parameters_of,
 )
 
@@ -41,6 +42,7 @@ __all__ = [
     "TO_FLOAT",
     "UNCHANGED",
     "Ops",
+    "OpsOnTensors",
     "Sample",
     "op",
     "sample",

@@ -77,7 +77,7 @@ def embedding_rows(
     if xp is not NUMPY or not self.flags.c_contiguous or not len(self):
         return self[indices]
     out = buffers.empty((*indices.shape, self.shape[1]), self.dtype)
-    return self.take(indices, 0, out, "clip")
+    return xp.take(self, indices, 0, out, "clip")
 
 
 @op(

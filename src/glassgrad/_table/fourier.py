@@ -21,7 +21,8 @@ def _norm(scaling: int, forward: bool) -> str:
 
 
 def _complex(rng: Any, *shape: int) -> Array:
-    return rng.normal(size=shape) + 1j * rng.normal(size=shape)
+    result: Array = rng.normal(size=shape) + 1j * rng.normal(size=shape)
+    return result
 
 
 def _innermost_transformed(self: Shaped, dims: Shape, kept_last: int) -> Shape:

@@ -66,7 +66,7 @@ def select_slices(xp: Backend, self: Array, index: Index, dim: int) -> Array:
     return self.take(index, axis=dim)
 
 
-def _take_grad(ops: Ops, grad: Array, self_shape: Shape, index: Index) -> Array:
+def _take_grad(ops: Ops, grad: Array, self_shape: Shape, index: Index) -> Any:
     subscript: list[Index] = []
     for size in reversed(self_shape):
         subscript.insert(0, index % max(size, 1))

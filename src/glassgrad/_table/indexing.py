@@ -17,7 +17,7 @@ from glassgrad._table.shapes import BOOL, IN_ROWS, LIKE_INPUT
 
 
 def _picks(self: Shaped, indices: Sequence[Shaped | None]) -> tuple[list[Shaped], list[int], int]:
-    """The index arrays, the dimensions that they leave alone, and where their own go among those."""
+    """The index arrays, the dimensions they leave alone, and where their own go among those."""
     arrays, rest, places, dim = [], [], [], 0
     for index in indices:
         if index is None:
@@ -39,7 +39,7 @@ def _indexed_shape(self: Shaped, indices: Sequence[Shaped | None]) -> Shape:
 
 
 def _indexed_layout(result_shape: Shape, self: Shaped, indices: Sequence[Shaped | None]) -> Shape:
-    """As for an elementwise op on the input, at rest along the indexed dimensions, and the indices."""
+    """As for an elementwise op on the indices and the input, at rest along indexed dimensions."""
     arrays, rest, at = _picks(self, indices)
     picked = result_shape[at : at + len(result_shape) - len(rest)]
     steps = [self.strides[dim] for dim in rest]

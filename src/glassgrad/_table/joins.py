@@ -9,7 +9,7 @@ from glassgrad._core.forms import Result, has_channels_last, image_order
 from glassgrad._core.layout import wrap_dim
 from glassgrad._core.types import Array, Backend, Shape, Shaped
 from glassgrad._kernels import copies
-from glassgrad._table.axes import at, resized
+from glassgrad._table.axes import resized
 from glassgrad._table.declare import LINEAR, Ops, op, sample
 
 
@@ -61,14 +61,17 @@ def _as_images(result_shape: Shape, tensors: Sequence[Shaped]) -> Shape:
 
 
 def _as_stacked_images(result_shape: Shape, tensors: Sequence[Any], dim: int) -> Shape:
-    key = at(None, dim % len(result_shape))
-    return _as_images(
-        result_shape, [array[key] for array in tensors] if len(result_shape) > 3 else []
-    )
+    """As if they were joined along `dim`, and that dimension were then split in two."""
+    dim %= len(result_shape)
+    if dim == tensors[0].ndim:
+        return _as_images(result_shape, [array[..., None] for array in tensors] if dim > 2 else [])
+    joined = _as_images(tensors[0].shape, tensors)
+    return tuple(new for d in joined for new in ((d, d + 1) if d == dim else (d + (d > dim),)))
 
 
 def _cut(ops: Ops, grad: Any, tensors_shape: list[Shape], dim: int, wanted: Any) -> list[Any]:
-    dim, start, pieces = dim % grad.ndim, 0, []
+    dim, start = dim % grad.ndim, 0
+    pieces: list[Array | None] = []
     for shape, is_wanted in zip(tensors_shape, wanted):
         if shape == (0,):
             pieces.append(ops.zeros(shape, grad))

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from glassgrad._core.devices import HOST_TYPES, defer_check
+from glassgrad._core.forms import Result
 from glassgrad._core.types import Array, Backend, Index, Shape
 from glassgrad._kernels.numpy.alignment import ctc
 from glassgrad._table.declare import MATCHING, Ops, op, sample
-from glassgrad._table.shapes import IN_ROWS, LOSS
+from glassgrad._table.shapes import IN_ROWS, LOSS, loss_layout, loss_shape
 
 # These keep the binary cross-entropy and its gradient finite at probabilities 0 and 1.
 _LEAST_LOG = -100
@@ -159,7 +160,9 @@ def _logit_target_grad(
     "BinaryCrossEntropyWithLogitsBackward0",
     self=_logit_grad,
     target=_logit_target_grad,
-    form=LOSS,
+    form=Result(
+        loss_shape, layout=lambda result_shape, target: loss_layout(result_shape, [target])
+    ),
     on_tensors=True,
     accepts="f",
     public=False,

@@ -81,7 +81,7 @@ def adaptive_maxima2d(xp: Backend, self: Array, axes: Axes) -> tuple[Array, Arra
 @op(
     "AdaptiveMaxPool3DBackward0",
     self=_to_maxima,
-    form=_WITH_INDICES,
+    form=(_pooled, Result(_pooled, INT64)),
     outputs=("values", "indices"),
     accepts="f",
     public=False,
@@ -109,7 +109,7 @@ def averages2d(
 @op(
     "AvgPool3DBackward0",
     self=_to_windows,
-    form=_POOLED,
+    form=_pooled,
     jvp=LINEAR,
     accepts="if",
     public=False,
@@ -137,7 +137,7 @@ def adaptive_averages2d(xp: Backend, self: Array, axes: Axes) -> Array:
 @op(
     "AdaptiveAvgPool3DBackward0",
     self=lambda ops, grad, axes: ops.spread_averages(grad, axes, False, None),
-    form=_POOLED,
+    form=_pooled,
     jvp=LINEAR,
     accepts="f",
     public=False,

@@ -36,7 +36,8 @@ def _dot_shape(self: Shaped, tensor: Shaped) -> Shape:
         raise RuntimeError(f"1D tensors expected, but got {self.ndim}D and {tensor.ndim}D tensors")
     if self.shape[0] != tensor.shape[0]:
         raise RuntimeError(
-            f"inconsistent tensor size, expected tensor [{self.shape[0]}] and src [{tensor.shape[0]}] to "
+            f"inconsistent tensor size, expected tensor [{self.shape[0]}] "
+            f"and src [{tensor.shape[0]}] to "
             "have the same number of elements"
         )
     return ()
@@ -165,4 +166,5 @@ def addmm(
     if self.shape == mat2.shape[1:] and alpha == beta == 1:
         return products.matmul(mat1, mat2, self)
     product = products.matmul(mat1, mat2) * self.dtype.type(alpha)
-    return product if beta == 0 else product + self * self.dtype.type(beta)
+    result: Array = product if beta == 0 else product + self * self.dtype.type(beta)
+    return result

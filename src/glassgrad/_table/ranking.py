@@ -5,7 +5,7 @@ NaN ranks above every number.
 
 from __future__ import annotations
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from glassgrad._core.forms import Result, Rule, as_first, like_first, rows
 from glassgrad._core.types import Array, Backend, Index, Shape
@@ -22,7 +22,7 @@ def _with_indices(shape: Rule, layout: Rule = rows) -> tuple[Result, Result]:
     return Result(shape, layout=layout), Result(shape, INT64, layout)
 
 
-def _picked_grad(ops: Ops, grad: Array, indices: Index, self_shape: Shape, dim: int) -> Array:
+def _picked_grad(ops: Ops, grad: Array, indices: Index, self_shape: Shape, dim: int) -> Any:
     if indices.ndim < len(self_shape):
         kept = resized(self_shape, dim, 1)
         grad, indices = grad.reshape(kept), indices.reshape(kept)
@@ -48,13 +48,13 @@ def _places(xp: Backend, self: Array, dim: int) -> Index:
 @op(None, form=Result(reduced_along, INT64), accepts="biuf", public=False, samples=_ONE)
 def argmax_along(xp: Backend, self: Array, dim: int | None, keepdim: bool) -> Array:
     """Return where the largest element first occurs."""
-    return self.argmax(axis=dim, keepdims=keepdim)
+    return xp.argmax(self, axis=dim, keepdims=keepdim)
 
 
 @op(None, form=Result(reduced_along, INT64), accepts="biuf", public=False, samples=_ONE)
 def argmin_along(xp: Backend, self: Array, dim: int | None, keepdim: bool) -> Array:
     """Return where the smallest element first occurs."""
-    return self.argmin(axis=dim, keepdims=keepdim)
+    return xp.argmin(self, axis=dim, keepdims=keepdim)
 
 
 @op(

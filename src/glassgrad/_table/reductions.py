@@ -12,7 +12,7 @@ from glassgrad._core.forms import Result
 from glassgrad._core.types import Array, Backend, Shape
 from glassgrad._kernels import reductions
 from glassgrad._table.axes import count
-from glassgrad._table.declare import TO_FLOAT, Ops, op, sample
+from glassgrad._table.declare import TO_FLOAT, Ops, OpsOnTensors, op, sample
 from glassgrad._table.shapes import BOOL, real_part, reduced, reduced_along, scalar
 
 _SAMPLES = [sample((2, 3, 2), dims=(0, 2), keepdim=False), sample((2, 3), dims=(1,), keepdim=True)]
@@ -129,16 +129,16 @@ def nanmedian_of_all(xp: Backend, self: Array) -> Array:
 @op(None, form=Result(reduced, BOOL), public=False, samples=_SAMPLES)
 def any_over(xp: Backend, self: Array, dims: Shape, keepdim: bool) -> Array:
     """Return whether some element over `dims` is nonzero."""
-    return self.any(axis=dims, keepdims=keepdim)
+    return xp.any(self, axis=dims, keepdims=keepdim)
 
 
 @op(None, form=Result(reduced, BOOL), public=False, samples=_SAMPLES)
 def all_over(xp: Backend, self: Array, dims: Shape, keepdim: bool) -> Array:
     """Return whether every element over `dims` is nonzero."""
-    return self.all(axis=dims, keepdims=keepdim)
+    return xp.all(self, axis=dims, keepdims=keepdim)
 
 
-def _products_of_others(ops: Ops, self: Any, result: Any, dim: int) -> Any:
+def _products_of_others(ops: OpsOnTensors, self: Any, result: Any, dim: int) -> Any:
     """For each element, the product of the rest along `dim`. `result` has kept that dimension."""
     if not self.is_meta and self.all():
         return result / self
@@ -271,7 +271,9 @@ def std_over(xp: Backend, self: Array, dims: Shape, correction: float, keepdim: 
     return xp.sqrt(_variance(self, dims, correction, keepdim))
 
 
-def _norm_grad(ops: Ops, grad: Array, self: Array, result: Array, ord: float, dims: Shape) -> Array:
+def _norm_grad(
+    ops: Ops, grad: Array, self: Array, result: Array, ord: float, dims: Shape
+) -> Array | None:
     if ord == 0:
         return None
     if math.isinf(ord):

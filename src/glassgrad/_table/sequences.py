@@ -56,8 +56,11 @@ def _attention_rule(
 
 
 def _features_last(tensor: Shaped) -> Shape:
-    """The order of `tensor`, but with each vector's elements together."""
-    return (*(dim for dim in as_first([tensor]) if dim != 3), 3)
+    """The order of `tensor` if each vector's elements lie together in it, and otherwise rows."""
+    order = as_first([tensor])
+    if order[-1] != 3 and tensor.shape[3] > 1:
+        return (0, 1, 2, 3)
+    return (*(dim for dim in order if dim != 3), 3)
 
 
 @op(

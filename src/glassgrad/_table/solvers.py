@@ -15,7 +15,7 @@ from glassgrad._core.forms import Result, columns, rows
 from glassgrad._core.types import Array, Backend, Index, Shape, Shaped
 from glassgrad._kernels.numpy import lapack
 from glassgrad._table.axes import resized
-from glassgrad._table.declare import MATCHING, Ops, op, sample
+from glassgrad._table.declare import MATCHING, Ops, OpsOnTensors, op, sample
 from glassgrad._table.shapes import (
     IN_COLUMNS,
     IN_ROWS,
@@ -31,7 +31,8 @@ from glassgrad._table.shapes import (
 
 def _regular(rng: Any, *shape: int) -> Array:
     """Return well-conditioned random matrices."""
-    return rng.uniform(-1, 1, shape) + 4 * np.eye(shape[-2], shape[-1])
+    result: Array = rng.uniform(-1, 1, shape) + 4 * np.eye(shape[-2], shape[-1])
+    return result
 
 
 def _one_matrix(rng: Any) -> list[Any]:
@@ -89,7 +90,7 @@ def _solved_shape(self: Shaped, other: Shaped, vector: bool) -> Shape:
 
 
 def _solved_layout(result_shape: Shape, left: bool, vector: bool) -> Shape:
-    return columns(result_shape) if left and not vector else rows(result_shape)
+    return columns(result_shape) if left else rows(result_shape)
 
 
 @op(
@@ -221,7 +222,7 @@ def _eps(values: Any) -> float:
     return float(np.finfo(values.dtype._numpy).eps)
 
 
-def _singular_adjugate(ops: Ops, a: Any) -> Any:
+def _singular_adjugate(ops: OpsOnTensors, a: Any) -> Any:
     """Return det(A)·A⁻¹ where the inverse does not exist, differentiably.
 
     Let E fill in the k null directions of A. The adjugate of A + tE is a polynomial of degree
@@ -242,7 +243,7 @@ def _singular_adjugate(ops: Ops, a: Any) -> Any:
     return (total if a.is_complex() else total.real) / count
 
 
-def _det_grad(ops: Ops, grad: Any, self: Any, result: Any) -> Any:
+def _det_grad(ops: OpsOnTensors, grad: Any, self: Any, result: Any) -> Any:
     inverse, info = ops.linalg_inv_ex(self)
     singular = not self.is_meta and bool(info.any())
     if inverse.requires_grad and inverse.numel() and not singular and not self.is_meta:
@@ -268,7 +269,9 @@ def linalg_det(xp: Backend, self: Array) -> Array:
     return xp.linalg.det(self)
 
 
-def _slogdet_grad(ops: Ops, grad_sign: Any, grad_logabsdet: Any, self: Any, sign: Any) -> Any:
+def _slogdet_grad(
+    ops: OpsOnTensors, grad_sign: Any, grad_logabsdet: Any, self: Any, sign: Any
+) -> Any:
     # tr(A⁻¹ dA) holds the change of log|det| in its real part and of the phase in the other.
     grad = ops.zeros_like(sign) if grad_logabsdet is None else grad_logabsdet
     if grad_sign is not None and sign.is_complex():
@@ -328,11 +331,14 @@ def linalg_pinv(xp: Backend, self: Array, atol: Index, rtol: Index, hermitian: b
     else:
         u, values, vh = lapack.svd(self, False)
         v = lapack.adjoint(vh)
-    return (v * lapack.truncated_reciprocal(values, atol, rtol)[..., None, :]) @ lapack.adjoint(u)
+    result: Array = (
+        v * lapack.truncated_reciprocal(values, atol, rtol)[..., None, :]
+    ) @ lapack.adjoint(u)
+    return result
 
 
 def _lstsq_grads(
-    ops: Ops, grad: Any, self: Any, other: Any, rcond: float, wanted: Any
+    ops: OpsOnTensors, grad: Any, self: Any, other: Any, rcond: float, wanted: Any
 ) -> tuple[Any, ...]:
     cutoffs = (self.real.new_full((), value) for value in (0, rcond))
     inverse = ops.linalg_pinv(self, *cutoffs, False)

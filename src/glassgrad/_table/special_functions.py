@@ -11,9 +11,8 @@ from glassgrad._table.declare import ELEMENTWISE, TO_FLOAT, op, sample
 
 
 def _scipy(name: str, *operands: Array) -> Array:
-    return getattr(library_for(operands[-1]), name)(*operands).astype(
-        operands[-1].dtype, copy=False
-    )
+    values: Array = getattr(library_for(operands[-1]), name)(*operands)
+    return values.astype(operands[-1].dtype, copy=False)
 
 
 def _i1_over_x(ops: Any, x: Any, i1: Any) -> Any:

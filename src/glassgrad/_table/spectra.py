@@ -77,7 +77,8 @@ def _eig_grad(
 ) -> Any:
     if vectors.ndim == 1:
         (values, vectors), grad_vectors = ops.linalg_eig(self, True), None
-    inner = (ops.zeros_like(values) if grad_values is None else grad_values).diag_embed()
+    grad_values = ops.zeros_like(values) if grad_values is None else grad_values
+    inner = grad_values.diag_embed()
     if grad_vectors is not None:
         projected = vectors.mH @ grad_vectors
         _refuse_phase("linalg_eig_backward", "eigenvectors", projected)

@@ -1,4 +1,4 @@
-"""The steps of optimizers, each over a list of parameters. `kind` is the journal's kind of write."""
+"""Optimizers' steps, each over a list of parameters. `kind` is the journal's kind of write."""
 
 from __future__ import annotations
 

@@ -289,8 +289,8 @@ def _window_rule(
     read, owned = _places(size, stride, offset), _places(self_shape, self_strides, 0)
     if not read.size or not owned.size:
         return ops.zeros(self_shape, grad)
-    first, last = min(read.min(), 0), max(read.max(), owned.max())
-    memory = ops.zeros((int(last - first) + 1,), grad)
+    first, last = min(int(read.min()), 0), max(int(read.max()), int(owned.max()))
+    memory = ops.zeros((last - first + 1,), grad)
     memory = ops.index_sum(
         memory, [ops.indices((read - first).reshape(-1), grad)], ops.reshape(grad, (read.size,))
     )
@@ -349,7 +349,8 @@ def view_as_complex(xp: Backend, self: Array) -> Array:
 )
 def final_view(xp: Backend, self: Array, shape: Shape) -> Array:
     """A fresh result, which is in rows, in its final shape."""
-    return view.body(xp, self, shape)
+    result: Array = view.body(xp, self, shape)
+    return result
 
 
 @op(None, view=DETACHES, public=False, samples=[sample((2,), how="detach()")])

@@ -1,4 +1,4 @@
-"""Plain `pickle`, `copy.copy` and `copy.deepcopy` of a tensor. Checkpoints have their own format."""
+"""Plain `pickle`, `copy.copy` and `copy.deepcopy` of a tensor. Checkpoints differ."""
 
 from __future__ import annotations
 

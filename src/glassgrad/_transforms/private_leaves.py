@@ -32,7 +32,7 @@ def track(value: Any) -> Tensor:
 
 def retire(tracked: Iterable[Tensor]) -> None:
     """Note that nothing more will be differentiated by these."""
-    _retired.update(edge_of(tensor) for tensor in tracked if tensor.is_leaf)
+    _retired.update(edge for tensor in tracked if tensor.is_leaf and (edge := edge_of(tensor)))
 
 
 def history_matters(tensors: Iterable[Any]) -> bool:

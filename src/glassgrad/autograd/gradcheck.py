@@ -413,7 +413,7 @@ def _close(
 
 def _agree(first: Tensor | None, second: Tensor | None) -> bool:
     """Whether two derivatives are the same but for rounding; None counts as zero."""
-    left, right = (0.0 if value is None else on_host(value) for value in (first, second))
+    left, right = (np.zeros(()) if value is None else on_host(value) for value in (first, second))
     return _close(left, right, 0 if first is None or second is None else 1e-8, 1e-5)
 
 

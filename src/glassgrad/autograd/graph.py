@@ -15,7 +15,7 @@ from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.interceptors import watching
 from glassgrad._engine import GradientEdge
 from glassgrad._graph.hooks import RemovableHandle
-from glassgrad._graph.node import Node
+from glassgrad._graph.node import Node, running_pass
 from glassgrad._graph.saved import pack_all
 from glassgrad._graph.views import edge_of
 from glassgrad._graph.writes import report_write
@@ -169,7 +169,7 @@ def register_multi_grad_hook(
 
     def hook_for(position: int) -> Callable[[Tensor], None]:
         def hook(grad: Tensor | None) -> None:
-            running = local.state.backward_pass
+            running = running_pass()
             if grad is None and edges[position]() not in running.reached:
                 return  # an unused output of a node that has several
             grads = arrived.setdefault(running, {})

@@ -7,9 +7,8 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any, Self
 
-from glassgrad._core.state import local
 from glassgrad._dispatch.interceptors import watching
-from glassgrad._graph.node import Node
+from glassgrad._graph.node import Node, running_pass
 from glassgrad.debug._diagram import Diagram
 from glassgrad.debug._draw import Picture
 from glassgrad.debug._names import leaf_names
@@ -39,7 +38,7 @@ class Camera:
         self.latest = node
 
     def _observe(self, node: Node, grad: Any, proceed: Callable[[], Any]) -> Any:
-        running = local.state.backward_pass
+        running = running_pass()
         if running.depth == 0 and running.rank != self._rank:
             self._rank = running.rank
             self.passes += 1

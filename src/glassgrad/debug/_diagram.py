@@ -126,7 +126,7 @@ class Diagram:
         box_of = {node: box for box in self.boxes for node in box.nodes}
         for node, box in box_of.items():
             for edge in node._edges:
-                source = edge and box_of.get(edge._owner or edge)
+                source = None if edge is None else box_of.get(edge._owner or edge)
                 if source is not None and (source is not box or level < 2):
                     box.inputs[source] = None
         for root in roots:

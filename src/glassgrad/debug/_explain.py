@@ -43,7 +43,7 @@ def explain(thing: Tensor | Node, wrt: Tensor | None = None) -> Report:
     if not isinstance(thing, Tensor):
         raise TypeError(f"explain() takes a tensor or a node, not {type(thing).__name__}")
     reference = None if thing._extra is None else thing._extra.gradient_of
-    owner = reference and reference()
+    owner = None if reference is None else reference()
     if owner is not None and owner._grad is thing:
         return Report([f"This is the .grad of {_title(owner)}.", *_gradient(owner)])
     return Report(_tensor(thing))

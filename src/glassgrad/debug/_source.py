@@ -10,7 +10,8 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any
 
-import glassgrad
+from glassgrad import _api
+from glassgrad._core.tensor import Tensor
 from glassgrad._graph.node import AccumulateGrad, Node
 from glassgrad._graph.op import OPS, Op
 from glassgrad.autograd.function import BackwardCFunction
@@ -51,7 +52,7 @@ def _names_of(op: Op) -> list[str]:
 
 
 def _public_function(name: str) -> Any:
-    for module in (glassgrad._api, functional, glassgrad.Tensor):
+    for module in (_api, functional, Tensor):
         if inspect.isfunction(found := getattr(module, name, None)):
             return found
     return None
@@ -60,6 +61,8 @@ def _public_function(name: str) -> Any:
 def source(name: str) -> Report:
     """The declaration and generated code of an op (`"addcmul"`) or a node (`"MulBackward1"`)."""
     short = name.replace("::", ".").rpartition(".")[2]
+    if short not in OPS and short.removesuffix("_backward") in OPS:
+        short = short.removesuffix("_backward")  # a trace's name for the formulas of that op
     function, nodes = _public_function(short), _handwritten_nodes()
     ops = [op for op in OPS.values() if short in _names_of(op) or op.function is function]
     lines = [line for op in ops for line in _of_op(op)]
@@ -76,7 +79,7 @@ def source(name: str) -> Report:
         known = {
             *OPS,
             *nodes,
-            *glassgrad._api.__all__,
+            *_api.__all__,
             *(op.node_name or "" for op in OPS.values()),
         }
         by_lower = {word.lower(): word for word in sorted(known)}

@@ -45,6 +45,8 @@ class Event:
     bytes: int
     line: str
     start: float = field(repr=False)
+    # The same as `time`, since no op runs inside another. Programs may pass it.
+    _duration: float = field(default=0.0, repr=False, compare=False)
 
 
 @dataclass(slots=True)
@@ -130,7 +132,7 @@ class Trace:
         site = running._site if running else user_site()
         event = Event(
             name,
-            maker and name_of(maker),
+            None if maker is None else name_of(maker),
             "backward" if running else "forward",
             state.kernel or kernel,
             dtype or _widest(inputs[:1] or outputs),

@@ -78,7 +78,7 @@ class Transform:
             return compute(value)
         known, answer = self._cached_x_y[::direction]
         result: Tensor = answer if known is value else compute(value)
-        self._cached_x_y = (value, result)[::direction]
+        self._cached_x_y = (value, result) if forward else (result, value)
         return result
 
     def _call(self, x: Tensor) -> Tensor:

@@ -41,7 +41,10 @@ class ConstraintRegistry:
 
     def __call__(self, constraint: Constraint) -> Transform:
         if type(constraint) not in self._registry:
-            raise NotImplementedError(f"Cannot transform {type(constraint).__name__} constraints")
+            # People search for the name with PyTorch's spelling.
+            words = type(constraint).__name__.strip("_").split("_")
+            name = "".join(word[:1].upper() + word[1:] for word in words)
+            raise NotImplementedError(f"Cannot transform _{name} constraints")
         return self._registry[type(constraint)](constraint)
 
 

@@ -14,7 +14,7 @@ from typing import IO, Any, TypeAlias
 
 import numpy as np
 
-from glassgrad._core.types import Array
+from glassgrad._core.types import HostArray
 
 FileLike: TypeAlias = str | os.PathLike[str] | IO[bytes]
 
@@ -67,7 +67,7 @@ class Reader:
     def __contains__(self, name: str) -> bool:
         return name in self._records
 
-    def read(self, name: str, expected_size: int | None = None) -> Array:
+    def read(self, name: str, expected_size: int | None = None) -> HostArray:
         """A record's bytes, in a new array, checked against its checksum."""
         member = self._records.get(name)
         if member is None:

@@ -57,7 +57,10 @@ def save(
     structure = io.BytesIO()
     pickler = kind(structure, pickle_protocol)
     pickler.dump(obj)
-    records = {"data.pkl": structure.getvalue(), "byteorder": sys.byteorder.encode()}
+    records: dict[str, Any] = {
+        "data.pkl": structure.getvalue(),
+        "byteorder": sys.byteorder.encode(),
+    }
     for record in pickler.records.values():
         records[f"data/{record.key}"] = host_values(record.data, "save()")
     records["version"] = b"3\n"

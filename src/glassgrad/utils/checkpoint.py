@@ -9,8 +9,8 @@ from typing import Any
 
 from glassgrad import _api as gg
 from glassgrad._core.errors import warn_at_user
-from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
+from glassgrad._graph.node import running_pass
 from glassgrad._namespace import publish as _publish
 from glassgrad.autograd import Function, backward
 from glassgrad.utils._recompute import CheckpointError, Segment, Stream, options
@@ -177,7 +177,7 @@ class CheckpointFunction(Function):
 
     @staticmethod
     def backward(ctx: Any, *grads: Any) -> tuple[Tensor | None, ...]:
-        if local.state.backward_pass.wanted is not None:
+        if running_pass().wanted is not None:
             raise RuntimeError(
                 "When use_reentrant=True, torch.utils.checkpoint is incompatible with .grad() or "
                 "passing an `inputs` parameter to .backward(). Pass use_reentrant=False."

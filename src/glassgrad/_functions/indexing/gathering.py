@@ -10,6 +10,7 @@ from glassgrad._dispatch.arguments import as_number, require_tensors
 from glassgrad._dispatch.exports import public
 from glassgrad._functions.guards import at_least_vector, fitted, is_inexact
 from glassgrad._functions.math.elementwise import checked_mask, checked_value
+from glassgrad._functions.orders import in_order_of
 from glassgrad._functions.shapes.combining import broadcast_shapes, broadcast_tensors
 from glassgrad._table.axes import resized
 from glassgrad._table.generated.gathering import (
@@ -251,7 +252,7 @@ def index_fill(input: Tensor, dim: int, index: Tensor, value: Tensor | Number) -
     source = checked_value("index_fill_", value, input).expand(
         resized(target.shape, dim, len(index))
     )
-    return _shaped_like(copy_slices(target, index, source, dim), input)
+    return in_order_of(input, _shaped_like(copy_slices(target, index, source, dim), input))
 
 
 @public(method=True, out=True, inplace=True)
@@ -283,7 +284,8 @@ def put(input: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) 
     """Write or add `source` where `take` would read."""
     flat, index, _ = _listed("put_", input.reshape(-1), 0, index.reshape(-1), from_end=True)
     source = _listed_source("put_", flat, index, 0, source.reshape(-1))
-    return (add_slices if accumulate else copy_slices)(flat, index, source, 0).reshape(input.shape)
+    written = (add_slices if accumulate else copy_slices)(flat, index, source, 0)
+    return in_order_of(input, written.reshape(input.shape))
 
 
 @public(method=True, out=True, exact_out=True)

@@ -16,6 +16,7 @@ from glassgrad._functions.linalg.checks import (
     check_square,
     check_system,
 )
+from glassgrad._functions.orders import in_columns
 from glassgrad._functions.returns import results_of
 from glassgrad._table.generated.factorizations import (
     householder_reflectors,
@@ -210,7 +211,7 @@ def lu_solve(
     b = B if left else B.mH
     if adjoint == left:  # Aᴴ = UᴴLᴴPᵀ
         partial = linalg_solve_triangular(LU.mH, b, False, True, False)
-        x = p @ linalg_solve_triangular(LU.mH, partial, True, True, True)
+        x = in_columns(p @ linalg_solve_triangular(LU.mH, partial, True, True, True))
     else:
         partial = linalg_solve_triangular(LU, p.mT @ b, False, True, True)
         x = linalg_solve_triangular(LU, partial, True, True, False)
@@ -279,7 +280,7 @@ def householder_product(input: Tensor, tau: Tensor) -> Tensor:
             f"{name}: input.shape[-2] must be greater than or equal to input.shape[-1]"
         )
     v, w = _block_reflector(name, input, tau)
-    return _identity(input, rows, columns) - v @ w[..., :columns]
+    return in_columns(_identity(input, rows, columns) - v @ w[..., :columns])
 
 
 @public(method=True, out=True)
@@ -310,7 +311,7 @@ def ormqr(
     v, w = _block_reflector(name, input, input2)
     if transpose:
         v, w = w.mH, v.mH
-    return input3 - (v @ (w @ input3) if left else input3 @ v @ w)
+    return in_columns(input3 - (v @ (w @ input3) if left else input3 @ v @ w))
 
 
 def ldl_factor_ex(

@@ -15,6 +15,7 @@ from glassgrad._functions.guards import integers, is_inexact
 from glassgrad._functions.linalg.checks import check_inexact, check_matrix, check_rank, check_square
 from glassgrad._functions.linalg.spectra import svdvals
 from glassgrad._functions.linalg.systems import inv_ex
+from glassgrad._functions.orders import in_rows
 from glassgrad._table.axes import count
 from glassgrad._table.generated.reductions import norm_over
 
@@ -156,7 +157,7 @@ def renorm(input: Tensor, p: float, dim: int, maxnorm: float) -> Tensor:
         raise RuntimeError(f"renorm: expected p > 0 and maxnorm >= 0, but got {p} and {maxnorm}")
     dim = wrap_dim(dim, input.ndim)
     norms = vector_norm(input, p, [d for d in range(input.ndim) if d != dim], True)
-    return input * (maxnorm / (norms + 1e-7)).masked_fill(norms <= maxnorm, 1)
+    return in_rows(input * (maxnorm / (norms + 1e-7)).masked_fill(norms <= maxnorm, 1))
 
 
 @public(method=True, out=True, name="norm")

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from glassgrad._core.layout import contiguous_format
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.exports import public
 from glassgrad._functions.linalg.checks import (
@@ -20,6 +21,7 @@ from glassgrad._functions.linalg.checks import (
     check_tensor,
 )
 from glassgrad._functions.linalg.spectra import cutoffs
+from glassgrad._functions.orders import in_columns
 from glassgrad._functions.returns import results_of
 from glassgrad._kernels.numpy.lapack import LinAlgError
 from glassgrad._table.generated.solvers import (
@@ -131,7 +133,9 @@ def triangular_solve(
     x = linalg_solve_triangular(
         A.mT if transpose else A, input, upper != transpose, True, unitriangular
     )
-    return _TriangularSolve(x, A.expand(*x.shape[:-2], *A.shape[-2:]).clone())
+    return _TriangularSolve(
+        x, in_columns(A.expand(*x.shape[:-2], *A.shape[-2:]).clone(memory_format=contiguous_format))
+    )
 
 
 @public(method=True)

@@ -11,6 +11,7 @@ from glassgrad._dispatch.exports import method, public
 from glassgrad._functions.guards import fitted, inexact, is_inexact
 from glassgrad._functions.math.arithmetic import result_type
 from glassgrad._functions.math.limits import finfo
+from glassgrad._functions.orders import in_rows
 from glassgrad._functions.returns import results_of
 from glassgrad._table.generated.choices import (
     clamp_numbers,
@@ -176,7 +177,7 @@ def mvlgamma(input: Tensor, p: int) -> Tensor:
     """Return the logarithm of the multivariate gamma function of dimension `p`."""
     if p < 1:
         raise RuntimeError(f"p has to be greater than or equal to 1, but got {p}")
-    input = inexact(input)
+    input = in_rows(inexact(input))
     terms = ((input - k / 2).lgamma() for k in range(1, p))
     return sum(terms, input.lgamma()) + p * (p - 1) / 4 * math.log(math.pi)
 

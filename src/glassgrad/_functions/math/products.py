@@ -14,6 +14,7 @@ from glassgrad._core.types import Number
 from glassgrad._dispatch.exports import public
 from glassgrad._functions.guards import accumulable, fitted
 from glassgrad._functions.math.arithmetic import result_type
+from glassgrad._functions.orders import in_rows
 from glassgrad._functions.shapes.rearranging import constant_pad_nd
 from glassgrad._functions.shapes.views import reshape, reshape_result
 from glassgrad._table.generated import products
@@ -165,7 +166,7 @@ def baddbmm(
     input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Number = 1, alpha: Number = 1
 ) -> Tensor:
     """Return beta * input + alpha * bmm(batch1, batch2)."""
-    return _scaled_sum(input, batch1.bmm(batch2), beta, alpha)
+    return in_rows(_scaled_sum(input, batch1.bmm(batch2), beta, alpha))
 
 
 @public(method=True, out=True, inplace=True)
@@ -173,7 +174,7 @@ def addbmm(
     input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Number = 1, alpha: Number = 1
 ) -> Tensor:
     """Return beta * input + alpha * bmm(batch1, batch2).sum(0)."""
-    return _scaled_sum(input, batch1.bmm(batch2).sum(0, dtype=batch1.dtype), beta, alpha)
+    return in_rows(_scaled_sum(input, batch1.bmm(batch2).sum(0, dtype=batch1.dtype), beta, alpha))
 
 
 @public

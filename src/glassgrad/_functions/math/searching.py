@@ -45,6 +45,8 @@ def nonzero_static(input: Tensor, *, size: int, fill_value: int = -1) -> Tensor:
         raise RuntimeError(
             f"nonzero_static: 'size' must be an non-negative integer, but got {size}"
         )
+    if input.is_meta:
+        return input.new_empty((size, input.ndim), dtype=dtypes.int64)
     found = argwhere(input)[:size]
     result = found.new_full((size, input.ndim), fill_value)
     result[: len(found)] = found
@@ -117,8 +119,9 @@ def _groups(
         firsts, inverse, counts = equal_runs(input.reshape(-1), sort)
         values, inverse = input.take(firsts), inverse.reshape(input.shape)
     else:
-        firsts, inverse, counts = equal_runs(input.movedim(wrap_dim(dim, input.ndim), 0), sort)
-        values = input.index_select(dim, firsts)
+        slices = input.movedim(wrap_dim(dim, input.ndim), 0)
+        firsts, inverse, counts = equal_runs(slices, sort)
+        values = slices.index_select(0, firsts).movedim(0, dim)
     extras = (inverse,) * return_inverse + (counts,) * return_counts
     return (values, *extras) if extras else values
 
@@ -213,6 +216,8 @@ def _tally(
 @public(method=True, out=True)
 def histc(input: Tensor, bins: int = 100, min: float = 0, max: float = 0) -> Tensor:
     """Count elements in equal bins over [min, max], or over their own range if min equals max."""
+    if input.is_meta:
+        return input.new_empty(bins)
     values = input.detach().reshape(-1).to(dtypes.promote_types(input.dtype, dtypes.float32))
     edges = _edges(values, bins, None if min == max and values.numel() else (min, max), margin=1)
     low, high = edges[0], edges[-1]

@@ -9,6 +9,7 @@ from typing import Any
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Shape, Sizes
 from glassgrad._dispatch.exports import public
+from glassgrad._functions.orders import in_rows
 from glassgrad._functions.shapes.rearranging import constant_pad_nd
 from glassgrad._kernels.numpy.windows import Sliding
 from glassgrad._table.generated.convolution import convolve, convolve_transposed
@@ -154,7 +155,8 @@ def _convolve(
         )
     if input.ndim == dims + 2:
         return convolve(input, weight, bias, positions, sliding, int(groups))
-    return convolve(input.unsqueeze(0), weight, bias, positions, sliding, int(groups)).squeeze(0)
+    images = in_rows(input).unsqueeze(0)
+    return convolve(images, weight, bias, positions, sliding, int(groups)).squeeze(0)
 
 
 def _convolve_transposed(
@@ -185,8 +187,9 @@ def _convolve_transposed(
             f"channel: {crossed(size)}. Output size is too small"
         )
     batched = input.ndim == dims + 2
-    images = input if batched else input.unsqueeze(0)
+    images = input if batched else in_rows(input).unsqueeze(0)
     result = convolve_transposed(images, weight, bias, size, sliding, int(groups))
+    result = in_rows(result) if dims == 3 else result
     return result if batched else result.squeeze(0)
 
 

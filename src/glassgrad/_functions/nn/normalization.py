@@ -13,6 +13,7 @@ from glassgrad._core.types import Shape
 from glassgrad._dispatch.arguments import as_float
 from glassgrad._dispatch.exports import public
 from glassgrad._dispatch.promotion import is_half
+from glassgrad._functions.orders import in_format_of
 from glassgrad._graph.journal import HIDDEN
 from glassgrad._table.generated import normalization as table
 
@@ -85,7 +86,8 @@ def rms_norm(
     _check_dtypes(input)
     if eps is None:
         eps = float(np.finfo(dtypes.F64 if input.dtype is dtypes.float64 else dtypes.F32).eps)
-    return _like(input, table.normalize_rms(input, weight, shape, as_float(eps))[0])
+    result = _like(input, table.normalize_rms(input, weight, shape, as_float(eps))[0])
+    return in_format_of(input, result) if input.ndim > 3 else result
 
 
 def _channels(input: Tensor) -> int:

@@ -10,6 +10,7 @@ from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Shape, Sizes
 from glassgrad._dispatch.exports import public
 from glassgrad._functions.nn.convolution import checked_kernel, checked_sliding, crossed, shape_of
+from glassgrad._functions.orders import in_rows
 from glassgrad._kernels.pooling import Axes, Axis
 from glassgrad._table.generated import pooling as table
 
@@ -89,6 +90,8 @@ def _pool(op: Callable[..., Any], input: Tensor, axes: Axes, *options: Any) -> A
 
 def _max_pool(dims: int, input: Tensor, with_indices: bool, *windows: Any) -> Any:
     axes = _fixed_axes(plane_size("max_pool", input, dims), *windows)
+    if dims == 1 and not (with_indices or input.requires_grad):
+        input = in_rows(input)
     both = _pool(table.maxima3d if dims == 3 else table.maxima2d, input, axes)
     return both if with_indices else both[0]
 

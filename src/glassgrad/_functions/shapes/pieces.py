@@ -18,6 +18,7 @@ from glassgrad._graph.views import (
     SplitBackward0,
     SplitWithSizesBackward0,
     UnbindBackward0,
+    ViewNode,
 )
 from glassgrad._table.axes import at
 from glassgrad._table.generated.views import select, sliced
@@ -29,7 +30,7 @@ def _as_pieces(whole: Tensor, pieces: list[Tensor], node_class: type[Hub]) -> tu
     for position, piece in enumerate(pieces):
         if piece._view is not None and piece._view.origin is None:
             piece._view.restrict(AS_PIECE)
-        if (node := piece._edge) is not None:
+        if isinstance(node := piece._edge, ViewNode) and node._edges[0] is not None:
             if hub is None:
                 hub = node_class.over(node._edges[0], whole)
                 hub._rank = node._rank + 0.4  # older than every slice

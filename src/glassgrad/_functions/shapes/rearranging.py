@@ -10,6 +10,7 @@ from glassgrad._core.types import Number
 from glassgrad._dispatch.exports import method, public
 from glassgrad._functions.creation.filled import empty
 from glassgrad._functions.guards import accumulable, distinct_dims, fitted, integers
+from glassgrad._functions.orders import in_rows
 from glassgrad._functions.shapes.combining import atleast_2d
 from glassgrad._table.generated.joins import cat
 from glassgrad._table.generated.rearranging import (
@@ -56,6 +57,8 @@ def rot90(input: Tensor, k: int = 1, dims: Sequence[int] = (0, 1)) -> Tensor:
         raise RuntimeError(f"expected total dims >= 2, but got total dims = {input.ndim}")
     first, second = distinct_dims(dims, input.ndim)
     flipped = flip_dims(input, ((), (second,), (first, second), (first,))[k % 4])
+    if k % 4 == 0:
+        return in_rows(flipped)
     return flipped.transpose(first, second) if k % 2 else flipped
 
 

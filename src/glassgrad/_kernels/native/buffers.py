@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from glassgrad._core.layout import strides_in_order
-from glassgrad._core.types import Array, Shape
+from glassgrad._core.types import Array, HostArray, Shape
 
 SMALLEST = 32 << 10
 LARGEST = 256 << 20
@@ -70,7 +70,7 @@ _clock = itertools.count()
 _most_in_use = 0
 
 
-def empty(shape: Shape, dtype: Any, strides: Shape | None = None) -> Array:
+def empty(shape: Shape, dtype: Any, strides: Shape | None = None) -> HostArray:
     """An uninitialised array, C-ordered or with the given gapless `strides`, in bytes.
 
     A large one is recycled when its last view dies.

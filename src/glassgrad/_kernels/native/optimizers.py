@@ -32,7 +32,7 @@ def adam(
 ) -> None:
     sign, decay, shrink, blend1, beta2, blend2, eps, average_floor, square_floor = settings
     for t in range(len(table)):
-        size, amsgrad = table[t, 0], table.shape[1] > 5
+        size, amsgrad = int(table[t, 0]), table.shape[1] > 5
         param, grad = (
             flat_array(table[t, 1], size, settings),
             flat_array(table[t, 2], size, settings),
@@ -68,7 +68,7 @@ def sgd(
 ) -> None:
     sign, decay, lr, momentum, blend, floor = settings
     for t in range(len(table)):
-        size, has_momentum, first_step = table[t, 0], table.shape[1] > 3, fresh[t]
+        size, has_momentum, first_step = int(table[t, 0]), table.shape[1] > 3, fresh[t]
         param, grad = (
             flat_array(table[t, 1], size, settings),
             flat_array(table[t, 2], size, settings),

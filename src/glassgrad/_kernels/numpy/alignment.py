@@ -25,7 +25,7 @@ def ctc(log_probs: Array, labels: Array, blank: int, with_posterior: bool) -> tu
     xp = backend_of(log_probs)
     posterior = xp.zeros_like(log_probs)
     if not len(log_probs):
-        return xp.inf if len(labels) else 0, posterior
+        return xp.asarray(xp.inf if len(labels) else 0, log_probs.dtype), posterior
     states = xp.full(2 * len(labels) + 1, blank)
     states[1::2] = labels
     emissions = log_probs[:, states]

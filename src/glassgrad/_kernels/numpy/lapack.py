@@ -115,7 +115,10 @@ def row_order(pivots: Array, rows: int) -> Array:
 
 def permutation_matrix(pivots: Array, rows: int, dtype: Any) -> Array:
     """Return the P of A = PLU."""
-    return (np.arange(rows)[:, None] == row_order(pivots, rows)[..., None, :]).astype(dtype)
+    matrix: Array = (np.arange(rows)[:, None] == row_order(pivots, rows)[..., None, :]).astype(
+        dtype
+    )
+    return matrix
 
 
 def lu_triangles(packed: Array) -> tuple[Array, Array]:

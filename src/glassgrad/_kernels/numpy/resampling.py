@@ -58,6 +58,7 @@ class AxisMap:
                 if result is None:
                     result = xp.zeros((*before, self.size_out, *after), array.dtype)
                 result[(slice(None),) * axis + (xp.asarray(self.targets[entries]),)] += term
+        assert result is not None
         return result
 
 
@@ -93,11 +94,15 @@ def cubic_weight(distance: Any, near: bool, a: float = -0.75) -> Any:
 
 def _catmull_rom(distance: Array) -> Array:
     d = abs(distance)
-    return np.select([d < 1, d < 2], [cubic_weight(d, True, -0.5), cubic_weight(d, False, -0.5)])
+    weights: Array = np.select(
+        [d < 1, d < 2], [cubic_weight(d, True, -0.5), cubic_weight(d, False, -0.5)]
+    )
+    return weights
 
 
 def _lanczos(distance: Array) -> Array:
-    return np.sinc(distance) * np.sinc(distance / 3) * (abs(distance) < 3)
+    weights: Array = np.sinc(distance) * np.sinc(distance / 3) * (abs(distance) < 3)
+    return weights
 
 
 _ANTIALIAS_FILTERS = {

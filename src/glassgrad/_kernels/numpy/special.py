@@ -1,17 +1,16 @@
 """Elementwise functions that NumPy lacks. `native.scalars` has a twin of each, by name."""
 
 import importlib
-from typing import Any
 
 import numpy as np
 
 from glassgrad._core.devices import NUMPY, backend_of
-from glassgrad._core.types import Array
+from glassgrad._core.types import Array, Backend
 
 _FEWEST_TO_MASK_BITS = 1024
 
 
-def library_for(x: Array) -> Any:
+def library_for(x: Array) -> Backend:
     """SciPy's special functions, or CuPy's."""
     name = "scipy.special" if backend_of(x) is NUMPY else "cupyx.scipy.special"
     return importlib.import_module(name)

@@ -77,7 +77,8 @@ def fold(columns: Array, size: Shape, kernel: Shape, sliding: Sliding, positions
             slice(at * gap, at * gap + count * step, step)
             for at, gap, count, step in zip(tap, sliding.dilation, positions, sliding.stride)
         )
-        padded[(..., *reached)] += columns[(slice(None), slice(None), *tap)]
+        index: tuple[Any, ...] = (..., *reached)
+        padded[index] += columns[(slice(None), slice(None), *tap)]
     return padded[sliding.interior(size)].copy() if any(sliding.padding) else padded
 
 

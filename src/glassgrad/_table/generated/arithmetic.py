@@ -958,8 +958,8 @@ class PowBackward0(SavingNode):
         (exponent,) = node._args
         if ops.first_order:
             self: Any = unpack(node, 0)
-            fused: Sequence[Any] = table._power_rule_at_first_order(ops, grad, self, exponent)
-            return fused
+            fused: Any = table._power_rule_at_first_order(ops, grad, self, exponent)
+            return tuple(fused)
         self = unpack(node, 0)
         return (table._power_rule(ops, grad, self, exponent),)
 

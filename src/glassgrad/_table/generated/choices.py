@@ -312,7 +312,7 @@ class ClampBackward1(SavingNode):
         return node._backward(SMALL_OPS, grad, wanted, unpack_array)
 
 
-def clamp_numbers(input: Tensor, min: Number | None, max: Number | None) -> Tensor:
+def clamp_numbers(input: Tensor, min: float | None, max: float | None) -> Tensor:
     """Bound each element by two numbers. An open end is infinite, or None for integers."""
     state = local.state
     if isinstance(min, Tensor):

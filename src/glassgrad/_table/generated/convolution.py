@@ -65,10 +65,10 @@ class ConvolutionBackward0(SavingNode):
             needs = [edge is not None for edge in wanted]
             self: Any = unpack(node, 0) if wanted[1] else None
             weight: Any = unpack(node, 1) if wanted[0] else None
-            fused: Sequence[Any] = ops.convolve_backward(
+            fused: Any = ops.convolve_backward(
                 grad, self, weight, self_shape, weight_shape, sliding, groups, needs[2]
             )
-            return fused
+            return tuple(fused)
         self = unpack(node, 0) if wanted[1] else None
         weight = unpack(node, 1) if wanted[0] else None
         to_self = (

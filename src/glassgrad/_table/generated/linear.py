@@ -52,8 +52,8 @@ class AddmmBackward0(SavingNode):
             needs = [edge is not None for edge in wanted]
             mat1: Any = unpack(node, 0) if wanted[2] else None
             weight: Any = unpack(node, 1) if wanted[1] else None
-            fused: Sequence[Any] = ops.linear_backward(grad, mat1, weight, needs[0])
-            return fused
+            fused: Any = ops.linear_backward(grad, mat1, weight, needs[0])
+            return tuple(fused)
         mat1 = unpack(node, 0) if wanted[2] else None
         weight = unpack(node, 1) if wanted[1] else None
         to_self = (grad) if wanted[0] else None
@@ -97,8 +97,8 @@ class MmBackward0(SavingNode):
         if ops.first_order:
             self: Any = unpack(node, 0) if wanted[1] else None
             weight: Any = unpack(node, 1) if wanted[0] else None
-            fused: Sequence[Any] = ops.linear_backward(grad, self, weight, False)[1:]
-            return fused
+            fused: Any = ops.linear_backward(grad, self, weight, False)[1:]
+            return tuple(fused)
         self = unpack(node, 0) if wanted[1] else None
         weight = unpack(node, 1) if wanted[0] else None
         to_self = (table._to_input(ops, grad, weight)) if wanted[0] else None

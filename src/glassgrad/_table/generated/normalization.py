@@ -67,10 +67,10 @@ class NativeLayerNormBackward0(SavingNode):
             weight: Any = unpack(node, 1) if wanted[0] else None
             mean: Any = unpack(node, 2) if wanted[0] or wanted[1] else None
             variance: Any = unpack(node, 3) if wanted[0] or wanted[1] else None
-            fused: Sequence[Any] = table._layer_norm_fused(
+            fused: Any = table._layer_norm_fused(
                 ops, grad, self, weight, mean, variance, normalized_shape, eps
             )
-            return fused
+            return tuple(fused)
         self = unpack(node, 0) if wanted[0] or wanted[1] else None
         weight = unpack(node, 1) if wanted[0] else None
         return table._layer_norm_grads(ops, grad, self, weight, normalized_shape, eps)
@@ -127,10 +127,10 @@ class FusedRmsNormBackward0(SavingNode):
             weight: Any = unpack(node, 1) if wanted[0] else None
             zeros: Any = unpack(node, 2)
             squares: Any = unpack(node, 3)
-            fused: Sequence[Any] = ops.layer_norm_backward(
+            fused: Any = ops.layer_norm_backward(
                 grad, self, weight, zeros, squares, normalized_shape, eps, False
             )[:2]
-            return fused
+            return tuple(fused)
         self = unpack(node, 0)
         weight = unpack(node, 1) if wanted[0] else None
         return table._rms_norm_grads(ops, grad, self, weight, normalized_shape, eps)
@@ -216,10 +216,10 @@ class NativeGroupNormBackward0(SavingNode):
             weight: Any = unpack(node, 1) if wanted[0] else None
             mean: Any = unpack(node, 2) if wanted[0] or wanted[1] else None
             variance: Any = unpack(node, 3) if wanted[0] or wanted[1] else None
-            fused: Sequence[Any] = table._channel_norm_fused(
+            fused: Any = table._channel_norm_fused(
                 ops, grad, self, weight, mean, variance, groups, eps, False
             )
-            return fused
+            return tuple(fused)
         self = unpack(node, 0) if wanted[0] or wanted[1] else None
         weight = unpack(node, 1) if wanted[0] else None
         return table._channel_norm_grads(ops, grad, self, weight, groups, eps)
@@ -278,10 +278,10 @@ class NativeBatchNormBackward0(SavingNode):
             weight: Any = unpack(node, 1) if wanted[0] else None
             mean: Any = unpack(node, 2) if wanted[0] or wanted[1] else None
             variance: Any = unpack(node, 3) if wanted[0] or wanted[1] else None
-            fused: Sequence[Any] = table._channel_norm_fused(
+            fused: Any = table._channel_norm_fused(
                 ops, grad, self, weight, mean, variance, BY_BATCH, eps, False
             )
-            return fused
+            return tuple(fused)
         self = unpack(node, 0) if wanted[0] or wanted[1] else None
         weight = unpack(node, 1) if wanted[0] else None
         return table._channel_norm_grads(ops, grad, self, weight, BY_BATCH, eps)
@@ -340,10 +340,10 @@ class NativeBatchNormBackward0_of_normalize_by_running(SavingNode):
             weight: Any = unpack(node, 1) if wanted[0] else None
             running_mean: Any = unpack(node, 2) if wanted[1] else None
             running_var: Any = unpack(node, 3) if wanted[0] or wanted[1] else None
-            fused: Sequence[Any] = table._running_norm_fused(
+            fused: Any = table._running_norm_fused(
                 ops, grad, self, weight, running_mean, running_var, eps, needs
             )
-            return fused
+            return tuple(fused)
         self = unpack(node, 0) if wanted[1] else None
         weight = unpack(node, 1) if wanted[0] else None
         running_mean = unpack(node, 2) if wanted[1] else None

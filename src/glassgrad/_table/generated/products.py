@@ -115,8 +115,8 @@ class MmBackward0(SavingNode):
         if ops.first_order:
             self: Any = unpack(node, 0) if wanted[1] else None
             mat2: Any = unpack(node, 1) if wanted[0] else None
-            fused: Sequence[Any] = table._mm_gradients(ops, grad, self, mat2)
-            return fused
+            fused: Any = table._mm_gradients(ops, grad, self, mat2)
+            return tuple(fused)
         self = unpack(node, 0) if wanted[1] else None
         mat2 = unpack(node, 1) if wanted[0] else None
         to_self = (ops.mm(grad, mat2.mT)) if wanted[0] else None

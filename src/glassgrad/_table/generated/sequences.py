@@ -32,8 +32,8 @@ class SafeSoftmaxBackward0(SavingNode):
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         if ops.first_order:
             result: Any = unpack(node, 0)
-            fused: Sequence[Any] = (ops.softmax_backward(grad, result, grad.ndim - 1, False),)
-            return fused
+            fused: Any = (ops.softmax_backward(grad, result, grad.ndim - 1, False),)
+            return tuple(fused)
         result = unpack(node, 0)
         return (table._to_scores(ops, grad, result),)
 
@@ -103,10 +103,10 @@ class ScaledDotProductFlashAttentionForCpuBackward0(SavingNode):
             key: Any = unpack(node, 1)
             value: Any = unpack(node, 2) if wanted[0] or wanted[1] or wanted[3] else None
             mask: Any = unpack(node, 3)
-            fused: Sequence[Any] = table._attention_gradients(
+            fused: Any = table._attention_gradients(
                 ops, grad, self, key, value, mask, causal, scale, needs
             )
-            return fused
+            return tuple(fused)
         self = unpack(node, 0)
         key = unpack(node, 1)
         value = unpack(node, 2) if wanted[0] or wanted[1] or wanted[3] else None
@@ -206,7 +206,7 @@ class LstmStepsBackward0(SavingNode):
             hiddens: Any = unpack(node, 4)
             cells: Any = unpack(node, 5)
             gates: Any = unpack(node, 6)
-            fused: Sequence[Any] = table._lstm_gradients(
+            fused: Any = table._lstm_gradients(
                 ops,
                 grad_hiddens,
                 grad_last_hidden,
@@ -219,7 +219,7 @@ class LstmStepsBackward0(SavingNode):
                 gates,
                 needs,
             )
-            return fused
+            return tuple(fused)
         self: Any = unpack(node, 0)
         hidden = unpack(node, 1)
         cell = unpack(node, 2)

@@ -52,8 +52,8 @@ class SoftmaxBackward0(SavingNode):
         (dim,) = node._args
         if ops.first_order:
             result: Any = unpack(node, 0)
-            fused: Sequence[Any] = (ops.softmax_backward(grad, result, dim, False),)
-            return fused
+            fused: Any = (ops.softmax_backward(grad, result, dim, False),)
+            return tuple(fused)
         result = unpack(node, 0)
         return (result * (grad - table._total(ops, grad * result, dim)),)
 
@@ -94,8 +94,8 @@ class LogSoftmaxBackward0(SavingNode):
         (dim,) = node._args
         if ops.first_order:
             result: Any = unpack(node, 0)
-            fused: Sequence[Any] = (ops.softmax_backward(grad, result, dim, True),)
-            return fused
+            fused: Any = (ops.softmax_backward(grad, result, dim, True),)
+            return tuple(fused)
         result = unpack(node, 0)
         return (grad - ops.exp(result) * table._total(ops, grad, dim),)
 
@@ -316,10 +316,8 @@ class NllLossBackward0_of_fused_cross_entropy(SavingNode):
             slopes: Any = unpack(node, 2)
             tops: Any = unpack(node, 3)
             totals: Any = unpack(node, 4)
-            fused: Sequence[Any] = table._cross_entropy_fused(
-                ops, grad, self, classes, slopes, tops, totals
-            )
-            return fused
+            fused: Any = table._cross_entropy_fused(ops, grad, self, classes, slopes, tops, totals)
+            return tuple(fused)
         self = unpack(node, 0)
         classes = unpack(node, 1)
         slopes = unpack(node, 2)

@@ -50,7 +50,7 @@ def embedding(
 def _bag_of_each(
     input: Tensor, offsets: Tensor | None, include_last_offset: bool
 ) -> tuple[Tensor, int]:
-    """The bag of each index, and the number of bags. An index after the last bag gets that number."""
+    """The bag of each index, and the number of bags. One after the last bag gets that number."""
     places = gg.arange(input.numel(), device=input.device)
     if input.ndim == 2:
         if offsets is not None:

@@ -127,7 +127,7 @@ def _as_rows(input: Tensor) -> Tensor:
 
 
 def _check_classes(target: Tensor, least: int, classes: int) -> None:
-    if (invalid := (target < least) | (target >= classes)).any():
+    if not target.is_meta and (invalid := (target < least) | (target >= classes)).any():
         raise RuntimeError(
             f"target out of range: {target[invalid][0].item()} with {classes} classes"
         )

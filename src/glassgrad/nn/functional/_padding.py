@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from glassgrad import _api as gg
 from glassgrad._core.tensor import Tensor
+from glassgrad._functions.orders import in_format_of, in_rows
 from glassgrad._kernels.numpy.resampling import AxisMap, padding_map
 from glassgrad._table.generated import resampling as table
 
@@ -62,4 +63,7 @@ def pad(
         if size == 0 or size + before + after < 1:
             raise RuntimeError(f"The input is too small for {where}")
         maps.insert(0, padding_map(mode, size, before, after))
-    return _OPS[mode][rank - 1](input, maps)
+    result = _OPS[mode][rank - 1](input, maps)
+    if mode == "circular":
+        return in_rows(result)
+    return in_format_of(input, result) if rank == 3 else result

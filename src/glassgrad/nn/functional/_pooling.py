@@ -29,6 +29,7 @@ from glassgrad._functions.nn.pooling import (
     max_pool3d,
     plane_size,
 )
+from glassgrad._functions.orders import in_format_of
 from glassgrad._table.generated.pooling import gather_planes
 
 __all__ = [
@@ -107,14 +108,16 @@ def _max_unpool(
             "Expected shape of indices to be same as that of the input tensor "
             f"({list(input.shape)}) but got indices tensor with shape: {list(indices.shape)}"
         )
-    for index in (int(indices.min()), int(indices.max())) if indices.numel() else ():
+    has_values = indices.numel() and not indices.is_meta
+    for index in (int(indices.min()), int(indices.max())) if has_values else ():
         if not 0 <= index < math.prod(size):
             raise RuntimeError(
                 f"Found an invalid max index: {index} (output volumes are of size {crossed(size)})"
             )
     leading = input.shape[:-dims]
     planes = input.new_zeros((*leading, math.prod(size)))
-    return planes.scatter(-1, indices.flatten(-dims), input.flatten(-dims)).view(*leading, *size)
+    result = planes.scatter(-1, indices.flatten(-dims), input.flatten(-dims)).view(*leading, *size)
+    return in_format_of(input, result) if dims == 2 else result
 
 
 def _checked_output_size(given: Sequence[int], usual: Shape, stride: Shape) -> Shape:
@@ -138,7 +141,9 @@ def _fractional_starts(samples: Array, room: int, outputs: int) -> Array:
     """Where each plane's windows begin along one dimension: from 0 to `room`, in uneven steps."""
     ratio = samples.dtype.type(room) / max(outputs - 1, 1)
     steps = np.arange(outputs, dtype=samples.dtype)
-    starts = ((steps + samples) * ratio).astype(np.int64) - (samples * ratio).astype(np.int64)
+    starts: Array = ((steps + samples) * ratio).astype(np.int64) - (samples * ratio).astype(
+        np.int64
+    )
     starts[..., -1:] = room
     return starts
 

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from glassgrad import _api as gg
-from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.outside import host_values
 from glassgrad._engine import queue_callback
+from glassgrad._graph.node import running_pass
 from glassgrad.distributed._groups import ProcessGroup
 from glassgrad.distributed._job import Steps, Work, finishing
 from glassgrad.distributed._staging import reducible, unpack
@@ -139,7 +139,7 @@ class Reducer:
                 work.wait()
                 bucket.deliver()
             # The backward around a nested one has more gradients to come.
-            self._armed = local.state.backward_pass.depth > 0
+            self._armed = running_pass().depth > 0
         self._settle()
 
     def _settle(self) -> None:
