@@ -36,6 +36,7 @@ lint: .venv/.lint
 	$(PLAIN) -m ruff format --check .
 	$(PLAIN) -m mypy
 	.venv/bin/lint-imports
+	$(PLAIN) -m tools.arrays
 	$(PLAIN) -m tools.generate --check
 	$(PLAIN) -m tools.supported --check
 

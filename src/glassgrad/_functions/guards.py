@@ -1,4 +1,4 @@
-"""Argument checks and conversions that several composites share."""
+"""Argument checks and conversions that several functions share."""
 
 import math
 import operator

@@ -1,4 +1,4 @@
-"""Reading and writing at indices. The composites check the arguments first.
+"""Reading and writing at indices. The public functions check the arguments first.
 
 Where an index repeats in a write, the last value stays and only it gets gradient.
 """

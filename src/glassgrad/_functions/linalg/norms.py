@@ -9,7 +9,7 @@ from glassgrad._core import dtypes
 from glassgrad._core.layout import wrap_dim, wrap_dims
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Dims
-from glassgrad._dispatch.arguments import as_float
+from glassgrad._dispatch.arguments import as_float, as_number
 from glassgrad._dispatch.exports import public
 from glassgrad._functions.guards import integers, is_inexact
 from glassgrad._functions.linalg.checks import check_inexact, check_matrix, check_rank, check_square
@@ -38,6 +38,7 @@ def matrix_norm(
     dtype: dtypes.dtype | None = None,
 ) -> Tensor:
     """Return the norm "fro", "nuc", ±1, ±2 or ±inf of the matrices in the dimensions `dim`."""
+    ord = as_number(ord)
     name = "linalg.matrix_norm"
     check_rank(name, input)
     check_inexact(name, input, allow_half=True)
@@ -95,6 +96,7 @@ def norm(
 
 def cond(input: Tensor, p: float | str | None = None) -> Tensor:
     """Return the condition number ‖A‖‖A⁻¹‖ in the matrix norm `p`, by default 2."""
+    p = as_number(p)
     check_matrix("linalg.cond", input)
     p = 2 if p is None else p
     if p not in _ORDERS:
@@ -169,6 +171,7 @@ def legacy_norm(
     dtype: dtypes.dtype | None = None,
 ) -> Tensor:
     """Return the `p`-norm over `dim`, of the elements as one vector, or "nuc" of matrices."""
+    p = as_number(p)
     if p == "nuc":
         dims = (-2, -1) if dim is None else integers(dim)
         return matrix_norm(input, "nuc", dims, keepdim, dtype=dtype)

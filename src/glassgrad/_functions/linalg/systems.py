@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from glassgrad._core.layout import contiguous_format
 from glassgrad._core.tensor import Tensor
+from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.exports import public
 from glassgrad._functions.linalg.checks import (
     SINGULAR,
@@ -215,6 +216,7 @@ def lstsq(
     Every `driver` solves by the SVD. It decides which of the last three are left empty, and
     "gels" assumes full rank instead of reading `rcond`.
     """
+    rcond = as_number(rcond)
     driver = "gelsy" if driver is None else driver.lower()
     _check_lstsq(input, b, driver)
     vector, (rows, columns) = _holds_vectors(input, b), input.shape[-2:]

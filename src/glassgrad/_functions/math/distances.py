@@ -3,6 +3,7 @@
 from glassgrad._core.dtypes import promote_types
 from glassgrad._core.grad_mode import no_grad
 from glassgrad._core.tensor import Tensor
+from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.exports import public
 from glassgrad._functions.creation.ranges import triu_indices
 from glassgrad._functions.linalg.norms import vector_norm
@@ -73,6 +74,7 @@ def cdist(
     Euclidean distances come from a matrix product, which is faster and less exact, if either has
     more than 25 rows. "use_mm_for_euclid_dist" or "donot_use_mm_for_euclid_dist" forces the choice.
     """
+    p = as_number(p)
     if x1.ndim < 2 or x2.ndim < 2:
         raise RuntimeError(
             f"cdist only supports at least 2D tensors, got {x1.ndim}D and {x2.ndim}D"

@@ -67,6 +67,7 @@ def selu_(input: Tensor) -> Tensor:
 
 
 def _celu_alpha(alpha: float) -> float:
+    alpha = as_number(alpha)
     if alpha == 0:
         raise RuntimeError("ZeroDivisionError: alpha cannot be 0 for CELU")
     return as_float(alpha)

@@ -10,7 +10,7 @@ from glassgrad import _api as gg
 from glassgrad._core.errors import broadcast_error, check_expands
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Shape
-from glassgrad._dispatch.arguments import as_float
+from glassgrad._dispatch.arguments import as_float, as_number
 from glassgrad._dispatch.namespaces import TENSOR_OPS
 from glassgrad._functions.nn.convolution import shape_of
 from glassgrad._table.generated.sequences import attend
@@ -35,6 +35,7 @@ def scaled_dot_product_attention(
     A boolean mask is True where a query may attend. A query that may attend nowhere gets zeros.
     With `enable_gqa`, each head of the key and the value serves several of the query's.
     """
+    dropout_p = as_number(dropout_p)
     _check_operands(query, key, value, dropout_p)
     if enable_gqa:
         key, value = _for_each_head(key, query), _for_each_head(value, query)

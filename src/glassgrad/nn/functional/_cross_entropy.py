@@ -4,6 +4,7 @@ from glassgrad._core import dtypes
 from glassgrad._core.errors import broadcast_error, warn_at_user
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
+from glassgrad._dispatch.arguments import as_number
 from glassgrad._kernels.native.walks import THRESHOLD
 from glassgrad._table.generated import softmax as table
 from glassgrad.nn.functional._reduction import checked, chosen_reduction, reduced
@@ -84,6 +85,7 @@ def cross_entropy(
 
     The classes lie along dim 1, or dim 0 of a vector.
     """
+    label_smoothing = as_number(label_smoothing)
     reduction = checked(chosen_reduction(size_average, reduce, reduction))
     for name, value in (("input", input), ("target", target)):
         if not isinstance(value, Tensor):

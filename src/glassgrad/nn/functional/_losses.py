@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from glassgrad import _api as gg
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.tensor import Tensor
-from glassgrad._dispatch.arguments import as_float
+from glassgrad._dispatch.arguments import as_float, as_number
 from glassgrad._table.generated import losses as table
 from glassgrad.nn.functional._activations import logsigmoid
 from glassgrad.nn.functional._cross_entropy import cross_entropy
@@ -75,6 +75,7 @@ def smooth_l1_loss(
     beta: float = 1.0,
 ) -> Tensor:
     """The absolute error, made quadratic within `beta` of zero."""
+    beta = as_number(beta)
     reduction = checked(chosen_reduction(size_average, reduce, reduction))
     if beta < 0:
         raise RuntimeError(f"smooth_l1_loss does not support negative values for beta, got {beta}")

@@ -8,6 +8,7 @@ from typing import Any
 
 from glassgrad import _api as gg
 from glassgrad._core.tensor import Tensor
+from glassgrad._dispatch.arguments import as_number
 from glassgrad.nn.functional._attention import scaled_dot_product_attention
 from glassgrad.nn.functional._dropout import dropout
 from glassgrad.nn.functional._linear import linear
@@ -116,6 +117,7 @@ def multi_head_attention_forward(
     `is_causal` promises that `attn_mask` is the causal mask. `static_k` and `static_v`, of shape
     (N · heads, S, E / heads), replace the projected keys and values.
     """
+    dropout_p = as_number(dropout_p)
     _check_shapes(query, key, value, embed_dim_to_check, num_heads)
     if is_causal and attn_mask is None:
         raise RuntimeError(
