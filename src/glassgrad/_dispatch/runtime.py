@@ -50,7 +50,9 @@ def compute(op: Op, args: tuple[Any, ...], state: State) -> tuple[Plan | None, A
     if result is None:
         result = run_body(op, xp, arrays, state)
     if len(op.form) == 1:
-        result = laid_out(_fresh(result, op, arrays, plan), op, 0, args)
+        result = _fresh(result, op, arrays, plan)
+        if result.ndim > 1:
+            result = laid_out(result, op, 0, args)
         if plan is None and result.dtype is not F32 and result.dtype is not F64:
             plan = _plan_for(op, arrays, [result])
         return plan, result

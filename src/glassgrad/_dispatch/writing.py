@@ -58,7 +58,7 @@ def run_assignment(op: Op, args: tuple[Any, ...], state: State) -> None:
     array = replay(target._array, steps) if steps else target._array
     if 0 in array.strides:
         check_distinct_elements(array)
-    if is_meta(array):
+    if type(array) is not np.ndarray and is_meta(array):
         if indices is not None and isinstance(value, Tensor):
             _check_fits_on_meta(share(array, target._storage), indices, value)
         log_write(target._storage, array, ..., write_kind(state), user_site())

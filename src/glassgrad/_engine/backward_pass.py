@@ -81,49 +81,56 @@ class BackwardPass(RunningPass):
     def loop(self, state: State) -> None:
         """Run each node, newest first, and send its results along its edges."""
         waiting, wanted, targets, freed = self.waiting, self.wanted, self.targets, self.freed
-        heap, grads, terms, send = waiting.heap, waiting.grads, waiting.terms, waiting.send
+        heap, grads, terms = waiting.heap, waiting.grads, waiting.terms
+        send, park = waiting.send, waiting.park
         bare = self.tensor_ops is None and not state.node_observers
         last_gradient_rank = History.last_gradient_rank
         results: Any
         while heap:
             node = heappop(heap)[1]
-            grad = grads.pop(node, ABSENT)
+            if (grad := grads.pop(node, ABSENT)) is ABSENT:
+                continue
+            is_bare = type(grad.value if type(grad) is Buffer else grad) in BARE_TYPES
+            if not (bare and is_bare and node._plain and (wanted is None or node not in targets)):
+                # Ownership is judged by reference counts, so the box must hold the only one.
+                box = [grad]
+                grad = results = result = None
+                waiting.send_all(*self.visit(node, box, state))
+                continue
+            if type(grad) is Buffer and not node._takes_buffer:
+                grad = grad.value
+            form = node._small if wanted is None else None
+            if form is not None and not form.shape:
+                grad = grad[()]
             # A node on the short way hands its result straight to the one made just before it.
             while grad is not ABSENT:
-                form = node._small
-                is_bare = type(grad.value if type(grad) is Buffer else grad) in BARE_TYPES
-                if bare and is_bare and node._plain and (wanted is None or node not in targets):
-                    if type(grad) is Buffer and not node._takes_buffer:
-                        grad = grad.value
-                    edges = node._edges if wanted is None else wanted[node]
-                    if form is None:
-                        self.current = node
-                        results = node._backward(HOST_OPS, grad, edges, unpack_array)
-                    elif form.shape:
-                        results = node._backward_small(grad, edges, form)
-                    else:
-                        results = node._backward(SMALL_OPS, grad[()], edges, unpack_scalar)
-                    if state.invalid or node._rank > last_gradient_rank:
-                        self.examine(node, grad, edges, results, state)
-                    if freed is not None and node._saved:
-                        node._saved = freed
+                edges, rank = node._edges if wanted is None else wanted[node], node._rank
+                if form is None:
+                    self.current = node
+                    results = node._backward(HOST_OPS, grad, edges, unpack_array)
+                elif form.shape:
+                    results = node._backward_small(grad, edges, form)
                 else:
-                    # Ownership is judged by reference counts, so the box must hold the only one.
-                    box = [grad]
-                    grad = results = result = form = None
-                    edges, results = self.visit(node, box, state)
-                turn, grad = node._rank + 1, ABSENT
-                for edge, result in zip(edges, results):
+                    results = node._backward(SMALL_OPS, grad, edges, unpack_scalar)
+                if state.invalid or rank > last_gradient_rank:
+                    self.examine(node, grad, edges, results, state)
+                if node._saved and freed is not None:
+                    node._saved = freed
+                rank, grad, position = rank + 1, ABSENT, -1
+                for edge in edges:  # `zip` would add a tenth to the time of a small node
+                    position += 1
                     if edge is None:
                         continue
-                    if form is None:
-                        send(edge, result)
-                    elif edge._rank == turn and edge._small is form and edge not in grads:
+                    result = results[position]
+                    if form is None or edge._small is not form:
+                        if form is not None and edge in terms:
+                            terms[edge].append(result)
+                        else:
+                            send(edge, result)
+                    elif edge._rank == rank and edge not in grads:
                         node, grad = edge, result if grad is ABSENT else grad + result
-                    elif edge in terms:
-                        terms[edge].append(result)
                     else:
-                        send(edge, result)
+                        park(edge, result)
 
     def visit(self, node: Node, box: Box, state: State) -> tuple[Edges, Sequence[Any]]:
         """Run one node with all that may come with it: hooks, capture, user code, observers."""

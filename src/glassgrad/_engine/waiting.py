@@ -18,10 +18,9 @@ from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.namespaces import array_ops
 from glassgrad._engine import schedule
 from glassgrad._engine.gradients import cast, fit
-from glassgrad._graph.node import AccumulateGrad, Node
+from glassgrad._graph.node import AccumulateGrad, Edges, Node
 from glassgrad._graph.op import SELECTS
 from glassgrad._graph.regions import Buffer, Region, add_region
-from glassgrad._graph.views import ViewNode
 from glassgrad._kernels import copies
 from glassgrad._kernels.elementwise import try_compiled
 
@@ -51,7 +50,7 @@ class Waiting:
                 heappush(self.heap, (edge._rank, edge))
                 return
             if type(held) in BARE_TYPES:
-                if type(edge) is AccumulateGrad and 1 < grad.size <= _LARGEST_TERM:
+                if type(edge) is AccumulateGrad and grad.size <= _LARGEST_TERM:
                     self.terms.setdefault(edge, []).append(grad)
                 else:
                     total = try_compiled("add", held, grad) if is_large(grad) else None
@@ -61,7 +60,7 @@ class Waiting:
             grad.values = cast(grad.values, edge._dtype)
         elif grad is not None and type(grad) is not Buffer:
             grad = fit(grad, edge)
-        if isinstance(edge, ViewNode) and grad is not None:
+        if edge._is_view and grad is not None:
             edge, grad = self._through_views(edge, grad)
         held = self.grads.get(edge, ABSENT)
         if held is ABSENT:
@@ -71,6 +70,22 @@ class Waiting:
             self.grads[edge] = add_region(held, grad, edge._shape)
         else:
             self.grads[edge] = grad if held is None else held if grad is None else _sum(held, grad)
+
+    def send_all(self, edges: Edges, grads: Sequence[Any]) -> None:
+        for edge, grad in zip(edges, grads):
+            if edge is not None:
+                self.send(edge, grad)
+
+    def park(self, edge: Node, grad: Any) -> None:
+        """`send`, between two nodes on the short way, whose gradients are known to fit."""
+        held = self.grads.get(edge, ABSENT)
+        if held is ABSENT:
+            self.grads[edge] = grad
+            heappush(self.heap, (edge._rank, edge))
+        elif type(held) in BARE_TYPES:
+            self.grads[edge] = held + grad
+        else:
+            self.send(edge, grad)
 
     def _through_views(self, edge: Any, grad: Any) -> tuple[Node, Any]:
         """The gradient of a slice is a region of its base's, so the view nodes need not run."""

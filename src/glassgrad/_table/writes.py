@@ -61,7 +61,8 @@ def assign(
     Unlike other ops that write, it is recorded: as a `node_class`, or with none by handing the
     history of the value to the target.
     """
-    _store(replay(self, steps), ... if indices is None else full_index(indices), value, accumulate)
+    target = replay(self, steps) if steps else self
+    _store(target, ... if indices is None else full_index(indices), value, accumulate)
 
 
 @op(None, samples=[sample((2, 3), (2, 3), TRACKED)], writes=("self",), public=False)

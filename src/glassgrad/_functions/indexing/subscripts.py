@@ -143,15 +143,19 @@ def _basic_view(source: Tensor, basic: tuple[Any, ...]) -> Tensor:
     return source
 
 
+_BOUNDS = (int, type(None))
+
+
 @method
 def __getitem__(self: Tensor, key: Any) -> Tensor:
-    if self.ndim:
+    if self._sizes:
         if type(key) is int:
             return views.select(self, 0, key)
         if type(key) is slice:
             start, stop = key.start, key.stop
-            if key.step is not None or isinstance(start, Tensor) or isinstance(stop, Tensor):
-                key = _plain_slice(key)
+            if key.step is None and type(start) in _BOUNDS and type(stop) in _BOUNDS:
+                return views.sliced(self, 0, start, stop, None)
+            key = _plain_slice(key)
             return views.sliced(self, 0, key.start, key.stop, key.step)
     basic, indices = _parse(self._sizes, key)
     view = _basic_view(self, basic)
