@@ -61,8 +61,8 @@ def spoil(rng, array):
 def compiled(thread_count):
     """Every dense kernel takes its compiled path, and every buffer is guarded."""
     with (
-        mock.patch.multiple(products, THRESHOLD=0, GRAIN=1),
-        mock.patch.multiple(pooling, THRESHOLD=0, GRAIN=1),
+        mock.patch.multiple(products, LEAST_COST=0, GRAIN=1),
+        mock.patch.multiple(pooling, LEAST_WORK=0, GRAIN=1),
         mock.patch.multiple(buffers, empty=empty, SMALLEST=0),
         mock.patch.object(threads, "_count", int(thread_count)),
         quiet_errors(),

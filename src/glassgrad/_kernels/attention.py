@@ -86,7 +86,7 @@ def _cost(query: Array, key: Array, value: Array, mask: Array | None) -> int:
     if key.shape != (batch, heads, keys, features) or value.shape[:2] != (batch, heads):
         raise ValueError(f"cannot attend with {query.shape}, {key.shape} and {value.shape}")
     cost: int = batch * heads * queries * keys * (features + width)
-    suitable = cost > products.THRESHOLD and queries >= FEWEST_QUERIES and features and width
+    suitable = cost > products.LEAST_COST and queries >= FEWEST_QUERIES and features and width
     return cost if suitable and products.compilable(query, key, value, mask) else 0
 
 

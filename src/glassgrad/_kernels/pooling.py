@@ -14,7 +14,7 @@ from glassgrad._kernels.native import buffers, compiler
 from glassgrad._kernels.numpy import windows
 
 # In taps read: the least that is compiled, and the least that is worth another thread.
-THRESHOLD = 1 << 12
+LEAST_WORK = 1 << 12
 GRAIN = 1 << 14
 # A table of taps has at most this many entries, or one window. More outputs take several tables.
 TABLE_ENTRIES = 1 << 18
@@ -81,7 +81,7 @@ def scatter(values: Array, indices: Array, size: Shape) -> Array:
     )
     if places.shape != source.shape or places.dtype != np.int64:
         raise ValueError(f"{indices.dtype} indices of {indices.shape} do not suit {values.shape}")
-    if result.size > THRESHOLD and products.compilable(source):
+    if result.size > LEAST_WORK and products.compilable(source):
         arrays = (id(planes), id(source), id(places))
         _launch(compiler.load("pooling").scatter, planes, planes.shape[1], arrays)
     else:
@@ -177,7 +177,7 @@ def _planes(array: Array, size: Shape) -> Array:
 def _compiled(planes: Array, axes: Axes) -> Any:
     work = len(planes) * math.prod(axis.outputs * axis.taps for axis in axes)
     fits = 0 < math.prod(_sizes(axes)) < 2**31
-    return work > THRESHOLD and fits and products.compilable(planes) and compiler.load("pooling")
+    return work > LEAST_WORK and fits and products.compilable(planes) and compiler.load("pooling")
 
 
 def _launch(kernel: Any, planes: Array, work_per_plane: int, *args: Any) -> None:

@@ -16,7 +16,7 @@ from glassgrad._kernels import reductions, threads
 from glassgrad._kernels.native import buffers, compiler
 
 # In multiply-adds: the least that is compiled, and the least that is worth another thread.
-THRESHOLD = 1 << 17
+LEAST_COST = 1 << 17
 GRAIN = 1 << 18
 # A thinner product than this takes as long: its time goes to reading the other operand.
 _THINNEST = 8
@@ -46,7 +46,7 @@ def compilable(first: Array, *others: Array | None) -> bool:
 
 def matmul(a: Array, b: Array, bias: Array | None = None, shape: Shape | None = None) -> Array:
     """`a @ b + bias` for two matrices, or two equal batches of them, reshaped to `shape`."""
-    cost, natural = _plan(a.shape, b.shape, THRESHOLD)
+    cost, natural = _plan(a.shape, b.shape, LEAST_COST)
     if not cost or not compilable(a, b, bias):
         result = _on_numpy(a, b) if bias is None else _on_numpy(a, b) + bias
         return result if shape is None else result.reshape(shape)
@@ -72,9 +72,9 @@ def linear_backward(
     """
     rows, outputs = grad.shape
     flipped = grad.T
-    costs = [] if weight is None else [_plan(grad.shape, weight.shape, THRESHOLD)[0]]
+    costs = [] if weight is None else [_plan(grad.shape, weight.shape, LEAST_COST)[0]]
     if input is not None:
-        costs.append(_plan((outputs, rows), input.shape, THRESHOLD)[0])
+        costs.append(_plan((outputs, rows), input.shape, LEAST_COST)[0])
     if not costs or 0 in costs or not compilable(grad, input, weight):
         return (
             None if weight is None else matmul(grad, weight),

@@ -100,7 +100,7 @@ def _is_compiled(gates: Array, weight: Array, *states: Array) -> bool:
     ):
         shapes = ", ".join(str(array.shape) for array in (gates, weight, *states))
         raise ValueError(f"an LSTM's gates, weight and states cannot have the shapes {shapes}")
-    large = gates.size * size + _COST_OF_A_STEP * len(gates) > products.THRESHOLD
+    large = gates.size * size + _COST_OF_A_STEP * len(gates) > products.LEAST_COST
     return large and gates.size > 0 and products.compilable(gates, weight, *states)
 
 

@@ -85,7 +85,7 @@ def cross_entropy(
 
     The classes lie along dim 1, or dim 0 of a vector.
     """
-    label_smoothing = as_number(label_smoothing)
+    label_smoothing = float(as_number(label_smoothing))
     reduction = checked(chosen_reduction(size_average, reduce, reduction))
     for name, value in (("input", input), ("target", target)):
         if not isinstance(value, Tensor):
