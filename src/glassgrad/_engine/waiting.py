@@ -50,7 +50,7 @@ class Waiting:
                 heappush(self.heap, (edge._rank, edge))
                 return
             if type(held) in BARE_TYPES:
-                if type(edge) is AccumulateGrad and grad.size <= _LARGEST_TERM:
+                if type(edge) is AccumulateGrad and 1 < grad.size <= _LARGEST_TERM:
                     self.terms.setdefault(edge, []).append(grad)
                 else:
                     total = try_compiled("add", held, grad) if is_large(grad) else None
