@@ -28,7 +28,7 @@ RELOCATED = {
     "nn.attention": "compat.attention",
     "onnx": "compat.onnx",
     "profiler": "compat.profiler",
-    "storage": "_tensor.memory",
+    "storage": "serialization._storage",
     "torch_version": "compat.torch_version",
     "types": "compat.types",
     "utils.tensorboard": "compat.tensorboard",

@@ -51,13 +51,53 @@ def test_a_lazy_conjugate_is_resolved():
     assert gg.load(io.BytesIO(checkpoint)).tolist() == [1 - 2j]
 
 
-@pytest.mark.parametrize(
-    ("value", "options", "phrase"),
-    [
-        (torch.ones(1), {"_use_new_zipfile_serialization": False}, "legacy format"),
-        (torch.eye(2).to_sparse(), {}, "no sparse tensors"),
-    ],
-)
-def test_what_cannot_be_read_is_named(value, options, phrase):
-    with pytest.raises(RuntimeError, match=phrase):
-        gg.load(io.BytesIO(saved(torch, value, **options)))
+@both_ways
+@pytest.mark.parametrize("protocol", [2, 4])
+def test_the_legacy_format_crosses(writer, reader, protocol):
+    def parts(library):  # PyTorch cannot read its own wide unsigned integers from this format.
+        return contents(library) | {"dtypes": contents(library)["dtypes"][5:]}
+
+    old = saved(
+        writer, parts(writer), _use_new_zipfile_serialization=False, pickle_protocol=protocol
+    )
+
+    loaded = reader.load(io.BytesIO(old), weights_only=reader is gg)
+
+    assert described(loaded) == described(parts(reader))
+
+
+def test_a_whole_model_and_a_conjugate_load_from_the_legacy_format():
+    model, value = torch.nn.Linear(2, 1), torch.tensor([1 + 2j]).conj()
+    old = saved(torch, [model, value], _use_new_zipfile_serialization=False)
+
+    with gg.serialization.safe_globals([gg.nn.Linear]):
+        twin, conjugate = gg.load(io.BytesIO(old))
+
+    assert (twin.weight.tolist(), conjugate.tolist()) == (model.weight.tolist(), [1 - 2j])
+
+
+def test_a_file_without_checksums_loads():
+    torch.serialization.set_crc32_options(False)
+    try:
+        checkpoint = saved(torch, contents(torch))
+    finally:
+        torch.serialization.set_crc32_options(True)
+
+    assert described(gg.load(io.BytesIO(checkpoint))) == described(contents(gg))
+
+
+@both_ways
+def test_named_results_cross(writer, reader):
+    x = writer.tensor([[2.0, 0], [1, 3]])
+    results = [x.max(0), x.aminmax(), writer.linalg.svd(x), writer.linalg.slogdet(x)]
+    results.append(writer.sort(x, out=(writer.empty(0), writer.empty(0).long())))
+
+    loaded = reader.load(io.BytesIO(saved(writer, results)), weights_only=reader is gg)
+
+    assert [described(list(r)) for r in loaded] == [described(list(r)) for r in results]
+    assert loaded[0].indices.tolist() == [0, 1]
+
+
+def test_a_sparse_tensor_is_named():
+    with pytest.raises(RuntimeError, match="no sparse tensors"):
+        gg.load(io.BytesIO(saved(torch, torch.eye(2).to_sparse())))

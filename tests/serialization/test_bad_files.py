@@ -61,7 +61,8 @@ def test_code_in_a_checkpoint_does_not_run(tmp_path):
         (b"", EOFError, "empty"),
         (b"hello", RuntimeError, "not a checkpoint"),
         (b"version https://git-lfs.github.com/spec/v1", RuntimeError, "git lfs pull"),
-        (pickle.dumps(0x1950A86A20F9469CFC6C, 2), RuntimeError, "legacy format"),
+        (pickle.dumps(0x1950A86A20F9469CFC6C, 2), RuntimeError, "truncated or corrupt"),
+        (bytes(257) + b"ustar", RuntimeError, "tar file"),
         (tensor_file()[:-30], RuntimeError, "truncated or corrupt"),
         (tensor_file().replace(b"data/0\0", b"data/0\1", 1), RuntimeError, "CRC"),
         (packed({"notes.txt": b""}), RuntimeError, "no data.pkl"),
@@ -110,6 +111,10 @@ HOSTILE = {
     + b"\x85q\2"
     + b"h\1h\2R" * 10_000
     + b"t",
+    "colliding-pairs": b"ccollections\nOrderedDict\n]("
+    + b"".join(body((i * (2**61 - 1), None)) for i in range(1, 4000))
+    + b"e\x85R",
+    "doubling-result": b"})" + b"q\0h\0\x86\x85q\x000ctorch.return_types\nmax\nh\0R" * 100 + b"Ns",
     "colliding-keys": b"}(" + COLLIDING_KEYS + b"u",
 }
 
@@ -118,6 +123,24 @@ HOSTILE = {
 def test_a_hostile_pickle_is_refused(name, little_memory):
     with pytest.raises(pickle.UnpicklingError):
         load(packed({"data.pkl": HOSTILE[name] + b"."}))
+
+
+@pytest.mark.parametrize("name", ["huge-bytearray", "huge-string", "repeated-copy"])
+@pytest.mark.parametrize("place", [2, 3, 4])
+def test_each_pickle_of_a_legacy_file_is_read_as_safely(name, place, tmp_path, little_memory):
+    pickles = [pickle.dumps(value, 2) for value in (0x1950A86A20F9469CFC6C, 1001, {}, None, [])]
+    pickles[place] = HOSTILE[name] + b"."
+    (tmp_path / "x.pt").write_bytes(b"".join(pickles))
+
+    with pytest.raises((pickle.UnpicklingError, RuntimeError), match="corrupt|expands"):
+        gg.load(tmp_path / "x.pt")
+
+
+def test_a_legacy_file_that_is_cut_anywhere_is_refused():
+    whole = saved(gg, [gg.ones(2), gg.zeros(1)], _use_new_zipfile_serialization=False)
+    for length in range(1, len(whole)):
+        with pytest.raises(RuntimeError, match="truncated or corrupt|not a checkpoint"):
+            load(whole[:length])
 
 
 def test_a_huge_memo_index_costs_nothing(little_memory):
@@ -144,14 +167,16 @@ def tensors_in(value):
 
 
 @pytest.mark.filterwarnings("ignore:.*invalid escape sequence")
-@pytest.mark.parametrize("part", ["archive", "pickle"])
+@pytest.mark.parametrize("part", ["archive", "pickle", "legacy"])
 def test_random_damage_loads_in_bounds_or_raises_cleanly(part):
     rng = random.Random(0)
     checkpoint = saved(gg, contents(gg))
     records = records_of(checkpoint)
+    if part == "legacy":
+        checkpoint = saved(gg, contents(gg), _use_new_zipfile_serialization=False)
     refused = 0
     for _ in range(FUZZ_ROUNDS):
-        if part == "archive":
+        if part != "pickle":
             damaged = mutated(checkpoint, rng)
         else:  # Packed anew, so that the checksum does not catch it first.
             damaged = packed(records | {"data.pkl": mutated(records["data.pkl"], rng)})

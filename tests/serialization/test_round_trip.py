@@ -1,10 +1,10 @@
-"""What is saved comes back, and a failed save harms nothing."""
+"""What is saved comes back, and on the device that is asked for."""
 
 import gzip
 import io
-import os
 import pickle
 import sys
+import tracemalloc
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -103,38 +103,37 @@ def test_a_gzip_stream_serves_as_a_file(tmp_path):
         assert gg.load(file).tolist() == [1, 1]
 
 
-@pytest.mark.parametrize("fault", [KeyboardInterrupt(), OSError("No space left on device")])
-def test_a_failed_save_leaves_the_old_file_whole(fault, tmp_path, monkeypatch):
-    path = tmp_path / "modèle 1.pt"
-    gg.save("old", path)
+@pytest.mark.parametrize("zipped", [True, False])
+@pytest.mark.parametrize(
+    "map_location",
+    ["meta", gg.device("meta"), {"cpu": "meta"}, lambda storage, _: storage.to(device="meta")],
+)
+def test_map_location_meta_keeps_every_form(map_location, zipped):
+    def forms(values):
+        tensors = [
+            *values["views"],
+            *values["dtypes"],
+            *values["others"],
+            values["state"]["weight"],
+        ]
+        return [
+            (type(t), t.shape, t.stride(), t.storage_offset(), t.dtype, t.requires_grad)
+            for t in tensors
+        ]
 
-    def fail(_):
-        raise fault
+    file = io.BytesIO(saved(gg, contents(gg), _use_new_zipfile_serialization=zipped))
 
-    monkeypatch.setattr(os, "fsync", fail)
-    with pytest.raises(type(fault)):
-        gg.save("new", path)
+    loaded = gg.load(file, map_location)
 
-    assert gg.load(path) == "old"
-    assert list(tmp_path.iterdir()) == [path]
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="needs symbolic links and modes")
-def test_saving_over_a_file_keeps_its_links_and_mode(tmp_path):
-    target, link = tmp_path / "run.pt", tmp_path / "latest.pt"
-    target.touch(0o600)
-    link.symlink_to(target)
-
-    gg.save(1, link)
-
-    assert link.is_symlink()
-    assert (gg.load(target), target.stat().st_mode & 0o777) == (1, 0o600)
+    assert forms(loaded) == forms(contents(gg))
+    assert all(tensor.is_meta for tensor in loaded["views"] + loaded["others"])
 
 
-def test_a_bad_destination_is_named(tmp_path):
-    with pytest.raises(RuntimeError, match="Parent directory .*absent does not exist"):
-        gg.save(1, tmp_path / "absent" / "x.pt")
-    with pytest.raises(RuntimeError, match="cannot be opened"):
-        gg.save(1, tmp_path)
-    with pytest.raises(AttributeError, match=r"save\(obj, f\)"):
-        gg.save("x.pt", {})
+def test_map_location_meta_reads_no_data():
+    file = io.BytesIO(saved(gg, gg.ones(1 << 20)))
+    tracemalloc.start()
+    try:
+        assert gg.load(file, "meta").shape == (1 << 20,)
+        assert tracemalloc.get_traced_memory()[1] < 1 << 20
+    finally:
+        tracemalloc.stop()

@@ -27,6 +27,8 @@ def results_of(name: str) -> Callable[[type[T]], type[T]]:
             return f"torch.return_types.{name}(\n{lines})"
 
         def create(cls: Any, *values: Any, **by_name: Any) -> Any:
+            if len(values) == 2 and type(values[0]) is tuple and type(values[1]) is dict:
+                values = values[:1]  # PyTorch's pickles add a dict of hidden fields, which is empty
             if len(values) == 1 and not by_name:
                 (values,) = values  # PyTorch's take one sequence
             return base.__new__(cls, *values, **by_name)

@@ -5,10 +5,12 @@ from __future__ import annotations
 from types import FunctionType
 from typing import Any
 
+from glassgrad import linalg as _linalg  # noqa: F401  (it defines named results too)
 from glassgrad._core import dtypes, layout
 from glassgrad._core.devices import device
 from glassgrad._core.size import Size
 from glassgrad._core.tensor import Tensor
+from glassgrad._functions.returns import result_classes
 from glassgrad._namespace import find, lacks
 from glassgrad.nn.parameter import Parameter
 from glassgrad.serialization._rebuild import FUNCTIONS, STORAGE_TYPES, UNTYPED
@@ -17,9 +19,14 @@ Name = tuple[str, str]
 
 _FORMATS = ("contiguous_format", "preserve_format", "channels_last", "channels_last_3d")
 
+NAMED_RESULTS = {("torch.return_types", name): kind for name, kind in result_classes().items()}
+
 # The parts of the format itself.
 BUILT_IN: dict[Name, Any] = {
     **FUNCTIONS,
+    # PyTorch has a second class for the results of a call with `out=`.
+    **{(module, f"{name}_out"): kind for (module, name), kind in NAMED_RESULTS.items()},
+    **NAMED_RESULTS,
     **{(kind.module, kind.name): kind for kind in [UNTYPED, *STORAGE_TYPES.values()]},
     **{("torch", name): dtype for name, dtype in dtypes.BY_NAME.items()},
     **{("torch", name): getattr(layout, name) for name in _FORMATS},

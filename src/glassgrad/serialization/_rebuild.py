@@ -51,6 +51,10 @@ def are_counts(values: object) -> bool:
     )
 
 
+def _rebuild_tensor(storage: Any, offset: Any, size: Any, stride: Any) -> Tensor:
+    return _rebuild_tensor_v2(storage, offset, size, stride, False, None)
+
+
 def _rebuild_tensor_v2(
     storage: Any,
     offset: Any,
@@ -153,6 +157,10 @@ def _get_layout(name: Any) -> layout.layout:
     return layout.strided_layout
 
 
+def _get_thnn_function_backend() -> None:
+    """Until PyTorch 1.3, every module held a backend, which nothing reads."""
+
+
 def set_state(target: Any, state: Any) -> None:
     """Restore attributes as pickle does, except that a tensor's own fields stay out of reach."""
     if hasattr(type(target), "__setstate__"):
@@ -171,6 +179,7 @@ def set_state(target: Any, state: Any) -> None:
 
 
 FUNCTIONS: dict[tuple[str, str], Callable[..., Any]] = {
+    ("torch._utils", "_rebuild_tensor"): _rebuild_tensor,
     ("torch._utils", "_rebuild_tensor_v2"): _rebuild_tensor_v2,
     ("torch._utils", "_rebuild_tensor_v3"): _rebuild_tensor_v3,
     ("torch._utils", "_rebuild_meta_tensor_no_storage"): _rebuild_meta_tensor_no_storage,
@@ -178,4 +187,5 @@ FUNCTIONS: dict[tuple[str, str], Callable[..., Any]] = {
     ("torch._utils", "_rebuild_parameter_with_state"): _rebuild_parameter_with_state,
     ("torch._tensor", "_rebuild_from_type_v2"): _rebuild_from_type_v2,
     ("torch.serialization", "_get_layout"): _get_layout,
+    ("torch.nn.backends.thnn", "_get_thnn_function_backend"): _get_thnn_function_backend,
 }

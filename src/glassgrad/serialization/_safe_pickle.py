@@ -15,9 +15,10 @@ from typing import Any, NoReturn
 
 from glassgrad._core.devices import device
 from glassgrad._core.size import Size
-from glassgrad._tensor.memory import TypedStorage
+from glassgrad._core.tensor import Tensor
+from glassgrad.nn.parameter import Parameter
 from glassgrad.serialization._allowed import allowed_by_name
-from glassgrad.serialization._names import BUILT_IN
+from glassgrad.serialization._names import BUILT_IN, NAMED_RESULTS
 from glassgrad.serialization._rebuild import FUNCTIONS, require, set_state
 
 MAX_NESTING = 500
@@ -26,7 +27,7 @@ _WORK_PER_BYTE = 16
 
 _LITERALS = frozenset(
     "BININT BININT1 BININT2 LONG1 LONG4 BINFLOAT BINUNICODE SHORT_BINUNICODE BINUNICODE8 "
-    "BINBYTES SHORT_BINBYTES BINBYTES8 BYTEARRAY8 BINSTRING SHORT_BINSTRING".split()
+    "BINBYTES SHORT_BINBYTES BINBYTES8 BYTEARRAY8 INT LONG".split()
 )
 _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False, "EMPTY_TUPLE": ()}
 _EMPTY = {"EMPTY_LIST": list, "EMPTY_DICT": dict, "EMPTY_SET": set}
@@ -37,7 +38,7 @@ _SETITEMS = {"SETITEM": 2, "SETITEMS": None}
 
 # The standard callables, each with the argument types that its own pickles use.
 _SIGNATURES: dict[Any, list[tuple[type, ...]]] = {
-    collections.OrderedDict: [()],
+    collections.OrderedDict: [(), (list,)],  # Python 2 gave it a list of pairs.
     collections.Counter: [(dict,)],
     set: [(list,)],
     frozenset: [(list,)],
@@ -47,6 +48,8 @@ _SIGNATURES: dict[Any, list[tuple[type, ...]]] = {
     codecs.encode: [(str, str)],
     Size: [(tuple,), (list,)],
     device: [(str,), (str, int)],
+    Parameter: [(Tensor,), (Tensor, bool)],  # until PyTorch 0.4
+    **{kind: [(tuple,), (tuple, dict)] for kind in NAMED_RESULTS.values()},
 }
 _DEFAULT_GLOBALS = {
     **{f"{value.__module__}.{value.__name__}": value for value in _SIGNATURES},
@@ -54,8 +57,9 @@ _DEFAULT_GLOBALS = {
 }
 
 
-def loads(data: bytes, load_storage: Callable[[Any], TypedStorage]) -> Any:
-    reader = _Reader(len(data), load_storage)
+def loads(data: bytes, load_storage: Callable[[Any], Any], encoding: str = "utf-8") -> Any:
+    """`encoding` is that of Python 2's strings, as for `pickle.loads`."""
+    reader = _Reader(len(data), load_storage, encoding)
     try:
         for opcode, argument, _ in pickletools.genops(data):
             reader.execute(opcode.name, argument)
@@ -75,7 +79,8 @@ def _refuse(reason: str) -> NoReturn:
 
 
 class _Reader:
-    def __init__(self, size: int, load_storage: Callable[[Any], TypedStorage]) -> None:
+    def __init__(self, size: int, load_storage: Callable[[Any], Any], encoding: str) -> None:
+        self._encoding = encoding
         self.stack: list[Any] = []
         self._load_storage = load_storage
         self._trusted = allowed_by_name()
@@ -117,6 +122,9 @@ class _Reader:
     def _make(self, name: str, argument: Any) -> Any:
         if name in _LITERALS:
             return argument
+        if name in ("BINSTRING", "SHORT_BINSTRING"):
+            text = argument.encode("latin-1")
+            return text if self._encoding == "bytes" else text.decode(self._encoding)
         if name in ("BINGET", "LONG_BINGET"):
             return self._memo[argument]
         if name in _CONSTANTS:
@@ -182,10 +190,17 @@ class _Reader:
             require(all(type(size) is int for size in arguments[0]), complaint)
         elif function in (set, frozenset, collections.Counter):
             self._keys(arguments, arguments[0])
+        elif function is collections.OrderedDict and arguments:
+            pairs = arguments[0]
+            require(
+                all(type(pair) in (list, tuple) and len(pair) == 2 for pair in pairs), complaint
+            )
+            self._keys(arguments, [key for key, _ in pairs])
         result = function(*arguments)
-        if function is collections.Counter:
+        if isinstance(result, dict):
             self._keys(result, result)
-        return self._note(result, arguments[0] if function in (set, frozenset, Size) else ())
+            return self._note(result, [*result, *result.values()])
+        return self._note(result, result if isinstance(result, (set, frozenset, tuple)) else ())
 
     def _target(self, kind: type, items: list[Any]) -> Any:
         target = self.stack[-1]

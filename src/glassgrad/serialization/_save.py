@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import os
 import pickle
@@ -16,7 +17,8 @@ from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.outside import host_values
 from glassgrad._graph.memory import whole_memory
 from glassgrad.nn.parameter import Parameter
-from glassgrad.serialization import _archive, _names, _rebuild
+from glassgrad.serialization import _archive, _destination, _legacy, _names, _rebuild
+from glassgrad.serialization._records import FileLike
 
 # Only the pickler written in Python lets a subclass choose the name of a global.
 _PythonPickler: Any = pickle._Pickler
@@ -24,7 +26,7 @@ _PythonPickler: Any = pickle._Pickler
 
 def save(
     obj: object,
-    f: _archive.FileLike,
+    f: FileLike,
     pickle_module: Any = pickle,
     pickle_protocol: int = 2,
     _use_new_zipfile_serialization: bool = True,
@@ -32,7 +34,7 @@ def save(
     """Write `obj` to a path or a binary file, in the format that PyTorch reads.
 
     Tensors that share memory will share it again, so a slice is saved with all of its base.
-    Saving to a path is atomic: after any failure, the old file is still whole.
+    After a failed save to a path, the old file is still whole.
 
     >>> import io
     >>> file = io.BytesIO()
@@ -45,30 +47,28 @@ def save(
             "expected 'f' to be string, path, or a file-like object with a 'write' attribute, "
             f"not {type(f).__name__}. The order is save(obj, f)."
         )
-    if not _use_new_zipfile_serialization:
-        raise NotImplementedError(
-            "glassgrad does not write the legacy format of PyTorch before 1.6"
-        )
     kind: Any = _Pickler
     if pickle_module is not pickle:
         if not issubclass(pickle_module.Pickler, _PythonPickler):
             raise TypeError("pickle_module must be pickle, or one that extends its Python pickler")
         kind = type("Pickler", (_Pickler, pickle_module.Pickler), {})
     structure = io.BytesIO()
-    pickler = kind(structure, pickle_protocol)
+    pickler = kind(structure, pickle_protocol, legacy=not _use_new_zipfile_serialization)
     pickler.dump(obj)
-    records: dict[str, Any] = {
-        "data.pkl": structure.getvalue(),
-        "byteorder": sys.byteorder.encode(),
-    }
-    for record in pickler.records.values():
-        records[f"data/{record.key}"] = host_values(record.data, "save()")
-    records["version"] = b"3\n"
-    if isinstance(f, (str, os.PathLike)):
-        with _archive.replacing(f) as file:
-            _archive.write(file, records)
-    else:
-        _archive.write(f, records)
+    records = list(pickler.records.values())
+    data = {record.key: host_values(record.data, "save()") for record in records}
+    with (
+        _destination.writing(f)
+        if isinstance(f, (str, os.PathLike))
+        else contextlib.nullcontext(f) as file
+    ):
+        if _use_new_zipfile_serialization:
+            head = {"data.pkl": structure.getvalue(), "byteorder": sys.byteorder.encode()}
+            storages = {f"data/{key}": values for key, values in data.items()}
+            _archive.write(file, {**head, **storages, "version": b"3\n"})
+        else:
+            counted = {record.key: (record.count, data[record.key]) for record in records}
+            _legacy.write(file, structure.getvalue(), counted)
 
 
 class _Record:
@@ -80,13 +80,17 @@ class _Record:
         self.dtype = tensor.dtype
         kind = _rebuild.STORAGE_TYPES.get(self.dtype, _rebuild.UNTYPED)
         self.data = whole_memory(tensor, self.dtype).view(dtypes.uint8)
-        count = len(self.data) // kind.dtype.itemsize
-        self.identity = ("storage", kind, key, str(tensor.device), count)
+        self.count = len(self.data) // kind.dtype.itemsize
+        self.identity = ("storage", kind, key, str(tensor.device), self.count)
 
 
 class _Pickler(_PythonPickler):  # type: ignore[misc]
-    def __init__(self, file: io.BytesIO, protocol: int) -> None:
+    def __init__(self, file: io.BytesIO, protocol: int, *, legacy: bool) -> None:
         super().__init__(file, protocol)
+        if legacy and sys.byteorder != "little":
+            raise NotImplementedError("The legacy format is written only on little-endian machines")
+        # The legacy format has a further field, for a storage that is a part of another.
+        self._last_fields = (None,) if legacy else ()
         self.records: dict[int, _Record] = {}
 
     def save(self, obj: object, save_persistent_id: bool = True) -> None:
@@ -100,7 +104,7 @@ class _Pickler(_PythonPickler):  # type: ignore[misc]
     def persistent_id(self, obj: object) -> object:
         if isinstance(obj, gg.UntypedStorage):
             obj = self._record_of(obj._vector)
-        return obj.identity if type(obj) is _Record else None
+        return (*obj.identity, *self._last_fields) if type(obj) is _Record else None
 
     def reducer_override(self, obj: object) -> Any:
         if obj is layout.strided_layout:
