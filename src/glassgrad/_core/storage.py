@@ -11,6 +11,7 @@ from glassgrad._core.types import Array
 
 if TYPE_CHECKING:  # It holds these for the graph, and never calls them.
     from glassgrad._graph.journal import Journal
+    from glassgrad._graph.staleness import Updates
 
 
 class Storage:
@@ -28,7 +29,9 @@ class Storage:
 
     # `.data` counts versions apart, so it gets a Storage of its own, whose `owner` is the first.
     owner: Storage | None = None
-    aliases: weakref.WeakSet[Storage] | None = None
+    # One more Storage, with no tensor, has the journal of all those aliases.
+    for_aliases: Storage | None = None
+    is_saved_alias = False
     last_hidden_write: Site | None = None
 
     # Saved values hold the journal. It is held here too until the first write, then only weakly.
@@ -37,11 +40,10 @@ class Storage:
     retired_journals: weakref.WeakSet[Journal] | None = None
     needs_opening = False
 
-    # The ranks at which a leaf here last received a gradient, and had done when it was updated.
-    gradient_rank: float = 0
-    stale_rank: float = 0
-    stale_site: Site | None = None
-    unwritten = 0  # elements of that leaf that have not been overwritten since its gradient
+    gradient_rank: float = 0  # when a leaf here last received a gradient
+    # The leaves here that have had a gradient since the last write. None if none ever had one.
+    awaiting_update: set[weakref.ref[Updates]] | None = None
+    written = 0  # elements overwritten since the first gradient
 
     def alias(self) -> Storage:
         """The same memory under a version counter of its own."""

@@ -22,8 +22,7 @@ from glassgrad._core.types import Array, Shape
 
 if TYPE_CHECKING:  # It holds these for the graph, and never calls them.
     from glassgrad._graph.node import AccumulateGrad, Node
-    from glassgrad._graph.op import Op
-    from glassgrad._graph.views import View
+    from glassgrad._graph.views import Pin, View
 
 T = TypeVar("T", bound="Tensor")
 allocate = object.__new__
@@ -33,13 +32,16 @@ class Extras:
     """What few tensors need, kept apart so that the rest are quick to make."""
 
     accumulator: AccumulateGrad | None = None  # a leaf's, which outlives `requires_grad_(False)`
+    # Those that it had with other shapes, while a graph still leads to them.
+    former_accumulators: weakref.WeakValueDictionary[Shape, AccumulateGrad] | None = None
     retains_grad = False
     gradient_of: weakref.ref[Tensor] | None = None  # the leaf, if backward made this its `.grad`
-    # The op behind `as_strided`, once the tensor has changed shape in place: see `View.steps_to`.
-    window: Op | None = None
+    is_rearranged = False  # it has changed shape in place: see `View.steps_to`
     # The base that a view had before `requires_grad_()` made it, to the graph, a base itself.
     former_base: Tensor | None = None
     swapped_at: Site | None = None  # the last `tensor.data = ...`
+    # Of a base: the nodes that its views hold on to when it gets a new history.
+    pinned: weakref.WeakKeyDictionary[Node, Pin] | None = None
 
 
 class Tensor(TensorMethods):

@@ -53,7 +53,7 @@ def make_view(op: Op, source: Tensor, args: tuple[Any, ...], state: State) -> Te
     else:
         edge = edge_of(source) if state.recording else None
         view.base, view.steps, view.origin = parent.base, parent.steps + steps, None
-        view.base_edge = parent.base._edge
+        view.base_edge = parent.base_edge
         if parent.origin is not None:
             view.restrict(parent.origin)
         if len(view.steps) > _MOST_STEPS:

@@ -31,7 +31,7 @@ from glassgrad._dispatch.runtime import run_body
 from glassgrad._graph.journal import log_write
 from glassgrad._graph.node import AccumulateGrad, Node, announce, set_edge
 from glassgrad._graph.op import OPS, Op, upward
-from glassgrad._graph.regions import Steps, raw, replay
+from glassgrad._graph.regions import Steps, needs_strides, raw, replay
 from glassgrad._graph.saved import save
 from glassgrad._graph.tangents import has_tangent
 from glassgrad._graph.views import edge_of
@@ -41,6 +41,9 @@ from glassgrad._graph.writes import (
     Write,
     announce_write,
     check_distinct_elements,
+    check_inside,
+    check_not_expanded,
+    check_recordable,
     check_writable,
     full_index,
     write_kind,
@@ -56,8 +59,10 @@ def run_assignment(op: Op, args: tuple[Any, ...], state: State) -> None:
         target, steps = replay(target, steps), ()  # refused, in the words for a view
     check_writable(target, state, value_edge is not None)
     array = replay(target._array, steps) if steps else target._array
-    if 0 in array.strides:
+    if node_class is None:  # an in-place op, whose results for one place may disagree
         check_distinct_elements(array)
+    elif 0 in array.strides:
+        check_not_expanded(array)
     if type(array) is not np.ndarray and is_meta(array):
         if indices is not None and isinstance(value, Tensor):
             _check_fits_on_meta(share(array, target._storage), indices, value)
@@ -67,6 +72,8 @@ def run_assignment(op: Op, args: tuple[Any, ...], state: State) -> None:
         places = indices and [i if i is None else _index_for(array, i) for i in indices]
         index = ... if places is None else full_index(places)
         try:
+            if state.recording:
+                _check_history(target, array, index, value_edge, accumulate)
             log_write(target._storage, array, index, write_kind(state), user_site())
             state.quiet_context().run(
                 op.body, backend_of(array), array, source, (), places, accumulate, None
@@ -75,6 +82,19 @@ def run_assignment(op: Op, args: tuple[Any, ...], state: State) -> None:
             raise reworded_index_error(error) from None
     if state.recording:
         record_write(target, value_edge, node_class, steps, indices, accumulate)
+
+
+def _check_history(
+    target: Tensor, array: Array, index: Any, value_edge: Node | None, accumulate: bool
+) -> None:
+    """Refuse a write whose gradient the base's history could not describe."""
+    view = target._view
+    base = target if view is None else view.base
+    if value_edge is not None and not (array.flags.c_contiguous and base._array.flags.c_contiguous):
+        check_recordable(base._array, array, index, accumulate)
+    if view is not None and (value_edge or base._edge) and base._storage is target._storage:
+        if needs_strides(view.steps_to(target)):
+            check_inside(base._array, array)
 
 
 def _check_fits_on_meta(target: Tensor, indices: Sequence[Tensor | None], value: Tensor) -> None:

@@ -18,6 +18,7 @@ from glassgrad._engine.diagnostics import NanTrail, check_stale, note_gradient
 from glassgrad._engine.gradients import cast, differentiate, fit
 from glassgrad._engine.ownership import Box, accumulate, on_own_memory
 from glassgrad._engine.waiting import ABSENT, BARE_TYPES, Waiting
+from glassgrad._graph import messages
 from glassgrad._graph.node import AccumulateGrad, Edges, Node, Output, RunningPass
 from glassgrad._graph.op import Ops
 from glassgrad._graph.regions import Buffer, Region, add_region, raw
@@ -55,7 +56,8 @@ class BackwardPass(RunningPass):
         self.capture = capture
         self.captured: dict[Node, Any] = {}
         self.waiting = waiting = Waiting(roots, self.targets)
-        self.boundary = Boundary(self.tensor_ops, (waiting.grads, waiting.terms, self.captured))
+        held = waiting.grads, waiting.terms, waiting.regions, self.captured
+        self.boundary = Boundary(self.tensor_ops, held)
         self.callbacks = []
         self.nans: NanTrail | None = None
 
@@ -77,6 +79,7 @@ class BackwardPass(RunningPass):
             state.backward_pass, state.recording, state.in_function = outer
             self.waiting.grads.clear()
             self.waiting.terms.clear()
+            self.waiting.regions.clear()
 
     def loop(self, state: State) -> None:
         """Run each node, newest first, and send its results along its edges."""
@@ -138,6 +141,8 @@ class BackwardPass(RunningPass):
         waiting, hooks, is_target = self.waiting, node._hooks, node in self.targets
         if node in waiting.terms:
             box[0] = waiting.with_terms(node, box[0])
+        if node in waiting.regions:
+            box[0] = waiting.with_regions(node, box[0])
         if type(box[0]) is Buffer and (hooks or is_target or not node._takes_buffer):
             box[0] = box[0].value
         if hooks is not None and (hooks.tensor or hooks.retained):
@@ -231,6 +236,9 @@ class BackwardPass(RunningPass):
         if hooks is not None and (hooks.before or hooks.after):
             lent = run_node_hooks(hooks.before.values(), (self.boundary.lend(box),))
             box.append(self.boundary.take(lent[0]))
+        if leaf is not None and leaf._edge is not node and box[0] is not None:
+            if type(leaf._edge) is AccumulateGrad:
+                raise RuntimeError(messages.reshaped_leaf(node, leaf))
         if leaf is not None and leaf._edge is node:
             held = leaf._grad
             # `(z + x).backward(x.grad)`: another branch may still need the old values.

@@ -7,38 +7,53 @@ from typing import Any
 
 from glassgrad._core.clock import History
 from glassgrad._core.errors import NanGradientWarning, StaleGraphWarning, warn_at_user
+from glassgrad._core.sites import Site
 from glassgrad._graph import messages
 from glassgrad._graph.nans import array_in, has_nan
 from glassgrad._graph.node import AccumulateGrad, Edges, Node
+from glassgrad._graph.op import REINTERPRETS, SELECTS
+from glassgrad._graph.saved import count_changed
+from glassgrad._graph.staleness import Updates
 
 
 def note_gradient(leaf: AccumulateGrad, rank: float) -> None:
-    """If the leaf is overwritten from now on, what was computed from it so far is stale."""
-    memory = leaf._storage.owner or leaf._storage
-    memory.gradient_rank = History.last_gradient_rank = rank
-    memory.unwritten = leaf._size
+    """If the leaf changes from now on, what was computed from it so far is stale."""
+    if leaf._updates is None:
+        leaf._updates = Updates(leaf._array, leaf._storage)
+    leaf._updates.note_gradient(rank)
+    History.last_gradient_rank = rank
 
 
-def stale_leaf(node: Node, wanted: Edges) -> AccumulateGrad | None:
-    """The leaf that, in this order, `node` read, got a gradient, and was overwritten."""
-    for edge in () if node._is_view else wanted:
-        while edge is not None and edge._is_view:
-            edge = edge._edges[0]
-        if type(edge) is not AccumulateGrad:
+def stale_leaf(node: Node, wanted: Edges) -> tuple[AccumulateGrad, Site] | None:
+    """The leaf that, in this order, `node` read, got a gradient and changed; and at which line."""
+    for edge in wanted:
+        reads_all = not node._runs_user_code and not (node._op and node._op.passed)
+        view: Any = node if node._is_view else edge
+        while view is not None and view._is_view:
+            reads_all = reads_all and view._kind not in (SELECTS, REINTERPRETS)
+            view = view._edges[0]
+        if type(view) is not AccumulateGrad or (updates := view._updates) is None:
             continue
-        storage = edge._storage
-        # A node that saved the leaf compares its values, and complains itself if they differ.
-        if node._rank > (storage.owner or storage).stale_rank < 0:
-            if not any(saved[3] is storage for saved in _saved(node)):
-                return edge
+        # A view follows its leaf, unless that has moved to other memory.
+        if node._is_view and (edge is not view or node._rank < updates.moved_rank):
+            continue
+        if (site := updates.since(node._rank, reads_all)) is not None:
+            saved = [each for each in _saved(node) if each[3] is view._storage]
+            if not saved or any(map(_differs_now, saved)):
+                return view, site
     return None
 
 
+def _differs_now(saved: tuple[Any, ...]) -> bool:
+    array, journal, clock, storage = saved[:4]
+    past = journal.past(storage, array, clock) if journal.clock != clock else None
+    return past is not None and count_changed(past.saved, array) > 0
+
+
 def check_stale(node: Node, wanted: Edges) -> None:
-    if not node._is_stale and not node._overwritten and (leaf := stale_leaf(node, wanted)):
+    if not node._is_stale and not node._overwritten and (found := stale_leaf(node, wanted)):
         node._is_stale = True
-        site = (leaf._storage.owner or leaf._storage).stale_site
-        warn_at_user(messages.stale_graph(node, leaf, site), StaleGraphWarning)
+        warn_at_user(messages.stale_graph(node, *found), StaleGraphWarning)
 
 
 def _saved(node: Node) -> list[tuple[Any, ...]]:

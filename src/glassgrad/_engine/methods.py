@@ -11,7 +11,7 @@ from glassgrad._dispatch.exports import method
 from glassgrad._engine import entry
 from glassgrad._graph.hooks import RemovableHandle, add_hook
 from glassgrad._graph.node import AccumulateGrad
-from glassgrad._graph.views import edge_of
+from glassgrad._graph.views import edge_of, pin_view
 
 
 @method
@@ -39,6 +39,7 @@ def register_hook(self: Tensor, hook: Callable[[Tensor], Tensor | None]) -> Remo
     edge = _hookable_edge(self)
     if edge._owner is not None:
         edge._owner._hook_table()  # makes it run, so that the hook is called even if this is unused
+    pin_view(self)
     return add_hook(edge._hook_table().tensor, hook)
 
 
@@ -68,6 +69,7 @@ def retain_grad(self: Tensor) -> None:
     if type(edge) is not AccumulateGrad:
         self._extras().retains_grad = True
         edge._hook_table().retained[id(self)] = weakref.ref(self)
+        pin_view(self)
 
 
 @method(getter=True)

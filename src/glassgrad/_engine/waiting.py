@@ -6,6 +6,7 @@ of dependencies. It also lets a write hand its buffer on before the earlier read
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Sequence
 from heapq import heappush
 from typing import Any
@@ -20,7 +21,7 @@ from glassgrad._engine import schedule
 from glassgrad._engine.gradients import cast, fit
 from glassgrad._graph.node import AccumulateGrad, Edges, Node
 from glassgrad._graph.op import SELECTS
-from glassgrad._graph.regions import Buffer, Region, add_region
+from glassgrad._graph.regions import Buffer, Region, add_region, raw
 from glassgrad._kernels import copies
 from glassgrad._kernels.elementwise import try_compiled
 
@@ -39,6 +40,9 @@ class Waiting:
         self.grads: dict[Node, Any] = {}
         # More of a small leaf's gradient. Adding all the terms at once takes a third of the time.
         self.terms: dict[Node, list[Any]] = {}
+        # The regions that have reached a write before the buffer from the write after it.
+        self.regions: dict[Node, list[Region]] = {}
+        self.room: dict[Node, int] = {}  # for more of their elements, before a buffer is smaller
         self.leaves_are_prompt = False
 
     def send(self, edge: Node, grad: Any) -> None:
@@ -66,10 +70,28 @@ class Waiting:
         if held is ABSENT:
             held = None
             self.enqueue(edge)
-        if type(grad) is Region:
-            self.grads[edge] = add_region(held, grad, edge._shape)
-        else:
-            self.grads[edge] = grad if held is None else held if grad is None else _sum(held, grad)
+        if type(grad) is not Region:
+            held = grad if held is None else held if grad is None else _sum(held, grad)
+        elif held is not None or not (edge._takes_buffer and self._put_aside(edge, grad)):
+            held = add_region(held, grad, edge._shape)
+        if held is not None and edge in self.regions:
+            held = self.with_regions(edge, held)
+        self.grads[edge] = held
+
+    def _put_aside(self, write: Node, region: Region) -> bool:
+        """At second order every write of a loop gets a region first, and a buffer each is n²."""
+        room = self.room.get(write, math.prod(write._shape)) - raw(region.values).size
+        if room > 0:
+            self.room[write] = room
+            self.regions.setdefault(write, []).append(region)
+        return room > 0
+
+    def with_regions(self, write: Node, held: Any) -> Any:
+        """`held`, and the regions that have been put aside for `write`."""
+        del self.room[write]
+        for region in self.regions.pop(write):
+            held = add_region(held, region, write._shape)
+        return held
 
     def send_all(self, edges: Edges, grads: Sequence[Any]) -> None:
         for edge, grad in zip(edges, grads):

@@ -20,6 +20,7 @@ from glassgrad._core.meta import is_meta
 from glassgrad._core.sites import Site
 from glassgrad._core.storage import Storage
 from glassgrad._core.types import Array, HostArray, Shape
+from glassgrad._graph.staleness import note_write
 
 # The kinds of write. After one kind, a lesser or equal one changes no verdict on an element.
 HIDDEN = 0  # one that PyTorch does not count, such as through `.data`: a warning
@@ -38,6 +39,7 @@ class Window:
     strides: Shape
     offset: int
     dtype: Any
+    unit: int  # the bytes that one mark stands for
 
     def on(self, flat: Array) -> Array:
         """The same view of a copy of the storage."""
@@ -47,10 +49,19 @@ class Window:
         return backend_of(flat).ndarray(self.shape, self.dtype, memory + self.offset, self.strides)
 
     def marks(self, marks: HostArray) -> HostArray:
-        """The same elements of a host array that has one mark for each element of the storage."""
-        unit, size = self.dtype.itemsize, marks.itemsize
+        """The same elements of a host array of marks. Those of several units gain a dimension."""
+        unit, size = self.unit, marks.itemsize
+        shape = self.shape
         strides = self.strides if unit == size else [s // unit * size for s in self.strides]
-        return np.ndarray(self.shape, marks.dtype, marks, self.offset // unit * size, strides)
+        if self.dtype.itemsize != unit:
+            shape, strides = (*shape, self.dtype.itemsize // unit), (*strides, size)
+        return np.ndarray(shape, marks.dtype, marks, self.offset // unit * size, strides)
+
+
+def _unit(storage: Storage) -> int:
+    """The two parts of a complex number are written, and so marked, apart."""
+    dtype = storage.array.dtype
+    return int(dtype.itemsize // 2 if dtype.kind == "c" else dtype.itemsize)
 
 
 @dataclass(slots=True)
@@ -81,7 +92,7 @@ class Journal:
     log: list[Entry | None]
     logged = 0  # elements
     stamps: HostArray | None = None
-    origin = 0
+    origin = unit = 0
     # A write to the whole storage retires the journal: `snapshot` is the memory before it.
     snapshot: Array | None = None
     retired_by: tuple[int, Site, int]  # kind, site, and the version before it
@@ -97,17 +108,18 @@ class Journal:
 
     def window(self, storage: Storage, array: Array) -> Window:
         if not self.origin:
-            self.origin = address(storage.array)
-        return Window(array.shape, array.strides, address(array) - self.origin, array.dtype)
+            self.origin, self.unit = address(storage.array), _unit(storage)
+        offset = address(array) - self.origin
+        return Window(array.shape, array.strides, offset, array.dtype, self.unit)
 
     def record(self, storage: Storage, array: Array, index: Any, kind: int, site: Site) -> None:
         """Log a write to `array[index]`, which is about to happen."""
         whole = index is ... and array.nbytes >= storage.array.nbytes
-        if whole or array.itemsize != storage.array.itemsize:
+        if whole or array.itemsize % _unit(storage):
             self.retire(storage, kind, site)
             return
         if self.stamps is None:
-            self.stamps = np.zeros(storage.flat().size, np.int32)
+            self.stamps = np.zeros(storage.nbytes // _unit(storage), np.int32)
         elif self.logged > 2 * self.stamps.size + 4096:
             # An old graph must not make the log grow for ever. Its later saves get a new journal.
             self.retire(storage, HIDDEN, site)
@@ -151,15 +163,24 @@ class Journal:
             storage.retired_journals = weakref.WeakSet()
         storage.retired_journals.add(self)
 
+    def is_intact(self, storage: Storage, array: Array, clock: int) -> bool:
+        """Whether no write that was logged has touched `array` since `clock`."""
+        if not array.size or (self.snapshot is None and self.stamps is None):
+            return True
+        window = self.window(storage, array)
+        if self.snapshot is not None or self.stamps is None or array.itemsize % self.unit:
+            return False
+        return bool(np.maximum.reduce(window.marks(self.stamps), None) <= clock)
+
     def past(self, storage: Storage, array: Array, clock: int) -> Past | None:
         """What `array` held at `clock`, or None if no write has touched it since."""
-        if not array.size or (self.snapshot is None and self.stamps is None):
+        if self.is_intact(storage, array, clock):
             return None
+        # Aliases share a journal, but each counts only its own writes.
+        counts_writes = storage.owner is None or storage.last_write is not None
+        storage = _keeper(storage) or storage
         window = self.window(storage, array)
-        regular = array.itemsize == storage.array.itemsize
-        if self.snapshot is None and self.stamps is not None and regular:
-            if np.maximum.reduce(window.marks(self.stamps), None) <= clock:
-                return None
+        regular = not array.itemsize % self.unit
         with _replay_lock:
             harmless = self.last_unrecorded <= clock and (
                 self.snapshot is None or self.retired_by[0] == TRACKED
@@ -179,7 +200,8 @@ class Journal:
             blame = window.marks(replay.blame) if regular else replay.blame
             if regular and type(saved) is np.ndarray:
                 blame = blame[saved != seen]
-            return Past(saved, seen, *self._culprit(storage, int(blame.max(initial=0))))
+            kind, site = self._culprit(storage, int(blame.max(initial=0)))
+            return Past(saved, seen, kind if counts_writes else HIDDEN, site)
 
     def since_retiring(self, storage: Storage) -> tuple[int, Site | None]:
         """The gravest kind of write from the one that retired this journal on, and its line."""
@@ -208,7 +230,7 @@ class Replay:
         self.clock = self.started = journal.clock
         self.seen = now.copy() if judging else None
         # For each element, the gravest and then earliest write between `values` and `seen`.
-        self.blame = np.zeros(now.size, np.int64) if judging else None
+        self.blame = np.zeros(now.nbytes // _unit(storage), np.int64) if judging else None
         if (
             self.blame is not None
             and journal.snapshot is not None
@@ -257,8 +279,16 @@ def finish_retired(storage: Storage, kind: int) -> None:
         storage.retired_journals = None
 
 
+def _keeper(storage: Storage) -> Storage | None:
+    """The Storage that has the journal. One for each `.data` would make a loop quadratic."""
+    return storage if storage.owner is None else storage.owner.for_aliases
+
+
 def live_journal(storage: Storage) -> Journal | None:
     """The storage's journal, if a saved value still holds it."""
+    if storage.owner is not None:
+        keeper = storage.owner.for_aliases
+        return live_journal(keeper) if keeper is not None and storage.is_saved_alias else None
     if storage.journal is not None:
         storage.weak_journal = weakref.ref(storage.journal)
         storage.journal = None
@@ -273,14 +303,16 @@ def open_journal(storage: Storage) -> Journal:
             "Inference tensors cannot be saved for backward. Make a normal tensor with clone(), "
             "or use no_grad() in place of inference_mode()."
         )
+    if (owner := storage.owner) is not None:
+        storage.is_saved_alias = True
+        if owner.for_aliases is None:
+            owner.for_aliases = Storage()
+            owner.for_aliases.array = owner.array
+        storage = owner.for_aliases
     journal = live_journal(storage)
     if journal is None:
         journal = Journal()
-        storage.weak_journal = weakref.ref(journal)
-        if (owner := storage.owner) is not None:
-            if owner.aliases is None:
-                owner.aliases = weakref.WeakSet()
-            owner.aliases.add(storage)
+        storage.weak_journal, storage.needs_opening = weakref.ref(journal), True
     journal.last_save = journal.clock
     return journal
 
@@ -288,15 +320,15 @@ def open_journal(storage: Storage) -> Journal:
 def log_write(storage: Storage, array: Array, index: Any, kind: int, site: Site) -> None:
     """Tell every version counter on this memory of a write that is about to happen."""
     owner = storage.owner or storage
-    if storage is not owner or owner.aliases:
-        for other in (owner, *(owner.aliases or ())):
-            if other is not storage:
-                _log(other, array, index, HIDDEN, site)
-    _log(storage, array, index, kind, site)
-    if owner.unwritten > 0:
-        owner.unwritten -= array.size if index is ... else 0
-        if owner.unwritten <= 0:
-            owner.stale_rank, owner.stale_site = owner.gradient_rank, site
+    if owner.awaiting_update is not None:
+        note_write(owner, array.size if index is ... else 1, site)
+    if owner.for_aliases is not None:
+        _log(owner.for_aliases, array, index, kind if storage.is_saved_alias else HIDDEN, site)
+    if storage is owner:
+        _log(owner, array, index, kind, site)
+    else:
+        _log(owner, array, index, HIDDEN, site)
+        _count(storage, kind, site)
 
 
 def _log(storage: Storage, array: Array, index: Any, kind: int, site: Site) -> None:
@@ -309,6 +341,10 @@ def _log(storage: Storage, array: Array, index: Any, kind: int, site: Site) -> N
                 journal.record(storage, array, index, kind, site)
             else:
                 journal.tick()
+    _count(storage, kind, site)
+
+
+def _count(storage: Storage, kind: int, site: Site) -> None:
     if kind == HIDDEN:
         storage.last_hidden_write = site
     else:

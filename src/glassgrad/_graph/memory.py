@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from glassgrad._core import dtypes
 from glassgrad._core.forms import as_first
 from glassgrad._core.layout import expanded_dims, same_elements, strided
+from glassgrad._core.sites import user_site
 from glassgrad._core.storage import Storage
 from glassgrad._core.tensor import Tensor, share
 from glassgrad._core.types import Shape
@@ -17,21 +19,34 @@ from glassgrad._graph.node import AccumulateGrad
 
 def replace_memory(tensor: Tensor, window: Tensor, storage: Storage) -> None:
     """Point `tensor` at the elements of `window`. A leaf stays the same leaf, with its hooks."""
-    array = window._array
-    unchanged = (array.shape, array.dtype) == (tensor._array.shape, tensor._array.dtype)
-    before = tensor._storage
-    tensor._array, tensor._storage, tensor._view = array, storage, None
-    old = None if tensor._extra is None else tensor._extra.accumulator
-    tensor._form = None
-    if tensor._extra is not None and storage is not before:
+    array, before = window._array, tensor._storage
+    is_cast = array.dtype != tensor._array.dtype
+    tensor._array, tensor._storage, tensor._view, tensor._form = array, storage, None, None
+    if tensor._extra is None:
+        return
+    if storage is not before:
         tensor._extra.former_base = None
-    if old is not None and unchanged:
-        old._follow(tensor)
-    elif old is not None:
-        new = tensor._extras().accumulator = AccumulateGrad(tensor)
-        new._hooks = old._hooks
+    if (old := tensor._extra.accumulator) is not None:
+        node = old if array.shape == old._shape else _accumulator_for_new_shape(tensor, old)
+        if is_cast or node is not old:
+            node._dtype = array.dtype
+        if node._updates is not None:
+            node._updates.move(array, storage, user_site())
+        node._follow(tensor)
+        tensor._extra.accumulator = node
         if tensor._edge is old:
-            tensor._edge = new
+            tensor._edge = node
+
+
+def _accumulator_for_new_shape(leaf: Tensor, old: AccumulateGrad) -> AccumulateGrad:
+    """A leaf that gets its shape back before backward, as after offloading, gets its node back."""
+    extra = leaf._extras()
+    if extra.former_accumulators is None:
+        extra.former_accumulators = weakref.WeakValueDictionary()
+    extra.former_accumulators[old._shape] = old
+    node = extra.former_accumulators.pop(leaf._sizes, None) or AccumulateGrad(leaf)
+    node._hooks = old._hooks
+    return node
 
 
 def become_view(tensor: Tensor, view: Tensor) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from glassgrad._core.dtypes import dtype_of
 from glassgrad._core.sites import Site, place, quote
 from glassgrad._core.state import local
+from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Array
 from glassgrad._graph.node import AccumulateGrad, Node
 
@@ -86,6 +87,16 @@ def stale_graph(node: Node, leaf: AccumulateGrad, written_at: Site | None) -> st
         f"  updated at {quote(written_at)}\n"
         "Its result still holds the old values. Compute it again after each update, inside the "
         "loop."
+    )
+
+
+def reshaped_leaf(node: AccumulateGrad, leaf: Tensor) -> str:
+    return (
+        f"Backward has a gradient of shape {list(node._shape)} for a leaf whose shape has become "
+        f"{list(leaf.shape)} since the forward pass.\n"
+        f"  leaf made at {quote(node._site)}\n"
+        f"  changed at {quote(leaf._extras().swapped_at or leaf._storage.last_write)}\n"
+        "Call backward before the change, or run the forward pass again after it."
     )
 
 

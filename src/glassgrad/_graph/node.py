@@ -19,6 +19,7 @@ from glassgrad._core.tensor import Tensor, share
 from glassgrad._core.types import Shape
 from glassgrad._graph.hooks import Hooks, RemovableHandle, add_hook
 from glassgrad._graph.op import Op, Ops, upward
+from glassgrad._graph.staleness import Updates
 
 # One for each differentiable input of a node; None where that needs no gradient.
 Edges: TypeAlias = Sequence["Node | None"]
@@ -192,6 +193,7 @@ class AccumulateGrad(Node):
     _outcome: Any = None
     # Where anomaly mode saw a value computed from this leaf lose its history, and how.
     _cuts: dict[Site, tuple[str, float]] | None = None
+    _updates: Updates | None = None  # from its first gradient on
 
     def __init__(self, leaf: Tensor) -> None:
         self._edges = self._saved = ()
@@ -205,7 +207,6 @@ class AccumulateGrad(Node):
         # The leaf holds this node, so holding the leaf would be a cycle.
         self._leaf = weakref.ref(leaf)
         self._array, self._storage = leaf._array, leaf._storage
-        self._size = leaf._array.size
 
     @property
     def variable(self) -> Tensor:

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import re
+import weakref
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
+from glassgrad._core.clock import History
 from glassgrad._core.grad_mode import Mode
-from glassgrad._core.layout import is_dense
+from glassgrad._core.layout import address, element_strides, is_dense
 from glassgrad._core.modes import is_strict
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
-from glassgrad._core.types import Shape
+from glassgrad._core.types import Array, Shape
+from glassgrad._graph.journal import Journal, open_journal
 from glassgrad._graph.node import AccumulateGrad, Edges, Node, Unpack, set_edge
-from glassgrad._graph.op import BROADCASTS, REARRANGES, REINTERPRETS, RESHAPES, Ops
+from glassgrad._graph.op import BROADCASTS, OPS, REARRANGES, REINTERPRETS, RESHAPES, Ops
 from glassgrad._graph.regions import Region, Steps, add_region, needs_strides, replay
 
 # Where a view was made, if that limits the writes to it.
@@ -24,6 +27,22 @@ IN_FUNCTION = "function"
 
 # No base has this edge, so a view that has seen it is looked at again when it is next used.
 _NEVER = object()
+
+
+class Pin(NamedTuple):
+    """When a node was pinned. It stays the history of the elements that no write has touched."""
+
+    journal: Journal
+    clock: int
+    survives_writes_beside: bool
+
+    def holds_for(self, view: Tensor) -> bool:
+        journal, clock = self.journal, self.clock
+        return journal.clock == clock or (
+            self.survives_writes_beside
+            and journal.last_unknown <= clock
+            and journal.is_intact(view._storage, view._array, clock)
+        )
 
 
 class View:
@@ -39,10 +58,9 @@ class View:
     def steps_to(self, view: Tensor) -> Steps:
         """The view ops from the base as it is now, which `t_` and its like may have changed."""
         base = self.base
-        if base._extra is None or base._extra.window is None:
+        if base._extra is None or not base._extra.is_rearranged:
             return self.steps
-        offset = view.storage_offset() - base.storage_offset()
-        return ((base._extra.window, (view._array.shape, view.stride(), offset)),)
+        return _steps_by_address(base._array, view._array)
 
     version: int  # of the storage when a view with an origin was made
 
@@ -64,13 +82,29 @@ class View:
                 view._edge = AccumulateGrad(Tensor._make_subclass(Tensor, view))
             if is_strict():
                 return
-        if origin in (None, AS_PIECE):
+        if self._is_pinned(view):
+            # Writes to a base with no history leave no sign, so then each use has to look.
+            if base._edge is None or type(base._edge) is AccumulateGrad:
+                return
+        elif origin in (None, AS_PIECE):
             with Mode(recording=True, inference=False, interceptors=(), recorders=()):
                 edge = edge_of(replay(base, self.steps_to(view)))
             if edge is not None and type(base._edge) is not AccumulateGrad:
                 edge = edge if local.state.view_replay else AsStridedBackward0.over(edge, view)
             set_edge(view, edge)
+            if view._extra is not None and view._extra.retains_grad:
+                pin_view(view)
         self.base_edge = base._edge
+
+    def _is_pinned(self, view: Tensor) -> bool:
+        """Whether the view's own history leads through a pinned node, and is still true."""
+        pinned = None if self.base._extra is None else self.base._extra.pinned
+        node = view._edge if pinned else None
+        while pinned and node is not None:
+            if (pin := pinned.get(node)) is not None and pin.holds_for(view):
+                return True
+            node = node._edges[0] if node._is_view else None
+        return False
 
     def refusal(self, view: Tensor, direct: bool) -> str:
         """Why this view, or its base, cannot take a write in grad mode."""
@@ -98,6 +132,41 @@ class View:
                 "returned as-is), and the write would bypass its backward. Clone the output."
             )
         return f"{subject or 'This is a view'} and {change} modified inplace. {reason}"
+
+
+def _steps_by_address(base: Array, view: Array) -> Steps:
+    """View ops from `base` to any window on its memory, be either of them complex."""
+    shape, strides, distance = view.shape, element_strides(view), address(view) - address(base)
+    if view.itemsize == base.itemsize:
+        return ((OPS["window"], (shape, strides, distance // view.itemsize)),)
+    if view.itemsize < base.itemsize:
+        window = OPS["window"], (shape, strides, distance // view.itemsize)
+        return (OPS["view_as_real"], ()), window
+    pairs = (*shape, 2), (*(2 * stride for stride in strides), 1), distance // base.itemsize
+    return (OPS["window"], pairs), (OPS["view_as_complex"], ())
+
+
+def _pin(base: Tensor, node: Node, survives_writes_beside: bool) -> None:
+    extra, journal = base._extras(), open_journal(base._storage)
+    if extra.pinned is None:
+        extra.pinned = weakref.WeakKeyDictionary()
+    extra.pinned[node] = Pin(journal, journal.clock, survives_writes_beside)
+
+
+def pin_view(tensor: Tensor) -> None:
+    """If `tensor` is a view, keep its node, and so its hooks, through writes beside it."""
+    view, edge = tensor._view, tensor._edge
+    if view is not None and edge is not None and edge._is_view:
+        if type(view.base._edge) is not AccumulateGrad:  # a leaf takes no recorded write
+            _pin(view.base, edge, True)
+
+
+def keep_history_for_views(base: Tensor) -> None:
+    """Call before `base` drops its history, which the views taken so far go on using."""
+    edge = base._edge
+    if edge is not None and type(edge) is not AccumulateGrad:
+        # After a backward this is truncated backpropagation, and the next write starts afresh.
+        _pin(base, edge, edge._rank < History.last_gradient_rank)
 
 
 class ViewNode(Node):

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
+import math
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from glassgrad._core.layout import expanded_dims
+import numpy as np
+
+from glassgrad._core.layout import address, expanded_dims, may_overlap, span
 from glassgrad._core.modes import is_strict
 from glassgrad._core.sites import user_site
 from glassgrad._core.state import State
 from glassgrad._core.tensor import Tensor
-from glassgrad._core.types import Array, Shape
+from glassgrad._core.types import Array, HostArray, Shape
 from glassgrad._graph.journal import TRACKED, UNTRACKED, live_journal, log_write
 from glassgrad._graph.node import AccumulateGrad, Edges, Unpack
 from glassgrad._graph.op import Ops
@@ -54,10 +59,66 @@ def _refuse_leaf(tensor: Tensor) -> NoReturn:
 
 
 def check_distinct_elements(array: Array) -> None:
+    """Refuse a write to an expanded tensor, or to windows that overlap."""
+    if not array.flags.c_contiguous and _overlaps(array.shape, array.strides):
+        _refuse_overlap()
+
+
+def check_not_expanded(array: Array) -> None:
     if expanded_dims(array):
+        _refuse_overlap()
+
+
+def _refuse_overlap() -> NoReturn:
+    raise RuntimeError(
+        "unsupported operation: more than one element of the written-to tensor refers to a "
+        "single memory location. Please clone() the tensor before performing the operation. "
+        "To add up overlapping windows, use fold() or index_add_()."
+    )
+
+
+def _offsets(shape: Shape, strides: Shape) -> HostArray:
+    offsets = np.zeros(shape, np.int64)
+    for positions, stride in zip(np.indices(shape, sparse=True), strides):
+        offsets += positions * stride
+    return offsets
+
+
+@functools.lru_cache(4096)
+def _overlaps(shape: Shape, strides: Shape) -> bool:
+    if not may_overlap(shape, strides):
+        return False
+    moving = [(stride, size) for stride, size in zip(strides, shape) if size > 1]
+    steps, sizes = zip(*moving)
+    # The usual kinds need no search: a repeat, or two dimensions that meet in a few steps.
+    if 0 in steps or any(
+        long % short == 0 and long // short < size
+        for (short, size), (long, _) in itertools.combinations(sorted(moving), 2)
+    ):
+        return True
+    return np.unique(_offsets(sizes, steps)).size < math.prod(sizes)
+
+
+def check_recordable(base: Array, array: Array, index: Any, accumulate: bool) -> None:
+    """Refuse a value with a gradient where `array[index]` is not so many elements of `base`."""
+    check_distinct_elements(base)
+    if not accumulate and not array.flags.c_contiguous and _overlaps(array.shape, array.strides):
+        if index is ... or type(array) is not np.ndarray:
+            _refuse_overlap()
+        places = _offsets(array.shape, array.strides)[index]
+        elements = np.arange(array.size).reshape(array.shape)[index]
+        if np.unique(places).size < np.unique(elements).size:
+            _refuse_overlap()
+
+
+def check_inside(base: Array, array: Array) -> None:
+    """Refuse to record a write through a window that reaches beyond its base."""
+    start = address(array) - address(base)
+    end = start + span(array.shape, array.strides) - 1 + array.itemsize
+    if array.size and (start < 0 or end > span(base.shape, base.strides) - 1 + base.itemsize):
         raise RuntimeError(
-            "unsupported operation: more than one element of the written-to tensor refers to a "
-            "single memory location. Please clone() the tensor before performing the operation."
+            "cannot differentiate a write through a view that reaches outside its base, as "
+            "after as_strided() or resize_(). Take the view from a tensor that contains it."
         )
 
 
@@ -73,7 +134,7 @@ def announce_write(tensors: Sequence[Tensor], state: State, kind: int | None = N
         array = tensor._array
         if checked and (state.recording or tensor._storage.inference):
             check_writable(tensor, state)
-        if 0 in array.strides:
+        if not array.flags.c_contiguous:
             check_distinct_elements(array)
         log_write(tensor._storage, array, ..., kind, site)
 
@@ -110,10 +171,13 @@ class Write(SavingNode):
         whole = grad.value if type(grad) is Buffer else grad
         if not self._steps and not self._saved:
             return ops.zeros_like(whole) if wanted[0] else None, whole
-        exact = needs_strides(self._steps)
-        strides = buffer_strides(self._shape, self._strides, self._dtype.itemsize, exact)
-        buffer = as_buffer(grad, self._shape, strides)
-        region = replay(buffer.value, self._steps)
+        # An indexed write that only reads the gradient needs no buffer.
+        if self._steps or (wanted[0] and not self._accumulate):
+            exact = needs_strides(self._steps)
+            strides = buffer_strides(self._shape, self._strides, self._dtype.itemsize, exact)
+            grad = as_buffer(grad, self._shape, strides)
+            whole = grad.value
+        region = replay(whole, self._steps)
         values = None
         if self._saved:
             indices = unpack(self, 0)
@@ -128,7 +192,7 @@ class Write(SavingNode):
                 values = region.clone() if isinstance(region, Tensor) else region.copy()
         if wanted[0] and not self._accumulate:
             region[index] = 0
-        return buffer, values
+        return grad, values
 
 
 class CopySlices(Write):

@@ -13,7 +13,7 @@ from glassgrad._graph.journal import live_journal
 from glassgrad._graph.memory import is_same_window, replace_memory
 from glassgrad._graph.node import AccumulateGrad, Node, set_edge
 from glassgrad._graph.tangents import levels_in_force
-from glassgrad._graph.views import edge_of
+from glassgrad._graph.views import edge_of, keep_history_for_views
 from glassgrad._table.generated import views
 
 
@@ -177,6 +177,7 @@ def detach_(input: Tensor) -> Tensor:
     if input._view is not None:
         raise RuntimeError("Can't detach views in-place. Use detach() instead.")
     views.detach(input, "detach_()")  # for the interceptors to see
+    keep_history_for_views(input)
     set_edge(input, None)
     if is_strict() and (journal := live_journal(input._storage)) is not None:
         journal.tick()  # so that backward looks again at the nodes that saved it
@@ -196,11 +197,6 @@ def _set_data(self: Tensor, new: Tensor) -> None:
         return  # as at the end of `w.data -= step`
     old, storage, site = self._storage, new._storage.alias(), user_site()
     storage.version = old.version
-    # To the graph, this is an update of the whole leaf.
-    before, after = old.owner or old, storage.owner
-    if after is not None and before.gradient_rank:
-        after.stale_rank = after.gradient_rank = before.gradient_rank
-        after.stale_site = site
     if (journal := live_journal(old)) is not None:
         journal.tick()
     edge_of(self)

@@ -15,7 +15,6 @@ from glassgrad._dispatch.exports import method, public
 from glassgrad._graph.journal import live_journal
 from glassgrad._graph.memory import become_view, is_same_window, replace_memory
 from glassgrad._graph.node import set_edge
-from glassgrad._graph.op import OPS
 from glassgrad._graph.tangents import has_tangent, levels_in_force
 from glassgrad._graph.views import edge_of
 from glassgrad._graph.writes import check_writable
@@ -36,6 +35,7 @@ def _move(self: Tensor, window: Tensor) -> Tensor:
     _count_change(old)
     if (storage.owner or storage) is (old.owner or old):
         storage = old
+        self._extras().is_rearranged = True
     else:
         storage = storage.alias()
         storage.version = old.version
@@ -60,7 +60,7 @@ def _become(self: Tensor, view_of: Callable[[Tensor], Tensor]) -> Tensor:
         level.make_view(self, after)
     if self._view is None:
         replace_memory(self, after, self._storage)
-        self._extras().window = OPS["window"]
+        self._extras().is_rearranged = True
     else:
         become_view(self, after)
     if state.recording:
