@@ -89,7 +89,7 @@ def test_a_broken_file_is_reported_and_the_rest_are_checked(tmp_path, capsys):
     [
         ("absent.py", "no such file"),
         ("empty", "no Python files"),
-        ("a.ipynb", "export the notebook"),
+        ("a.ipynb", "not laid out as a notebook"),
     ],
 )
 def test_nothing_checked_is_never_a_pass(name, complaint, tmp_path, capsys):

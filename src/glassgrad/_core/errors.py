@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Sequence
 
 from glassgrad._core.modes import is_strict
-from glassgrad._core.sites import IN_LIBRARY
+from glassgrad._core.sites import IN_LIBRARY, printable_lines
 from glassgrad._core.types import Shape
 
 
@@ -36,7 +36,7 @@ def warn_at_user(message: str, category: type[Warning] = UserWarning) -> None:
     frame, level = sys._getframe(), 1
     while IN_LIBRARY[frame.f_code.co_filename] and frame.f_back is not None:
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
+    warnings.warn(printable_lines(message), category, stacklevel=level)
 
 
 def broadcast_error(shapes: Sequence[Shape]) -> RuntimeError | None:

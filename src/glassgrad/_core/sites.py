@@ -44,7 +44,20 @@ def line_number(site: Site) -> int:
 
 def printable(text: str) -> str:
     """`text` with its control characters spelled out, so that a terminal shows them as text."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def printable_lines(text: str) -> str:
+    """`printable`, for a message of several lines."""
+    return "\n".join(map(printable, text.split("\n")))
+
+
+def encodable(text: str) -> str:
+    """`text` with the characters that standard output's encoding lacks spelled out."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def place(site: Site | None) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from glassgrad._core.devices import backend_of
 from glassgrad._core.layout import root_of
 from glassgrad._core.meta import is_meta
+from glassgrad._core.sites import printable
 from glassgrad._core.storage import Storage
 from glassgrad._core.tensor import Tensor, share, twin
 from glassgrad._dispatch.namespaces import FIRST_ORDER_OPS
@@ -120,7 +121,7 @@ def run_node_hooks(
 
 
 def _name(hook: Any) -> str:
-    return getattr(hook, "__name__", "<unknown>")
+    return printable(str(getattr(hook, "__name__", "<unknown>")))
 
 
 def _check_replacement(hook: Any, old: Tensor | None, new: Any) -> None:

@@ -14,7 +14,7 @@ from glassgrad._core.clock import next_rank
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.grad_mode import Switch
 from glassgrad._core.modes import is_strict
-from glassgrad._core.sites import IN_LIBRARY, quote, user_site
+from glassgrad._core.sites import IN_LIBRARY, printable_lines, quote, user_site
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.outside import WAY_OUT
@@ -83,7 +83,7 @@ def _history(node: Node) -> str:
             "that induced the previous "
             f"calculation:\n{''.join(node.metadata.get('traceback_', ()))}"
         )
-    return text
+    return printable_lines(text)
 
 
 def _observe(node: Node, grad: Any, proceed: Callable[[], Any]) -> Any:

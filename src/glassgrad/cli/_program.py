@@ -93,6 +93,12 @@ class Program:
                 os.stat(program.target)
             except OSError as error:
                 raise program._unreadable(error) from None
+            if program.target.lower().endswith(".ipynb"):
+                # Python would take its JSON for a dict, and might succeed in doing nothing.
+                raise UsageError(
+                    f"{program.target!r} is a notebook. Call glassgrad.compat.install() in its "
+                    "first cell, or export it with `jupyter nbconvert --to script`."
+                )
         return program
 
     def run(self) -> int:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import html
 from collections.abc import Iterable, Sequence
 
-from glassgrad._core.sites import printable
+from glassgrad._core.sites import encodable, printable
+
+_PLAIN_MARKS = {"└": "`", "├": "|", "│": "|", "─": "-", "×": "x", "…": "..."}
 
 
 class Report:
@@ -15,7 +17,9 @@ class Report:
         self._text = "\n".join(printable(line).rstrip() for line in lines)
 
     def __str__(self) -> str:
-        return self._text
+        """The text, in characters that `print` can write."""
+        lacking = {mark: plain for mark, plain in _PLAIN_MARKS.items() if encodable(mark) != mark}
+        return encodable(self._text.translate(str.maketrans(lacking)))
 
     __repr__ = __str__
 

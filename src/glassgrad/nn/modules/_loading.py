@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.grad_mode import no_grad
+from glassgrad._core.sites import printable
 from glassgrad._core.tensor import Tensor
 from glassgrad.nn.parameter import Parameter, is_lazy
 
@@ -59,7 +60,7 @@ def load_tree(
     ]
     if mismatches or errors:
         heading = f"Error(s) in loading state_dict for {type(root).__name__}:"
-        raise RuntimeError("\n\t".join([heading, *mismatches, *errors]))
+        raise RuntimeError("\n\t".join(map(printable, [heading, *mismatches, *errors])))
     return keys
 
 

@@ -8,6 +8,7 @@ from collections import OrderedDict
 from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView
 from typing import Any, Self
 
+from glassgrad._core.sites import printable
 from glassgrad._core.tensor import Tensor
 from glassgrad.nn.modules.module import Module
 from glassgrad.nn.parameter import Parameter
@@ -227,12 +228,12 @@ def _as_parameter(value: Any) -> Any:
 
 def _entry_line(key: object, value: object, legacy_type: bool) -> str:
     if not isinstance(value, Tensor):
-        return f"  ({key}): Object of type: {type(value).__name__}"
+        return f"  ({printable(str(key))}): Object of type: {type(value).__name__}"
     kind = "Parameter" if isinstance(value, Parameter) else "Tensor"
     size = "x".join(map(str, value.shape))
     where = "" if value.device.type == "cpu" else f" ({value.device})"
     dtype = value.type() if legacy_type else value.dtype
-    return f"  ({key}): {kind} containing: [{dtype} of size {size}{where}]"
+    return f"  ({printable(str(key))}): {kind} containing: [{dtype} of size {size}{where}]"
 
 
 class ParameterList(Module):

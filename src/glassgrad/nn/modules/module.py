@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from glassgrad import _api as gg
 from glassgrad._core.devices import DeviceLike
+from glassgrad._core.sites import printable
 from glassgrad._core.tensor import Tensor
 from glassgrad._graph.hooks import RemovableHandle
 from glassgrad._namespace import publish as _publish
@@ -81,7 +82,7 @@ def _fresh_state() -> dict[str, Any]:
 
 def _forward_unimplemented(self: Module, *input: Any, **kwargs: Any) -> None:
     raise NotImplementedError(
-        f'Module [{type(self).__name__}] is missing the required "forward" function'
+        f'Module [{printable(type(self).__name__)}] is missing the required "forward" function'
     )
 
 
@@ -170,7 +171,7 @@ class Module:
         return ""
 
     def _child_lines(self) -> list[str]:
-        return [f"({name}): {child!r}" for name, child in self._modules.items()]
+        return [f"({printable(name)}): {child!r}" for name, child in self._modules.items()]
 
     def __repr__(self) -> str:
         extra, children = self.extra_repr(), self._child_lines()
@@ -187,7 +188,7 @@ class Module:
         self._check_member("_parameters", name, param, Parameter)
         if param is not None and param.grad_fn is not None:
             raise ValueError(
-                f"Cannot assign non-leaf Tensor to parameter '{name}'. "
+                f"Cannot assign non-leaf Tensor to parameter {name!r}. "
                 "Compute such a value in forward() instead."
             )
         self._store("_parameters", name, param)
@@ -237,7 +238,7 @@ class Module:
             kind = "child module" if registry == "_modules" else _KINDS[registry]
             wanted = "Module" if registry == "_modules" else expected.__name__
             raise TypeError(
-                f"cannot assign '{type(value).__name__}' as {kind} '{name}' "
+                f"cannot assign '{type(value).__name__}' as {kind} {name!r} "
                 f"({wanted} or None expected)"
             )
 
@@ -263,7 +264,7 @@ class Module:
                 if cls.__getattr__ is Module.__getattr__:
                     add_shortcut(cls, registry, name)
                 return state[registry][name]
-        raise AttributeError(f"'{cls.__name__}' object has no attribute '{name}'")
+        raise AttributeError(f"{cls.__name__!r} object has no attribute {name!r}")
 
     def __setattr__(self, name: str, value: Any) -> None:
         state = self.__dict__
@@ -301,11 +302,11 @@ class Module:
         return sorted(name for name in names if not name[0].isdigit())
 
     def _get_name(self) -> str:
-        return type(self).__name__
+        return printable(type(self).__name__)
 
     def _get_member(self, name: str) -> Any:
         if not hasattr(self, name):
-            raise AttributeError(f"{self._get_name()} has no attribute `{name}`")
+            raise AttributeError(f"{self._get_name()} has no attribute `{printable(name)}`")
         return getattr(self, name)
 
     def get_submodule(self, target: str) -> Module:
@@ -314,7 +315,7 @@ class Module:
         for name in target.split(".") if target else ():
             module = module._get_member(name)
             if not isinstance(module, Module):
-                raise AttributeError(f"`{name}` is not an nn.Module")
+                raise AttributeError(f"`{printable(name)}` is not an nn.Module")
         return module
 
     def set_submodule(self, target: str, module: Module, strict: bool = False) -> None:
@@ -334,7 +335,7 @@ class Module:
         path, _, name = target.rpartition(".")
         parameter = self.get_submodule(path)._get_member(name)
         if not isinstance(parameter, Parameter):
-            raise AttributeError(f"`{name}` is not an nn.Parameter")
+            raise AttributeError(f"`{printable(name)}` is not an nn.Parameter")
         return parameter
 
     def get_buffer(self, target: str) -> Tensor:
@@ -343,7 +344,7 @@ class Module:
         module = self.get_submodule(path)
         buffer: Tensor = module._get_member(name)
         if name not in module._buffers:
-            raise AttributeError(f"`{name}` is not a buffer")
+            raise AttributeError(f"`{printable(name)}` is not a buffer")
         return buffer
 
     def _named_members(
