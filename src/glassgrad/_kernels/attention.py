@@ -10,7 +10,7 @@ import numpy as np
 from glassgrad._core.devices import NUMPY, backend_of
 from glassgrad._core.layout import memory_order
 from glassgrad._core.types import Array, Shape
-from glassgrad._kernels import products, softmax, threads
+from glassgrad._kernels import copies, products, softmax, threads
 from glassgrad._kernels.native import buffers, compiler
 from glassgrad._kernels.numpy import windows
 
@@ -24,7 +24,9 @@ def forward(
     """`softmax(scale * query @ key.mT + mask) @ value`."""
     cost = _cost(query, key, value, mask)
     if not cost:
-        return windows.in_order(_weights(query, key, mask, causal, scale) @ value, _order(query))
+        return windows.in_order(
+            products.on_numpy(_weights(query, key, mask, causal, scale), value), _order(query)
+        )
     compiled = compiler.load("attention")
     output = buffers.empty_in_order((*query.shape[:3], value.shape[3]), query.dtype, _order(query))
     count = query.shape[0] * query.shape[1] * -(-query.shape[2] // compiled.QUERIES)
@@ -49,6 +51,7 @@ def backward(
         _launch(kernel, heads, cost, (query, key, value, mask), causal, scale, [grad, *grads])
         return grads[0], grads[1], grads[2]
     weights = _weights(query, key, mask, causal, scale)
+    grad, query, key, value = map(copies.aligned, (grad, query, key, value))
     changes = grad @ value.swapaxes(2, 3)
     changes -= (weights * changes).sum(3, keepdims=True)
     changes *= weights * scale
@@ -71,7 +74,7 @@ def warm_up(dtype: Any) -> None:
 
 def _weights(query: Array, key: Array, mask: Array | None, causal: bool, scale: float) -> Array:
     xp = backend_of(query)
-    scores = (query * scale) @ key.swapaxes(2, 3)
+    scores = products.on_numpy(query * scale, key.swapaxes(2, 3))
     if mask is not None:
         scores += mask
     if causal:

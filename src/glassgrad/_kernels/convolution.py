@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from glassgrad._core.types import Array, Shape
-from glassgrad._kernels import copies, products, threads
+from glassgrad._kernels import copies, products, reductions, threads
 from glassgrad._kernels.native import buffers, compiler, patches
 from glassgrad._kernels.native.patches import Geometry, Patches
 from glassgrad._kernels.numpy import windows
@@ -47,7 +47,7 @@ def forward(
         _compiled_forward(image, weight, bias, output, sliding, groups, cost)
         return output
     columns = _by_group(windows.unfold(image, kernel, sliding, positions), groups)
-    output = (_as_matrices(weight, groups) @ columns).reshape(shape)
+    output = products.on_numpy(_as_matrices(weight, groups), columns).reshape(shape)
     if bias is not None:
         output += bias.reshape(-1, *(1 for _ in kernel))
     return windows.in_order(output, order)
@@ -81,14 +81,18 @@ def backward(
     rows = _by_group(_flat_pixels(grad), groups)
     grad_image = grad_weight = None
     if weight is not None:
-        columns = _as_matrices(weight, groups).swapaxes(1, 2) @ rows
+        columns = products.on_numpy(_as_matrices(weight, groups).swapaxes(1, 2), rows)
         columns = columns.reshape(len(grad), groups * columns.shape[2], columns.shape[3])
         grad_image = windows.fold(columns, image_shape[2:], kernel, sliding, positions)
         grad_image = windows.in_order(grad_image, order)
     if image is not None:
         columns = _by_group(windows.unfold(image, kernel, sliding, positions), groups)
-        grad_weight = (rows @ columns.swapaxes(2, 3)).sum(0).reshape(weight_shape)
-    return grad_image, grad_weight, _flat_pixels(grad).sum((0, 2)) if want_bias else None
+        grad_weight = products.on_numpy(rows, columns.swapaxes(2, 3)).sum(0).reshape(weight_shape)
+    return (
+        grad_image,
+        grad_weight,
+        reductions.sum(_flat_pixels(grad), (0, 2), False) if want_bias else None,
+    )
 
 
 def warm_up(dtype: Any) -> None:

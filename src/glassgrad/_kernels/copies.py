@@ -31,6 +31,19 @@ def contiguous(array: Array) -> Array:
     return array if array.flags.c_contiguous else copy(array)
 
 
+def aligned(array: Array) -> Array:
+    """`array`, or a copy with the same strides if its elements straddle their natural places.
+
+    NumPy would add such an array up in other pieces, or copy it into another layout for BLAS.
+    Either changes the rounding.
+    """
+    if type(array) is not np.ndarray or array.flags.aligned:
+        return array
+    result = filled(NUMPY, array.shape, layout.element_strides(array), None, array.dtype)
+    result[...] = array
+    return result
+
+
 def copy_into(target: Array, source: Array) -> None:
     """Broadcast and cast `source` into `target`, which it may overlap."""
     if target.size >= THRESHOLD and _alike(target, source):

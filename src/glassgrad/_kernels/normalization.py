@@ -14,6 +14,7 @@ from glassgrad._core.devices import backend_of
 from glassgrad._core.types import Array, Shape
 from glassgrad._kernels import copies, reductions, threads
 from glassgrad._kernels.copies import contiguous
+from glassgrad._kernels.moments import wide_mean
 from glassgrad._kernels.native import buffers, compiler, walks
 from glassgrad._kernels.native.walks import THRESHOLD, is_worth_fusing
 
@@ -147,15 +148,14 @@ def _in_groups(x: Array, groups: int) -> tuple[Array, Shape, Shape]:
 
 
 def _average(x: Array, dims: Shape) -> Array:
-    total = reductions.sum(x, dims, True)
-    return total / (x.size // total.size) if x.size else total
+    return reductions.mean(x, dims, True) if x.size else reductions.sum(x, dims, True)
 
 
 def _moments(x: Array, dims: Shape, centered: bool) -> tuple[Array, Array]:
     if not centered:
         squares = _average(x * x, dims)
         return backend_of(x).zeros_like(squares), squares
-    mean = _average(x, dims)
+    mean = wide_mean(x, dims).astype(x.dtype, copy=False) if x.size else _average(x, dims)
     deviations = x - mean
     deviations *= deviations
     return mean, _average(deviations, dims)

@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from glassgrad._core import layout
 from glassgrad._core.types import Array, Shape
-from glassgrad._kernels import reductions, threads
+from glassgrad._kernels import copies, reductions, threads
 from glassgrad._kernels.native import buffers, compiler
 
 # In multiply-adds: the least that is compiled, and the least that is worth another thread.
@@ -33,13 +34,11 @@ _launcher = _Launcher()
 
 
 def compilable(first: Array, *others: Array | None) -> bool:
-    """Whether all the arrays are aligned, on the CPU, and of one dtype that has dense kernels."""
-    if type(first) is not np.ndarray or first.dtype not in _ONES or not first.flags.aligned:
+    """Whether all the arrays are on the CPU, and of one dtype that has dense kernels."""
+    if type(first) is not np.ndarray or first.dtype not in _ONES:
         return False
     for other in others:
-        if other is not None and not (
-            type(other) is np.ndarray and other.dtype == first.dtype and other.flags.aligned
-        ):
+        if other is not None and not (type(other) is np.ndarray and other.dtype == first.dtype):
             return False
     return compiler.available()
 
@@ -48,7 +47,7 @@ def matmul(a: Array, b: Array, bias: Array | None = None, shape: Shape | None = 
     """`a @ b + bias` for two matrices, or two equal batches of them, reshaped to `shape`."""
     cost, natural = _plan(a.shape, b.shape, LEAST_COST)
     if not cost or not compilable(a, b, bias):
-        result = _on_numpy(a, b) if bias is None else _on_numpy(a, b) + bias
+        result = on_numpy(a, b) if bias is None else on_numpy(a, b) + bias
         return result if shape is None else result.reshape(shape)
     result = buffers.empty(shape or natural, a.dtype)
     whole = target = result if shape is None else result.reshape(natural)
@@ -154,7 +153,13 @@ def _plan(a: Shape, b: Shape, threshold: int) -> tuple[int, Shape]:
     return math.prod(max(size, _THINNEST) for size in (*a[-2:], b[-1])) * math.prod(a[:-2]), shape
 
 
-def _on_numpy(a: Array, b: Array) -> Array:
+def on_numpy(a: Array, b: Array) -> Array:
+    """`a @ b`, for operands of two or more dimensions."""
+    if type(a) is np.ndarray and not (a.flags.aligned and b.flags.aligned):
+        # BLAS has a routine of its own for a matrix times its own transpose.
+        mirrored = layout.same_elements(a.mT, b)
+        a = copies.aligned(a)
+        b = a.mT if mirrored else copies.aligned(b)
     # `@` leaves an outer product to a loop that is ten times slower.
     outer = a.ndim == b.ndim == 2 and a.shape[1] == len(b) == 1 < min(a.size, b.size)
     return a.dot(b) if outer else a @ b

@@ -34,7 +34,7 @@ def lstm_steps(
     xp = backend_of(shares)
     hiddens, cells, gates = (xp.empty(shape, shares.dtype) for shape in shapes)
     for step, sums in enumerate(gates):
-        xp.add(shares[step], hidden @ weight.T, out=sums)
+        xp.add(shares[step], products.on_numpy(hidden, weight.T), out=sums)
         admit, keep, candidate, show = _split(sums)
         squashed = xp.tanh(candidate)
         sums[...] = 1 / (1 + xp.exp(-sums))
@@ -77,7 +77,7 @@ def lstm_steps_backward(
         to_keep[...] = to_cell * (cells[step - 1] if step else cell) * keep * (1 - keep)
         to_candidate[...] = to_cell * admit * (1 - candidate * candidate)
         to_show[...] = to_hidden * squashed * show * (1 - show)
-        grad_hidden, grad_cell = grad_gates[step] @ weight, to_cell * keep
+        grad_hidden, grad_cell = products.on_numpy(grad_gates[step], weight), to_cell * keep
     return grad_gates, grad_hidden, grad_cell
 
 

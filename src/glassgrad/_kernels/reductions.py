@@ -21,6 +21,8 @@ _COLUMN_CHUNK = 32
 _CACHE_LINE = 64
 # NumPy adds pairwise only along the innermost dim. Beyond this many terms, that shows in float32.
 _LONGEST_RUNNING_SUM = 2048
+# PyTorch's means start a new partial sum after this many terms.
+_LONGEST_RUNNING_MEAN = 16
 
 
 def sum(array: Array, dims: Shape, keepdim: bool) -> Array:
@@ -31,7 +33,18 @@ def sum(array: Array, dims: Shape, keepdim: bool) -> Array:
         if array.dtype == FLOAT32 and type(array) is np.ndarray and _runs_long(array, dims):
             total: Array = array.sum(dims, FLOAT64, keepdims=keepdim).astype(FLOAT32)
             return total
-    return array.sum(dims, array.dtype, keepdims=keepdim)
+    return copies.aligned(array).sum(dims, array.dtype, keepdims=keepdim)
+
+
+def mean(array: Array, dims: Shape, keepdim: bool) -> Array:
+    """The mean over `dims`, in the array's own dtype."""
+    count = math.prod([array.shape[dim] for dim in dims])
+    if count > _LONGEST_RUNNING_MEAN and array.dtype == FLOAT32 and type(array) is np.ndarray:
+        is_compiled = walks.is_large(array) and compiler.available()
+        if not is_compiled and _runs_long(array, dims, _LONGEST_RUNNING_MEAN):
+            wide: Array = array.sum(dims, FLOAT64, keepdims=keepdim) / count
+            return wide.astype(FLOAT32)
+    return sum(array, dims, keepdim) / count
 
 
 def extreme(which: Literal["max", "min"], array: Array, dims: Shape, keepdim: bool) -> Array:
@@ -42,12 +55,12 @@ def extreme(which: Literal["max", "min"], array: Array, dims: Shape, keepdim: bo
     return found
 
 
-def _runs_long(array: Array, dims: Shape) -> bool:
+def _runs_long(array: Array, dims: Shape, most: int = _LONGEST_RUNNING_SUM) -> bool:
     terms = 1
     for dim in dims:
         if array.strides[dim] != array.itemsize:
             terms *= array.shape[dim]
-    return terms > _LONGEST_RUNNING_SUM and not (len(dims) == array.ndim and array.flags.forc)
+    return terms > most and not (len(dims) == array.ndim and array.flags.forc)
 
 
 def _reduce(kernels: tuple[Any, Any], array: Array, dims: Shape, keepdim: bool) -> Array:

@@ -9,8 +9,8 @@ from glassgrad._core.devices import NUMPY, backend_of, checked_index
 from glassgrad._core.types import Array, Backend, Shape
 from glassgrad._kernels import copies
 
-# The dtypes for which CuPy has `add.at`.
-_ATOMIC_TYPES = "ilqILQefd"
+# The dtypes for which CuPy has `add.at`, but for float16, in which a sum would stall.
+_ATOMIC_TYPES = "ilqILQfd"
 
 
 def add_at(target: Array, index: tuple[Any, ...], values: Array) -> None:
@@ -18,6 +18,8 @@ def add_at(target: Array, index: tuple[Any, ...], values: Array) -> None:
     xp = backend_of(target)
     if len(index) == 1 and getattr(index[0], "dtype", None) == np.bool_:
         target[index] += values
+    elif xp is NUMPY and target.itemsize == 2 and target.dtype.kind not in "iu":
+        _add_in_float32(target, index, values)
     elif xp is NUMPY and target.ndim > 1 and target.flags.c_contiguous and _picks_rows(index):
         values = np.broadcast_to(values, index[0].shape + target.shape[1:])
         copies.add_rows(target.reshape(len(target), math.prod(target.shape[1:])), index[0], values)
@@ -30,6 +32,20 @@ def add_at(target: Array, index: tuple[Any, ...], values: Array) -> None:
         wide = target.astype(np.int32 if target.dtype.kind in "biu" else np.float32)
         xp.add.at(wide, index, values)
         target[...] = wide
+
+
+def _add_in_float32(target: Array, index: tuple[Any, ...], values: Array) -> None:
+    """`add_at` for half precision: each element is rounded once, however often it is indexed."""
+    old, values = np.asarray(target[index], np.float32), np.asarray(values, np.float32)
+    if old.size and (found := _places(np, target.shape, index)):
+        places, outer, inner = found
+        distinct, groups = np.unique(places.reshape(-1), return_inverse=True)
+        sums = np.zeros((math.prod(outer), len(distinct), math.prod(inner)), np.float32)
+        terms = np.broadcast_to(values, old.shape).reshape(len(sums), len(groups), -1)
+        rows = np.arange(len(sums))[:, None] * len(distinct) + groups
+        copies.add_rows(sums.reshape(-1, sums.shape[2]), rows, terms)
+        values = sums.take(groups, 1).reshape(old.shape)
+    target[index] = old + values
 
 
 def check_bounds(shape: Shape, index: tuple[Any, ...]) -> None:

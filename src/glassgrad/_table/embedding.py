@@ -73,8 +73,8 @@ def embedding_rows(
     sparse: bool = False,
 ) -> Array:
     check_rows(indices, len(self))
-    # `take` would first copy the whole of a table that is not contiguous.
-    if xp is not NUMPY or not self.flags.c_contiguous or not len(self):
+    # `take` would first copy the whole of a table that is not contiguous, or not aligned.
+    if xp is not NUMPY or not (self.flags.c_contiguous and self.flags.aligned) or not len(self):
         return self[indices]
     out = buffers.empty((*indices.shape, self.shape[1]), self.dtype)
     return xp.take(self, indices, 0, out, "clip")

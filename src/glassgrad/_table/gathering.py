@@ -63,6 +63,8 @@ def gather_along(xp: Backend, self: Array, index: Index, dim: int) -> Array:
 )
 def select_slices(xp: Backend, self: Array, index: Index, dim: int) -> Array:
     """Read the slices along `dim` that `index` lists."""
+    if xp is NUMPY and not self.flags.aligned:  # `take` would first copy all of it
+        return self[at(index, dim)]
     return self.take(index, axis=dim)
 
 

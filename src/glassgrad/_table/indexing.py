@@ -72,7 +72,9 @@ def indexed(xp: Backend, self: Array, indices: Sequence[Index | None]) -> Array:
         scatter.check_bounds(self.shape, full_index(indices))
     only = indices[0] if len(indices) == 1 else None
     if only is not None and only.dtype.kind == "i" and self.flags.c_contiguous and self.size:
-        return self.take(only, 0)
+        # `take` would first copy the whole of an array that is not aligned.
+        if xp is not NUMPY or self.flags.aligned:
+            return self.take(only, 0)
     return self[full_index(indices)]
 
 

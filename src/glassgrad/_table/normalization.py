@@ -39,7 +39,7 @@ def _gradients(
     def average(values: Array) -> Array:
         return ops.sum(values, dims, True) / count
 
-    x = x - average(x) if centered else x
+    x = x - ops.center_over(x, dims, True) if centered else x
     scale = 1 / ops.sqrt(average(x * x) + eps)
     standard = x * scale
     weighted = grad if weight is None else grad * weight
@@ -250,7 +250,7 @@ def normalize_groups(
     differentiable=_WITH_PARAMETERS,
     read_for=_READ_FOR,
     form=(LIKE_IMAGE, _each_channel, _each_channel),
-    outputs=("result", "mean", "variance"),
+    aux=("mean", "variance"),
     accepts="f",
     public=False,
     samples=[sample((2, 3, 2), (3,), (3,), eps=0.1), sample((4, 2), None, None, eps=0.1)],

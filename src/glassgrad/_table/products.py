@@ -7,7 +7,7 @@ from typing import Any
 from glassgrad._core.dtypes import dtype
 from glassgrad._core.errors import check_expands
 from glassgrad._core.types import Array, Backend, Number, Shape, Shaped
-from glassgrad._kernels import products
+from glassgrad._kernels import copies, products
 from glassgrad._table.declare import MULTILINEAR, Ops, op, sample
 
 
@@ -56,7 +56,7 @@ def _dot_shape(self: Shaped, tensor: Shaped) -> Shape:
 def dot(xp: Backend, self: Array, tensor: Array) -> Array:
     """Return the inner product of two vectors."""
     _dot_shape(self, tensor)
-    return self.dot(tensor)
+    return copies.aligned(self).dot(copies.aligned(tensor))
 
 
 def _mv_shape(self: Shaped, vec: Shaped) -> Shape:
@@ -83,7 +83,7 @@ def _mv_shape(self: Shaped, vec: Shaped) -> Shape:
 def mv(xp: Backend, self: Array, vec: Array) -> Array:
     """Return the product of a matrix and a vector."""
     _mv_shape(self, vec)
-    return self @ vec
+    return products.matmul(self, vec[:, None], None, self.shape[:1])
 
 
 def _mm_gradients(ops: Ops, grad: Array, self: Any, mat2: Any) -> tuple[Any, Any]:

@@ -10,9 +10,9 @@ from typing import Any
 
 from glassgrad._core.forms import Result
 from glassgrad._core.types import Array, Backend, Shape
-from glassgrad._kernels import reductions
+from glassgrad._kernels import moments, reductions
 from glassgrad._table.axes import count
-from glassgrad._table.declare import TO_FLOAT, Ops, OpsOnTensors, op, sample
+from glassgrad._table.declare import LINEAR, TO_FLOAT, Ops, OpsOnTensors, op, sample
 from glassgrad._table.shapes import BOOL, real_part, reduced, reduced_along, scalar
 
 _SAMPLES = [sample((2, 3, 2), dims=(0, 2), keepdim=False), sample((2, 3), dims=(1,), keepdim=True)]
@@ -140,9 +140,9 @@ def all_over(xp: Backend, self: Array, dims: Shape, keepdim: bool) -> Array:
 
 def _products_of_others(ops: OpsOnTensors, self: Any, result: Any, dim: int) -> Any:
     """For each element, the product of the rest along `dim`. `result` has kept that dimension."""
-    if not self.is_meta and self.all():
+    if not self.numel() or (ops.first_order and not self.is_meta and result.all()):
         return result / self
-    # No division, so that derivatives of every order are right at zeros.
+    # No division, so that derivatives of every order are right at zeros, and near them.
     one, rest = ops.ones_like(result), self.shape[dim] - 1
     before = ops.cat([one, self.narrow(dim, 0, rest)], dim).cumprod(dim)
     after = ops.cat([self.narrow(dim, 1, rest), one], dim).flip(dim).cumprod(dim).flip(dim)
@@ -215,17 +215,42 @@ def _sum_of_squares(values: Array, dims: Shape, keepdim: bool) -> Array:
     return reductions.sum(squares, dims, keepdim)
 
 
-def _variance(self: Array, dims: Shape, correction: float, keepdim: bool) -> Array:
-    size = count(self.shape, dims)
-    centered = self - reductions.sum(self, dims, True) / size
-    return _sum_of_squares(centered, dims, keepdim) / max(size - correction, 0)
+def _shaped(statistic: Array, dims: Shape, keepdim: bool, dtype: Any) -> Array:
+    """One of the `moments`, as a result."""
+    return (statistic if keepdim else statistic.squeeze(dims)).astype(dtype, copy=False)
+
+
+@op(
+    "MeanBackward1",
+    self=lambda ops, grad, self_shape, dims: ops.expand(
+        ops.restore_dims(grad, self_shape, dims) / max(count(self_shape, dims), 1), self_shape
+    ),
+    form=reduced,
+    jvp=LINEAR,
+    accepts="fc",
+    public=False,
+    samples=_SAMPLES,
+)
+def center_over(xp: Backend, self: Array, dims: Shape, keepdim: bool) -> Array:
+    """Return the mean over `dims`, so exactly that equal values do not deviate from it."""
+    return _shaped(moments.wide_mean(self, dims), dims, keepdim, self.dtype)
+
+
+def _variance(self: Array, dims: Shape, correction: float) -> Array:
+    return moments.squared_deviations(self, dims) / max(count(self.shape, dims) - correction, 0)
+
+
+def _deviations_times(
+    ops: Ops, factor: Array, deviations: Array, dims: Shape, correction: float
+) -> Array:
+    freedom = count(deviations.shape, dims) - correction
+    scale = 1 / freedom if freedom > 0 else math.inf
+    return (ops.restore_dims(factor, deviations.shape, dims) * scale) * deviations
 
 
 def _var_grad(ops: Ops, grad: Array, self: Array, dims: Shape, correction: float) -> Array:
-    size = count(self.shape, dims)
-    centered = self - ops.sum(self, dims, True) / max(size, 1)
-    scale = 2 / (size - correction) if size > correction else math.inf
-    return (ops.restore_dims(grad, self.shape, dims) * scale) * centered
+    deviations = self - ops.center_over(self, dims, True)
+    return _deviations_times(ops, 2 * grad, deviations, dims, correction)
 
 
 def _over_nonzero(ops: Ops, grad: Array, divisor: Array) -> Array:
@@ -248,13 +273,17 @@ _SPREAD_SAMPLES = [sample((2, 3, 2), dims=(0, 2), correction=1, keepdim=False)]
 )
 def var_over(xp: Backend, self: Array, dims: Shape, correction: float, keepdim: bool) -> Array:
     """Return the variance over `dims`."""
-    return _variance(self, dims, correction, keepdim)
+    return _shaped(_variance(self, dims, correction), dims, keepdim, self.real.dtype)
 
 
 def _std_grad(
     ops: Ops, grad: Array, self: Array, result: Array, dims: Shape, correction: float
 ) -> Array:
-    return _var_grad(ops, _over_nonzero(ops, grad, 2 * result), self, dims, correction)
+    # Dividing the deviations first keeps every factor in range, however large the spread.
+    zero = result == 0
+    spread = ops.restore_dims(ops.where(zero, 1, result), self.shape, dims)
+    standard = (self - ops.center_over(self, dims, True)) / spread
+    return _deviations_times(ops, ops.where(zero, 0, grad), standard, dims, correction)
 
 
 @op(
@@ -268,7 +297,7 @@ def _std_grad(
 )
 def std_over(xp: Backend, self: Array, dims: Shape, correction: float, keepdim: bool) -> Array:
     """Return the standard deviation over `dims`."""
-    return xp.sqrt(_variance(self, dims, correction, keepdim))
+    return _shaped(xp.sqrt(_variance(self, dims, correction)), dims, keepdim, self.real.dtype)
 
 
 def _norm_grad(

@@ -42,9 +42,9 @@ def _linked_suffix_sums(ops: Ops, terms: Any, links: Any, dim: int) -> Any:
 
 
 def _cumprod_grad(ops: Ops, grad: Any, self: Any, result: Any, dim: int) -> Any:
-    if not self.is_meta and self.all():
+    if not self.numel() or (ops.first_order and not self.is_meta and result.all()):
         return (grad * result).flip(dim).cumsum(dim).flip(dim) / self
-    # No division, so that derivatives of every order are right at zeros.
+    # No division, so that derivatives of every order are right at zeros, and near them.
     rest = self.shape[dim] - 1
     before = ops.cat([ops.ones_like(self.narrow(dim, 0, 1)), result.narrow(dim, 0, rest)], dim)
     return before * _linked_suffix_sums(ops, grad, self.narrow(dim, 1, rest), dim)

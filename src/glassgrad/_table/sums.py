@@ -55,7 +55,7 @@ def sum(xp: Backend, self: Array, dim: Shape, keepdim: bool) -> Array:
 )
 def mean_all(xp: Backend, self: Array) -> Array:
     """The mean of all elements."""
-    return reductions.sum(self, tuple(range(self.ndim)), False) / self.size
+    return reductions.mean(self, tuple(range(self.ndim)), False)
 
 
 @op(
@@ -71,6 +71,4 @@ def mean_all(xp: Backend, self: Array) -> Array:
 )
 def mean(xp: Backend, self: Array, dim: Shape, keepdim: bool) -> Array:
     """The means over some dimensions."""
-    return reductions.sum(self, tuple([d % self.ndim for d in dim]), keepdim) / _count(
-        self.shape, dim
-    )
+    return reductions.mean(self, tuple([d % self.ndim for d in dim]), keepdim)

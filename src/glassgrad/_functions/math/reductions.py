@@ -20,6 +20,7 @@ from glassgrad._table.generated.reductions import (
     amax_over,
     amin_over,
     any_over,
+    center_over,
     logsumexp_over,
     prod_along,
     prod_of_all,
@@ -188,7 +189,7 @@ def var_mean(
 ) -> tuple[Tensor, Tensor]:
     """Return `var` and `mean` over `dim`."""
     dims, correction = _spread("var_mean", input, dim, unbiased, correction)
-    return var_over(input, dims, correction, keepdim), input.mean(dims, keepdim)
+    return var_over(input, dims, correction, keepdim), center_over(input, dims, keepdim)
 
 
 @public
@@ -202,7 +203,7 @@ def std_mean(
 ) -> tuple[Tensor, Tensor]:
     """Return `std` and `mean` over `dim`."""
     dims, correction = _spread("std_mean", input, dim, unbiased, correction)
-    return std_over(input, dims, correction, keepdim), input.mean(dims, keepdim)
+    return std_over(input, dims, correction, keepdim), center_over(input, dims, keepdim)
 
 
 def _scan(scan: Callable[[Tensor, int], Tensor], input: Tensor, dim: int) -> Tensor:

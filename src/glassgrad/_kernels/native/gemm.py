@@ -127,11 +127,13 @@ def _multiply(
         return
 
     dense = b_column == itemsize
-    close = b_step <= IN_PLACE_STEP and (b | b_step) & (VECTOR_BYTES - 1) == 0
+    close = b_step <= IN_PLACE_STEP and b_step & (VECTOR_BYTES - 1) == 0
     close = close and (m <= CLOSE_ROWS or b_step <= PANEL_BYTES)
-    in_place = dense and (close or m <= IN_PLACE_ROWS)
+    streamed = dense and m <= IN_PLACE_ROWS and not close
+    # An address may decide what is copied, but never the depth, which decides the rounding.
+    in_place = dense and (m <= IN_PLACE_ROWS or (close and b & (VECTOR_BYTES - 1) == 0))
     # Blocks of even size: a short last one would pay as much for its pass over C.
-    depth = ceil_div(k, ceil_div(k, STREAMS if in_place and not close else DEPTH))
+    depth = ceil_div(k, ceil_div(k, STREAMS if streamed else DEPTH))
     height = min(ceil_div(ROW_BLOCK_BYTES, depth * itemsize), MOST_BLOCK_ROWS)
     height = ceil_div(m, ceil_div(m, height))
 

@@ -1,6 +1,7 @@
 """Layer, group and batch normalization, on C-ordered arrays.
 
 Variances are taken about the mean in a second pass, while the values are still in the cache.
+A mean that is large beside the spread is corrected by the mean of the deviations from it.
 """
 
 import math
@@ -8,11 +9,23 @@ from typing import Any
 
 from glassgrad._core.types import Array
 from glassgrad._kernels.native.jit import inline, kernel
-from glassgrad._kernels.native.scalars import like, sqrt
+from glassgrad._kernels.native.scalars import like, maximum, sqrt
 from glassgrad._kernels.native.sums import sum_of, summing
 from glassgrad._kernels.native.vectors import lanes_of, load, splat, store
 
 _ROWS_IN_BLOCK = 256
+# Within this many standard deviations of zero, a mean's rounding does not show in the result.
+_NEAR = 4
+
+
+@inline
+def _is_far(mean: Any, variance: Any) -> Any:
+    return abs(mean) > _NEAR * math.sqrt(variance) or variance == math.inf
+
+
+@summing
+def _sum_of_deviations(x: Array, at: int, left: int, mean: Any) -> Any:
+    return load(x, at, left) - mean
 
 
 @summing
@@ -43,8 +56,12 @@ def layer_norm(
     width = x.shape[1]
     for row in range(start, stop):
         first = row * width
-        means[row] = mean = like(x, sum_of(x, first, width, ()) / width if centered else 0.0)
+        mean = like(x, sum_of(x, first, width, ()) / width if centered else 0.0)
         variances[row] = _sum_of_squares(x, first, width, (mean,)) / width
+        if centered and _is_far(mean, variances[row]):
+            mean += like(x, _sum_of_deviations(x, first, width, (mean,)) / width)
+            variances[row] = _sum_of_squares(x, first, width, (mean,)) / width
+        means[row] = mean
         scale = like(x, 1) / sqrt(variances[row] + like(x, eps))
         for i in range(0, width, lanes_of(x)):
             left = width - i
@@ -83,6 +100,14 @@ def _planes(x: Array, item: int, groups: int) -> Any:
     return range(item, batch * channels, channels)
 
 
+@inline
+def _variance_of_planes(x: Array, planes: Any, mean: Any) -> Any:
+    size, squares = x.shape[2], 0.0
+    for plane in planes:
+        squares += _sum_of_squares(x, plane * size, size, (mean,))
+    return squares / (len(planes) * size)
+
+
 @kernel
 def plane_norm(
     part: int,
@@ -101,13 +126,17 @@ def plane_norm(
     for item in range(start, stop):
         planes = _planes(x, item, groups)
         if not given:
-            total = squares = 0.0
+            total = 0.0
             for plane in planes:
                 total += sum_of(x, plane * size, size, ())
             means[item] = total / (len(planes) * size)
-            for plane in planes:
-                squares += _sum_of_squares(x, plane * size, size, (means[item],))
-            variances[item] = squares / (len(planes) * size)
+            variances[item] = _variance_of_planes(x, planes, means[item])
+            if _is_far(means[item], variances[item]):
+                total = 0.0
+                for plane in planes:
+                    total += _sum_of_deviations(x, plane * size, size, (means[item],))
+                means[item] += total / (len(planes) * size)
+                variances[item] = _variance_of_planes(x, planes, means[item])
         mean, scale = means[item], 1 / math.sqrt(variances[item] + eps)
         for plane in planes:
             channel = plane % channels if groups else item
@@ -182,8 +211,10 @@ def column_norm(
         left, zero = channels - column, splat(x, 0)
         if not given:
             mean = _column_sums(x, zero, x, zero, column)[0] / rows
-            store(means, column, left, mean)
-            store(variances, column, left, _column_sums(x, mean, x, mean, column)[1] / rows)
+            deviations, squares = _column_sums(x, mean, x, mean, column)
+            error = deviations / rows
+            store(means, column, left, mean + error)
+            store(variances, column, left, maximum(squares / rows - error * error, zero))
         mean, shift = load(means, column, left), load(bias, column, left)
         factor = load(weight, column, left) / sqrt(load(variances, column, left) + eps)
         for at in range(column, x.size, channels):

@@ -316,7 +316,7 @@ def normalize_batch(
             )
             node._args = (eps,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, (result, mean, variance), state)
+                inspect_node(node, args, result, state)
             return (result, mean, variance)
     results: tuple[Tensor, Tensor, Tensor] = wrap_all(arrays)
     return results

@@ -20,6 +20,7 @@ from glassgrad._graph.op import Ops
 from glassgrad._graph.saved import SavingNode, save
 from glassgrad._graph.views import edge_of
 from glassgrad._table import reductions as table
+from glassgrad._table.axes import count
 
 
 class AmaxBackward0(SavingNode):
@@ -393,6 +394,47 @@ def logsumexp_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
 
 
 table.logsumexp_over.bind(logsumexp_over, LogsumexpBackward0)
+
+
+class MeanBackward1(SavingNode):
+    """The backward of `center_over`."""
+
+    _op = table.center_over
+    _argument_names = ("dims", "keepdim", "self_shape")
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (dims, keepdim, self_shape) = node._args
+        return (
+            ops.expand(
+                ops.restore_dims(grad, self_shape, dims) / max(count(self_shape, dims), 1),
+                self_shape,
+            ),
+        )
+
+
+def center_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
+    """Return the mean over `dims`, so exactly that equal values do not deviate from it."""
+    state = local.state
+    if isinstance(keepdim, Tensor):
+        keepdim = as_number(keepdim)
+    args = (input, dims, keepdim)
+    if state.interceptors:
+        diverted: Tensor = divert(table.center_over, args)
+        return diverted
+    plan, array = compute(table.center_over, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = MeanBackward1()
+            result = attach(node, (self_edge,), array, plan)
+            node._args = (dims, keepdim, input._array.shape)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.center_over.bind(center_over, MeanBackward1)
 
 
 class VarBackward0(SavingNode):
