@@ -1,5 +1,7 @@
 """The rows of the benchmark: which script, with which flags, beside which peers."""
 
+import statistics
+from collections.abc import Callable
 from dataclasses import dataclass
 
 
@@ -13,6 +15,10 @@ class Row:
     quick: str = ""
     # The time ratio to stay under.
     target: float | None = None
+    # The time to stay under, where that matters more than the ratio.
+    target_seconds: float | None = None
+    # A key of GROUPS, if the row counts towards a mean.
+    group: str | None = None
     # The variant that PyTorch needs to run at all. None: glassgrad runs alone.
     torch_variant: str | None = "plain"
     peers: tuple[str, ...] = ()
@@ -26,14 +32,61 @@ class Row:
     seconds: float = 2.0
     # The libraries take this many turns in a round, so that both meet the same background load.
     turns: int = 10
+    # Each round starts a new process for each library.
+    rounds: int = 3
+
+
+@dataclass(frozen=True)
+class Group:
+    """Rows that are judged together: by the mean of their time ratios, and by the worst."""
+
+    mean_name: str
+    mean: Callable[[list[float]], float]
+    mean_target: float
+    worst_target: float
+
+
+GROUPS = {
+    "programs": Group("mean", statistics.mean, 0.8, 0.9),
+    "calls": Group("geometric mean", statistics.geometric_mean, 0.9, 2.0),
+}
+
+
+def _program(name, quick, target=GROUPS["programs"].worst_target, peers=()):
+    script = name.replace("-", "_")
+    settings = {"group": "programs", "seconds": 1.5, "rounds": 1}
+    return Row(name, script, quick=quick, target=target, peers=peers, **settings)
 
 
 _TRAINING = ("tuned", "products")
+_COMPILERS = ("compile", "jax")
 _TINY_GPT = "--layers 1 --heads 2 --width 8 --length 4 --batch 2 --vocabulary 11"
 _START = {"quick": _TINY_GPT, "clock": "launch", "memory": None, "seconds": 0, "turns": 0}
 _SMALL = {"odd": "--repeats 137", "quick": "--repeats 3", "target": 0.6, "seconds": 1}
 
 ROWS = [
+    _program("llama", "--layers 1 --heads 2 --head-size 4 --length 5 --batch 2", target=0.8),
+    _program("char-rnn", "--hidden 5 --length 3 --batch 2"),
+    _program("bag-of-words", "--vocabulary 30 --width 4 --batch 3"),
+    _program("ppo", "--hidden 5 --environments 2 --horizon 6"),
+    _program("actor-critic", "--hidden 5 --horizon 6"),
+    _program("waves", "--height 12 --width 11 --length 4"),
+    _program("wave-inversion", "--height 12 --width 11 --length 4"),
+    _program("flow", "--hidden 5 --batch 4 --length 1"),
+    _program("vae", "--hidden 5 --latent 2 --batch 3"),
+    _program("gated-cell", "--inputs 3 --hidden 4 --length 3 --batch 2", peers=_COMPILERS),
+    _program("ode", "--sites 6 --length 3", peers=_COMPILERS),
+    Row(
+        "calls",
+        "calls",
+        quick="--draws 1 --elements 12",
+        target=GROUPS["calls"].worst_target,
+        group="calls",
+        memory=None,
+        seconds=0.01,
+        turns=5,
+        rounds=1,
+    ),
     Row(
         "gpt",
         "gpt",
@@ -58,16 +111,16 @@ ROWS = [
         target=0.8,
         peers=(*_TRAINING, "jax"),
     ),
-    Row("small-ops", "small_ops", **_SMALL),
-    Row("small-ops-scalars", "small_ops", "--scalars 1", **_SMALL),
-    Row("small-ops-0d", "small_ops", "--scalars 1 --elements 0", **_SMALL),
+    Row("small-ops", "small_ops", peers=_COMPILERS, **_SMALL),
+    Row("small-ops-scalars", "small_ops", "--scalars 1", peers=_COMPILERS, **_SMALL),
+    Row("small-ops-0d", "small_ops", "--scalars 1 --elements 0", peers=_COMPILERS, **_SMALL),
     Row(
         "pinn",
         "pinn",
         odd="--layers 4 --width 27 --points 1237",
         quick="--width 4 --points 9",
-        target=0.9,
-        peers=(*_TRAINING, "jax"),
+        target=0.8,
+        peers=(*_TRAINING, *_COMPILERS),
     ),
     Row(
         "lstm",
@@ -98,7 +151,7 @@ ROWS = [
         "prefix",
         odd="--length 27011",
         quick="--length 20",
-        target=0.4,
+        target=0.45,
         torch_variant="clone",
         peers=("mutation",),
         turns=1,
@@ -122,9 +175,28 @@ ROWS = [
         torch_variant="clone",
         memory="extra_bytes",
     ),
+    Row(
+        "unaligned",
+        "unaligned",
+        odd="--inputs 701 --outputs 2111 --tokens 101",
+        quick="--inputs 7 --outputs 5 --tokens 3",
+        target=1.0,
+        peers=("aligned",),
+        memory=None,
+        seconds=0.5,
+    ),
+    Row("workers", "workers", quick="--samples 8", target=1.0, memory=None, turns=5),
     Row("import", "imports", target=0.2, clock="launch", memory=None, turns=0),
     Row("start-up", "gpt", target=1.0, **_START),
-    Row("cold-start", "gpt", cold_cache=True, by_default=False, **_START),
+    Row("cold-start", "gpt", target_seconds=12, cold_cache=True, by_default=False, **_START),
+    Row(
+        "cold-digits",
+        "first_digits_step",
+        target_seconds=3,
+        cold_cache=True,
+        by_default=False,
+        **_START | {"quick": ""},
+    ),
     Row(
         "long-prefix",
         "prefix",

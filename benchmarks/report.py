@@ -6,17 +6,26 @@ import platform
 import re
 from pathlib import Path
 
+from benchmarks.catalog import GROUPS
+
 COLUMNS = {
-    "workload": 26,
+    "workload": 44,
     "glassgrad": 9,
     "PyTorch": 9,
     "time ratio": 18,
-    "target": 11,
+    "target": 12,
     "memory, MB": 17,
     "memory ratio": 12,
-    "losses": 6,
+    "results": 7,
 }
-PEERS = {"tuned": "PyTorch tuned", "jax": "jax.jit", "mutation": "allow_mutation_on_saved_tensors"}
+PEERS = {
+    "tuned": "PyTorch tuned",
+    "compile": "torch.compile",
+    "jax": "jax.jit",
+    "mutation": "allow_mutation_on_saved_tensors",
+    "aligned": "glassgrad on aligned weights",
+}
+WORST_CALLS = 15
 
 
 def describe_machine():
@@ -37,19 +46,57 @@ def header():
     return f"{_line(COLUMNS)}\n{_line('-' * width for width in COLUMNS.values())}"
 
 
+def shown(results, every_call):
+    """Those of a row's results that go in the table: of the calls, the worst and the wrong."""
+    if results[0]["group"] != "calls":
+        return results
+    ranked = sorted(results, key=lambda result: -result["time_ratio"])
+    return [
+        result
+        for place, result in enumerate(ranked)
+        if every_call or place < WORST_CALLS or result["disagree"]
+    ]
+
+
+def summaries(results):
+    """The mean and the worst time ratio of each group that ran."""
+    found = {}
+    for name, group in GROUPS.items():
+        ratios = {r["name"]: r["time_ratio"] for r in results if r["group"] == name}
+        if ratios:
+            found[name] = {
+                "cases": len(ratios),
+                "mean": group.mean(list(ratios.values())),
+                "worst": max(ratios.values()),
+                "worst_case": max(ratios, key=ratios.get),
+                "missed": sum(ratio > group.worst_target for ratio in ratios.values()),
+            }
+    return found
+
+
+def summary_line(name, summary):
+    group, mean, worst = GROUPS[name], summary["mean"], summary["worst"]
+    return (
+        f"{name}, {summary['cases']} cases: "
+        f"{group.mean_name} {mean:.2f} (target {_verdict(mean, group.mean_target)}); "
+        f"worst {worst:.2f}, {summary['worst_case']} "
+        f"(target {_verdict(worst, group.worst_target)}; {summary['missed']} above it)"
+    )
+
+
 def table_line(result):
     ours, theirs = result["runs"]["glassgrad"], result["runs"].get("torch")
     ratio = target = memory = ""
     if theirs:
         ratio = "{:.2f} ({:.2f}-{:.2f})".format(result["time_ratio"], *result["time_ratio_range"])
         if result["target"]:
-            target = f"{result['target']:.2f}" + " missed" * (
-                result["time_ratio"] > result["target"]
-            )
+            target = _verdict(result["time_ratio"], result["target"])
+    if result["target_seconds"]:
+        target = _verdict(ours["seconds"], result["target_seconds"], "{:g} s")
     if kind := result["memory"]:
         sign = "+" if kind == "extra_bytes" else ""
         memory = " / ".join(f"{sign}{run[kind] / 1e6:.0f}" for run in (ours, theirs) if run)
-    compared = "DIFFER" if result["disagree"] else "agree" if theirs and ours["losses"] else ""
+    compared = "DIFFER" if result["disagree"] else "agree" if result["compared"] else ""
     return _line(
         [
             result["name"],
@@ -67,6 +114,8 @@ def table_line(result):
 def footnotes(result):
     runs = result["runs"]
     ours = runs["glassgrad"]
+    if result["sizes"]:
+        yield ", ".join(f"{name} {size}" for name, size in result["sizes"].items())
     for peer in (peer for peer in PEERS if peer in runs):
         ratio = ours["seconds"] / runs[peer]["seconds"]
         memory = f", +{runs[peer]['extra_bytes'] / 1e6:.0f} MB" if peer == "mutation" else ""
@@ -74,8 +123,6 @@ def footnotes(result):
     if "products" in runs:
         share = runs["products"]["seconds"] / ours["seconds"]
         yield f"the bare matrix products take {share:.0%} of our step"
-    for name in result["disagree"]:
-        yield f"losses differ: {ours['losses']} here, {runs[name]['losses']} under {name}"
     yield from result["notes"]
 
 
@@ -83,7 +130,9 @@ def plot(results, threads, path):
     """Draw each row's time as a fraction of PyTorch eager's, with the other peers beside it."""
     from matplotlib.figure import Figure
 
-    rows = [result for result in results if "time_ratio" in result]
+    rows = [r for r in results if "time_ratio" in r and r["group"] != "calls"]
+    if calls := summaries(results).get("calls"):
+        rows.insert(0, {"name": "calls, geometric mean", "time_ratio": calls["mean"], "runs": {}})
     figure = Figure(figsize=(8, 1.4 + 0.3 * len(rows)), layout="constrained")
     axes = figure.subplots()
     names, ratios = [row["name"] for row in rows], [row["time_ratio"] for row in rows]
@@ -91,7 +140,8 @@ def plot(results, threads, path):
     column = axes.secondary_yaxis("right")
     column.set_yticks(range(len(rows)), [f"{ratio:.2f}" for ratio in ratios])
     axes.axvline(1, color="#444444", linewidth=1, label="PyTorch eager")
-    for peer, marker, color in (("tuned", "D", "#e07b39"), ("jax", "o", "#2a9d6f")):
+    styles = ("tuned", "D", "#e07b39"), ("compile", "s", "#9b59b6"), ("jax", "o", "#2a9d6f")
+    for peer, marker, color in styles:
         points = [
             (row["runs"][peer]["seconds"] / row["runs"]["torch"]["seconds"], row["name"])
             for row in rows
@@ -103,8 +153,12 @@ def plot(results, threads, path):
     axes.margins(x=0.08)
     axes.set_xlabel(f"time over PyTorch eager's, threads: {threads} (lower is faster)")
     axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside upper center", ncols=4, frameon=False)
+    figure.legend(loc="outside upper center", ncols=5, frameon=False)
     figure.savefig(path, dpi=150)
+
+
+def _verdict(value, target, style="{:.2f}"):
+    return style.format(target) + " missed" * (value > target)
 
 
 def _line(cells):

@@ -1,10 +1,13 @@
 """Running a row's script under each library, in alternating processes, and comparing them."""
 
+import base64
 import compileall
 import importlib.util
+import io
 import json
 import math
 import os
+import re
 import shlex
 import statistics
 import subprocess
@@ -21,6 +24,10 @@ THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"
 MEMORY_FIGURES = ("peak_bytes", "extra_bytes", "growth_bytes")
 # Over the first few steps, float32 rounding stays far below this.
 LOSS_TOLERANCE = 2e-3
+# An element of a call's result may be off by this share of the result's largest, or of 1.
+RESULT_TOLERANCE = 2e-4
+# These variants of a script run under glassgrad, and the others under PyTorch.
+OUR_VARIANTS = ("products", "aligned")
 # After a turn, so that one library's spinning threads do not slow the next.
 SETTLING_SECONDS = 0.02
 
@@ -40,7 +47,7 @@ def run_row(row, options):
     commands = _commands(row, options)
     runs = {name: [] for name in commands}
     notes = []
-    for round_number in range(options.rounds):
+    for round_number in range(options.rounds or row.rounds):
         # Whoever runs second finds the machine warmer, so the order alternates.
         order = list(runs)[:: -1 if round_number % 2 else 1]
         waiting = [(name, _turns(commands[name], row, options)) for name in order]
@@ -54,7 +61,7 @@ def run_row(row, options):
             except Failure as failure:
                 if name in ("glassgrad", "torch"):
                     raise Failure(f"{row.name} under {name}: {failure}") from None
-                notes.append(f"{name}: {str(failure).splitlines()[-1]}")
+                notes.append(f"{name} did not run: {_cause(str(failure))}")
                 del runs[name]
     return [
         _compare(row, case, {name: [run[case] for run in runs[name]] for name in runs}, notes)
@@ -62,10 +69,19 @@ def run_row(row, options):
     ]
 
 
+def _cause(errors):
+    """The last exception in a process's error output, or else its last line."""
+    return (re.findall(r"(?m)^[\w.]+(?:Error|Exception): .*", errors) or errors.splitlines())[-1]
+
+
 def _commands(row, options):
     seconds = row.seconds if options.seconds is None else options.seconds
     flags = shlex.split(f"{row.flags} {row.odd * options.odd} {row.quick * options.quick}")
-    flags += ["--seconds", str(seconds), "--turns", str(row.turns), "--dtype", options.dtype]
+    turns = min(row.turns, 1) if options.quick else row.turns
+    flags += ["--seconds", str(seconds), "--turns", str(turns), "--dtype", options.dtype]
+    flags += ["--seed", str(options.seed)]
+    if row.script == "calls" and options.calls:
+        flags += ["--calls", options.calls]
     flags += shlex.split(options.flags)
     script = [str(WORKLOADS / f"{row.script}.py"), *flags]
     ours = [sys.executable, "-m", "glassgrad", "run", *script]
@@ -75,8 +91,8 @@ def _commands(row, options):
         commands["torch"] = [*theirs, "--variant", row.torch_variant]
     for peer in row.peers if options.peers else ():
         if peer != "jax":
-            commands[peer] = [*(ours if peer == "products" else theirs), "--variant", peer]
-        elif importlib.util.find_spec("jax"):
+            commands[peer] = [*(ours if peer in OUR_VARIANTS else theirs), "--variant", peer]
+        else:
             commands[peer] = [sys.executable, str(WORKLOADS / "jax_peer.py"), row.script, *flags]
     return commands
 
@@ -128,17 +144,23 @@ def _next_line(process, timeout):
 def _compare(row, case, reports, notes):
     result = {
         "name": f"{row.name} {case}".strip(),
+        "group": row.group,
+        "sizes": reports["glassgrad"][0].get("sizes", {}),
         "target": row.target,
+        "target_seconds": row.target_seconds,
         "memory": row.memory,
         "runs": {name: _summary(rounds) for name, rounds in reports.items()},
-        "notes": notes,
     }
     ours = result["runs"]["glassgrad"]
-    result["disagree"] = [
-        name
-        for name, run in result["runs"].items()
-        if name not in ("glassgrad", "products") and not _agree(ours["losses"], run["losses"])
-    ]
+    differences = {
+        name: _difference(reports["glassgrad"][0], rounds[0])
+        for name, rounds in reports.items()
+        if name not in ("glassgrad", "products")
+    }
+    result["disagree"] = [name for name in differences if differences[name]]
+    result["notes"] = notes + [f"{differences[name]} under {name}" for name in result["disagree"]]
+    has_results = ours["losses"] or "arrays" in reports["glassgrad"][0]
+    result["compared"] = bool(differences and has_results)
     if theirs := result["runs"].get("torch"):
         ratios = [mine / other for mine, other in zip(ours["turns"], theirs["turns"])]
         result["time_ratio"] = statistics.median(ratios)
@@ -155,8 +177,34 @@ def _summary(rounds):
     return {"seconds": statistics.median(times), "turns": times, "losses": losses, **memory}
 
 
-def _agree(ours, theirs):
-    return all(
+def _difference(ours, theirs):
+    """How two reports of one case disagree, or None."""
+    if not all(
         math.isclose(mine, other, rel_tol=LOSS_TOLERANCE, abs_tol=1e-5)
-        for mine, other in zip(ours, theirs, strict=True)
-    )
+        for mine, other in zip(ours["losses"], theirs["losses"], strict=True)
+    ):
+        return f"losses differ: {ours['losses']} here, {theirs['losses']}"
+    return array_difference(_arrays(ours), _arrays(theirs))
+
+
+def _arrays(report):
+    if "arrays" not in report:
+        return []
+    return list(np.load(io.BytesIO(base64.b64decode(report["arrays"]))).values())
+
+
+def array_difference(ours, theirs):
+    """How two lists of arrays disagree, or None. Only floats may differ, and only by rounding."""
+    forms = [[f"{array.dtype}{list(array.shape)}" for array in side] for side in (ours, theirs)]
+    if forms[0] != forms[1]:
+        return "results differ: {} here, {}".format(*map(", ".join, forms))
+    for mine, other in zip(ours, theirs):
+        if other.dtype.kind == "f":
+            scale = np.abs(other).max(initial=1, where=np.isfinite(other))
+            wrong = ~np.isclose(mine, other, rtol=0, atol=RESULT_TOLERANCE * scale)
+        else:
+            wrong = mine != other
+        if wrong.any():
+            count = f"{wrong.sum()} of {wrong.size} elements"
+            return f"{count} differ, the first being {mine[wrong][0]} here, {other[wrong][0]}"
+    return None

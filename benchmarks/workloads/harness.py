@@ -5,7 +5,9 @@ With `--turns`, it prints an empty line before each turn, and waits for one in r
 """
 
 import argparse
+import contextlib
 import json
+import random
 import statistics
 import sys
 import time
@@ -16,20 +18,59 @@ import torch
 from torch import nn
 
 
-def options(variants=(), **sizes):
-    """Parse one flag for each of `sizes`, and the common ones. Seed the random stream."""
+def options(variants=(), seconds=2.0, **sizes):
+    """Parse one flag for each of `sizes`, and the common ones. Seed the random stream.
+
+    A size whose default is a range is drawn from that range by the seed.
+    """
     parser = argparse.ArgumentParser(description=sys.modules["__main__"].__doc__)
+    drawn = {name: span for name, span in sizes.items() if isinstance(span, range)}
     for name, default in sizes.items():
-        parser.add_argument(f"--{name.replace('_', '-')}", type=type(default), default=default)
+        kind = {"type": int} if name in drawn else {"type": type(default), "default": default}
+        parser.add_argument(f"--{name.replace('_', '-')}", **kind)
     parser.add_argument("--variant", choices=["plain", *variants], default="plain")
     parser.add_argument("--dtype", choices=["float32", "float64"], default="float32")
-    parser.add_argument("--seconds", type=float, default=2.0, help="time steps for this long")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seconds", type=float, default=seconds, help="time steps for this long")
     parser.add_argument("--steps", type=int, default=1, help="and at least this many")
     parser.add_argument("--turns", type=int, default=0, help="in so many turns, each on a cue")
+    parser.add_argument("--profile", action="store_true", help="run the timed steps in cProfile")
     parsed = parser.parse_args()
+    for name, span in drawn.items():
+        if getattr(parsed, name) is None:
+            setattr(parsed, name, random.Random(f"{parsed.seed} {name}").choice(span))
+    parsed.drawn = {name: getattr(parsed, name) for name in drawn}
     torch.set_default_dtype(getattr(torch, parsed.dtype))
-    torch.manual_seed(0)
+    torch.manual_seed(parsed.seed)
     return parsed
+
+
+def turns(options):
+    """Wait for each turn, and yield its length in seconds."""
+    for _ in range(options.turns or 1):
+        if options.turns:
+            print(flush=True)
+            sys.stdin.readline()
+        yield options.seconds / (options.turns or 1)
+
+
+@contextlib.contextmanager
+def profiler(options):
+    """Give a context for the timed steps. With `--profile`, print at the end what ran in it."""
+    if not options.profile:
+        yield contextlib.nullcontext()
+        return
+    import cProfile
+    import pstats
+
+    profile = cProfile.Profile()
+    yield profile
+    pstats.Stats(profile, stream=sys.stderr).sort_stats("tottime").print_stats(40)
+
+
+def compiled(function, options):
+    """`function`, through `torch.compile` under `--variant compile`."""
+    return torch.compile(function) if options.variant == "compile" else function
 
 
 def measure(step, options, *, checked=4, case=""):
@@ -39,17 +80,14 @@ def measure(step, options, *, checked=4, case=""):
     first_step_at = time.time()
     losses += [_number(step()) for _ in range(checked - 1)]
     warm = peak_bytes()
-    turns = []
-    for _ in range(options.turns or 1):
-        if options.turns:
-            print(flush=True)
-            sys.stdin.readline()
-        turns.append(_median_time(step, options.seconds / (options.turns or 1), options.steps))
+    with profiler(options) as profiled, profiled:
+        times = [_median_time(step, seconds, options.steps) for seconds in turns(options)]
     peak = peak_bytes()
     report = {
         "case": case,
         "library": torch.__name__,
-        "turns": turns,
+        "sizes": options.drawn,
+        "turns": times,
         "losses": losses,
         "first_step_at": first_step_at,
         "peak_bytes": peak,
@@ -135,8 +173,10 @@ def peak_bytes():
 
 
 def _number(value):
-    if not torch.is_tensor(value):
+    """A number as it is, and the norm of any other array."""
+    if not torch.is_tensor(value) and not np.ndim(value):
         return float(value)
+    array = value.detach().numpy() if torch.is_tensor(value) else np.asarray(value)
     # Summed by NumPy, in float64 and with no large temporary that would count as memory.
-    flat = value.detach().numpy().ravel(order="K")
+    flat = array.ravel(order="K")
     return float(np.einsum("i,i", flat, flat, dtype="float64")) ** 0.5

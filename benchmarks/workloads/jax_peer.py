@@ -1,4 +1,4 @@
-"""`jax_peer.py mlp|gpt|pinn [FLAGS]`: the same training step under `jax.jit`.
+"""`jax_peer.py WORKLOAD [FLAGS]`: the same step under `jax.jit`.
 
 It starts from the PyTorch workload's weights and data, so that the losses can be compared.
 """
@@ -64,9 +64,37 @@ def pinn(weights, x, t):
     return (residual**2).mean() + ((u + jnp.sin(jnp.pi * x)) ** 2).mean()
 
 
+def gated_cell(weights, x, y):
+    def cell(h, x):
+        x_reset, x_keep, x_new = jnp.split(x @ weights["from_input"] + weights["bias"], 3, 1)
+        h_reset, h_keep, h_new = jnp.split(h @ weights["from_state"], 3, 1)
+        reset, keep = jax.nn.sigmoid(x_reset + h_reset), jax.nn.sigmoid(x_keep + h_keep)
+        h = keep * h + (1 - keep) * jnp.tanh(x_new + reset * h_new)
+        return h, h @ weights["readout"]
+
+    _, predictions = jax.lax.scan(cell, jnp.zeros((options.batch, options.hidden)), x)
+    return ((predictions - y) ** 2).mean()
+
+
+def ode(start, forcing):
+    def advance(_, x):
+        return workload.advance(x, forcing, jnp.roll)
+
+    return 0.5 * (jax.lax.fori_loop(0, options.length, advance, start) ** 2).sum()
+
+
+def small_ops(x, y):
+    return workload.chain(x, y, options.repeats, options.scalars, jnp.tanh)
+
+
+LOSSES = {"mlp": mlp, "gpt": gpt, "pinn": pinn, "gated_cell": gated_cell}
+# With no optimizer: the function, and which of its two gradients the workload reports.
+GRADIENTS = {"ode": (ode, 0), "small_ops": (small_ops, 1)}
+
+
 def adamw_step(state, *data):
     weights, mean, square, count = state
-    loss, grads = jax.value_and_grad({"mlp": mlp, "gpt": gpt, "pinn": pinn}[name])(weights, *data)
+    loss, grads = jax.value_and_grad(LOSSES[name])(weights, *data)
     count += 1
     mean = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, mean, grads)
     square = jax.tree.map(lambda s, g: 0.999 * s + 0.001 * g * g, square, grads)
@@ -78,20 +106,31 @@ def adamw_step(state, *data):
     return (jax.tree.map(update, weights, mean, square), mean, square, count), loss
 
 
-if __name__ == "__main__":
-    name = sys.argv.pop(1)
-    workload = importlib.import_module(name)
-    options = harness.options(**workload.SIZES)
-    jax.config.update("jax_enable_x64", options.dtype == "float64")
-    model, *data = workload.setup(options)
+def training_step(model, *data):
     data = [jnp.array(tensor.numpy()) for tensor in data]
     weights = {key: jnp.array(value.numpy()) for key, value in model.state_dict().items()}
     state = (weights, *(jax.tree.map(jnp.zeros_like, weights) for _ in range(2)), jnp.array(0))
     compiled = jax.jit(adamw_step, donate_argnums=0)
 
     def step():
-        global state
+        nonlocal state
         state, loss = jax.block_until_ready(compiled(state, *data))
         return loss
 
-    harness.measure(step, options)
+    return step
+
+
+def gradient_step(*inputs):
+    inputs = [jnp.array(tensor.numpy()) for tensor in inputs]
+    function, reported = GRADIENTS[name]
+    compiled = jax.jit(jax.grad(function, argnums=(0, 1)))
+    return lambda: jax.block_until_ready(compiled(*inputs))[reported]
+
+
+if __name__ == "__main__":
+    name = sys.argv.pop(1)
+    workload = importlib.import_module(name)
+    options = harness.options(**workload.SIZES)
+    jax.config.update("jax_enable_x64", options.dtype == "float64")
+    make_step = training_step if name in LOSSES else gradient_step
+    harness.measure(make_step(*workload.setup(options)), options)

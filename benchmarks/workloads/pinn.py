@@ -26,7 +26,8 @@ def loss(model, x, t):
 
 
 if __name__ == "__main__":
-    options = harness.options(["tuned", "products"], **SIZES)
+    options = harness.options(["tuned", "products", "compile"], **SIZES)
     model, x, t = setup(options)
+    loss_of = harness.compiled(loss, options)
     # A layer's product runs for u, for its first derivatives, and twice more for the second.
-    harness.train(model, lambda: loss(model, x, t), options, passes=4)
+    harness.train(model, lambda: loss_of(model, x, t), options, passes=4)

@@ -3,21 +3,33 @@
 import harness
 import torch
 
-if __name__ == "__main__":
-    options = harness.options(elements=8, repeats=100, scalars=0)
+SIZES = {"elements": 8, "repeats": 100, "scalars": 0}
+
+
+def setup(options):
     shape = (options.elements,) if options.elements else ()
-    x, y = (torch.rand(shape, requires_grad=True) for _ in range(2))
+    return torch.rand(shape), torch.rand(shape)
+
+
+def chain(x, y, repeats, scalars, tanh=torch.tanh):
+    z = x
+    if scalars:
+        for _ in range(repeats):
+            z = 0.9 * tanh(z * y + x) + 0.1 * (1 - z) ** 2 / 3
+    else:
+        for _ in range(repeats):
+            z = tanh(z * y + x)
+    return z.sum()
+
+
+if __name__ == "__main__":
+    options = harness.options(["compile"], **SIZES)
+    x, y = (tensor.requires_grad_() for tensor in setup(options))
+    total = harness.compiled(chain, options)
 
     def step():
         x.grad = y.grad = None
-        z = x
-        if options.scalars:
-            for _ in range(options.repeats):
-                z = 0.9 * torch.tanh(z * y + x) + 0.1 * (1 - z) ** 2 / 3
-        else:
-            for _ in range(options.repeats):
-                z = torch.tanh(z * y + x)
-        z.sum().backward()
+        total(x, y, options.repeats, options.scalars).backward()
         return y.grad
 
     harness.measure(step, options)

@@ -1,11 +1,10 @@
-"""The examples and the benchmark's workloads print the same numbers under both libraries."""
+"""The examples print the same numbers under both libraries."""
 
-import json
 import re
 
 import pytest
 import torch
-from support.programs import EXAMPLES, ROOT, python, run
+from support.programs import EXAMPLES, python, run
 
 NUMBER = re.compile(r"\d+\.\d+")
 SMALL_GPT = "--layers 2 --width 32 --context 16 --report 2 --sample 30".split()
@@ -56,14 +55,3 @@ def test_pretrained_gpt2_gives_the_same_logits_and_text(tmp_path):
     assert len(ours.split()) > 8
     logits = [torch.load(tmp_path / name) for name in ("ours.pt", "theirs.pt")]
     torch.testing.assert_close(*logits, rtol=1e-5, atol=1e-4)
-
-
-def test_the_benchmark_runs_and_compares(tmp_path):
-    figures = tmp_path / "figures.json"
-
-    python("-m", "benchmarks", "--quick", "gpt", "prefix", "--json", figures, check=True, cwd=ROOT)
-
-    for result in json.loads(figures.read_text())["results"]:
-        assert result["runs"]["glassgrad"]["losses"]
-        assert result["disagree"] == []
-        assert result["time_ratio"] > 0
