@@ -1,12 +1,12 @@
 """Max and average pooling over the last dimensions, with fixed or adaptive windows."""
 
-import functools
 import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from glassgrad._core.capacity import cached_table
 from glassgrad._core.devices import NUMPY, backend_of
 from glassgrad._core.types import Array, Shape
 from glassgrad._kernels import copies, products, threads
@@ -42,9 +42,9 @@ class Axis(NamedTuple):
 
     @property
     def taps(self) -> int:
-        """The most taps in a window."""
+        """The most taps that a window has inside the image."""
         if self.kernel or not self.outputs:
-            return self.kernel or 1
+            return min(self.kernel, -(-self.size // self.dilation)) or 1
         whole, rest = divmod(self.size, self.outputs)
         return max(1, whole + (rest > 0) + (rest > 0 and self.outputs % rest > 0))
 
@@ -194,7 +194,7 @@ def _tables(axes: Axes) -> Iterable[tuple[int, Array]]:
     return ((at, _table(axes, at, min(at + block, count))) for at in range(0, count, block))
 
 
-@functools.lru_cache(maxsize=32)
+@cached_table
 def _whole_table(axes: Axes, count: int) -> Array:
     return _table(axes, 0, count)
 
@@ -205,6 +205,8 @@ def _table(axes: Axes, first: int, last: int) -> Array:
     table = np.zeros((1, last - first), kind)
     for axis, outputs in zip(axes, np.unravel_index(np.arange(first, last), _outputs(axes))):
         begin, end = axis.bounds(outputs)
+        if axis.taps < axis.kernel:  # Start at the first tap that is not in the padding.
+            begin = np.maximum(begin, begin % axis.dilation)
         places = begin + axis.dilation * np.arange(axis.taps)[:, None]
         inside = (places >= 0) & (places < np.minimum(end, axis.size)) & (table[:, None] >= 0)
         table = np.where(inside, table[:, None] * axis.size + places.astype(kind), -1)
@@ -212,10 +214,10 @@ def _table(axes: Axes, first: int, last: int) -> Array:
     return table
 
 
-@functools.lru_cache(maxsize=32)
+@cached_table
 def _divisors(axes: Axes, count_padding: bool, divisor: int | None, dtype: Any) -> Array:
     """One row, with an entry for each output."""
-    counts = np.ones(1, np.int64)
+    counts = np.ones(1)  # A product of integers could wrap around.
     for axis in axes:
         begin, end = axis.bounds(np.arange(axis.outputs))
         if not count_padding:

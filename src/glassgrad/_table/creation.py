@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from glassgrad._core.devices import CPU, backend_of, device, moved
+from glassgrad._core.capacity import check_room
+from glassgrad._core.devices import CPU, NUMPY, backend_of, device, moved
 from glassgrad._core.forms import Result, as_first, rows
 from glassgrad._core.layout import contiguous_strides, strides_in_order
 from glassgrad._core.types import Array, Backend, NumpyDtype, Shape, Values
@@ -71,6 +72,8 @@ def progression(
     xp: Backend, first: Any, step: Any, count: int, dtype: NumpyDtype, device: device
 ) -> Array:
     """`count` numbers, from `first` on in steps of `step`."""
+    if xp is NUMPY:
+        check_room((count,), 8)  # Near 2**63, NumPy's range is empty.
     places = xp.arange(count)
     values = places if (first, step) == (0, 1) else first + step * places
     return values.astype(dtype, copy=False)
@@ -86,6 +89,7 @@ def evenly_spaced(
     xp: Backend, start: Any, end: Any, base: Any, count: int, dtype: NumpyDtype, device: device
 ) -> Array:
     """`count` numbers from `start` to `end`, or `base` to the power of each if there is one."""
+    check_room((count,), 8)
     # Each half counts from its own end, so that both ends are exact.
     step, places = (end - start) / max(count - 1, 1), np.arange(count)
     values = np.where(places < max(count // 2, 1), start + step * places, end - step * places[::-1])

@@ -5,6 +5,8 @@ from __future__ import annotations
 import itertools
 import operator
 
+from glassgrad._core.capacity import check_room
+from glassgrad._core.devices import NUMPY
 from glassgrad._core.forms import Result, as_image
 from glassgrad._core.types import Array, Backend, Number, Shape, Shaped
 from glassgrad._table.declare import LINEAR, Ops, op, sample
@@ -60,6 +62,11 @@ def _repeated_shape(self: Shaped, repeats: Shape) -> Shape:
 )
 def repeat_dims(xp: Backend, self: Array, repeats: Shape) -> Array:
     """Lay copies of `input` side by side, `repeats[d]` of them along dimension d."""
+    shape = _repeated_shape(self, repeats)
+    if 0 in shape:
+        return xp.empty(shape, self.dtype)
+    if xp is NUMPY:
+        check_room(shape, self.itemsize)  # NumPy repeats one dimension after another.
     return xp.asarray(xp.tile(self, repeats), order="C")
 
 
@@ -69,6 +76,11 @@ def _matrices(self: Shaped) -> Shape:
             f"tril and triu: input tensor must have at least 2 dimensions, but has {self.ndim}"
         )
     return self.shape
+
+
+def _within(diagonal: int, matrices: Array) -> int:
+    """`diagonal`, or the first one on its side that misses the matrices."""
+    return min(max(diagonal, -matrices.shape[-2]), matrices.shape[-1])
 
 
 @op(
@@ -82,7 +94,7 @@ def _matrices(self: Shaped) -> Shape:
 def tril(xp: Backend, self: Array, diagonal: int = 0) -> Array:
     """Zero the elements of each matrix above its `diagonal`th diagonal."""
     _matrices(self)
-    return xp.tril(self, diagonal)
+    return xp.tril(self, _within(diagonal, self)) if self.size else self.copy()
 
 
 @op(
@@ -96,7 +108,7 @@ def tril(xp: Backend, self: Array, diagonal: int = 0) -> Array:
 def triu(xp: Backend, self: Array, diagonal: int = 0) -> Array:
     """Zero the elements of each matrix below its `diagonal`th diagonal."""
     _matrices(self)
-    return xp.triu(self, diagonal)
+    return xp.triu(self, _within(diagonal, self)) if self.size else self.copy()
 
 
 def _embedded_shape(self: Shaped, offset: int, dim1: int, dim2: int) -> Shape:

@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from glassgrad._core.capacity import check_room
 from glassgrad._core.forms import Result, by_values, columns
 from glassgrad._core.types import Array, Backend, Index
 from glassgrad._table.declare import op, sample
@@ -63,5 +64,6 @@ def equal_runs(xp: Backend, self: Array, sort: bool) -> tuple[Index, Index, Inde
 @op(None, form=by_values, public=False, samples=[sample(np.array([2, 0, 1]))])
 def repeated_places(xp: Backend, self: Index) -> Array:
     """Return 0, 1, 2, ..., each as many times as the matching element says."""
+    check_room((int(self.sum(dtype=np.float64)),), 8)  # A sum of integers could wrap around.
     ends = self.cumsum()
     return xp.searchsorted(ends, xp.arange(int(self.sum())), "right").astype(self.dtype)

@@ -15,6 +15,27 @@ def _scipy(name: str, *operands: Array) -> Array:
     return values.astype(operands[-1].dtype, copy=False)
 
 
+# SciPy takes a step for each degree. From here on, families that have another way take that.
+_HIGH_DEGREE = 1 << 12
+
+
+def _polynomial(xp: Backend, family: str, degree: Array, x: Array) -> Array:
+    if family.startswith("hermite"):  # Long overflowed, or still zero: only the parity matters.
+        degree = xp.minimum(degree, _HIGH_DEGREE + degree % 2)
+    high = degree > _HIGH_DEGREE
+    if not family.startswith("cheby") or not high.any():
+        return _scipy(f"eval_{family}", degree, x)
+    size, count = abs(x).astype(xp.float64), degree.astype(xp.float64)
+    inner, outer = xp.arccos(size), xp.arccosh(size)
+    if family == "chebyt":
+        value = xp.where(size <= 1, xp.cos(count * inner), xp.cosh(count * outer))
+    else:
+        inside = xp.where(size == 1, count + 1, xp.sin((count + 1) * inner) / xp.sin(inner))
+        value = xp.where(size <= 1, inside, xp.sinh((count + 1) * outer) / xp.sinh(outer))
+    value = xp.where((x < 0) & (degree % 2 == 1), -value, value).astype(x.dtype)
+    return xp.where(high, value, _scipy(f"eval_{family}", xp.where(high, 0, degree), x))
+
+
 def _i1_over_x(ops: Any, x: Any, i1: Any) -> Any:
     """Return I₁(x) / x, which tends to 1/2 at zero, scaled or not."""
     return ops.where(x == 0, 0.5, i1 / ops.where(x == 0, 1.0, x))
@@ -189,8 +210,10 @@ def orthogonal_polynomial(xp: Backend, self: Array, n: Array, family: str, shift
     exists = xp.isfinite(n) & (n > -1)
     degree, x = xp.where(exists, n, 0).astype(xp.int64), 2 * self - 1 if shifted else self
     if family in ("chebyv", "chebyw"):
-        previous = xp.where(degree > 0, _scipy("eval_chebyu", degree - 1, x), 0)
-        value = _scipy("eval_chebyu", degree, x) + (previous if family == "chebyw" else -previous)
+        previous = xp.where(degree > 0, _polynomial(xp, "chebyu", degree - 1, x), 0)
+        value = _polynomial(xp, "chebyu", degree, x) + (
+            previous if family == "chebyw" else -previous
+        )
     else:
-        value = _scipy(f"eval_{family}", degree, x)
+        value = _polynomial(xp, family, degree, x)
     return xp.where(exists, value, 0)

@@ -8,9 +8,10 @@ from typing import Any, Unpack
 import numpy as np
 
 from glassgrad._core import dtypes
+from glassgrad._core.capacity import check_room
 from glassgrad._core.devices import chosen_device
 from glassgrad._core.tensor import Tensor
-from glassgrad._core.types import Number
+from glassgrad._core.types import Array, Number
 from glassgrad._dispatch.arguments import as_float, as_number
 from glassgrad._dispatch.exports import public
 from glassgrad._functions.creation.filled import zeros
@@ -166,6 +167,28 @@ def eye(
     return result
 
 
+def _triangle(rows: int, columns: int, offset: int, *, upper: bool) -> Array:
+    """The places of a triangle, in memory that is in proportion to their number."""
+    rows, columns, offset = map(operator.index, (rows, columns, offset))
+    _sizes(row=rows, col=columns)
+    offset = min(max(offset, -rows), columns)
+    first, stop = (0, min(rows, columns - offset)) if upper else (max(-offset, 0), rows)
+    if not columns or first >= stop:
+        return np.empty((2, 0), np.int64)
+    # From the narrow end, each row has one element more than the last, until it is full.
+    shortest = min(columns - (stop - 1 + offset) if upper else first + offset + 1, columns)
+    growing = min(stop - first, columns - shortest)
+    count = growing * (2 * shortest + growing - 1) // 2 + (stop - first - growing) * columns
+    check_room((2, count), 8)
+    lengths = shortest + np.arange(stop - first).clip(max=growing)
+    lengths = lengths[::-1] if upper else lengths
+    ends = lengths.cumsum()
+    places = np.empty((2, count), np.int64)
+    places[0] = np.repeat(np.arange(first, stop), lengths)
+    places[1] = np.arange(count) - np.repeat(ends - (columns if upper else lengths), lengths)
+    return places
+
+
 @public
 def tril_indices(
     row: int,
@@ -176,8 +199,7 @@ def tril_indices(
     **placement: Unpack[Placement],
 ) -> Tensor:
     """Return the rows and the columns of the elements that `tril` keeps."""
-    _sizes(row=row, col=col)
-    return holding(np.stack(np.tril_indices(row, offset, col)), dtype, **placement)
+    return holding(_triangle(row, col, offset, upper=False), dtype, **placement)
 
 
 @public
@@ -190,5 +212,4 @@ def triu_indices(
     **placement: Unpack[Placement],
 ) -> Tensor:
     """Return the rows and the columns of the elements that `triu` keeps."""
-    _sizes(row=row, col=col)
-    return holding(np.stack(np.triu_indices(row, offset, col)), dtype, **placement)
+    return holding(_triangle(row, col, offset, upper=True), dtype, **placement)

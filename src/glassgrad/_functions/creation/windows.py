@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from glassgrad._core.capacity import check_room
 from glassgrad._core.dtypes import get_default_dtype
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Array
@@ -26,6 +27,7 @@ def _window(
         )
     if not (dtype.is_floating_point or dtype.is_complex):
         raise RuntimeError(f"{name} expects floating point dtypes, got: {dtype}")
+    check_room((length,), 8)
     values = shape(length + periodic)[:length] if length > 1 else np.ones(length)
     return holding(values, dtype, **options)
 

@@ -1,6 +1,10 @@
 """Distances and similarities between vectors."""
 
+import math
+
+from glassgrad._core.capacity import check_room
 from glassgrad._core.dtypes import promote_types
+from glassgrad._core.errors import broadcast_shape
 from glassgrad._core.grad_mode import no_grad
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.arguments import as_number
@@ -9,6 +13,9 @@ from glassgrad._functions.creation.ranges import triu_indices
 from glassgrad._functions.linalg.norms import vector_norm
 from glassgrad._functions.shapes.combining import broadcast_tensors
 from glassgrad._table.generated.joins import cat
+
+# The differences that `pdist` and `cdist` hold at once, outside grad mode.
+_BLOCK_ELEMENTS = 1 << 22
 
 
 @public()
@@ -49,11 +56,10 @@ def pdist(input: Tensor, p: float = 2.0) -> Tensor:
     if p < 0:
         raise RuntimeError(f"pdist only supports non-negative p values, got {p}")
     first, second = triu_indices(len(input), len(input), 1, device=input.device)
-    return (input[first] - input[second]).norm(p, 1)
-
-
-# The differences that `cdist` holds at once, outside grad mode.
-_BLOCK_ELEMENTS = 1 << 22
+    pairs = max(_BLOCK_ELEMENTS // max(input.size(1), 1), 1)
+    blocks = zip(first.split(pairs), second.split(pairs))
+    distances = [(input[left] - input[right]).norm(p, 1) for left, right in blocks]
+    return cat(distances) if len(distances) > 1 else distances[0]
 
 
 @public(method=True)
@@ -97,7 +103,11 @@ def cdist(
         touching = squared <= 0
         return squared.masked_fill(touching, 1).sqrt().masked_fill(touching, 0)
     order = p if x1.shape[-1] else 1
-    blocks = x1.split(max(_BLOCK_ELEMENTS // max(x2.numel(), 1), 1), -2)
+    batch = broadcast_shape([x1.shape[:-2], x2.shape[:-2]])
+    if x1.is_cpu:
+        check_room((*batch, x1.shape[-2], x2.shape[-2]), x1.itemsize)
+    per_row = math.prod((*batch, *x2.shape[-2:]))
+    blocks = x1.split(max(_BLOCK_ELEMENTS // max(per_row, 1), 1), -2)
     return cat(
         [vector_norm(block.unsqueeze(-2) - x2.unsqueeze(-3), order, -1) for block in blocks], -2
     )

@@ -61,6 +61,8 @@ def unravel_index(indices: Tensor, shape: int | Sequence[int]) -> tuple[Tensor, 
         raise TypeError(f"expected 'indices' to be integer dtype, but got {indices.dtype}")
     if min(sizes, default=0) < 0:
         raise ValueError(f"'shape' cannot have negative values, but got {sizes}")
+    if math.prod(sizes) >= 1 << 63:
+        raise ValueError(f"Overflow when unpacking long long: 'shape' {sizes} is too large")
     return tuple(indices.long() // math.prod(sizes[d + 1 :]) % size for d, size in enumerate(sizes))
 
 

@@ -51,6 +51,10 @@ def _fixed_axes(
                 "pad should be at most half of effective kernel size, but got "
                 f"pad={pad}, kernel_size={taps} and dilation={gap}"
             )
+        if max(length + 2 * pad, step, gap) >= 1 << 61:
+            raise RuntimeError(
+                f"pooling with pad={pad}, stride={step} and dilation={gap} would overflow"
+            )
         room = length + 2 * pad - gap * (taps - 1) - 1
         outputs = (room + step - 1 if ceil_mode else room) // step + 1
         # No window may start in the far padding.

@@ -1,12 +1,14 @@
 """Bringing several tensors together: broadcasting, stacking and grids."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from glassgrad._core import dtypes
+from glassgrad._core.capacity import check_room
 from glassgrad._core.errors import broadcast_error, warn_at_user
 from glassgrad._core.size import Size
 from glassgrad._core.tensor import Tensor
@@ -162,7 +164,12 @@ def combinations(input: Tensor, r: int = 2, with_replacement: bool = False) -> T
         )
     if r == 0:
         return input.new_empty(0)
+    pool = len(input) + r - 1 if with_replacement else len(input)
+    if min(r, pool - r) > 64:  # There are over 2**64, and counting them would itself take long.
+        raise RuntimeError(f"Storage size calculation overflowed: {r} of {len(input)} elements")
+    count = math.comb(pool, r)
+    check_room((count, r), 8)
     choose = itertools.combinations_with_replacement if with_replacement else itertools.combinations
-    return input[
-        input.new_tensor(list(choose(range(len(input)), r)), dtype=dtypes.int64).reshape(-1, r)
-    ]
+    chosen = itertools.chain.from_iterable(choose(range(len(input)), r) if count else ())
+    places = np.fromiter(chosen, np.int64, count * r).reshape(count, r)
+    return input[input.new_tensor(places, dtype=dtypes.int64)]

@@ -8,6 +8,7 @@ import weakref
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from glassgrad._core.capacity import check_room
 from glassgrad._core.layout import as_shape, wrap_dim
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.exports import method, public
@@ -22,6 +23,9 @@ from glassgrad._graph.views import (
 )
 from glassgrad._table.axes import at
 from glassgrad._table.generated.views import select, sliced
+
+# The least that the objects of one view take.
+_PIECE_BYTES = 256
 
 
 def _as_pieces(whole: Tensor, pieces: list[Tensor], node_class: type[Hub]) -> tuple[Tensor, ...]:
@@ -80,6 +84,7 @@ def split(
         raise RuntimeError(
             f"split_size must be positive for a dimension of size {length}, but got {size}"
         )
+    check_room((length // (size or 1),), _PIECE_BYTES)
     sizes = [min(size, length - start) for start in range(0, length, size or 1)]
     return _cut(tensor, sizes or [0], dim, SplitBackward0)
 
@@ -96,6 +101,7 @@ def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
     length, dim = _length("chunk", input, dim)
     if chunks <= 0:
         raise RuntimeError(f"chunk expects `chunks` to be greater than 0, got: {chunks}")
+    check_room((0 if length else chunks,), _PIECE_BYTES)
     return split(input, -(-length // chunks) if length else [0] * chunks, dim)
 
 
@@ -131,6 +137,7 @@ def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
     """A view of each slice along `dim`."""
     length = input.size(dim)
     dim = wrap_dim(dim, input.ndim)
+    check_room((length,), _PIECE_BYTES)
     return _as_pieces(input, [select(input, dim, i) for i in range(length)], UnbindBackward0)
 
 
@@ -159,6 +166,7 @@ def tensor_split(
         sections = operator.index(given)
         if sections <= 0:
             raise RuntimeError(f"number of sections must be larger than 0, got {sections}")
+        check_room((sections,), _PIECE_BYTES)
         cuts = [i * (size // sections) + min(i, size % sections) for i in range(sections + 1)]
     return tuple(input[at(slice(*ends), dim)] for ends in itertools.pairwise(cuts))
 

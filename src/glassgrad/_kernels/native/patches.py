@@ -3,13 +3,12 @@
 Element `k` of the patch at position `p` is at `pixels[p] + taps[k]`. All offsets count bytes.
 """
 
-import functools
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from glassgrad._core.capacity import cached_table
 from glassgrad._core.layout import strides_in_order
 from glassgrad._core.types import Array, Shape
 from glassgrad._kernels import products
@@ -20,7 +19,6 @@ from glassgrad._kernels.numpy.windows import Sliding
 CHUNK = 192
 _CHUNK_MULTIPLE = 16
 _CACHE_LINE = 64
-_LARGEST_CACHED = 1 << 16
 
 
 class Patches(NamedTuple):
@@ -31,6 +29,12 @@ class Patches(NamedTuple):
     # The plan of the copy between one image and its padded form. None if it is read in place.
     copy: Array | None
     image_bytes: int
+
+    @property
+    def nbytes(self) -> int:
+        return sum(
+            table.nbytes for table in (self.pixels, self.taps, self.copy) if table is not None
+        )
 
 
 class Geometry(NamedTuple):
@@ -54,33 +58,20 @@ def chunking(batch: int, pixels: int, parts: int) -> tuple[int, int]:
     return images, min(pixels, length + -length % _CHUNK_MULTIPLE)
 
 
-def for_reading(geometry: Geometry, strides: Shape) -> Patches:
-    """The patches of images with `strides`."""
-    return (_cached_reading if _is_small(geometry) else _reading)(geometry, strides)
-
-
-def for_writing(geometry: Geometry, strides: Shape) -> Patches:
-    """The patches of a padded, channels-last sum that ends up in images with `strides`."""
-    return (_cached_writing if _is_small(geometry) else _writing)(geometry, strides)
-
-
 def run_length(geometry: Geometry) -> int:
     """How many neighbouring taps `for_writing` treats as one, because they are side by side."""
     adjacent = geometry.sliding.dilation[-1] == 1 and not geometry.lanewise
     return geometry.kernel[-1] if adjacent else 1
 
 
-@functools.lru_cache(maxsize=256)
+@cached_table
 def multiples(count: int, step: int) -> Array:
     return np.arange(count, dtype=np.int64) * step
 
 
-def _is_small(geometry: Geometry) -> bool:
-    taps = math.prod(geometry.kernel) * geometry.shape[0]
-    return math.prod(geometry.positions) + taps <= _LARGEST_CACHED
-
-
-def _reading(geometry: Geometry, strides: Shape) -> Patches:
+@cached_table
+def for_reading(geometry: Geometry, strides: Shape) -> Patches:
+    """The patches of images with `strides`."""
     copy, layout = None, strides
     if geometry.lanewise or any(geometry.sliding.padding):
         keep_last = geometry.lanewise or strides[1] == geometry.dtype.itemsize
@@ -91,15 +82,13 @@ def _reading(geometry: Geometry, strides: Shape) -> Patches:
     return Patches(_pixels(geometry, layout), taps, copy, 0 if copy is None else layout[0])
 
 
-def _writing(geometry: Geometry, strides: Shape) -> Patches:
+@cached_table
+def for_writing(geometry: Geometry, strides: Shape) -> Patches:
+    """The patches of a padded, channels-last sum that ends up in images with `strides`."""
     layout, interior = _padded_layout(geometry, True)
     runs = _offsets(geometry.kernel, _tap_steps(geometry, layout))[:: run_length(geometry)].copy()
     copy = _copy_plan(geometry, layout[1:], strides[1:], (interior, 0))
     return Patches(_pixels(geometry, layout), runs, copy, layout[0])
-
-
-_cached_reading = functools.lru_cache(maxsize=128)(_reading)
-_cached_writing = functools.lru_cache(maxsize=128)(_writing)
 
 
 def _padded_layout(geometry: Geometry, channels_last: bool) -> tuple[Shape, int]:

@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from glassgrad._core.capacity import cached_table
 from glassgrad._core.devices import backend_of
 from glassgrad._core.types import Array
+from glassgrad._kernels.scatter import add_at
+
+# A round of fewer elements than this costs more to start than to add them one at a time.
+_SMALL_ROUND = 64
 
 
 class AxisMap:
@@ -19,12 +25,21 @@ class AxisMap:
     def __init__(
         self, targets: Array, sources: Array, weights: Array | None, size_in: int, size_out: int
     ) -> None:
-        self.targets, self.sources, self.weights = targets, sources, weights
         self.size_in, self.size_out = size_in, size_out
         # Round k holds the k-th entry of every target, so one indexed addition does a whole round.
-        order = np.argsort(targets, kind="stable")
-        rank = np.arange(len(order)) - np.searchsorted(targets[order], targets[order])
-        self._rounds = [order[rank == k] for k in range(rank.max(initial=-1) + 1)]
+        order = np.lexsort((sources, targets))
+        counts = np.bincount(targets, minlength=size_out)
+        rank = np.arange(len(order)) - np.repeat(counts.cumsum() - counts, counts)
+        order = order[np.argsort(rank, kind="stable")]
+        self.targets, self.sources = targets[order], sources[order]
+        self.weights = None if weights is None else weights[order]
+        self._round_ends = np.bincount(rank).cumsum()
+
+    @property
+    def nbytes(self) -> int:
+        """What it holds once backward has asked for its transpose too."""
+        tables = (self.targets, self.sources, self.weights, self._round_ends)
+        return 2 * sum(table.nbytes for table in tables if table is not None)
 
     @classmethod
     def from_taps(cls, sources: Array, weights: Array | None, size_in: int) -> AxisMap:
@@ -42,37 +57,52 @@ class AxisMap:
 
     def apply(self, array: Array, axis: int) -> Array:
         xp = backend_of(array)
-        before, after = array.shape[:axis], array.shape[axis + 1 :]
-        result = None
-        for entries in self._rounds:
+        shape = (*array.shape[:axis], self.size_out, *array.shape[axis + 1 :])
+        before = (slice(None),) * axis
+
+        def terms(entries: slice) -> Array:
             term = array.take(xp.asarray(self.sources[entries]), axis)
             if self.weights is not None:
                 weights = xp.asarray(self.weights[entries], array.dtype)
-                term *= weights.reshape(-1, *(1,) * len(after))
-            reaches_all = len(entries) == self.size_out
+                term *= weights.reshape(-1, *(1,) * (array.ndim - axis - 1))
+            return term
+
+        rounds, elements = len(self._round_ends), array.size // self.size_in * len(self.targets)
+        if rounds > _SMALL_ROUND and elements < rounds * _SMALL_ROUND:
+            total = xp.zeros(shape, array.dtype)
+            add_at(total, (*before, xp.asarray(self.targets)), terms(slice(None)))
+            return total
+        result = None
+        for start, stop in itertools.pairwise([0, *self._round_ends.tolist()]):
+            term, reaches_all = terms(slice(start, stop)), stop - start == self.size_out
             if result is None and reaches_all:
                 result = term
             elif reaches_all:
                 result += term
             else:
                 if result is None:
-                    result = xp.zeros((*before, self.size_out, *after), array.dtype)
-                result[(slice(None),) * axis + (xp.asarray(self.targets[entries]),)] += term
+                    result = xp.zeros(shape, array.dtype)
+                result[(*before, xp.asarray(self.targets[start:stop]))] += term
         assert result is not None
         return result
 
 
 def resample(array: Array, maps: Sequence[AxisMap]) -> Array:
     """Apply one map to each of the last axes."""
-    for axis, axis_map in reversed(list(enumerate(maps, array.ndim - len(maps)))):
+    last_first = reversed(list(enumerate(maps, array.ndim - len(maps))))
+    # Those that shrink go first, so that no step is larger than both the input and the result.
+    for axis, axis_map in sorted(last_first, key=lambda pair: pair[1].size_out > pair[1].size_in):
         array = axis_map.apply(array, axis)
     return array
 
 
-@functools.lru_cache(maxsize=256)
+@cached_table
 def padding_map(mode: str, size: int, before: int, after: int) -> AxisMap:
     """Negative amounts crop."""
-    positions = np.arange(-before, size + after)
+    count = size + before + after
+    positions = np.arange(count) + (
+        min(max(-before, -count), size) if mode == "replicate" else -before
+    )
     if mode == "reflect":
         positions = size - 1 - abs(size - 1 - abs(positions))
     elif mode == "circular":
@@ -112,7 +142,7 @@ _ANTIALIAS_FILTERS = {
 }
 
 
-@functools.lru_cache(maxsize=256)
+@cached_table
 def resizing_map(
     kind: str,
     size_in: int,

@@ -1,6 +1,8 @@
 """Sliding windows over the dimensions after batch and channel, and the layouts of images."""
 
+import itertools
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,6 +37,31 @@ class Sliding(NamedTuple):
     def padded(self, size: Shape) -> Shape:
         return tuple(n + 2 * pad for n, pad in zip(size, self.padding))
 
+    def is_mostly_padding(self, size: Shape, kernel: Shape, positions: Shape) -> bool:
+        """Whether a padded copy would be far larger than both an image and all its windows."""
+        needed = math.prod(size) + math.prod(kernel) * math.prod(positions)
+        return math.prod(self.padded(size)) > 16 * needed + 4096
+
+    def meetings(
+        self, size: Shape, kernel: Shape, positions: Shape
+    ) -> Iterator[tuple[tuple[Any, ...], tuple[Any, ...]]]:
+        """For each tap that meets the image: where, as indices of the windows and of the image."""
+        by_dim = []
+        for n, taps, count, step, pad, gap in zip(size, kernel, positions, *self):
+            found = []
+            for tap in range(taps):
+                origin = tap * gap - pad
+                first, stop = max(-(origin // step), 0), min(-((origin - n) // step), count)
+                if first < stop:
+                    reached = slice(
+                        origin + first * step, origin + (stop - 1) * step + 1, min(step, n)
+                    )
+                    found.append((tap, slice(first, stop), reached))
+            by_dim.append(found)
+        for each in itertools.product(*by_dim):
+            tap_index, window_index, image_index = zip(*each)
+            yield (..., *tap_index, *window_index), (..., *image_index)
+
     def interior(self, size: Shape) -> tuple[Any, ...]:
         """The index of an image inside its padded copy."""
         return (..., *(slice(pad, pad + n) for n, pad in zip(size, self.padding)))
@@ -55,31 +82,33 @@ def unfold(image: Array, kernel: Shape, sliding: Sliding, positions: Shape) -> A
     fitting = sliding.positions(image.shape[2:], kernel)
     if any(wanted > most for wanted, most in zip(positions, fitting)):
         raise ValueError(f"{positions} windows of {kernel} do not fit in {image.shape[2:]}")
+    (batch, channels), size = image.shape[:2], image.shape[2:]
+    shape = (batch, channels * math.prod(kernel), math.prod(positions))
+    if sliding.is_mostly_padding(size, kernel, positions):
+        columns = backend_of(image).zeros((batch, channels, *kernel, *positions), image.dtype)
+        for in_columns, in_image in sliding.meetings(size, kernel, positions):
+            columns[in_columns] = image[in_image]
+        return columns.reshape(shape)
     padded = pad(image, sliding)
-    (batch, channels), steps = image.shape[:2], padded.strides[2:]
+    steps = padded.strides[2:]
     strides = (
         *padded.strides[:2],
-        *(step * gap for step, gap in zip(steps, sliding.dilation)),
-        *(step * jump for step, jump in zip(steps, sliding.stride)),
+        *(step * gap * (n > 1) for step, gap, n in zip(steps, sliding.dilation, kernel)),
+        *(step * jump * (n > 1) for step, jump, n in zip(steps, sliding.stride, positions)),
     )
     as_strided = backend_of(image).lib.stride_tricks.as_strided
     view = as_strided(padded, (batch, channels, *kernel, *positions), strides)
-    return view.reshape(batch, channels * math.prod(kernel), math.prod(positions))
+    return view.reshape(shape)
 
 
 def fold(columns: Array, size: Shape, kernel: Shape, sliding: Sliding, positions: Shape) -> Array:
     """The adjoint of `unfold`: each window added to its place in an image of `size`."""
     leading = (columns.shape[0], columns.shape[1] // math.prod(kernel))
     columns = columns.reshape(leading + kernel + positions)
-    padded = backend_of(columns).zeros(leading + sliding.padded(size), columns.dtype)
-    for tap in np.ndindex(kernel):
-        reached = (
-            slice(at * gap, at * gap + count * step, step)
-            for at, gap, count, step in zip(tap, sliding.dilation, positions, sliding.stride)
-        )
-        index: tuple[Any, ...] = (..., *reached)
-        padded[index] += columns[(slice(None), slice(None), *tap)]
-    return padded[sliding.interior(size)].copy() if any(sliding.padding) else padded
+    image = backend_of(columns).zeros(leading + size, columns.dtype)
+    for in_columns, in_image in sliding.meetings(size, kernel, positions):
+        image[in_image] += columns[in_columns]
+    return image
 
 
 def channels_last(ndim: int) -> Shape:

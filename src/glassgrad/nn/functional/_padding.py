@@ -6,9 +6,10 @@ import operator
 from collections.abc import Sequence
 
 from glassgrad import _api as gg
+from glassgrad._core.capacity import check_room
 from glassgrad._core.tensor import Tensor
 from glassgrad._functions.orders import in_format_of, in_rows
-from glassgrad._kernels.numpy.resampling import AxisMap, padding_map
+from glassgrad._kernels.numpy.resampling import padding_map
 from glassgrad._table.generated import resampling as table
 
 _OPS = {
@@ -49,7 +50,7 @@ def pad(
             f"Padding size {len(amounts)} is not supported for {input.ndim}D input tensor: "
             f'"{mode}" pads 1 to 3 dimensions that follow a channel, or a batch and a channel.'
         )
-    maps: list[AxisMap] = []
+    axes: list[tuple[int, int, int]] = []
     for dim, before, after in zip(reversed(range(input.ndim)), amounts[::2], amounts[1::2]):
         size = input.shape[dim]
         where = f"padding ({before}, {after}) at dimension {dim} of input {list(input.shape)}"
@@ -62,8 +63,10 @@ def pad(
             raise RuntimeError(f"Padding value causes wrapping around more than once: {where}")
         if size == 0 or size + before + after < 1:
             raise RuntimeError(f"The input is too small for {where}")
-        maps.insert(0, padding_map(mode, size, before, after))
-    result = _OPS[mode][rank - 1](input, maps)
+        axes.insert(0, (size, before, after))
+    if input.is_cpu:
+        check_room((*input.shape[:-rank], *map(sum, axes)), input.itemsize)
+    result = _OPS[mode][rank - 1](input, [padding_map(mode, *axis) for axis in axes])
     if mode == "circular":
         return in_rows(result)
     return in_format_of(input, result) if rank == 3 else result

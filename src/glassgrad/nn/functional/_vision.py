@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from glassgrad import _api as gg
+from glassgrad._core.capacity import check_room
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.arguments import as_float
 from glassgrad._functions.nn.grid_sampling import INTERPOLATION_MODES, PADDING_MODES
@@ -133,6 +134,8 @@ def interpolate(
         )
     if mode == "area":
         return resize(input, wanted)
+    if input.is_cpu:
+        check_room((*input.shape[:2], *wanted), input.itemsize)
     double = input.dtype == gg.float64
     if mode not in _FILTERS and len(sizes) == 2 and sum(wanted) <= _SMALL_IMAGE:
         double = False
