@@ -46,6 +46,7 @@ from glassgrad._functions.creation.windows import (
     hann_window,
     kaiser_window,
 )
+from glassgrad._functions.indexing import in_place as _indexing_in_place  # noqa: F401
 from glassgrad._functions.indexing.gathering import (
     gather,
     index_add,

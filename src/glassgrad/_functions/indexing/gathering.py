@@ -6,16 +6,23 @@ from glassgrad._core import dtypes
 from glassgrad._core.layout import contiguous_format, wrap_dim
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Number
-from glassgrad._dispatch.arguments import as_number, require_tensors
+from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.exports import public
 from glassgrad._functions.guards import at_least_vector, fitted, is_inexact
+from glassgrad._functions.indexing.checks import (
+    check_range,
+    checked_grid,
+    checked_list,
+    grid_source,
+    listed_source,
+    masked_source,
+)
 from glassgrad._functions.math.elementwise import checked_mask, checked_value
 from glassgrad._functions.orders import in_order_of
 from glassgrad._functions.shapes.combining import broadcast_shapes, broadcast_tensors
 from glassgrad._table.axes import resized
 from glassgrad._table.generated.gathering import (
     add_slices,
-    check_indices,
     copy_slices,
     fill_slices,
     gather_along,
@@ -31,71 +38,9 @@ from glassgrad._table.generated.gathering import (
 from glassgrad._table.generated.searching import repeated_places
 
 
-def _check_indices(
-    name: str, index: Tensor, dim: int, size: int, error: type[Exception], *, from_end: bool = False
-) -> None:
-    require_tensors(name, index=index)
-    if index._numel == 0:
-        return
-    if index.dtype.kind != "i":
-        raise RuntimeError(f"{name}(): Expected dtype int32/int64 for index, but got {index.dtype}")
-    check_indices(index, dim, size, -size if from_end else 0, error)
-
-
-def _check_same_dtype(name: str, input: Tensor, src: Tensor) -> None:
-    require_tensors(name, src=src)
-    if src.dtype is not input.dtype:
-        raise RuntimeError(
-            f"{name}(): Expected self.dtype to be equal to src.dtype, but got {input.dtype} "
-            f"and {src.dtype}"
-        )
-
-
 def _shaped_like(result: Tensor, input: Tensor) -> Tensor:
     """Undo `at_least_vector`."""
     return result if input.ndim else result.reshape(())
-
-
-def _grid(name: str, input: Tensor, dim: int, index: Tensor) -> tuple[Tensor, Tensor, int]:
-    """Check an index that has a place along `dim` for each element."""
-    require_tensors(name, input=input, index=index)
-    dim = wrap_dim(dim, input.ndim)
-    input, index = at_least_vector(input), at_least_vector(index)
-    if index.numel() == 0:
-        return input, index.long().reshape((0,) * input.ndim), dim
-    if index.ndim != input.ndim:
-        raise RuntimeError(
-            "Index tensor must have the same number of dimensions as input tensor, "
-            f"but {name}() got {list(index.shape)} and {list(input.shape)}"
-        )
-    for d, (needed, size) in enumerate(zip(index.shape, input.shape)):
-        if needed > size and d != dim:
-            raise RuntimeError(
-                f"Size does not match at dimension {d} expected index {list(index.shape)} to be "
-                f"no larger than self {list(input.shape)} apart from dimension {dim}"
-            )
-    _check_indices(name, index, dim, input.shape[dim], RuntimeError)
-    return input, index, dim
-
-
-def _grid_source(input: Tensor, index: Tensor, src: Tensor) -> Tensor:
-    """The part of `src` that a scatter at `index` reads."""
-    _check_same_dtype("scatter", input, src)
-    src = at_least_vector(src)
-    if src.shape == index.shape:
-        return src
-    if index.numel() == 0:
-        return src.reshape(-1)[:0].reshape(index.shape)
-    if src.ndim != index.ndim:
-        raise RuntimeError(
-            "Index tensor must have the same number of dimensions as src tensor, "
-            f"but got {list(index.shape)} and {list(src.shape)}"
-        )
-    if any(needed > size for needed, size in zip(index.shape, src.shape)):
-        raise RuntimeError(
-            f"Expected index {list(index.shape)} to be no larger size than src {list(src.shape)}"
-        )
-    return src[tuple(map(slice, index.shape))]
 
 
 @public(method=True, out=True, exact_out=True)
@@ -103,7 +48,7 @@ def gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False)
     """Read one element for each of `index`: for dim 1, `result[i][j] = input[i][index[i][j]]`."""
     if sparse_grad:
         raise NotImplementedError("gather(sparse_grad=True): sparse tensors are not supported")
-    result = gather_along(*_grid("gather", input, dim, index))
+    result = gather_along(*checked_grid("gather", input, dim, index))
     return result if result.shape == index.shape else result.reshape(index.shape)
 
 
@@ -126,7 +71,7 @@ def take_along_dim(input: Tensor, indices: Tensor, dim: int | None = None) -> Te
     return gather(input, dim, indices)
 
 
-@public(method=True, out=True, inplace=True)
+@public(method=True, out=True)
 def scatter(
     input: Tensor,
     dim: int,
@@ -148,22 +93,22 @@ def scatter(
         if not isinstance(written, Tensor):
             written = input.new_full(index.shape, written)
         return scatter_reduce(input, dim, index, written, "sum" if reduce == "add" else "prod")
-    target, index, dim = _grid("scatter", input, dim, index)
+    target, index, dim = checked_grid("scatter", input, dim, index)
     if not isinstance(written, Tensor):
         return _shaped_like(scatter_number(target, index, fitted(written, input.dtype), dim), input)
     return _shaped_like(
-        scatter_tensor(target, index, _grid_source(target, index, written), dim), input
+        scatter_tensor(target, index, grid_source(target, index, written), dim), input
     )
 
 
-@public(method=True, out=True, inplace=True)
+@public(method=True, out=True)
 def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
     """Add `src` where `gather` would read. Repeated indices accumulate."""
-    target, index, dim = _grid("scatter_add", input, dim, index)
-    return _shaped_like(scatter_sum(target, index, _grid_source(target, index, src), dim), input)
+    target, index, dim = checked_grid("scatter_add", input, dim, index)
+    return _shaped_like(scatter_sum(target, index, grid_source(target, index, src), dim), input)
 
 
-@public(method=True, out=True, inplace=True)
+@public(method=True, out=True)
 def scatter_reduce(
     input: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, *, include_self: bool = True
 ) -> Tensor:
@@ -173,8 +118,8 @@ def scatter_reduce(
         raise RuntimeError(
             f"reduce argument must be either sum, prod, mean, amax or amin, got {reduce}"
         )
-    target, index, dim = _grid("scatter_reduce", input, dim, index)
-    src = _grid_source(target, index, src)
+    target, index, dim = checked_grid("scatter_reduce", input, dim, index)
+    src = grid_source(target, index, src)
     if reduce not in ("sum", "mean"):
         return _shaped_like(scatter_combine(target, index, src, dim, reduce, include_self), input)
     result = scatter_sum(
@@ -187,66 +132,36 @@ def scatter_reduce(
     return _shaped_like(result, input)
 
 
-def _listed(
-    name: str, input: Tensor, dim: int, index: Tensor, *, from_end: bool = False
-) -> tuple[Tensor, Tensor, int]:
-    """Check an index that lists slices along `dim`."""
-    require_tensors(name, input=input, index=index)
-    if index.ndim > 1:
-        raise IndexError(
-            f"{name}(): Index is supposed to be a vector, but has shape {list(index.shape)}"
-        )
-    dim, input = wrap_dim(dim, input.ndim), at_least_vector(input)
-    _check_indices(name, index, dim, input.shape[dim], IndexError, from_end=from_end)
-    return input, at_least_vector(index).long(), dim
-
-
-def _listed_source(name: str, input: Tensor, index: Tensor, dim: int, source: Tensor) -> Tensor:
-    _check_same_dtype(name, input, source)
-    source = at_least_vector(source)
-    if source.ndim != input.ndim or resized(source.shape, dim, 0) != resized(input.shape, dim, 0):
-        raise RuntimeError(
-            "source tensor shape must match self tensor shape, excluding the specified dimension. "
-            f"Got self.shape = {list(input.shape)} source.shape = {list(source.shape)}"
-        )
-    if source.shape[dim] != len(index):
-        raise (IndexError if name == "index_copy_" else RuntimeError)(
-            f"{name}(): Number of indices ({len(index)}) should be equal to source.size(dim) "
-            f"({source.shape[dim]})"
-        )
-    return source
-
-
 @public(method=True, out=True, exact_out=True)
 def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
     """Read the slices along `dim` that `index` lists."""
-    return _shaped_like(select_slices(*_listed("index_select", input, dim, index)), input)
+    return _shaped_like(select_slices(*checked_list("index_select", input, dim, index)), input)
 
 
-@public(method=True, out=True, inplace=True)
+@public(method=True, out=True)
 def index_add(
     input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: Number = 1
 ) -> Tensor:
     """Add `alpha` times the slices of `source` to those that `index` lists."""
-    target, index, dim = _listed("index_add_", input, dim, index)
-    source = _listed_source("index_add_", target, index, dim, source)
+    target, index, dim = checked_list("index_add_", input, dim, index)
+    source = listed_source("index_add_", target, index, dim, source)
     alpha = as_number(alpha)
     source = source if alpha == 1 else source * fitted(alpha, source.dtype)
     return _shaped_like(add_slices(target, index, source, dim), input)
 
 
-@public(method=True, out=True, inplace=True)
+@public(method=True, out=True)
 def index_copy(input: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
     """Write the slices of `source` over those that `index` lists."""
-    target, index, dim = _listed("index_copy_", input, dim, index)
-    source = _listed_source("index_copy_", target, index, dim, source)
+    target, index, dim = checked_list("index_copy_", input, dim, index)
+    source = listed_source("index_copy_", target, index, dim, source)
     return _shaped_like(copy_slices(target, index, source, dim), input)
 
 
-@public(method=True, inplace=True)
+@public(method=True)
 def index_fill(input: Tensor, dim: int, index: Tensor, value: Tensor | Number) -> Tensor:
     """Write `value` over the slices that `index` lists."""
-    target, index, dim = _listed("index_fill_", input, dim, index, from_end=True)
+    target, index, dim = checked_list("index_fill_", input, dim, index, from_end=True)
     if not isinstance(value, Tensor):
         return _shaped_like(fill_slices(target, index, fitted(value, input.dtype), dim), input)
     source = checked_value("index_fill_", value, input).expand(
@@ -255,7 +170,7 @@ def index_fill(input: Tensor, dim: int, index: Tensor, value: Tensor | Number) -
     return in_order_of(input, _shaped_like(copy_slices(target, index, source, dim), input))
 
 
-@public(method=True, out=True, inplace=True)
+@public(method=True, out=True)
 def index_reduce(
     input: Tensor,
     dim: int,
@@ -266,8 +181,8 @@ def index_reduce(
     include_self: bool = True,
 ) -> Tensor:
     """Combine the slices of `source` into those that `index` lists, as `scatter_reduce` does."""
-    target, index, dim = _listed("index_reduce_", input, dim, index)
-    source = _listed_source("index_reduce_", target, index, dim, source)
+    target, index, dim = checked_list("index_reduce_", input, dim, index)
+    source = listed_source("index_reduce_", target, index, dim, source)
     grid = index.reshape(resized((1,) * source.ndim, dim, len(index))).expand(source.shape)
     return scatter_reduce(input, dim, grid, source, reduce, include_self=include_self)
 
@@ -275,15 +190,15 @@ def index_reduce(
 @public(method=True, out=True, exact_out=True)
 def take(input: Tensor, index: Tensor) -> Tensor:
     """Read elements by their place in row-major order."""
-    _check_indices("take", index, 0, input.numel(), IndexError, from_end=True)
+    check_range("take", index, 0, input.numel(), IndexError, from_end=True)
     return take_flat(at_least_vector(input), index.long())
 
 
-@public(method=True, inplace=True)
+@public(method=True)
 def put(input: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) -> Tensor:
     """Write or add `source` where `take` would read."""
-    flat, index, _ = _listed("put_", input.reshape(-1), 0, index.reshape(-1), from_end=True)
-    source = _listed_source("put_", flat, index, 0, source.reshape(-1))
+    flat, index, _ = checked_list("put_", input.reshape(-1), 0, index.reshape(-1), from_end=True)
+    source = listed_source("put_", flat, index, 0, source.reshape(-1))
     written = (add_slices if accumulate else copy_slices)(flat, index, source, 0)
     return in_order_of(input, written.reshape(input.shape))
 
@@ -294,17 +209,12 @@ def masked_select(input: Tensor, mask: Tensor) -> Tensor:
     return select_masked(*broadcast_tensors(input, checked_mask("masked_select", mask)))
 
 
-@public(method=True, inplace=True)
+@public(method=True)
 def masked_scatter(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
     """Write the first elements of `source`, in order, where `mask` is true."""
     input, mask = broadcast_tensors(input, checked_mask("masked_scatter_", mask))
-    _check_same_dtype("masked_scatter_", input, source)
     needed = 0 if mask.is_meta else int(mask.sum())
-    if source.numel() < needed:
-        raise RuntimeError(
-            f"Number of elements of source < number of ones in mask: {source.numel()} < {needed}"
-        )
-    return scatter_masked(input, mask, source.reshape(-1)[:needed])
+    return scatter_masked(input, mask, masked_source(input, needed, source))
 
 
 @public(method=True)

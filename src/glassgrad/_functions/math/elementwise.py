@@ -75,7 +75,7 @@ def checked_value(name: str, value: Tensor, like: Tensor) -> Tensor:
     return value.to(like.device, like.dtype)
 
 
-@public(method=True, inplace=True)
+@public(method=True)
 def masked_fill(input: Tensor, mask: Tensor, value: Tensor | Number) -> Tensor:
     """Return `input` with `value` wherever `mask` is true."""
     checked_mask("masked_fill_", mask)
