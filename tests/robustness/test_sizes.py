@@ -119,8 +119,8 @@ def test_a_convolution_that_is_mostly_padding_equals_one_of_a_padded_image():
     x, w = (gg.randn(s, dtype=gg.float64, requires_grad=True) for s in ((2, 2, 3, 4), (2, 2, 3, 2)))
     options = {"stride": (101, 1), "dilation": (50, 200)}
 
-    direct = F.conv2d(x, w, padding=(151, 101), **options)
-    padded = F.conv2d(F.pad(x, (101, 101, 151, 151)), w, **options)
+    direct = F.conv2d(x, w, padding=(151, 200), **options)
+    padded = F.conv2d(F.pad(x, (200, 200, 151, 151)), w, **options)
 
     assert direct.any()
     gg.testing.assert_close(direct, padded)
