@@ -17,9 +17,10 @@ WAITING = {"indexed", "select_masked", "scatter_masked", "equal_runs", "repeated
 # These look at the data to choose a formula, or to report a matrix that has no factorization.
 WAITING |= {"prod_of_all", "prod_along", "cumprod_along", "median_of_all", "nanmedian_of_all"}
 WAITING |= {"linalg_cholesky_ex", "linalg_det", "linalg_lstsq", "linalg_pinv", "linalg_svd"}
+WAITING |= {"linalg_eigh", "check_gaps", "check_independent"}
 WAITING |= {"occurrences", "check_all", "check_info", "check_offsets", "check_classes", "ctc_terms"}
 # These compute on the host.
-WAITING |= {"first_maxima", "gamma_velocity", "dirichlet_backward", "inverse_hessian_product"}
+WAITING |= {"first_maxima", "inverse_hessian_product"}
 WAITING |= {"draw_bernoulli_each", "draw_where", "draw_poisson", "draw_binomial", "draw_gamma"}
 WAITING |= {"draw_categories", "adam_step"}  # an optimizer keeps its step counts on the host
 

@@ -3,6 +3,13 @@
 import numpy as np
 
 
+class Leaf:
+    """An input with a gradient and with the given values."""
+
+    def __init__(self, values):
+        self.values = values
+
+
 class Layer:
     """`nn.<name>(*args, **options)`. A `Layer` among the arguments is built too."""
 
@@ -26,9 +33,10 @@ class Layer:
         def make(spec):
             if isinstance(spec, list):
                 return tuple(map(make, spec))
-            if not isinstance(spec, tuple):
+            if not isinstance(spec, tuple | Leaf):
                 return _convert(lib, spec)
-            leaves.append(lib.from_numpy(rng.uniform(-2, 2, spec).astype("f")).requires_grad_())
+            values = spec.values if isinstance(spec, Leaf) else rng.uniform(-2, 2, spec)
+            leaves.append(lib.from_numpy(values.astype("f")).requires_grad_())
             return leaves[-1]
 
         named = {key: make(spec) for key, spec in self.named_inputs.items()}
@@ -53,6 +61,8 @@ def tensors_in(value):
 L = Layer
 SHAPES = {1: (2, 4, 7), 2: (2, 4, 6, 7), 3: (2, 4, 5, 6, 5)}
 ROWS, IMAGES, STEPS = (3, 4), SHAPES[2], (5, 3, 4)
+# PyTorch's CTC gradient is right only for normalized scores.
+LOG_PROBS = Leaf(np.log(np.random.default_rng(0).dirichlet(np.ones(4), (5, 3))).astype("f"))
 CLASSES = np.array([1, 0, 3])
 SIGNS = np.array([1, -1, -1], "f")
 SHARES = np.linspace(0, 1, 12, dtype="f").reshape(ROWS)
@@ -168,7 +178,7 @@ LAYERS = [
     L("KLDivLoss", reduction="batchmean").on(ROWS, SHARES),
     L("PoissonNLLLoss", full=True).on(ROWS, 4 * SHARES),
     L("GaussianNLLLoss", full=True).on(ROWS, ROWS, SHARES + 0.1),
-    L("CTCLoss").on(STEPS, np.array([1, 1, 2, 3, 2]), [5, 4, 3], [3, 0, 2]),
+    L("CTCLoss").on(LOG_PROBS, np.array([1, 1, 2, 3, 2]), [5, 4, 3], [3, 0, 2]),
     L("SoftMarginLoss", reduction="none").on((3,), SIGNS),
     L("MultiLabelSoftMarginLoss", WEIGHTS).on(ROWS, SHARES),
     L("MultiMarginLoss", 2, 0.5, WEIGHTS).on(ROWS, CLASSES),

@@ -25,6 +25,10 @@ class NanGradientWarning(GradientWarning):
     """A NaN that this graph gave birth to has reached the gradient of a leaf."""
 
 
+class SingularPointWarning(GradientWarning):
+    """A derivative passed through an op at a point where that op has none."""
+
+
 class UntrainedParameterWarning(GradientWarning):
     """An optimizer steps, but no backward has ever reached any of its parameters."""
 

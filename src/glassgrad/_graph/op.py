@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from glassgrad._core.forms import Result, as_first, as_image, as_operands, rows
 from glassgrad._core.types import Array, Shape
@@ -40,6 +40,16 @@ def parameters_of(function: Callable[..., Any]) -> tuple[str, ...]:
     return code.co_varnames[: code.co_argcount]
 
 
+class Tips(NamedTuple):
+    """Where a norm, or a function with the same cone for its graph, is zero."""
+
+    where: Array  # for each element of the result
+    dims: Shape = ()  # of the input, that the op reduces
+    is_round: bool = False  # whether the curvature grows without bound towards the tip
+    # The input is a sum of powers, which no direction changes at first order.
+    of_powers: bool = False
+
+
 @dataclass(eq=False, repr=False)
 class Op:
     """What a declaration says. `docs/adding-an-op.md` explains each field."""
@@ -50,6 +60,7 @@ class Op:
     formulas: dict[str, Formula] = field(default_factory=dict)
     joint: Formula | None = None
     fused: Formula | None = None
+    tips: Callable[..., Tips] | None = None
     differentiable: tuple[str, ...] = ()
     form: tuple[Result, ...] = ()
     jvp: str | None = None

@@ -127,6 +127,8 @@ def add_region(held: Any, region: Region, shape: Shape) -> Buffer:
         return buffer
     if dims := layout.expanded_dims(raw(target)):
         target = target[tuple(slice(1 if d in dims else None) for d in range(target.ndim))]
+        if not isinstance(values, Tensor) and values.itemsize == 2:
+            values = values.astype(np.float32)
         values = values.sum(dims).reshape(target.shape)
     if isinstance(target, Tensor):
         target.add_(values)

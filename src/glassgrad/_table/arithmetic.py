@@ -214,13 +214,18 @@ def pow_scalar(xp: Backend, self: Array, exponent: Number) -> Array:
 
 
 def _base_rule(ops: Ops, grad: Any, self: Any, exponent: Any) -> Any:
-    return ops.where(exponent == 0, 0, grad * exponent * self ** (exponent - 1))
+    if ops.first_order:
+        return ops.where(exponent == 0, 0, grad * exponent * self ** (exponent - 1))
+    # x ** 0 is constant in x, but its slope changes with the exponent wherever 1 / x is in range.
+    # Elsewhere the power must stay finite, or the next derivative is 0 times infinity.
+    flat = (exponent == 0) & ((self * self * self == 0) | (self != self))
+    return ops.where(flat, 0, grad * exponent * ops.where(flat, 1, self) ** (exponent - 1))
 
 
 def _exponent_rule(ops: Ops, grad: Any, self: Any, exponent: Any, result: Any) -> Any:
     # 0 ** e is constant for e >= 0, although log(0) is not finite.
     flat = (self == 0) & (exponent.real >= 0)
-    return grad * ops.where(flat, 0, result * ops.log(self))
+    return grad * (result * ops.log(ops.where(flat, 1, self)))
 
 
 @op(

@@ -24,6 +24,7 @@ from glassgrad._graph.op import (
     Op,
     Ops,
     OpsOnTensors,
+    Tips,
     parameters_of,
 )
 
@@ -44,6 +45,7 @@ __all__ = [
     "Ops",
     "OpsOnTensors",
     "Sample",
+    "Tips",
     "op",
     "sample",
 ]

@@ -209,14 +209,13 @@ def ctc_terms(
     zero_infinity: bool,
     with_slopes: bool,
 ) -> tuple[Array, Array]:
-    """The CTC loss of each sequence, and probability - posterior for each of its steps."""
+    """The CTC loss of each sequence, and its slope by each score: the negated posterior."""
     classes = self.shape[2]
     if any(((label < 0) | (label >= classes)).any() for label in labels):
         raise RuntimeError(f"ctc_loss expects every target to be a class in [0, {classes})")
     losses, slopes = xp.zeros(len(labels), self.dtype), xp.zeros(self.shape, self.dtype)
     for row, (label, length) in enumerate(zip(labels, lengths)):
-        steps = self[:length, row]
-        loss, posterior = ctc(steps, label, blank, with_slopes)
+        loss, posterior = ctc(self[:length, row], label, blank, with_slopes)
         if not (zero_infinity and xp.isinf(loss)):
-            losses[row], slopes[:length, row] = loss, xp.exp(steps) - posterior
+            losses[row], slopes[:length, row] = loss, -posterior
     return losses, slopes

@@ -6,13 +6,14 @@ from typing import Any
 
 from glassgrad._core.forms import Result, as_operands, broadcast
 from glassgrad._core.types import Array, Backend
-from glassgrad._table.declare import TO_FLOAT, Ops, op
+from glassgrad._table.declare import ELEMENTWISE, TO_FLOAT, Ops, Tips, op, sample
 from glassgrad._table.shapes import MAGNITUDE, as_complex
 
 
 @op(
     "AbsBackward0",
     self=lambda ops, grad, self: grad * ops.sgn(self),
+    tips=lambda self: Tips(self == 0, is_round=self.dtype.kind == "c"),
     form=MAGNITUDE,
     elementwise=True,
     holomorphic=False,
@@ -24,6 +25,26 @@ from glassgrad._table.shapes import MAGNITUDE, as_complex
 def abs(xp: Backend, self: Array) -> Array:
     """Return the magnitude of each element."""
     return xp.abs(self)
+
+
+def _root_grad(ops: Ops, grad: Array, self: Array, result: Array, degree: float) -> Array:
+    zero = self == 0
+    return ops.where(zero, 0, grad * (result / (ops.where(zero, 1, self) * degree)))
+
+
+@op(
+    "PowBackward0",
+    self=_root_grad,
+    tips=lambda self: Tips(self == 0, of_powers=True),
+    jvp=ELEMENTWISE,
+    accepts="f",
+    public=False,
+    domain=(0.5, 2),
+    samples=[sample((2, 3), degree=degree) for degree in (2, 3)],
+)
+def root_of_powers(xp: Backend, self: Array, degree: float) -> Array:
+    """Return the norm whose `degree`th power is `self`. Like a norm, it has no slope at zero."""
+    return self ** (1 / degree) if degree > 0 else xp.where(self == 0, 0, self ** (1 / degree))
 
 
 def _sgn_grad(ops: Ops, grad: Any, self: Any, result: Any) -> Any:

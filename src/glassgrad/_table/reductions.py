@@ -12,7 +12,7 @@ from glassgrad._core.forms import Result
 from glassgrad._core.types import Array, Backend, Shape
 from glassgrad._kernels import moments, reductions
 from glassgrad._table.axes import count
-from glassgrad._table.declare import LINEAR, TO_FLOAT, Ops, OpsOnTensors, op, sample
+from glassgrad._table.declare import LINEAR, TO_FLOAT, Ops, OpsOnTensors, Tips, op, sample
 from glassgrad._table.shapes import BOOL, real_part, reduced, reduced_along, scalar
 
 _SAMPLES = [sample((2, 3, 2), dims=(0, 2), keepdim=False), sample((2, 3), dims=(1,), keepdim=True)]
@@ -289,6 +289,7 @@ def _std_grad(
 @op(
     "StdBackward0",
     self=_std_grad,
+    tips=lambda result, dims: Tips(result == 0, dims, is_round=True),
     form=Result(reduced, real_part),
     holomorphic=False,
     accepts="fc",
@@ -320,6 +321,7 @@ def _norm_grad(
 @op(
     "LinalgVectorNormBackward0",
     self=_norm_grad,
+    tips=lambda result, ord, dims: Tips(result == 0, dims, is_round=1 < ord < math.inf),
     form=Result(reduced, real_part),
     holomorphic=False,
     accepts="fc",

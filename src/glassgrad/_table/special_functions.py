@@ -36,9 +36,15 @@ def _polynomial(xp: Backend, family: str, degree: Array, x: Array) -> Array:
     return xp.where(high, value, _scipy(f"eval_{family}", xp.where(high, 0, degree), x))
 
 
-def _i1_over_x(ops: Any, x: Any, i1: Any) -> Any:
-    """Return I₁(x) / x, which tends to 1/2 at zero, scaled or not."""
-    return ops.where(x == 0, 0.5, i1 / ops.where(x == 0, 1.0, x))
+def _i1_over_x(ops: Any, x: Any, i1: Any, scaled: bool = False) -> Any:
+    """Return I₁(x) / x. Near zero it is the series, as the quotient's derivative cancels."""
+    near = ops.abs(x) < 0.03
+    small = ops.where(near, x, 0.0)
+    square = small * small
+    series = 0.5 + square * (1 / 16 + square * (1 / 384 + square / 18432))
+    if scaled:
+        series = series * ops.exp(-small * ops.sign(small))
+    return ops.where(near, series, i1 / ops.where(near, 1.0, x))
 
 
 @op(
@@ -97,7 +103,7 @@ def i1(xp: Backend, self: Array) -> Array:
 @op(
     "SpecialI1EBackward0",
     self=lambda ops, grad, self, result: (
-        grad * (ops.i0e(self) - ops.sign(self) * result - _i1_over_x(ops, self, result))
+        grad * (ops.i0e(self) - ops.sign(self) * result - _i1_over_x(ops, self, result, True))
     ),
     jvp=ELEMENTWISE,
     promote=TO_FLOAT,
@@ -109,11 +115,17 @@ def i1e(xp: Backend, self: Array) -> Array:
     return _scipy("i1e", self)
 
 
+def _log_ndtr_grad(ops: Any, grad: Any, self: Any, result: Any) -> Any:
+    # Far to the left, the exponent would be the small difference of two huge numbers.
+    left = self < -3
+    tail = math.sqrt(2 / math.pi) / ops.erfcx(ops.where(left, self, 0.0) * -math.sqrt(0.5))
+    exponent = ops.where(left, 0.0, -0.5 * self * self - result)
+    return grad * ops.where(left, tail, ops.exp(exponent) / math.sqrt(math.tau))
+
+
 @op(
     "SpecialLogNdtrBackward0",
-    self=lambda ops, grad, self, result: (
-        grad * ops.exp(-0.5 * self * self - result) / math.sqrt(math.tau)
-    ),
+    self=_log_ndtr_grad,
     jvp=ELEMENTWISE,
     promote=TO_FLOAT,
     accepts="f",

@@ -7,11 +7,58 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
+from glassgrad._core.errors import SingularPointWarning, warn_at_user
 from glassgrad._core.forms import Result, columns
+from glassgrad._core.sites import quote
+from glassgrad._core.state import local
 from glassgrad._core.types import Array, Backend, Shape, Shaped
 from glassgrad._kernels.numpy import lapack
-from glassgrad._table.declare import Ops, op, sample
+from glassgrad._table.declare import UNCHANGED, Ops, op, sample
 from glassgrad._table.shapes import as_complex, diagonal_of, real_part
+
+# Within this many roundings of the largest value, a gap leaves a gradient no two good digits.
+_ROUNDINGS = 64
+
+
+def _warn_of_rounding(problem: str) -> None:
+    running = local.state.backward_pass
+    node = None if running is None else running.current
+    where = "" if node is None else f"  {node.name()} at {quote(node._site)}\n"
+    warn_at_user(
+        f"The gradient of a decomposition is mostly rounding error: {problem}.\n{where}"
+        "Separate the values with a small perturbation, or use an op that needs no vectors, such "
+        "as cholesky, solve or matrix_exp.",
+        SingularPointWarning,
+    )
+
+
+@op(None, promote=UNCHANGED, public=False, samples=[sample((2, 3), (2, 3), name="values")])
+def check_gaps(xp: Backend, self: Array, pulls: Array, name: str) -> None:
+    """Warn if backward divides by a gap between the values `self` that is only rounding.
+
+    `pulls` has the size of each vector's gradient, in which the numerators' errors are measured.
+    Exactly equal values give NaN, which has its own warning.
+    """
+    if not self.size:
+        return
+    noise = _ROUNDINGS * np.finfo(self.dtype).eps * xp.abs(self).max(-1, keepdims=True)
+    reach = noise * (pulls / xp.maximum(pulls.max(-1, keepdims=True), np.finfo(pulls.dtype).tiny))
+    gaps = xp.abs(self[..., None, :] - self[..., :, None])
+    if ((gaps > 0) & (gaps < reach[..., None])).any():
+        _warn_of_rounding(f"two {name} differ only by rounding, and it divides by their gap")
+
+
+@op(None, public=False, samples=[sample((2, 3, 3))])
+def check_independent(xp: Backend, self: Array) -> None:
+    """Warn if the unit eigenvectors whose inverse is `self` are parallel but for rounding."""
+    if (xp.abs(self) * (_ROUNDINGS * np.finfo(self.dtype).eps) > 1).any():
+        _warn_of_rounding("two eigenvectors are parallel but for rounding")
+
+
+def _pulls(projected_grad: Any) -> Any:
+    return projected_grad.detach().abs().sum(-2)
 
 
 def _over_gaps(ops: Ops, numerator: Any, values: Any) -> Any:
@@ -43,6 +90,7 @@ def _eigh_grad(
         return None if grad_values is None else (vectors * grad_values[..., None, :]) @ vectors.mH
     projected = vectors.mH @ grad_vectors
     _refuse_phase("linalg_eigh_backward", "eigenvectors", projected)
+    ops.check_gaps(values, _pulls(projected), "eigenvalues")
     inner = _over_gaps(ops, (projected - projected.mH) * 0.5, values)
     if grad_values is not None:
         inner = inner + grad_values.diag_embed()
@@ -82,9 +130,11 @@ def _eig_grad(
     if grad_vectors is not None:
         projected = vectors.mH @ grad_vectors
         _refuse_phase("linalg_eig_backward", "eigenvectors", projected)
+        ops.check_gaps(values, _pulls(projected), "eigenvalues")
         # The vectors keep unit length, so the gradient along each has no effect.
         along = projected.diagonal(0, -2, -1).real[..., None, :]
         inner = inner + _over_gaps(ops, projected - vectors.mH @ (vectors * along), values.conj())
+    ops.check_independent(ops.linalg_inv_ex(vectors.detach())[0])
     total = ops.linalg_solve_ex(vectors.mH, inner @ vectors.mH, True, False)[0]
     return total if self.is_complex() else total.real
 
@@ -126,6 +176,10 @@ def _svd_grad(
     grad_vh = ops.zeros_like(vh) if grad_vh is None else grad_vh[..., :k, :]
     left, right = u.mH @ grad_u, vh @ grad_vh.mH
     _refuse_phase("svd_backward", "singular vectors", left + right)
+    values, pulls = s, _pulls(grad_u) + _pulls(grad_vh.mT)
+    if u.shape[-2] != vh.shape[-1]:  # the longer side has more vectors, whose value is zero
+        values, pulls = (ops.pad_with_number(x.detach(), (0, 1), 0) for x in (values, pulls))
+    ops.check_gaps(values, pulls, "singular values")
     columns, rows = s[..., None, :], s[..., :, None]
     inner = _over_gaps(ops, (left - left.mH) * columns + rows * (right - right.mH), s * s)
     if grad_s is not None:

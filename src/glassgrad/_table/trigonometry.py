@@ -180,10 +180,13 @@ def rad2deg(xp: Backend, self: Array) -> Array:
 
 
 def _sinc_grad(ops: Ops, grad: Array, self: Array, result: Array) -> Array:
-    # At zero the quotient is 0/0. The series' first term also gives the right curvature there.
-    zero = self == 0
-    slope = (ops.cos(self * math.pi) - result) / ops.where(zero, 1, self)
-    return grad * ops.where(zero, self * (-(math.pi**2) / 3), slope)
+    # Near zero the quotient cancels to noise, and its derivative more so. The series does not.
+    near = ops.abs(self) < 0.05
+    slope = (ops.cos(self * math.pi) - result) / ops.where(near, 1, self)
+    angle = ops.where(near, self, 0) * math.pi
+    square, series = angle * angle, 1 / 45360 - angle * angle / 3991680
+    series = square * (square * (square * series - 1 / 840) + 1 / 30) - 1 / 3
+    return grad * ops.where(near, angle * series * math.pi, slope)
 
 
 @op("SincBackward0", self=_sinc_grad, jvp=ELEMENTWISE, promote=TO_FLOAT, inplace=True)

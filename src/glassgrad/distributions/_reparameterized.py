@@ -8,8 +8,8 @@ from glassgrad import _api as gg
 from glassgrad._api import Tensor
 from glassgrad._functions.random.generators import stream_of
 from glassgrad._table.generated.random import draw_gamma
-from glassgrad._table.generated.reparameterized import dirichlet_backward, gamma_velocity
-from glassgrad.autograd.function import Function, once_differentiable
+from glassgrad._table.generated.reparameterized import sample_velocity
+from glassgrad.autograd.function import Function
 
 
 class StandardGamma(Function):
@@ -21,9 +21,9 @@ class StandardGamma(Function):
         return sample
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> Tensor:
-        return grad * gamma_velocity(*ctx.saved_tensors)
+        concentration, sample = ctx.saved_tensors
+        return grad * sample_velocity(concentration, sample, None)
 
 
 class DirichletSample(Function):
@@ -37,9 +37,14 @@ class DirichletSample(Function):
         return sample
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> Tensor:
-        return dirichlet_backward(grad, *ctx.saved_tensors)
+        if grad.shape[-1] == 1:
+            return gg.zeros_like(grad)
+        # Each share moves as its beta marginal does, and the others give way in proportion.
+        wide, alpha, shares = (tensor.double() for tensor in (grad, *ctx.saved_tensors))
+        velocity = sample_velocity(alpha, shares, alpha.sum(-1, True) - alpha)
+        relative = wide - (wide * shares).sum(-1, True)
+        return (relative * velocity / (1 - shares)).to(grad.dtype)
 
 
 def _checked(concentration: Tensor) -> Tensor:

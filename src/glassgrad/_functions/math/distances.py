@@ -3,16 +3,16 @@
 import math
 
 from glassgrad._core.capacity import check_room
-from glassgrad._core.dtypes import promote_types
+from glassgrad._core.dtypes import bool_, promote_types
 from glassgrad._core.errors import broadcast_shape
-from glassgrad._core.grad_mode import no_grad
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.exports import public
-from glassgrad._functions.creation.ranges import triu_indices
+from glassgrad._functions.creation.ranges import eye, triu_indices
 from glassgrad._functions.linalg.norms import vector_norm
 from glassgrad._functions.shapes.combining import broadcast_tensors
 from glassgrad._table.generated.joins import cat
+from glassgrad._table.generated.magnitudes import root_of_powers
 
 # The differences that `pdist` and `cdist` hold at once, outside grad mode.
 _BLOCK_ELEMENTS = 1 << 22
@@ -41,11 +41,7 @@ def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -
 
 
 def _direction(vectors: Tensor, dim: int, eps: float) -> Tensor:
-    length = vectors.norm(2, dim, True).clone()
-    # The floor changes the value only, so a tiny vector still has the gradient of its norm.
-    with no_grad():
-        length.clamp_(min=eps)
-    return vectors / length
+    return vectors / vectors.norm(2, dim, True).clamp_min(eps)
 
 
 @public()
@@ -100,8 +96,11 @@ def cdist(
         raise ValueError(f"{compute_mode} is not a valid value for compute_mode")
     if p == 2 and by_product[compute_mode]:
         squared = (x1 * x1).sum(-1, True) + (x2 * x2).sum(-1).unsqueeze(-2) - 2 * (x1 @ x2.mT)
-        touching = squared <= 0
-        return squared.masked_fill(touching, 1).sqrt().masked_fill(touching, 0)
+        distances = root_of_powers(squared.clamp_min(0), 2)
+        if x1 is not x2:
+            return distances
+        # A point's distance from itself is a constant, and not a cone.
+        return distances.masked_fill(eye(x1.shape[-2], dtype=bool_, device=x1.device), 0)
     order = p if x1.shape[-1] else 1
     batch = broadcast_shape([x1.shape[:-2], x2.shape[:-2]])
     if x1.is_cpu:

@@ -292,7 +292,7 @@ def ctc_terms(
     zero_infinity: bool,
     with_slopes: bool,
 ) -> tuple[Tensor, Tensor]:
-    """The CTC loss of each sequence, and probability - posterior for each of its steps."""
+    """The CTC loss of each sequence, and its slope by each score: the negated posterior."""
     state = local.state
     if isinstance(blank, Tensor):
         blank = as_number(blank)

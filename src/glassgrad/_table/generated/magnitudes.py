@@ -15,6 +15,7 @@ from glassgrad._core.state import local
 from glassgrad._core.storage import Storage
 from glassgrad._core.tensor import Tensor, allocate, small_form, wrap
 from glassgrad._core.types import Number
+from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.exports import bind
 from glassgrad._dispatch.gradient_kernels import compiled_backward
 from glassgrad._dispatch.interceptors import divert
@@ -108,6 +109,46 @@ def abs_(input: Tensor) -> Tensor:
 table.abs.bind(abs, AbsBackward0)
 bind(abs, "abs", "absolute")
 bind(abs_, "abs_", "absolute_")
+
+
+class PowBackward0(SavingNode):
+    """The backward of `root_of_powers`."""
+
+    _op = table.root_of_powers
+    _sources = (("self", 0), ("result", -1))
+    _argument_names = ("degree",)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (degree,) = node._args
+        self: Any = unpack(node, 0)
+        result: Any = unpack(node, 1)
+        return (table._root_grad(ops, grad, self, result, degree),)
+
+
+def root_of_powers(input: Tensor, degree: float) -> Tensor:
+    """Return the norm whose `degree`th power is `self`. Like a norm, it has no slope at zero."""
+    state = local.state
+    if isinstance(degree, Tensor):
+        degree = as_number(degree)
+    args = (input, degree)
+    if state.interceptors:
+        diverted: Tensor = divert(table.root_of_powers, args)
+        return diverted
+    plan, array = compute_elementwise(table.root_of_powers, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        if self_edge:
+            node = PowBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._saved = (save(input), save(result))
+            node._args = (degree,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
+    return wrap(array)
+
+
+table.root_of_powers.bind(root_of_powers, PowBackward0)
 
 
 class SgnBackward0(SavingNode):

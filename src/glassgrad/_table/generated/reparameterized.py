@@ -2,40 +2,105 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, wrap
-from glassgrad._core.types import Number
 from glassgrad._dispatch.interceptors import divert
 from glassgrad._dispatch.runtime import (
+    attach,
     compute,
-    compute_elementwise,
+    inspect_node,
 )
+from glassgrad._graph.node import Edges, Unpack
+from glassgrad._graph.op import Ops
+from glassgrad._graph.saved import SavingNode, save
+from glassgrad._graph.views import edge_of
 from glassgrad._table import reparameterized as table
 
 
-def gamma_velocity(input: Tensor | Number, drawn: Tensor | Number) -> Tensor:
-    """The derivative of each standard gamma sample by its concentration."""
+class SampleVelocityBackward0(SavingNode):
+    """The backward of `sample_velocity`."""
+
+    _op = table.sample_velocity
+    _sources = (("self", 0), ("drawn", 1), ("rest", 2))
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        self: Any = unpack(node, 0)
+        drawn: Any = unpack(node, 1)
+        rest: Any = unpack(node, 2)
+        to_self = (
+            (table._velocity_grad(ops, grad, self, drawn, rest, "self")) if wanted[0] else None
+        )
+        to_drawn = (
+            (table._velocity_grad(ops, grad, self, drawn, rest, "drawn")) if wanted[1] else None
+        )
+        to_rest = (
+            (table._velocity_grad(ops, grad, self, drawn, rest, "rest")) if wanted[2] else None
+        )
+        return to_self, to_drawn, to_rest
+
+
+def sample_velocity(input: Tensor, drawn: Tensor, rest: Tensor | None) -> Tensor:
+    """The derivative of each sample by its concentration `self`. All have one shape."""
     state = local.state
-    args = (input, drawn)
+    args = (input, drawn, rest)
     if state.interceptors:
-        diverted: Tensor = divert(table.gamma_velocity, args)
+        diverted: Tensor = divert(table.sample_velocity, args)
         return diverted
-    plan, array = compute_elementwise(table.gamma_velocity, args, state)
+    plan, array = compute(table.sample_velocity, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        drawn_edge = edge_of(drawn)
+        rest_edge = edge_of(rest)
+        if self_edge or drawn_edge or rest_edge:
+            node = SampleVelocityBackward0()
+            result = attach(node, (self_edge, drawn_edge, rest_edge), array, plan)
+            node._saved = (save(input), save(drawn), save(rest))
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
     return wrap(array)
 
 
-table.gamma_velocity.bind(gamma_velocity)
+table.sample_velocity.bind(sample_velocity, SampleVelocityBackward0)
 
 
-def dirichlet_backward(input: Tensor, concentration: Tensor, drawn: Tensor) -> Tensor:
-    """The gradient of the concentrations, from that of a Dirichlet sample."""
+class VelocitySlopeBackward0(SavingNode):
+    """The backward of `velocity_slope`."""
+
+    _op = table.velocity_slope
+    _argument_names = ("by",)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (by,) = node._args
+        to_self = (table._refuse_third_order()) if wanted[0] else None
+        to_drawn = (table._refuse_third_order()) if wanted[1] else None
+        to_rest = (table._refuse_third_order()) if wanted[2] else None
+        return to_self, to_drawn, to_rest
+
+
+def velocity_slope(input: Tensor, drawn: Tensor, rest: Tensor | None, by: str) -> Tensor:
+    """The derivative of `sample_velocity` by the operand named `by`."""
     state = local.state
-    args = (input, concentration, drawn)
+    args = (input, drawn, rest, by)
     if state.interceptors:
-        diverted: Tensor = divert(table.dirichlet_backward, args)
+        diverted: Tensor = divert(table.velocity_slope, args)
         return diverted
-    plan, array = compute(table.dirichlet_backward, args, state)
+    plan, array = compute(table.velocity_slope, args, state)
+    if state.recording:
+        self_edge = edge_of(input)
+        drawn_edge = edge_of(drawn)
+        rest_edge = edge_of(rest)
+        if self_edge or drawn_edge or rest_edge:
+            node = VelocitySlopeBackward0()
+            result = attach(node, (self_edge, drawn_edge, rest_edge), array, plan)
+            node._args = (by,)
+            if state.invalid or state.recorders:
+                inspect_node(node, args, result, state)
+            return result
     return wrap(array)
 
 
-table.dirichlet_backward.bind(dirichlet_backward)
+table.velocity_slope.bind(velocity_slope, VelocitySlopeBackward0)

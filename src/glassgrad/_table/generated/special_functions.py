@@ -172,7 +172,8 @@ class SpecialI1EBackward0(SavingNode):
         self: Any = unpack(node, 0)
         result: Any = unpack(node, 1)
         return (
-            grad * (ops.i0e(self) - ops.sign(self) * result - table._i1_over_x(ops, self, result)),
+            grad
+            * (ops.i0e(self) - ops.sign(self) * result - table._i1_over_x(ops, self, result, True)),
         )
 
 
@@ -208,7 +209,7 @@ class SpecialLogNdtrBackward0(SavingNode):
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         self: Any = unpack(node, 0)
         result: Any = unpack(node, 1)
-        return (grad * ops.exp(-0.5 * self * self - result) / math.sqrt(math.tau),)
+        return (table._log_ndtr_grad(ops, grad, self, result),)
 
 
 def log_ndtr(input: Tensor) -> Tensor:

@@ -22,6 +22,36 @@ from glassgrad._graph.views import edge_of
 from glassgrad._table import spectra as table
 
 
+def check_gaps(input: Tensor, pulls: Tensor, name: str) -> None:
+    """Warn if backward divides by a gap between the values `self` that is only rounding.
+
+    `pulls` has the size of each vector's gradient, in which the numerators' errors are measured.
+    Exactly equal values give NaN, which has its own warning.
+    """
+    state = local.state
+    args = (input, pulls, name)
+    if state.interceptors:
+        divert(table.check_gaps, args)
+        return
+    compute(table.check_gaps, args, state)
+
+
+table.check_gaps.bind(check_gaps)
+
+
+def check_independent(input: Tensor) -> None:
+    """Warn if the unit eigenvectors whose inverse is `self` are parallel but for rounding."""
+    state = local.state
+    args = (input,)
+    if state.interceptors:
+        divert(table.check_independent, args)
+        return
+    compute(table.check_independent, args, state)
+
+
+table.check_independent.bind(check_independent)
+
+
 class LinalgEighBackward0(SavingNode):
     """The backward of `linalg_eigh`."""
 

@@ -8,17 +8,17 @@ from typing import Any
 
 from glassgrad import _api as gg
 from glassgrad._core.tensor import Tensor
+from glassgrad._engine.entry import grad as gradient_of
 from glassgrad._table.generated.losses import ctc_terms
-from glassgrad.autograd.function import Function, once_differentiable
+from glassgrad.autograd.function import Function
 from glassgrad.nn.functional._reduction import reduced
+
+# Stands for the logarithm of zero, whose second derivatives would be NaN.
+_NEVER = -1e30
 
 
 class CtcLoss(Function):
-    """The loss of each sequence.
-
-    The gradient is PyTorch's: probability - posterior, which is the gradient of the logits under
-    a log-softmax. It passes through that log-softmax unchanged, because each row sums to zero.
-    """
+    """The loss of each sequence."""
 
     @staticmethod
     def forward(
@@ -31,14 +31,55 @@ class CtcLoss(Function):
     ) -> Tensor:
         settings = tuple(lengths), blank, zero_infinity, ctx.needs_input_grad[0]
         losses, slopes = ctc_terms(log_probs, labels, *settings)
-        ctx.save_for_backward(slopes)
+        ctx.save_for_backward(slopes, log_probs, *labels)
+        ctx.lengths, ctx.blank = lengths, blank
         return losses
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        (slopes,) = ctx.saved_tensors
+        slopes, log_probs, *labels = ctx.saved_tensors
+        if gg.is_grad_enabled() and log_probs.numel():
+            total = _total_loss(log_probs, labels, ctx.lengths, ctx.blank)
+            (moving,) = gradient_of(total, log_probs, create_graph=True)
+            slopes = slopes + (moving - moving.detach())
         return slopes * grad[:, None], None, None, None, None
+
+
+def _total_loss(log_probs: Tensor, labels: list[Tensor], lengths: list[int], blank: int) -> Tensor:
+    """The sum of the finite losses, in ordinary ops, which have derivatives of every order."""
+    steps, batch, _ = log_probs.shape
+    counts = [len(label) for label in labels]
+    states = labels[0].new_full((batch, 2 * max(counts) + 1), blank, device=log_probs.device)
+    for row, label in enumerate(labels):
+        states[row, 1 : 2 * len(label) : 2] = label
+    running = gg.arange(steps, device=states.device)[:, None] < states.new_tensor(lengths)
+    scores = log_probs.to(gg.promote_types(log_probs.dtype, gg.float32))
+    emissions = scores.gather(2, states.expand(steps, -1, -1)).where(running[..., None], 0)
+    # A path may jump over a blank only between two different labels.
+    cannot_jump = states == _shifted(states, 2, blank)
+    sums = scores.new_full(states.shape, _NEVER)
+    sums[:, 0] = 0
+    for emission, is_running in zip(emissions.clamp_min(_NEVER), running):
+        jumps = _shifted(sums, 2, _NEVER).masked_fill(cannot_jump, _NEVER)
+        arrivals = sums.logaddexp(_shifted(sums, 1, _NEVER)).logaddexp(jumps)
+        sums = (arrivals + emission).where(is_running[:, None], sums)
+    # A path ends in the last label, or in the blank after it.
+    ends = sums.logaddexp(_shifted(sums, 1, _NEVER))
+    likelihoods = ends.gather(1, 2 * states.new_tensor(counts)[:, None])
+    return -likelihoods.where(likelihoods > _NEVER / 2, 0).sum()
+
+
+def _shifted(rows: Tensor, count: int, fill: float) -> Tensor:
+    return gg.constant_pad_nd(rows, (count, 0), fill)[:, :-count]
+
+
+def _is_normalized_leaf(log_probs: Tensor) -> bool:
+    if not (log_probs.is_leaf and log_probs.requires_grad and gg.is_grad_enabled()):
+        return False
+    if log_probs.is_meta:
+        return False
+    with gg.no_grad():
+        return bool((log_probs.logsumexp(-1).abs() <= 16 * gg.finfo(log_probs.dtype).eps).all())
 
 
 def _lengths(name: str, values: Tensor | Sequence[int], batch: int, most: int) -> list[int]:
@@ -68,6 +109,9 @@ def ctc_loss(
 
     `targets` is padded (N, S), or all targets end to end. The "mean" first divides each loss by
     its target's length. `zero_infinity` drops the sequences that have no alignment.
+
+    The gradient is exact for any scores. A leaf that holds normalized log-probabilities gets, as
+    in PyTorch, the gradient among normalized ones: that of its logits.
     """
     if log_probs.ndim not in (2, 3) or targets.ndim not in (1, 2):
         raise RuntimeError(
@@ -86,6 +130,8 @@ def ctc_loss(
         )
     rows = targets.long().unbind() if targets.ndim == 2 else targets.long().split(counts)
     labels = [row[:count] for row, count in zip(rows, counts)]
+    if _is_normalized_leaf(log_probs):
+        batched = batched.log_softmax(2)
     losses: Tensor = CtcLoss.apply(batched, labels, lengths, blank, zero_infinity)
     if reduction == "mean":
         losses = losses / losses.new_tensor(counts).clamp_min(1)

@@ -30,6 +30,7 @@ from glassgrad._functions.nn.pooling import (
     plane_size,
 )
 from glassgrad._functions.orders import in_format_of
+from glassgrad._table.generated.magnitudes import root_of_powers
 from glassgrad._table.generated.pooling import gather_planes
 
 __all__ = [
@@ -81,9 +82,7 @@ def _lp_pool(
         return extreme * sign
     means = _AVG_POOLS[dims](input**power, kernel_size, stride, 0, ceil_mode)
     sums = means * math.prod(checked_kernel(kernel_size, dims))
-    # The root has no slope at zero, so a window that sums to zero passes no gradient.
-    vanishes = sums == 0
-    return (sums.masked_fill(vanishes, 1) ** (1.0 / power)).masked_fill(vanishes, 0)
+    return root_of_powers(sums, power)
 
 
 def _max_unpool(
