@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from glassgrad._core.clock import History
+from glassgrad._core.sites import Site, user_site
+
 if TYPE_CHECKING:  # It holds these for the layers above, and never calls them.
     from glassgrad._core.devices import device
     from glassgrad._graph.node import Node, RunningPass
@@ -34,6 +37,7 @@ class State:
         "interceptors",
         "invalid",
         "kernel",
+        "last_overflow",
         "multithreading",
         "node_observers",
         "quiet_context",
@@ -70,8 +74,11 @@ class State:
         self.check_nan = True
         # From `set_default_device`, then from each open `with device(...)`. The last one counts.
         self.default_devices: tuple[device | None, ...] = (None,)
-        # Set when a kernel may have given birth to a NaN; whoever clears it checks the values.
+        # Set when a kernel may have given birth to a NaN, or in backward to an infinity.
+        # Whoever clears it checks the values.
         self.invalid = False
+        # The last line to make an infinity outside backward, and how many backwards had run.
+        self.last_overflow: tuple[Site, int] | None = None
         # The native kernel that ran last.
         self.kernel: str | None = None
         # Running a call in a ready context takes 0.03 µs, where `np.errstate` takes 1.5.
@@ -83,9 +90,12 @@ class State:
         self.quiet_context = context.copy
 
 
-def report_nan(*_: object) -> None:
-    """Say that the running kernel may have given birth to a NaN."""
-    local.state.invalid = True
+def _report(error: str, flags: int) -> None:
+    state = local.state
+    if error == "invalid value" or state.backward_pass is not None:
+        state.invalid = True
+    else:
+        state.last_overflow = user_site(), History.backwards
 
 
 def note_kernel(name: str) -> None:
@@ -94,8 +104,8 @@ def note_kernel(name: str) -> None:
 
 
 def quiet_errors() -> np.errstate:
-    """NumPy's error state inside ops: no warnings, and a note of each invalid result."""
-    return np.errstate(all="ignore", invalid="call", call=report_nan)
+    """NumPy's error state inside ops: no warnings, and a note of each NaN or infinity made."""
+    return np.errstate(all="call", under="ignore", call=_report)
 
 
 class _Local(threading.local):

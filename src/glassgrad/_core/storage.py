@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import weakref
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from glassgrad._core.layout import address, element_strides, span, strided
@@ -11,6 +12,7 @@ from glassgrad._core.types import Array
 
 if TYPE_CHECKING:  # It holds these for the graph, and never calls them.
     from glassgrad._graph.journal import Journal
+    from glassgrad._graph.rebuilt import Origin
     from glassgrad._graph.staleness import Updates
 
 
@@ -26,6 +28,9 @@ class Storage:
     # NumPy or DLPack can reach the memory, and so write to it unseen.
     exported = False
     last_write: Site | None = None
+    # Set where a write may be lost, as on a copy made by indexing. It is called before each.
+    on_write: Callable[[Storage, Site], None] | None = None
+    rebuilt_from: Origin | None = None
 
     # `.data` counts versions apart, so it gets a Storage of its own, whose `owner` is the first.
     owner: Storage | None = None

@@ -21,6 +21,7 @@ from glassgrad._engine.waiting import ABSENT, BARE_TYPES, Waiting
 from glassgrad._graph import messages
 from glassgrad._graph.node import AccumulateGrad, Edges, Node, Output, RunningPass
 from glassgrad._graph.op import Ops
+from glassgrad._graph.rebuilt import check_rebuilt
 from glassgrad._graph.regions import Buffer, Region, add_region, raw
 from glassgrad._graph.saved import Freed, unpack_array, unpack_scalar, unpack_tensor
 
@@ -228,8 +229,12 @@ class BackwardPass(RunningPass):
         if box[0] is not None:
             box[0] = cast(box[0], node._dtype)
             note_gradient(node, self.rank)
-            if self.nans is not None and self.nans.births:
+            if self.nans is not None:
                 self.nans.check(node, box[0])
+            if node._rebuilt is not None or node._storage.rebuilt_from is not None:
+                check_rebuilt(node, self, self.targets)
+            if leaf is None and node._if_orphaned is not None and node._explained_at is None:
+                node._if_orphaned(node)
         if self.capture:
             return
         lent: tuple[Any, ...] = ()

@@ -9,7 +9,7 @@ from glassgrad._core.clock import History
 from glassgrad._core.errors import NanGradientWarning, StaleGraphWarning, warn_at_user
 from glassgrad._core.sites import Site
 from glassgrad._graph import messages
-from glassgrad._graph.nans import array_in, has_nan
+from glassgrad._graph.nans import array_in, has_infinity, has_nan
 from glassgrad._graph.node import AccumulateGrad, Edges, Node
 from glassgrad._graph.op import REINTERPRETS, SELECTS
 from glassgrad._graph.saved import count_changed
@@ -62,14 +62,17 @@ def _saved(node: Node) -> list[tuple[Any, ...]]:
 
 
 class NanTrail:
-    """The nodes at which NaNs were born during one backward pass."""
+    """The nodes at which NaNs and infinities were born during one backward pass."""
 
     def __init__(self) -> None:
         self.births: list[tuple[Node, bool, bool, bool]] = []
+        self.infinite_from: Node | None = None  # the last to run, and so the nearest to a leaf
         self.warned = False
 
     def examine(self, node: Node, grad: Any, results: Sequence[Any]) -> None:
         """Called for a node that made a NaN in forward, or whose backward may just have."""
+        if has_infinity(results) and not has_infinity(grad):
+            self.infinite_from = node
         passes_nan = has_nan(results)
         if node._nan_born or (
             passes_nan and not has_nan(grad) and not has_nan([s[0] for s in _saved(node)])
@@ -78,7 +81,10 @@ class NanTrail:
             self.births.append((node, node._nan_born, passes_nan, _is_unselected(grad, results)))
 
     def check(self, leaf: AccumulateGrad, grad: Any) -> None:
-        if self.warned or not has_nan(grad):
+        if (source := self.infinite_from) is not None and has_infinity(grad):
+            leaf._infinite_from = messages.name_of(source), source._site
+            History.infinite_gradients += 1
+        if self.warned or not self.births or not has_nan(grad):
             return
         self.warned = True
         # A NaN that travels down this very path is the likelier cause; then the earliest made.

@@ -184,6 +184,7 @@ def backward(
         )
     )
     History.backwards += 1
+    History.last_loss_rank = roots[0]._rank if roots else 0
 
 
 @overload

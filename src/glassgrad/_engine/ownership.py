@@ -133,7 +133,9 @@ def accumulate(node: AccumulateGrad, leaf: Tensor, box: Box, in_place: bool, sit
     """Add the gradient in `box` to `leaf.grad`."""
     detail = None
     with _lock:
-        held = leaf._grad
+        held, leftover = leaf._grad, node._leftover
+        if leftover is not None and not leftover.is_intact(held):
+            leftover = node._leftover = None
         if held is None:
             held, verdict, detail = _first_gradient(box, leaf)
         elif in_place and not layout.expanded_dims(raw(held)) and not has_tangent(box[0]):
@@ -143,5 +145,8 @@ def accumulate(node: AccumulateGrad, leaf: Tensor, box: Box, in_place: bool, sit
         else:
             held, verdict = held + as_tensor(box.pop()), ADDED_OUT_OF_PLACE
         leaf._grad = held
+        if leftover is not None:
+            leftover.added_at = site
+            leftover.remember(held)
         held._extras().gradient_of = node._leaf
         node._outcome = Outcome(verdict, detail, site)

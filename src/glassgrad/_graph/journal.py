@@ -320,6 +320,8 @@ def open_journal(storage: Storage) -> Journal:
 def log_write(storage: Storage, array: Array, index: Any, kind: int, site: Site) -> None:
     """Tell every version counter on this memory of a write that is about to happen."""
     owner = storage.owner or storage
+    if owner.on_write is not None:
+        owner.on_write(owner, site)
     if owner.awaiting_update is not None:
         note_write(owner, array.size if index is ... else 1, site)
     if owner.for_aliases is not None:

@@ -18,6 +18,13 @@ def name_of(node: Node) -> str:
     return type(node._owner or node).__name__
 
 
+def origin_of(tensor: Tensor) -> str:
+    """The line of a message that says what made `tensor` a non-leaf."""
+    node = tensor._edge
+    assert node is not None
+    return f"  made by {name_of(node)} at {quote(node._site)}"
+
+
 def overwritten(
     node: Node, array: Array, site: Site | None, versions: tuple[int, int], changed: int | None
 ) -> str:

@@ -1,5 +1,6 @@
-"""Looking for NaNs, once a kernel has hinted that it made one."""
+"""Looking for NaNs and infinities, once a kernel has hinted that it made one."""
 
+import math
 from typing import Any
 
 from glassgrad._core.meta import is_meta
@@ -24,3 +25,11 @@ def has_nan(value: Any) -> bool:
     if hasattr(array, "dtype") and not is_meta(array):
         return bool((array != array).any())
     return isinstance(array, float) and array != array
+
+
+def has_infinity(value: Any) -> bool:
+    """As `has_nan`, for an infinity of either sign."""
+    if isinstance(value, (tuple, list)):
+        return any(map(has_infinity, value))
+    array = array_in(value)
+    return hasattr(array, "dtype") and not is_meta(array) and bool((abs(array) == math.inf).any())

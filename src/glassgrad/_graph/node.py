@@ -18,6 +18,7 @@ from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, share
 from glassgrad._core.types import Shape
 from glassgrad._graph.hooks import Hooks, RemovableHandle, add_hook
+from glassgrad._graph.leftovers import Leftover
 from glassgrad._graph.op import Op, Ops, upward
 from glassgrad._graph.staleness import Updates
 
@@ -191,6 +192,14 @@ class AccumulateGrad(Node):
 
     # What became of the last gradient, for `debug.explain`.
     _outcome: Any = None
+    # What the warnings of training that goes nowhere know of the leaf.
+    _of_parameter = False
+    _if_orphaned: Callable[[AccumulateGrad], None] | None = None  # for a gradient after its death
+    _rebuilt: Any = None  # see `rebuilt.py`
+    _leftover: Leftover | None = None
+    _infinite_from: tuple[str, Site | None] | None = None  # a node's name and line
+    _clipped_at: tuple[Site, int] | None = None  # where that made it NaN, after how many backwards
+    _explained_at: Site | None = None  # the line that a warning has blamed for its lost gradient
     # Where anomaly mode saw a value computed from this leaf lose its history, and how.
     _cuts: dict[Site, tuple[str, float]] | None = None
     _updates: Updates | None = None  # from its first gradient on

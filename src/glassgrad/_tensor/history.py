@@ -11,6 +11,7 @@ from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.exports import method, public
 from glassgrad._graph.journal import live_journal
 from glassgrad._graph.memory import is_same_window, replace_memory
+from glassgrad._graph.messages import origin_of
 from glassgrad._graph.node import AccumulateGrad, Node, set_edge
 from glassgrad._graph.tangents import levels_in_force
 from glassgrad._graph.views import edge_of, keep_history_for_views
@@ -43,7 +44,9 @@ def _set_requires_grad(self: Tensor, value: bool) -> None:
         raise RuntimeError("requires_grad must be a bool")
     if not self.is_leaf:
         advice = "" if value else " To use a computed tensor without its history, call detach()."
-        raise RuntimeError(f"you can only change requires_grad flags of leaf variables.{advice}")
+        raise RuntimeError(
+            f"you can only change requires_grad flags of leaf variables.{advice}\n{origin_of(self)}"
+        )
     if value and self.dtype._category < 2:
         raise RuntimeError(
             "only Tensors of floating point and complex dtype can require gradients, but this "
@@ -160,7 +163,8 @@ def grad(self: Tensor) -> Tensor | None:
         if not self.retains_grad:
             warn_at_user(
                 "The .grad attribute of a Tensor that is not a leaf Tensor is being accessed. "
-                "Backward fills it in only if retain_grad() has been called on that tensor."
+                "Backward fills it in only if retain_grad() has been called on that tensor.\n"
+                + origin_of(self)
             )
     return self._grad
 
@@ -196,6 +200,8 @@ def _set_data(self: Tensor, new: Tensor) -> None:
     if is_same_window(new, self):
         return  # as at the end of `w.data -= step`
     old, storage, site = self._storage, new._storage.alias(), user_site()
+    if old.on_write is not None:
+        old.on_write(old, site)
     storage.version = old.version
     if (journal := live_journal(old)) is not None:
         journal.tick()

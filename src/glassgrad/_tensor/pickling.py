@@ -14,6 +14,7 @@ from glassgrad._dispatch.exports import method
 from glassgrad._dispatch.outside import way_in, way_out
 from glassgrad._functions.creation.filled import empty
 from glassgrad._graph.memory import memory_of, order_of, placed_on, whole_memory
+from glassgrad._graph.messages import origin_of
 
 
 @method
@@ -46,7 +47,7 @@ def __deepcopy__(self: Tensor, memo: dict[Any, Any]) -> Tensor:
     if not self.is_leaf:
         raise RuntimeError(
             "Only Tensors created explicitly by the user (graph leaves) support the deepcopy "
-            "protocol at the moment. Call detach() first."
+            f"protocol at the moment. Call detach() first.\n{origin_of(self)}"
         )
     # The whole storage is copied, and once, so that tensors that shared it still do.
     memory = memory_of(self)

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, NoReturn, Self
 from glassgrad import _api as gg
 from glassgrad._core.devices import DeviceLike
 from glassgrad._core.tensor import Tensor
+from glassgrad._graph.node import AccumulateGrad
 from glassgrad.nn.common_types import DTypeLike
 
 __all__ = [
@@ -30,6 +31,8 @@ class Parameter(Tensor):
         elif not isinstance(data, Tensor):
             raise TypeError(f"Parameter needs a Tensor, but got {type(data).__name__}")
         made: Self = Tensor._make_subclass(cls, data, requires_grad)
+        if type(made._edge) is AccumulateGrad:
+            made._edge._of_parameter = True
         return made
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

@@ -9,6 +9,8 @@ from glassgrad import _api as gg
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
 from glassgrad._graph.journal import HIDDEN
+from glassgrad.nn.parameter import is_lazy
+from glassgrad.optim._resuming import check_shape
 from glassgrad.optim.optimizer import Optimizer, ParamsT
 
 Group: TypeAlias = dict[str, Any]
@@ -26,6 +28,11 @@ _NON_NEGATIVE = {
     "alpha": "alpha value",
     "rho": "rho value",
 }
+# The state that has one number for each element of its parameter.
+_LIKE_THE_PARAMETER = (
+    "acc_delta", "ax", "exp_avg", "exp_avg_sq", "exp_inf", "grad_avg", "max_exp_avg_sq",
+    "momentum_buffer", "prev", "square_avg", "step_size", "sum",
+)  # fmt: skip
 
 
 class ElementwiseOptimizer(Optimizer):
@@ -49,6 +56,11 @@ class ElementwiseOptimizer(Optimizer):
             for name in ("step", "mu_product", "eta", "mu"):
                 if name in entry and not isinstance(entry[name], Tensor):
                     entry[name] = scalar(entry[name])
+
+    def _check_loaded_state(self, position: int, param: Tensor, state: Any) -> None:
+        if not is_lazy(param):
+            for name in _LIKE_THE_PARAMETER:
+                check_shape(position, name, state.get(name), param._sizes)
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Update each parameter that has a gradient, and return what `closure` returns."""

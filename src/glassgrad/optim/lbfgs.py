@@ -9,6 +9,7 @@ from glassgrad import _api as gg
 from glassgrad._core.tensor import Tensor
 from glassgrad._table.generated.updates import inverse_hessian_product
 from glassgrad.optim._line_search import Trial, strong_wolfe
+from glassgrad.optim._resuming import check_shape
 from glassgrad.optim._rule import State, as_real, check_options
 from glassgrad.optim.optimizer import Optimizer, ParamsT
 
@@ -97,6 +98,11 @@ class LBFGS(Optimizer):
                 ):
                     break
         return first_loss
+
+    def _check_loaded_state(self, position: int, param: Tensor, state: Any) -> None:
+        size = sum(each.numel() * (1 + each.is_complex()) for each in self._params)
+        for name in ("d", "prev_flat_grad"):
+            check_shape(position, name, state.get(name), (size,))
 
     def _plan(self, state: State, grad: Tensor, loss: float) -> tuple[Tensor, float]:
         """Learn from the last move, and choose the next one's direction and length."""

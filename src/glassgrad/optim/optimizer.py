@@ -12,7 +12,9 @@ from glassgrad import _api as gg
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.tensor import Tensor
 from glassgrad._graph.hooks import RemovableHandle, add_hook
-from glassgrad.optim._untrained import UntrainedWatch, has_gradient
+from glassgrad._graph.messages import origin_of
+from glassgrad.optim._resuming import Resumption, copied_beside
+from glassgrad.optim._watch import Watch
 
 __all__ = ["Optimizer", "register_optimizer_step_post_hook", "register_optimizer_step_pre_hook"]
 
@@ -63,7 +65,8 @@ class _Bookkeeping:
         self.after_load: Hooks = OrderedDict()
         self.stepping = False
         self.has_stepped = False
-        self.watch: UntrainedWatch | None = None
+        self.watch: Watch | None = None
+        self.resumption: Resumption | None = None  # from a load until the next step
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), ()  # for subclasses that pickle all their attributes
@@ -86,16 +89,16 @@ def _with_hooks(step: Callable[..., Any]) -> Callable[..., Any]:
                     f"but got {replacement}."
                 )
             args, kwargs = replacement
-        # Look on both sides of the step: it may clear the gradients, or its closure make them.
-        if books.watch is not None and has_gradient(optimizer):
-            books.watch = None
+        books.resumption = None
+        if (watch := books.watch) is not None:
+            watch.before_step(optimizer)
         try:
             books.stepping = books.has_stepped = True
             result = step(*args, **kwargs)
         finally:
             books.stepping = False
-        if books.watch is not None and books.watch.settle(optimizer):
-            books.watch = None
+        if watch is not None:
+            watch.after_step(optimizer)
         for hook in (*books.after_step.values(), *_global_post_hooks.values()):
             hook(optimizer, args, kwargs)
         return result
@@ -125,7 +128,7 @@ class Optimizer:
             raise ValueError("optimizer got an empty parameter list")
         for group in entries if isinstance(entries[0], dict) else [{"params": entries}]:
             self.add_param_group(group)
-        self._bookkeeping.watch = UntrainedWatch(self)
+        self._bookkeeping.watch = Watch(self)
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -186,7 +189,10 @@ class Optimizer:
                     + type(param).__name__
                 )
             if not (param.is_leaf or param.retains_grad or self.defaults.get("differentiable")):
-                raise ValueError("can't optimize a non-leaf Tensor")
+                raise ValueError(
+                    f"can't optimize a non-leaf Tensor\n{origin_of(param)}\n"
+                    "Scale, cast or move the values first, and call requires_grad_() on the result."
+                )
         for name, default in self.defaults.items():
             if default is required and name not in param_group:
                 raise ValueError(
@@ -196,6 +202,8 @@ class Optimizer:
             param_group.setdefault(name, default)
         self._check_fits(param_group)
         self.param_groups.append(param_group)
+        if (watch := self._bookkeeping.watch) is not None:
+            watch.adopt(self)
 
     def _check_fits(self, group: dict[str, Any]) -> None:
         identities = set(map(id, group["params"]))
@@ -235,7 +243,10 @@ class Optimizer:
         return self._filter(saved, self._bookkeeping.after_save)
 
     def load_state_dict(self, state_dict: StateDict) -> None:
-        """Restore what `state_dict` returned, here or in PyTorch. Parameters match by position."""
+        """Restore what `state_dict` returned, here or in PyTorch, as a copy.
+
+        Parameters match by position.
+        """
         state_dict = self._filter(dict(state_dict), self._bookkeeping.before_load)
         groups = copy.deepcopy(state_dict["param_groups"])
         if len(groups) != len(self.param_groups):
@@ -254,14 +265,18 @@ class Optimizer:
             if "param_names" in current:
                 saved.setdefault("param_names", current["param_names"])
         state: defaultdict[Any, Any] = defaultdict(dict)
-        for key, value in state_dict["state"].items():
-            if key in params:
-                state[params[key]] = _moved_beside(params[key], value)
-            else:
-                state[key] = value
+        with gg.set_grad_enabled(gg.is_grad_enabled() and any(map(_is_differentiable, groups))):
+            for key, value in state_dict["state"].items():
+                if key in params:
+                    self._check_loaded_state(key, params[key], value)
+                state[params.get(key, key)] = copied_beside(params.get(key), value)
         self.__setstate__({"state": state, "param_groups": groups})
+        self._bookkeeping.resumption = Resumption()
         for hook in self._bookkeeping.after_load.values():
             hook(self)
+
+    def _check_loaded_state(self, position: int, param: Tensor, state: Any) -> None:
+        """Refuse state that cannot be this parameter's. Only a subclass knows what to expect."""
 
     def _filter(self, state_dict: StateDict, hooks: Hooks) -> StateDict:
         for hook in hooks.values():
@@ -298,6 +313,10 @@ class Optimizer:
         return _register(self._bookkeeping.after_load, hook, prepend)
 
 
+def _is_differentiable(group: dict[str, Any]) -> bool:
+    return bool(group.get("differentiable"))
+
+
 def _entries(groups: list[dict[str, Any]]) -> Iterator[Any]:
     return (param for group in groups for param in group["params"])
 
@@ -317,16 +336,3 @@ def _split_names(params: Any) -> tuple[list[Any], list[str]]:
             "all optimizer params should be with/without names. Some param names are missing"
         )
     return [entry[1] for entry in entries], names
-
-
-def _moved_beside(param: Tensor, value: Any, key: object = None) -> Any:
-    """Give saved state the parameter's device and dtype. Step counts stay exact, on the host."""
-    if isinstance(value, Tensor) and key != "step":
-        dtype = param.dtype if param.is_floating_point() else value.dtype
-        with gg.no_grad():
-            return value.to(device=param.device, dtype=dtype)
-    if isinstance(value, dict):
-        return {name: _moved_beside(param, item, name) for name, item in value.items()}
-    if type(value) in (list, tuple):
-        return type(value)(_moved_beside(param, item) for item in value)
-    return value

@@ -18,14 +18,19 @@ from glassgrad._core.types import Array
 from glassgrad._dispatch.exports import method, public
 from glassgrad._dispatch.outside import host_values, way_in
 from glassgrad._functions.creation.placement import DtypeLike, chosen_dtype, finished
+from glassgrad._graph.node import Node
+from glassgrad._graph.rebuilt import note_rebuilt
 from glassgrad._graph.saved import NUMBER_TYPES
+from glassgrad._graph.views import edge_of
 from glassgrad._table.generated.creation import from_values
 from glassgrad._table.generated.views import detach
 
 
-def _plain(data: Any, seen: set[dtypes.dtype], depth: int = 0) -> Any:
-    """Nested data with arrays for tensors, noting the dtype that each element stands for."""
+def _plain(data: Any, seen: set[dtypes.dtype], edges: list[Node], depth: int = 0) -> Any:
+    """Nested data with arrays for tensors, noting each element's dtype and each tensor's edge."""
     if isinstance(data, Tensor):
+        if local.state.recording and (edge := edge_of(data)):
+            edges.append(edge)
         data = host_values(data, "torch.tensor()")
         seen.add(dtype_of(data.dtype))
         return data.reshape(()) if data.size == 1 else data
@@ -49,7 +54,7 @@ def _plain(data: Any, seen: set[dtypes.dtype], depth: int = 0) -> Any:
     if kinds <= {bool, int, float}:
         seen.update(dtypes.dtype_of_number(kind()) for kind in kinds)
         return data if isinstance(data, (list, tuple)) else list(data)
-    return [_plain(part, seen, depth + 1) for part in data]
+    return [_plain(part, seen, edges, depth + 1) for part in data]
 
 
 def _raggedness(data: Any) -> str:
@@ -65,11 +70,11 @@ def _raggedness(data: Any) -> str:
         level, dim = [item for part in level for item in part], dim + 1
 
 
-def _array_from(data: Any, dtype: DtypeLike) -> tuple[Array, dtypes.dtype]:
+def _array_from(data: Any, dtype: DtypeLike, edges: list[Node]) -> tuple[Array, dtypes.dtype]:
     """`data` as an array, and the dtype to give it."""
     seen: set[dtypes.dtype] = set()
     if not hasattr(data, "dtype") or not hasattr(data, "astype"):
-        data = _plain(data, seen)
+        data = _plain(data, seen, edges)
         if dtype is None:
             dtype = (
                 dtypes.common_dtype((d, 0) for d in seen) if seen else dtypes.get_default_dtype()
@@ -105,12 +110,19 @@ def tensor(
     tensor(10)
     """
     if not isinstance(data, Tensor):
-        return holding(*_array_from(data, dtype), device, requires_grad=requires_grad)
+        edges: list[Node] = []
+        result = holding(*_array_from(data, dtype, edges), device, requires_grad=requires_grad)
+        if edges:
+            note_rebuilt(result, edges, joined=True)
+        return result
     if is_strict():
         warn_at_user("To copy construct from a tensor, it is recommended to use detach().clone().")
     device = local.state.default_devices[-1] if device is None else device
     copy = detach(data, "torch.tensor()").to(device=device, dtype=dtype, copy=True)
-    return finished(copy, requires_grad)
+    result = finished(copy, requires_grad)
+    if local.state.recording and (edge := edge_of(data)):
+        note_rebuilt(result, [edge], joined=False)
+    return result
 
 
 @public

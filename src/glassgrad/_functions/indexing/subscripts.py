@@ -17,6 +17,7 @@ from glassgrad._core.types import Number, Shape
 from glassgrad._dispatch.exports import method, public
 from glassgrad._functions.creation.filled import zeros
 from glassgrad._functions.creation.from_data import tensor
+from glassgrad._graph.lost_writes import as_indexed_copy
 from glassgrad._graph.memory import repeated_dims
 from glassgrad._graph.saved import NUMBER_TYPES
 from glassgrad._graph.writes import FillBackward2, FillBackward3, IndexPutBackward0, ZeroBackward0
@@ -160,7 +161,7 @@ def __getitem__(self: Tensor, key: Any) -> Tensor:
     basic, indices = _parse(self._sizes, key)
     view = _basic_view(self, basic)
     if indices is not None:
-        return indexed(view, indices)
+        return as_indexed_copy(indexed(view, indices))
     return views.alias(self) if view is self else view
 
 

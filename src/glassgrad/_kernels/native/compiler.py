@@ -26,7 +26,8 @@ In `FAMILY.py`, choose the path by size, then launch it over `range(count)`:
   layouts compiles once. A Python float is a float64: pass `array.dtype.type(x)`.
 - A kernel returns nothing. It may raise an exception whose message is a constant.
 - Nothing checks indices, unless NUMBA_BOUNDSCHECK=1. Loops vectorise best from zero, on slices.
-- The launch calls `note_kernel`, and `report_nan` if the processor flagged an invalid operation.
+- The launch calls `note_kernel`, and sets `state.invalid` if the processor flagged an invalid
+  operation or a division by zero.
 - Kernels that a factory makes need distinct names: `kernel(function, name=...)`.
 - `FAMILY.warm_up(dtype)`, if there is one, runs each of the family's kernels for `warmup`.
 """

@@ -15,6 +15,7 @@ from numba import types
 
 from glassgrad._kernels.native.jit import inline, native
 from glassgrad._kernels.native.machine import (
+    IS_X86,
     add_to_word,
     call,
     on_stack,
@@ -38,6 +39,9 @@ JOB_TASK, JOB_ARGUMENTS, JOB_COUNT, JOB_PARTS, JOB_DONE, JOB_INVALID = range(0, 
 
 _WINDOWS = os.name == "nt"
 FE_INVALID = 0x10 if _WINDOWS else 0x01
+FE_DIVBYZERO = 0x08 if _WINDOWS else 0x04 if IS_X86 else 0x02
+# Dividing by zero is how an infinite slope is born.
+FE_NOTED = FE_INVALID | FE_DIVBYZERO
 _test_flags = types.ExternalFunction("fetestexcept", types.intc(types.intc))
 _clear_flags = types.ExternalFunction("feclearexcept", types.intc(types.intc))
 _yield = types.ExternalFunction("SwitchToThread" if _WINDOWS else "sched_yield", types.intc())
@@ -49,10 +53,10 @@ _release = types.ExternalFunction("PyThread_release_lock", types.void(types.int6
 def _do_part(job: int, part: int) -> None:
     count, parts = read_word(job + JOB_COUNT), read_word(job + JOB_PARTS)
     start, stop = count * part // parts, count * (part + 1) // parts
-    if _test_flags(FE_INVALID):
-        _clear_flags(FE_INVALID)
+    if _test_flags(FE_NOTED):
+        _clear_flags(FE_NOTED)
     call(read_word(job + JOB_TASK), (read_word(job + JOB_ARGUMENTS), part, start, stop))
-    if _test_flags(FE_INVALID):
+    if _test_flags(FE_NOTED):
         write_word(job + JOB_INVALID, 1)
 
 
@@ -64,7 +68,7 @@ def _wait(spins: int) -> None:
 
 
 def run(pool: int, task: int, arguments: int, count: int, parts: int) -> Any:
-    """Do every part of a job. Return whether any made an invalid floating-point operation."""
+    """Do every part of a job. Return whether any made an invalid operation or divided by zero."""
     job = on_stack((task, arguments, count, parts, 0, 0))
     posted = 0
     while posted + 1 < min(parts, read_word(pool + POOL_SIZE)):

@@ -10,6 +10,7 @@ from glassgrad._core.errors import warn_at_user
 from glassgrad._core.grad_mode import no_grad
 from glassgrad._core.sites import printable
 from glassgrad._core.tensor import Tensor
+from glassgrad.nn.modules._ties import find_ties, tie_again
 from glassgrad.nn.parameter import Parameter, is_lazy
 
 
@@ -51,8 +52,10 @@ def load_tree(
                     "to return new values: change incompatible_keys in place."
                 )
 
+    ties = find_ties(root) if assign else []
     # A copy, because pre-hooks edit what they are given.
     load(root, OrderedDict(state_dict), "")
+    tie_again(ties)
     mismatches = [
         f"{kind} key(s) in state_dict: " + ", ".join(f'"{name}"' for name in names) + ". "
         for kind, names in zip(("Missing", "Unexpected"), keys)

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from glassgrad._core.sites import printable
 from glassgrad._core.tensor import Tensor
+from glassgrad.nn.modules._assignments import note_leaving
 from glassgrad.nn.modules.module import Module
 from glassgrad.nn.parameter import Parameter
 
@@ -50,7 +51,12 @@ class _ModuleSequence(Module):
         return list(self._modules)[_position(index, len(self._modules))]
 
     def _renumber(self, modules: Iterable[Module]) -> None:
-        self._modules = {str(position): module for position, module in enumerate(modules)}
+        members = {str(position): module for position, module in enumerate(modules)}
+        kept = set(map(id, members.values()))
+        for name, old in self._modules.items():
+            if id(old) not in kept:
+                note_leaving(self, name, old)
+        self._modules = members
 
     def __len__(self) -> int:
         return len(self._modules)
@@ -189,7 +195,7 @@ class ModuleDict(Module):
         self.add_module(key, module)
 
     def __delitem__(self, key: str) -> None:
-        del self._modules[key]
+        self.pop(key)
 
     def __len__(self) -> int:
         return len(self._modules)
@@ -201,9 +207,11 @@ class ModuleDict(Module):
         return key in self._modules
 
     def clear(self) -> None:
-        self._modules.clear()
+        for key in list(self._modules):
+            self.pop(key)
 
     def pop(self, key: str) -> Any:
+        note_leaving(self, key, self._modules[key])
         return self._modules.pop(key)
 
     def keys(self) -> KeysView[str]:

@@ -13,7 +13,9 @@ from glassgrad._core.devices import DeviceLike
 from glassgrad._core.sites import printable
 from glassgrad._core.tensor import Tensor
 from glassgrad._graph.hooks import RemovableHandle
+from glassgrad._graph.messages import origin_of
 from glassgrad._namespace import publish as _publish
+from glassgrad.nn.modules._assignments import check_plain_attribute, note_leaving
 from glassgrad.nn.modules._backward_hooks import Hook
 from glassgrad.nn.modules._hooks import (
     Flags,
@@ -160,11 +162,18 @@ class Module:
     _call_impl = __call__
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__.copy()
+        state = self.__dict__.copy()
+        # A history cannot be copied, so a weight that a hook derives gets a new one on arrival.
+        for hook in _deriving_hooks(self):
+            if isinstance(weight := state.get(hook.name), Tensor) and not weight.is_leaf:
+                state[hook.name] = weight.detach().requires_grad_()
+        return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Pickles from older versions of PyTorch lack some of the tables.
         self.__dict__.update(_fresh_state() | state)
+        for hook in _deriving_hooks(self):
+            hook._derive_again(self)
 
     def extra_repr(self) -> str:
         """The settings to show between the parentheses of the repr."""
@@ -189,7 +198,7 @@ class Module:
         if param is not None and param.grad_fn is not None:
             raise ValueError(
                 f"Cannot assign non-leaf Tensor to parameter {name!r}. "
-                "Compute such a value in forward() instead."
+                f"Compute such a value in forward() instead.\n{origin_of(param)}"
             )
         self._store("_parameters", name, param)
 
@@ -246,6 +255,8 @@ class Module:
         for hook in _global_registration_hooks[registry].values():
             if value is not None and (substitute := hook(self, name, value)) is not None:
                 value = substitute
+        if registry != "_buffers" and (old := self.__dict__[registry].get(name)) is not value:
+            note_leaving(self, name, old)
         self.__dict__[registry][name] = value
 
     def _forget(self, name: str, keeping: str) -> None:
@@ -254,6 +265,8 @@ class Module:
         self.__dict__.pop(name, None)
         for registry in REGISTRIES:
             if registry != keeping:
+                if registry != "_buffers":
+                    note_leaving(self, name, self.__dict__[registry].get(name))
                 self.__dict__[registry].pop(name, None)
         self._non_persistent_buffers_set.discard(name)
 
@@ -286,11 +299,15 @@ class Module:
             self._check_member("_buffers", name, value, Tensor)
             self._store("_buffers", name, value)
         else:
+            if isinstance(value, Tensor) and value._edge is not None:
+                check_plain_attribute(self, name, value)
             super().__setattr__(name, value)
 
     def __delattr__(self, name: str) -> None:
         for registry in REGISTRIES:
             if name in self.__dict__[registry]:
+                if registry != "_buffers":
+                    note_leaving(self, name, self.__dict__[registry][name])
                 del self.__dict__[registry][name]
                 self._non_persistent_buffers_set.discard(name)
                 return
@@ -730,6 +747,11 @@ class _WrappedHook:
         self.hook = state["hook"]
         # The module holds this hook, so a strong reference would form a cycle.
         self.module = weakref.ref(state["module"]) if state["with_module"] else None
+
+
+def _deriving_hooks(module: Module) -> list[Any]:
+    hooks = vars(module).get("_forward_pre_hooks", {})
+    return [hook for hook in hooks.values() if hasattr(type(hook), "_derive_again")]
 
 
 def _convert_in_place(tensor: Tensor, convert: Callable[[Tensor], Tensor]) -> None:

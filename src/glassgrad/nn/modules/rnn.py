@@ -143,8 +143,8 @@ class RNNBase(Module):
 
     def __getstate__(self) -> dict[str, Any]:
         # PyTorch's forward reads this list. Ours looks the weights up afresh, so none goes stale.
-        flat = [weight for weights in self.all_weights for weight in weights]
-        return super().__getstate__() | {"_flat_weights": flat}
+        state, names = super().__getstate__(), itertools.chain(*self._all_weights)
+        return state | {"_flat_weights": [state.get(name, getattr(self, name)) for name in names]}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__({k: v for k, v in state.items() if k != "_flat_weights"})

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from glassgrad import _api as gg
 from glassgrad._core.errors import warn_at_user
+from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
+from glassgrad._engine.infinities import check_clipping
 from glassgrad._table.generated.updates import clip_by_norm
 
 __all__ = [
@@ -22,13 +25,17 @@ def _listed(tensors: Tensor | Iterable[Tensor]) -> list[Tensor]:
     return [tensors] if isinstance(tensors, Tensor) else list(tensors)
 
 
-def _gradients(parameters: Tensor | Iterable[Tensor]) -> list[Tensor]:
+def _with_gradients(parameters: Tensor | Iterable[Tensor]) -> list[Tensor]:
     listed = _listed(parameters)
     if not listed and isinstance(parameters, Iterator):
         warn_at_user(
             "`parameters` is an empty generator, no gradient clipping will occur.", UserWarning
         )
-    return [grad for parameter in listed if (grad := parameter.grad) is not None]
+    return [parameter for parameter in listed if parameter.grad is not None]
+
+
+def _gradients(parameters: list[Tensor]) -> list[Any]:
+    return [parameter._grad for parameter in parameters]
 
 
 @gg.no_grad()
@@ -51,8 +58,12 @@ def get_total_norm(
 
 
 @gg.no_grad()
-def _scale(grads: list[Tensor], max_norm: float, total_norm: Tensor) -> None:
-    clip_by_norm(grads, gg.as_tensor(total_norm), float(max_norm))
+def _scale(parameters: list[Tensor], max_norm: float, total_norm: Tensor) -> None:
+    state, norm = local.state, gg.as_tensor(total_norm)
+    state.invalid = False
+    clip_by_norm(_gradients(parameters), norm, float(max_norm))
+    if state.invalid:
+        check_clipping(parameters, norm)
 
 
 def clip_grads_with_norm_(
@@ -62,7 +73,7 @@ def clip_grads_with_norm_(
     foreach: bool | None = None,
 ) -> None:
     """Scale the gradients by `max_norm / total_norm`, if that is below one."""
-    _scale(_gradients(parameters), max_norm, total_norm)
+    _scale(_with_gradients(parameters), max_norm, total_norm)
 
 
 def clip_grad_norm_(
@@ -73,9 +84,9 @@ def clip_grad_norm_(
     foreach: bool | None = None,
 ) -> Tensor:
     """Scale the gradients so that their joint norm is at most `max_norm`. Return the old norm."""
-    grads = _gradients(parameters)
-    total_norm = get_total_norm(grads, norm_type, error_if_nonfinite)
-    _scale(grads, max_norm, total_norm)
+    listed = _with_gradients(parameters)
+    total_norm = get_total_norm(_gradients(listed), norm_type, error_if_nonfinite)
+    _scale(listed, max_norm, total_norm)
     return total_norm
 
 
@@ -87,5 +98,5 @@ def clip_grad_value_(
     parameters: Tensor | Iterable[Tensor], clip_value: float, foreach: bool | None = None
 ) -> None:
     """Clamp each element of the gradients to ±`clip_value`."""
-    for grad in _gradients(parameters):
+    for grad in _gradients(_with_gradients(parameters)):
         grad.clamp_(-float(clip_value), float(clip_value))

@@ -9,10 +9,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from glassgrad import _api as gg
+from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
 from glassgrad.nn.modules.container import ModuleDict, ModuleList
 from glassgrad.nn.modules.module import Module
 from glassgrad.nn.parameter import Parameter
+from glassgrad.nn.utils._derived import mark_computed
 from glassgrad.nn.utils._reparametrize import M
 
 __all__ = [
@@ -24,7 +26,36 @@ __all__ = [
     "type_before_parametrizations",
 ]
 
-_cache: contextvars.ContextVar[dict[tuple[Module, str], Tensor] | None] = contextvars.ContextVar(
+
+class _Cache:
+    """The values of one `cached()` block. None that lacks a history is served in grad mode."""
+
+    def __init__(self) -> None:
+        self.trains = local.state.recording
+        # Each entry holds the parameters that its key names, so that their `id`s stay theirs.
+        self.entries: dict[ParametrizationList, dict[object, tuple[Any, list[Parameter]]]] = {}
+
+    def value(self, functions: ParametrizationList) -> Any:
+        state, sources = local.state, list(functions.parameters())
+        # `functional_call` swaps parameters, and `requires_grad_` changes what a history needs.
+        inputs = tuple((id(source), source.requires_grad) for source in sources)
+        entries = self.entries.setdefault(functions, {})
+        for key in ((inputs, state.recording), (inputs, True)):
+            if key in entries:
+                return entries[key][0]
+        if state.backward_pass is not None:  # A checkpoint's repeat frees its history at once.
+            return functions()
+        if self.trains and not (state.recording or state.inference or state.in_function):
+            with gg.enable_grad():  # so that a later read with gradients gets the same values
+                value = self.value(functions)
+            value = value.detach() if isinstance(value, Tensor) else value
+        else:
+            value = functions()
+        entries[inputs, state.recording] = value, sources
+        return value
+
+
+_cache: contextvars.ContextVar[_Cache | None] = contextvars.ContextVar(
     "parametrization_cache", default=None
 )
 
@@ -33,7 +64,7 @@ _cache: contextvars.ContextVar[dict[tuple[Module, str], Tensor] | None] = contex
 def cached() -> Iterator[None]:
     """Compute each parametrized tensor only once inside this block."""
     outer = _cache.get()
-    token = _cache.set({} if outer is None else outer)
+    token = _cache.set(_Cache() if outer is None else outer)
     try:
         yield
     finally:
@@ -107,6 +138,14 @@ class ParametrizationList(ModuleList):
             if not isinstance(part, Tensor) or part.dtype != original.dtype:
                 raise ValueError(f"`right_inverse` must give `{name}` a tensor of {original.dtype}")
             original.data = part
+        if (cache := _cache.get()) is not None:
+            cache.entries.pop(self, None)
+
+    def _holds(self, value: Tensor) -> bool:
+        """Whether `value` lies in an original, as a transpose does, so that writes to it last."""
+        held = (*self._parameters.values(), *self._buffers.values())
+        storages = [tensor._storage for tensor in held if tensor is not None]
+        return value._storage.owner is not None or value._storage in storages
 
     def forward(self) -> Tensor:
         first, *rest = self
@@ -139,12 +178,13 @@ def _private_class(base: type, properties: dict[str, property]) -> Any:
 
 def _computed(name: str) -> property:
     def get(module: Module) -> Any:
-        cache = _cache.get()
-        if cache is None:
-            return module.parametrizations[name]()
-        if (module, name) not in cache:
-            cache[module, name] = module.parametrizations[name]()
-        return cache[module, name]
+        functions = module.parametrizations[name]
+        if (cache := _cache.get()) is not None:
+            return cache.value(functions)
+        value = functions()
+        if isinstance(value, Tensor) and not functions._holds(value):
+            mark_computed(name, value)
+        return value
 
     return property(get, lambda module, value: module.parametrizations[name].right_inverse(value))
 

@@ -7,6 +7,7 @@ from typing import Any
 from glassgrad._core.tensor import Tensor
 from glassgrad.nn.modules.module import Module
 from glassgrad.nn.parameter import Parameter
+from glassgrad.nn.utils._derived import set_derived
 from glassgrad.nn.utils._reparametrize import (
     M,
     as_matrix,
@@ -43,7 +44,11 @@ class SpectralNorm:
         return weight / largest_singular_value(matrix, u, v)
 
     def __call__(self, module: Module, inputs: object) -> None:
-        setattr(module, self.name, self.compute_weight(module, module.training))
+        set_derived(module, self.name, self.compute_weight(module, module.training))
+
+    def _derive_again(self, module: Module) -> None:
+        if getattr(module, self.name).requires_grad:
+            set_derived(module, self.name, self.compute_weight(module, do_power_iteration=False))
 
 
 class SpectralNormStateDictHook:

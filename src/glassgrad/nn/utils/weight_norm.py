@@ -5,6 +5,7 @@ from __future__ import annotations
 from glassgrad._core.tensor import Tensor
 from glassgrad.nn.modules.module import Module
 from glassgrad.nn.parameter import Parameter
+from glassgrad.nn.utils._derived import set_derived
 from glassgrad.nn.utils._reparametrize import M, norm_except, take_hook, take_parameter, with_norm
 
 __all__ = ["WeightNorm", "remove_weight_norm", "weight_norm"]
@@ -23,7 +24,10 @@ class WeightNorm:
         )
 
     def __call__(self, module: Module, inputs: object) -> None:
-        setattr(module, self.name, self.compute_weight(module))
+        set_derived(module, self.name, self.compute_weight(module))
+
+    def _derive_again(self, module: Module) -> None:
+        self(module, ())
 
 
 def weight_norm(module: M, name: str = "weight", dim: int | None = 0) -> M:

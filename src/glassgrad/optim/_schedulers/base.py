@@ -82,6 +82,8 @@ class LRScheduler:
         for group, rate in zip(self.optimizer.param_groups, rates):
             set_rate(group, rate)
         self._last_lr = self._option("lr")
+        if (resumption := self.optimizer._bookkeeping.resumption) is not None:
+            resumption.note_rates_set(self.optimizer.param_groups)
 
     def _option(self, name: str) -> list[Any]:
         return [snapshot(group[name]) for group in self.optimizer.param_groups]
@@ -101,11 +103,20 @@ class LRScheduler:
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Restore what `state_dict` returned, here or in PyTorch."""
         vars(self).update(state_dict)
+        if (resumption := self.optimizer._bookkeeping.resumption) is not None:
+            for group, option, value in resumption.undo_start(self.optimizer.param_groups):
+                if option == "lr":
+                    set_rate(group, value)
+                else:
+                    group[option] = value
 
 
 def checked(optimizer: Optimizer) -> Optimizer:
+    """A new schedule calls this before it changes any option of the optimizer."""
     if not isinstance(optimizer, Optimizer):
         raise TypeError(f"{type(optimizer).__name__} is not an Optimizer")
+    if (resumption := optimizer._bookkeeping.resumption) is not None:
+        resumption.note_new_schedule(optimizer.param_groups)
     return optimizer
 
 

@@ -64,7 +64,12 @@ class _ByFactor(LRScheduler):
 
     def get_lr(self) -> list[Any]:
         self._warn_outside_step()
-        return [lr * self._factor_now(self.last_epoch) for lr in self._option("lr")]
+        rates = self._option("lr")
+        if self._is_initial and self.last_epoch > 0 and self.optimizer._bookkeeping.resumption:
+            # Rates that were saved after the schedule's step have this epoch's factor already.
+            if all(map(math.isclose, rates, self._get_closed_form_lr())):
+                return rates
+        return [lr * self._factor_now(self.last_epoch) for lr in rates]
 
     def _get_closed_form_lr(self) -> list[Any]:
         return [base * self._factor_so_far(self.last_epoch) for base in self.base_lrs]

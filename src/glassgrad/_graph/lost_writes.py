@@ -1,0 +1,31 @@
+"""The warning for a write into a copy that its own statement throws away."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from types import CodeType
+
+from glassgrad._core.errors import GradientWarning, warn_at_user
+from glassgrad._core.sites import Site, quote
+from glassgrad._core.statements import is_discarded
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor
+
+
+def as_indexed_copy(copy: Tensor) -> Tensor:
+    """Mark the result of an indexing function, which must call this itself."""
+    frame = sys._getframe(2)
+    copy._storage.on_write = functools.partial(_check, frame.f_code, frame.f_lasti)
+    return copy
+
+
+def _check(code: CodeType, offset: int, storage: Storage, site: Site) -> None:
+    if code is site[0] and is_discarded((code, offset), site):
+        storage.on_write = None
+        warn_at_user(
+            "This write is lost: indexing with a mask, a list or a tensor makes a copy, and "
+            f"nothing keeps that copy.\n  written at {quote(site)}\n"
+            "Assign through one subscript, as in x[mask, 0] = value or x[mask] *= 2.",
+            GradientWarning,
+        )
