@@ -14,6 +14,7 @@ from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.namespaces import FIRST_ORDER_OPS, HOST_OPS, SMALL_OPS, TENSOR_OPS
 from glassgrad._engine import schedule
 from glassgrad._engine.boundary import Boundary, run_node_hooks, run_tensor_hooks
+from glassgrad._engine.cones import differentiate_cone
 from glassgrad._engine.diagnostics import NanTrail, check_stale, note_gradient
 from glassgrad._engine.gradients import cast, differentiate, fit
 from glassgrad._engine.ownership import Box, accumulate, on_own_memory
@@ -81,6 +82,7 @@ class BackwardPass(RunningPass):
             self.waiting.grads.clear()
             self.waiting.terms.clear()
             self.waiting.regions.clear()
+            self.waiting.wide.clear()
 
     def loop(self, state: State) -> None:
         """Run each node, newest first, and send its results along its edges."""
@@ -140,6 +142,8 @@ class BackwardPass(RunningPass):
         """Run one node with all that may come with it: hooks, capture, user code, observers."""
         self.current = node
         waiting, hooks, is_target = self.waiting, node._hooks, node in self.targets
+        if node in waiting.wide:
+            box[0] = waiting.rounded(node)
         if node in waiting.terms:
             box[0] = waiting.with_terms(node, box[0])
         if node in waiting.regions:
@@ -197,6 +201,8 @@ class BackwardPass(RunningPass):
         compute: Callable[[], Sequence[Any]]
         if node._runs_user_code:
             compute = functools.partial(node._backward, TENSOR_OPS, lent, edges, unpack_tensor)
+        elif self.tensor_ops is TENSOR_OPS and node._op is not None and node._op.tips is not None:
+            compute = functools.partial(differentiate_cone, node, grad, edges, _pull_aside)
         else:
             compute = functools.partial(differentiate, node, grad, edges, self.tensor_ops)
         for observer in state.node_observers:
@@ -274,6 +280,17 @@ class BackwardPass(RunningPass):
             found: Tensor | None = box[0]
             return found
         return on_own_memory(box)
+
+
+def _pull_aside(root: Node, seed: Tensor, targets: Sequence[Node]) -> dict[Node, Any] | None:
+    """The gradients of `targets` in a pass of their own, or None if user code would notice one."""
+    aside = BackwardPass(
+        [root], targets, [seed], capture=True, retain_graph=True, create_graph=False
+    )
+    if any(node._hooks or node._runs_user_code for node in (*(aside.wanted or ()), *targets)):
+        return None
+    aside.run()
+    return aside.captured
 
 
 def _whole(grad: Any, edge: Node | None) -> Any:

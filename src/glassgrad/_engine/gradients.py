@@ -68,7 +68,9 @@ def fit(grad: Any, edge: Node) -> Any:
     return cast(grad, edge._dtype)
 
 
-def differentiate(node: Node, grad: Any, wanted: Edges, tensor_ops: Ops | None) -> Sequence[Any]:
+def differentiate(
+    node: Node, grad: Any, wanted: Edges, tensor_ops: Ops | None, unpack: Unpack | None = None
+) -> Sequence[Any]:
     """The gradients of a built-in node's inputs: as tensors, or with no `tensor_ops` as arrays."""
     first = next((part for part in grad if part is not None), None) if type(grad) is list else grad
     if first is None:
@@ -77,7 +79,7 @@ def differentiate(node: Node, grad: Any, wanted: Edges, tensor_ops: Ops | None) 
         results = differentiate(node, each(as_tensor, grad), wanted, FIRST_ORDER_OPS)
         return [_on_arrays(result) for result in results]
     ops = tensor_ops or array_ops(backend_of(array_in(first)))
-    unpack = unpack_array if tensor_ops is None else unpack_tensor
+    unpack = unpack or (unpack_array if tensor_ops is None else unpack_tensor)
     op, plan = node._op, node._plan
     has_kernels = ops is FIRST_ORDER_OPS and op is not None and op.compiled
     if op is None or plan is None:

@@ -14,11 +14,13 @@ from typing import Any
 import numpy as np
 
 from glassgrad._core.devices import backend_of
+from glassgrad._core.dtypes import F32
 from glassgrad._core.small import is_large
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.namespaces import array_ops
 from glassgrad._engine import schedule
 from glassgrad._engine.gradients import cast, fit
+from glassgrad._graph.nans import array_in
 from glassgrad._graph.node import AccumulateGrad, Edges, Node
 from glassgrad._graph.op import SELECTS
 from glassgrad._graph.regions import Buffer, Region, add_region, raw
@@ -43,6 +45,8 @@ class Waiting:
         # The regions that have reached a write before the buffer from the write after it.
         self.regions: dict[Node, list[Region]] = {}
         self.room: dict[Node, int] = {}  # for more of their elements, before a buffer is smaller
+        # Sums for half-precision tensors, in float32. None holds their place in `grads`.
+        self.wide: dict[Node, Any] = {}
         self.leaves_are_prompt = False
 
     def send(self, edge: Node, grad: Any) -> None:
@@ -53,7 +57,7 @@ class Waiting:
                 self.grads[edge] = grad
                 heappush(self.heap, (edge._rank, edge))
                 return
-            if type(held) in BARE_TYPES:
+            if type(held) in BARE_TYPES and grad.itemsize > 2:
                 if type(edge) is AccumulateGrad and 1 < grad.size <= _LARGEST_TERM:
                     self.terms.setdefault(edge, []).append(grad)
                 else:
@@ -70,13 +74,29 @@ class Waiting:
         if held is ABSENT:
             held = None
             self.enqueue(edge)
-        if type(grad) is not Region:
+        if edge in self.wide or (held is not None and _adds_in_float32(edge, grad)):
+            self._add_wide(edge, held, grad)
+            held = None
+        elif type(grad) is not Region:
             held = grad if held is None else held if grad is None else _sum(held, grad)
         elif held is not None or not (edge._takes_buffer and self._put_aside(edge, grad)):
             held = add_region(held, grad, edge._shape)
         if held is not None and edge in self.regions:
             held = self.with_regions(edge, held)
         self.grads[edge] = held
+
+    def _add_wide(self, edge: Node, held: Any, grad: Any) -> None:
+        total = self.wide[edge] if held is None else _whole_in(held, F32)
+        if type(grad) is Region:
+            grad.values = cast(grad.values, F32)
+            total = add_region(total, grad, edge._shape)
+        elif grad is not None:
+            total = _sum(total, _whole_in(grad, F32))
+        self.wide[edge] = total
+
+    def rounded(self, edge: Node) -> Any:
+        """The finished sum for a half-precision tensor."""
+        return _whole_in(self.wide.pop(edge), edge._dtype)
 
     def _put_aside(self, write: Node, region: Region) -> bool:
         """At second order every write of a loop gets a region first, and a buffer each is n²."""
@@ -141,6 +161,17 @@ class Waiting:
         if type(held) in BARE_TYPES:
             return np.add.reduce(np.array([held, *terms]))
         return _sum(held, np.add.reduce(np.array(terms)))
+
+
+def _adds_in_float32(edge: Node, grad: Any) -> bool:
+    """Whether `grad` is half precision. Widening each write's buffer would make a loop n²."""
+    if grad is None or array_in(grad).itemsize > 2:
+        return False
+    return not (edge._takes_buffer and type(grad) in (Region, Buffer))
+
+
+def _whole_in(grad: Any, dtype: Any) -> Any:
+    return cast(grad.value if type(grad) is Buffer else grad, dtype)
 
 
 def _sum(held: Any, grad: Any) -> Any:

@@ -96,11 +96,11 @@ def cdist(
         raise ValueError(f"{compute_mode} is not a valid value for compute_mode")
     if p == 2 and by_product[compute_mode]:
         squared = (x1 * x1).sum(-1, True) + (x2 * x2).sum(-1).unsqueeze(-2) - 2 * (x1 @ x2.mT)
-        distances = root_of_powers(squared.clamp_min(0), 2)
         if x1 is not x2:
-            return distances
-        # A point's distance from itself is a constant, and not a cone.
-        return distances.masked_fill(eye(x1.shape[-2], dtype=bool_, device=x1.device), 0)
+            return root_of_powers(squared.clamp_min(0), 2)
+        # A point's distance from itself is a constant, and not the tip of a cone.
+        itself = eye(x1.shape[-2], dtype=bool_, device=x1.device)
+        return root_of_powers(squared.clamp_min(0).masked_fill(itself, 1), 2).masked_fill(itself, 0)
     order = p if x1.shape[-1] else 1
     batch = broadcast_shape([x1.shape[:-2], x2.shape[:-2]])
     if x1.is_cpu:
