@@ -5,9 +5,11 @@ import sys
 import unicodedata
 
 import pytest
-from support.programs import EXAMPLES, run
+from support.programs import EXAMPLES, run_quietly
 
 import glassgrad
+
+pytestmark = pytest.mark.filterwarnings("error::glassgrad.GradientWarning")
 
 TINY_GPT = "--layers 1 --width 16 --context 8 --report 2 --sample 20".split()
 TEXT = "Déjà vu, naïve café.\nZwölf Boxkämpfer.\n" * 4
@@ -17,12 +19,19 @@ def last_number(output):
     return float(output.split()[-1])
 
 
+def test_a_gradient_warning_would_fail_these_tests(tmp_path):
+    (tmp_path / "lost.py").write_text("import torch\ntorch.ones(2)[[0]].zero_()\n")
+
+    with pytest.raises(AssertionError, match="GradientWarning: This write is lost"):
+        run_quietly(tmp_path / "lost.py")
+
+
 def test_digits_are_read():
-    assert last_number(run(EXAMPLES / "digits.py", "--epochs", 8)) >= 0.95
+    assert last_number(run_quietly(EXAMPLES / "digits.py", "--epochs", 8)) >= 0.95
 
 
 def test_the_memory_kernel_is_recovered():
-    lines = run(EXAMPLES / "recurrence.py", "--length", 60).splitlines()
+    lines = run_quietly(EXAMPLES / "recurrence.py", "--length", 60).splitlines()
 
     assert [float(line.split()[1]) for line in lines[-3:]] == pytest.approx(
         [0.3, 0.2, 0.6], abs=0.02

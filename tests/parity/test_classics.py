@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support.programs import python, run
+from support.programs import python, run_quietly
 
 PROGRAM = Path(__file__).with_name("classics_program.py")
 NAMES = (
@@ -16,7 +16,7 @@ NAMES = (
 
 @pytest.fixture(scope="module")
 def both():
-    ours, theirs = json.loads(run(PROGRAM)), json.loads(python(PROGRAM, check=True).stdout)
+    ours, theirs = json.loads(run_quietly(PROGRAM)), json.loads(python(PROGRAM, check=True).stdout)
     assert (ours.pop("torch"), theirs.pop("torch")) == ("glassgrad", "torch")
     assert list(ours) == NAMES
     return ours, theirs

@@ -4,7 +4,7 @@ import re
 
 import pytest
 import torch
-from support.programs import EXAMPLES, python, run
+from support.programs import EXAMPLES, python, run_quietly
 
 NUMBER = re.compile(r"\d+\.\d+")
 SMALL_GPT = "--layers 2 --width 32 --context 16 --report 2 --sample 30".split()
@@ -34,7 +34,9 @@ def assert_same_report(ours, theirs):
 def test_training_matches(script, flags, flags_for_pytorch):
     arguments = [EXAMPLES / script, *flags.split()]
 
-    assert_same_report(run(*arguments), under_pytorch(*arguments, *flags_for_pytorch.split()))
+    assert_same_report(
+        run_quietly(*arguments), under_pytorch(*arguments, *flags_for_pytorch.split())
+    )
 
 
 def test_each_library_resumes_the_others_gpt(tmp_path):
@@ -42,14 +44,14 @@ def test_each_library_resumes_the_others_gpt(tmp_path):
         script = [EXAMPLES / "char_gpt.py", *SMALL_GPT, "--checkpoint", tmp_path / "gpt.pt"]
         return start(*script, "--steps", 4) + finish(*script, "--steps", 8, "--resume")
 
-    assert_same_report(train(run, under_pytorch), train(under_pytorch, run))
+    assert_same_report(train(run_quietly, under_pytorch), train(under_pytorch, run_quietly))
 
 
 def test_pretrained_gpt2_gives_the_same_logits_and_text(tmp_path):
     script = [EXAMPLES / "gpt2.py", "The capital of France is", "--tokens", 8, "--logits"]
 
     theirs = under_pytorch(*script, tmp_path / "theirs.pt")
-    ours = run(*script, tmp_path / "ours.pt")
+    ours = run_quietly(*script, tmp_path / "ours.pt")
 
     assert ours == theirs
     assert len(ours.split()) > 8

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support.programs import python, run
+from support.programs import python, run_quietly
 
 PROGRAM = Path(__file__).with_name("libraries_program.py")
 LIBRARIES = (
@@ -16,7 +16,7 @@ LIBRARIES = (
 
 @pytest.fixture(scope="module")
 def ours():
-    results = json.loads(run(PROGRAM))
+    results = json.loads(run_quietly(PROGRAM))
     assert results["torch"] == "glassgrad"
     return results
 

@@ -34,3 +34,16 @@ def command(*arguments, **options):
 def run(*arguments, **options):
     """What `glassgrad run ARGUMENTS` prints. It must succeed."""
     return command("run", *arguments, check=True, **options).stdout
+
+
+# `-W` cannot name the category: Python reads that option before it can import NumPy.
+_WARNINGS_AS_ERRORS = """
+import sys, warnings, glassgrad.cli
+warnings.simplefilter("error", glassgrad.GradientWarning)
+sys.exit(glassgrad.cli.main())
+"""
+
+
+def run_quietly(*arguments, **options):
+    """As `run`, with each `GradientWarning` an error."""
+    return python("-c", _WARNINGS_AS_ERRORS, "run", *arguments, check=True, **options).stdout
