@@ -35,6 +35,6 @@ def test_prefix_recurrence_takes_linear_memory():
 
 def test_random_programs_agree_with_the_oracle():
     assert gg.tensor(np.ones(1)).is_cuda
-    examples = Program.TestCase.settings.max_examples // 10
+    examples = Program.TestCase.settings.max_examples // 2
     fewer = settings(Program.TestCase.settings, max_examples=examples)
     run_state_machine_as_test(Program, settings=fewer)

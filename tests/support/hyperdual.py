@@ -8,59 +8,108 @@ import numpy as np
 
 
 class Variable:
-    """Some places in a buffer of shape (4, n)."""
+    """Some places in a real buffer of shape (4, n). A complex element takes the next place too."""
 
-    def __init__(self, buffer, places):
-        self.buffer, self.places = buffer, np.asarray(places)
+    def __init__(self, buffer, places, is_complex):
+        self.buffer, self.places, self.is_complex = buffer, np.asarray(places), is_complex
+        self.shape = self.places.shape
 
     @classmethod
     def fresh(cls, parts):
-        parts = np.array(parts, dtype=float)
-        return cls(parts.reshape(4, -1), np.arange(parts[0].size).reshape(parts.shape[1:]))
+        parts = np.array(parts, order="C")
+        buffer, width = parts.reshape(4, -1).view(float), parts.itemsize // 8
+        places = np.arange(0, buffer.shape[1], width).reshape(parts.shape[1:])
+        return cls(buffer, places, width == 2)
 
     @classmethod
     def constant(cls, values):
         return cls.fresh([values, *[np.zeros_like(values)] * 3])
 
     def view(self, function):
-        return Variable(self.buffer, function(self.places))
+        return Variable(self.buffer, function(self.places), self.is_complex)
+
+    def as_real(self):
+        return Variable(self.buffer, self.places[..., None] + np.arange(2), False)
+
+    def part(self, imaginary=False):
+        return Variable(self.buffer, self.places + imaginary, False)
+
+    def repeats(self):
+        return np.bincount(self.places.reshape(-1), minlength=1).max() > 1
 
     def read(self, shape=None):
-        return self.buffer[:, self.places if shape is None else np.broadcast_to(self.places, shape)]
+        places = self.places
+        if shape is not None and shape != self.shape:
+            places = np.broadcast_to(places, shape)
+        parts = self.buffer.take(places, 1)
+        return parts + 1j * self.buffer.take(places + 1, 1) if self.is_complex else parts
+
+    def copy(self):
+        return Variable.fresh(self.read())
 
     def write(self, source, accumulate=False):
-        parts = source.read(self.places.shape).reshape(4, -1)
-        for column, place in zip(parts.T, self.places.reshape(-1)):
-            self.buffer[:, place] = column + (self.buffer[:, place] if accumulate else 0)
+        """Of values for one place, the last stays."""
+        parts, places = source.read(self.shape).reshape(4, -1), self.places.reshape(-1)
+        for offset, values in enumerate((parts.real, parts.imag)[: 1 + self.is_complex]):
+            for row, part in zip(self.buffer, values):
+                if accumulate:
+                    np.add.at(row, places + offset, part)
+                else:
+                    row.put(places + offset, part)
+
+
+def linear(variable, function):
+    """A linear `function`, which takes all four parts along a first dimension."""
+    return Variable.fresh(function(variable.read()))
+
+
+def scale_derivatives(variable, factor):
+    """What a hook that scales the gradient does. With zero, it is `detach`."""
+    parts = variable.read()
+    return Variable.fresh([parts[0], *(factor * parts[1:])])
+
+
+def _both(first, second):
+    shape = np.broadcast_shapes(first.shape, second.shape)
+    return first.read(shape), second.read(shape)
 
 
 def add(first, second):
-    shape = np.broadcast_shapes(first.places.shape, second.places.shape)
-    return Variable.fresh(first.read(shape) + second.read(shape))
+    return Variable.fresh(np.add(*_both(first, second)))
 
 
-def mul(first, second):
-    shape = np.broadcast_shapes(first.places.shape, second.places.shape)
-    (a, au, av, auv), (b, bu, bv, buv) = first.read(shape), second.read(shape)
+def _product(times, first, second):
+    (a, au, av, auv), (b, bu, bv, buv) = first, second
+    mixed = times(auv, b) + times(au, bv) + times(av, bu) + times(a, buv)
     return Variable.fresh(
-        [a * b, au * b + a * bu, av * b + a * bv, auv * b + au * bv + av * bu + a * buv]
+        [times(a, b), times(au, b) + times(a, bu), times(av, b) + times(a, bv), mixed]
     )
 
 
-def _chain(variable, value, slope, curvature):
-    _, u, v, uv = variable.read()
+def mul(first, second):
+    return _product(np.multiply, *_both(first, second))
+
+
+def matmul(first, second):
+    return _product(np.matmul, first.read(), second.read())
+
+
+def _chain(parts, value, slope, curvature):
+    _, u, v, uv = parts
     return Variable.fresh([value, slope * u, slope * v, slope * uv + curvature * u * v])
 
 
 def tanh(variable):
-    y = np.tanh(variable.read()[0])
-    return _chain(variable, y, 1 - y * y, -2 * y * (1 - y * y))
+    parts = variable.read()
+    y = np.tanh(parts[0])
+    return _chain(parts, y, 1 - y * y, -2 * y * (1 - y * y))
 
 
 def sin(variable):
-    x = variable.read()[0]
-    return _chain(variable, np.sin(x), np.cos(x), -np.sin(x))
+    parts = variable.read()
+    y = np.sin(parts[0])
+    return _chain(parts, y, np.cos(parts[0]), -y)
 
 
-def total(variable):
-    return Variable.fresh(variable.read().reshape(4, -1).sum(1))
+def mean(variable):
+    return linear(variable, lambda parts: parts.reshape(4, -1).mean(1))

@@ -106,9 +106,15 @@ def last_writes(xp: Backend, shape: Shape, index: tuple[Any, ...]) -> Array | No
         return None
     places, outer, inner = found
     flat = places.reshape(-1)
-    order = xp.argsort(flat, kind="stable")
-    kept = xp.ones(flat.size, np.bool_)
-    kept[order[:-1]] = flat[order[:-1]] != flat[order[1:]]
+    if xp is NUMPY and (room := int(flat.max(initial=0)) + 1) < 16 * flat.size:
+        # Where the indices are dense, noting each place's last writer beats sorting them.
+        writers, turns = np.empty(room, np.int64), np.arange(flat.size)
+        writers[flat] = turns
+        kept = writers[flat] == turns
+    else:
+        order = xp.argsort(flat, kind="stable")
+        kept = xp.ones(flat.size, np.bool_)
+        kept[order[:-1]] = flat[order[:-1]] != flat[order[1:]]
     if xp is NUMPY and kept.all():
         return None
     return kept.reshape((1,) * len(outer) + places.shape + (1,) * len(inner))
