@@ -42,7 +42,11 @@ def forward(
         raise ValueError(f"a bias of {bias.shape} does not suit a weight of {weight.shape}")
     order = windows.order_of(image, weight)
     cost = _cost(shape, image.shape, weight.shape)
-    if cost > products.LEAST_COST and products.compilable(image, weight, bias):
+    if (
+        cost > products.LEAST_COST
+        and products.compilable(image, weight, bias)
+        and not sliding.is_mostly_padding(image.shape[2:], kernel, positions)
+    ):
         output = buffers.empty_in_order(shape, image.dtype, order)
         _compiled_forward(image, weight, bias, output, sliding, groups, cost)
         return output
@@ -74,7 +78,11 @@ def backward(
     kernel, positions = weight_shape[2:], grad.shape[2:]
     order = windows.order_of(grad if image is None else image, weight)
     cost = _cost(grad.shape, image_shape, weight_shape)
-    if cost > products.LEAST_COST and products.compilable(grad, image, weight):
+    if (
+        cost > products.LEAST_COST
+        and products.compilable(grad, image, weight)
+        and not sliding.is_mostly_padding(image_shape[2:], kernel, positions)
+    ):
         return _compiled_backward(
             grad, image, weight, shapes, sliding, groups, want_bias, order, cost
         )

@@ -72,8 +72,14 @@ def add_rows(target: Array, rows: Array, values: Array) -> None:
     if xp is not NUMPY or not target.flags.c_contiguous:
         xp.add.at(target, rows, values)
         return
-    if rows.size and rows.min() < 0:
-        rows = np.where((rows < 0) & (rows >= -len(target)), rows + len(target), rows)
+    if rows.size:
+        # Checked first, because a row that is far out of range wraps around when it is multiplied.
+        least, most, count = int(rows.min()), int(rows.max()), len(target)
+        if least < -count or most >= count:
+            wrong = most if most >= count else least
+            raise IndexError(f"index {wrong} is out of bounds for dimension 0 with size {count}")
+        if least < 0:
+            rows = np.where(rows < 0, rows + count, rows)
     if walks.is_large(values) and _alike(target, values) and (compiled := compiler.load("copies")):
         parts = threads.parts_for(values.size, walks.GRAIN)
         operands = (target, contiguous(rows), contiguous(values), parts)

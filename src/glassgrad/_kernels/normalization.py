@@ -87,6 +87,8 @@ def channel_norm(
     if is_worth_fusing(x) and (compiled := compiler.load("normalization")):
         sets = len(x) * groups or channels
         mean, variance = moments or (np.empty(sets, x.dtype), np.empty(sets, x.dtype))
+        if not (mean.flags.writeable and variance.flags.writeable):
+            mean, variance = mean.copy(), variance.copy()  # The kernel has code that writes them.
         vectors: tuple[Array, ...] = (_flat(weight, channels, 1, x), _flat(bias, channels, 0, x))
         vectors += (_flat(mean, sets, 0, x), _flat(variance, sets, 0, x))
         kernels = compiled.plane_norm, compiled.column_norm

@@ -63,7 +63,9 @@ def gather_along(xp: Backend, self: Array, index: Index, dim: int) -> Array:
 )
 def select_slices(xp: Backend, self: Array, index: Index, dim: int) -> Array:
     """Read the slices along `dim` that `index` lists."""
-    if xp is NUMPY and not self.flags.aligned:  # `take` would first copy all of it
+    if xp is NUMPY and not (
+        self.flags.aligned and self.flags.c_contiguous
+    ):  # `take` would first copy all of it
         return self[at(index, dim)]
     return self.take(index, axis=dim)
 
@@ -86,6 +88,8 @@ def _take_grad(ops: Ops, grad: Array, self_shape: Shape, index: Index) -> Any:
 )
 def take_flat(xp: Backend, self: Array, index: Index) -> Array:
     """Read elements by their place in row-major order."""
+    if xp is NUMPY and not self.flags.c_contiguous:  # `take` would first copy all of it
+        return self[np.unravel_index(index % max(self.size, 1), self.shape)]
     return self.take(index)
 
 

@@ -171,6 +171,8 @@ def nanmedian_along(xp: Backend, self: Array, dim: int, keepdim: bool) -> Picked
 
 def _latest(xp: Backend, marked: Array, dim: int) -> Index:
     """For each place, the last marked one up to it."""
+    if not marked.size:
+        return xp.zeros(marked.shape, xp.int64)
     return xp.maximum.accumulate(xp.where(marked, _places(xp, marked, dim), 0), axis=dim)
 
 

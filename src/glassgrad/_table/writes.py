@@ -28,6 +28,8 @@ def _store(array: Array, index: Any, source: Any, accumulate: bool) -> None:
         scatter.check_bounds(array.shape, index)
     try:
         if accumulate:
+            if not getattr(array.flags, "writeable", True):  # NumPy's `add.at` does not ask.
+                raise ValueError("assignment destination is read-only")
             scatter.add_at(array, index, source)
         elif indexed_on_device:
             scatter.put_on_device(array, index, source)

@@ -8,6 +8,7 @@ from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Number
 from glassgrad._dispatch.arguments import as_float, as_number, require_tensors
 from glassgrad._dispatch.exports import method, public
+from glassgrad._functions.creation.ranges import arange
 from glassgrad._functions.guards import fitted, inexact, is_inexact
 from glassgrad._functions.math.arithmetic import result_type
 from glassgrad._functions.math.limits import finfo
@@ -178,8 +179,8 @@ def mvlgamma(input: Tensor, p: int) -> Tensor:
     if p < 1:
         raise RuntimeError(f"p has to be greater than or equal to 1, but got {p}")
     input = in_rows(inexact(input))
-    terms = ((input - k / 2).lgamma() for k in range(1, p))
-    return sum(terms, input.lgamma()) + p * (p - 1) / 4 * math.log(math.pi)
+    halves = arange(p, dtype=input.dtype, device=input.device) / 2
+    return (input.unsqueeze(-1) - halves).lgamma().sum(-1) + p * (p - 1) / 4 * math.log(math.pi)
 
 
 @public(method=True)

@@ -39,6 +39,8 @@ class Sliding(NamedTuple):
 
     def is_mostly_padding(self, size: Shape, kernel: Shape, positions: Shape) -> bool:
         """Whether a padded copy would be far larger than both an image and all its windows."""
+        if max(self.padding) < 16:
+            return False
         needed = math.prod(size) + math.prod(kernel) * math.prod(positions)
         return math.prod(self.padded(size)) > 16 * needed + 4096
 
