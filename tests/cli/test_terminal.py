@@ -71,6 +71,16 @@ def test_a_functions_name_is_escaped_in_a_warning():
     assert is_escaped(caught[0].message)
 
 
+def test_a_functions_name_is_escaped_in_an_error_and_in_a_printed_tensor():
+    y = square_function().apply(gg.ones(1, requires_grad=True))
+    y.backward()
+
+    with pytest.raises(RuntimeError, match="a second time") as error:
+        y.backward()
+
+    assert is_escaped(error.value) and is_escaped(y)
+
+
 def test_a_hooks_name_is_escaped():
     def hook(grad):
         return gg.ones(3)

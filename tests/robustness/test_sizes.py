@@ -53,6 +53,11 @@ REFUSED = [
     "F.pdist(ones(10**6, 1))",
     "F.interpolate(image, (10**7, 10**7), mode='bicubic')",
     "F.pad(image, (10**7,) * 4, 'replicate')",
+    "gg.mvlgamma(v + 9, 2**40)",
+    "gg.empty(2**62, 4, device='meta')",
+    "gg.func.jacrev(gg.sin)(ones(10**6))",
+    "gg.func.jacfwd(gg.sin)(ones(10**6))",
+    "gg.autograd.functional.hessian(gg.norm, ones(10**6))",
     "F.max_pool1d(image[0], MOST, padding=MOST // 2)",
 ]
 CHEAP = {
@@ -70,6 +75,13 @@ CHEAP = {
     "F.avg_pool2d(image, 2**33, padding=2**32, count_include_pad=False)": [[[[7.5]]]],
     "F.conv1d(image[0], ones(1, 4, 2), padding=2**40, stride=2**40)": [[[0.0, 52.0, 0.0]]],
     "F.fold(ones(1, 1, 3), (1, 2), 1, padding=(0, 2**40), stride=2**40)": [[[[1.0, 0.0]]]],
+    "F.conv2d(ones(4, 8, 3, 3), ones(32, 8, 3, 3), None, 2000, 20_000).sum()": 9216.0,
+    "(ones(2**40, 0, 0) @ ones(2**40, 0, 0)).numel()": 0,
+    "ones(2**40, 0).cummax(0).values.numel()": 0,
+    "v.expand(2**40, 4).take(tensor([-1, 5]))": [3.0, 1.0],
+    "v.expand(2**40, 4).index_select(0, tensor([7]))": [[0.0, 1.0, 2.0, 3.0]],
+    "gg.fft.fftn(ones(20_000, 1), (1, 20_000)).real.mean()": 1.0,
+    "F.multilabel_margin_loss(ones(2**14), (gg.arange(2**14) < 1).long() - 1) * 2**14": 16383.0,
     "F.pdist(ones(200, 2000)).sum()": 0.0,
     "gg.special.chebyshev_polynomial_t(tensor([-1.0, 1]), tensor(2.0**40))": [1.0, 1.0],
     "gg.special.hermite_polynomial_h(v[1:2], 2**40).isfinite()": [False],
@@ -92,6 +104,29 @@ def test_a_result_that_cannot_fit_is_refused_at_once(call, answers):
 @pytest.mark.parametrize("call", CHEAP)
 def test_a_small_result_needs_little(call, answers):
     assert answers.get(call) == str(CHEAP[call])
+
+
+@pytest.mark.parametrize("rows", [1, 20_000], ids=["numpy", "compiled"])
+@pytest.mark.parametrize("index", [-(2**63), 2**62, 2**63 - 1, 3, -4])
+def test_an_index_out_of_range_adds_nothing(index, rows):
+    table, indices = gg.zeros(3, 4), gg.tensor([0] * (rows - 1) + [index])
+
+    with pytest.raises(IndexError, match=f"index {index} is out of bounds"):
+        table.index_put_((indices,), gg.ones(rows, 4), accumulate=True)
+
+    assert not table.any()
+
+
+@pytest.mark.parametrize("index", [[2**64 - 1], [-1, 2**63], np.array([2**64 - 1], np.uint64)])
+def test_an_index_beyond_int64_does_not_count_from_the_end(index):
+    with pytest.raises((IndexError, ValueError), match="Overflow|out of bounds"):
+        gg.ones(3)[index]
+
+
+def test_a_huge_step_leaves_a_positive_stride():
+    x = gg.arange(6).view(2, 3)
+    for part, expected in ((x[:: sys.maxsize], [[0, 1, 2]]), (x[:, 1 :: sys.maxsize], [[1], [4]])):
+        assert part.tolist() == expected and min(part.stride()) > 0
 
 
 def test_the_indices_of_every_small_triangle():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import Any, NoReturn, cast
@@ -31,6 +32,8 @@ class MetaArray:
         self.shape, self.dtype, self.strides = shape, dtype, strides
         self.ndim, self.size, self.itemsize = len(shape), math.prod(shape), dtype.itemsize
         self.nbytes = self.size * self.itemsize
+        if self.nbytes > sys.maxsize:
+            raise RuntimeError(f"Storage size calculation overflowed with sizes={list(shape)}")
         self.data = SimpleNamespace(ptr=offset)
 
     def restrided(self, shape: Sequence[int], strides: Sequence[int], offset: int = 0) -> MetaArray:

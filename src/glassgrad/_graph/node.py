@@ -12,7 +12,7 @@ from collections.abc import Callable, Container, Sequence
 from typing import Any, ClassVar, TypeAlias
 
 from glassgrad._core.clock import next_leaf_rank, next_rank
-from glassgrad._core.sites import Site, user_site
+from glassgrad._core.sites import Site, printable, user_site
 from glassgrad._core.small import SmallForm
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, share
@@ -81,6 +81,7 @@ class Node:
     _checksums: dict[int, int] | None = None
 
     def __init_subclass__(cls) -> None:
+        cls.__name__ = printable(cls.__name__)  # A Function's name reaches many messages.
         for index, name in enumerate(cls.__dict__.get("_argument_names", ())):
             name = name.replace("_shape", "_sym_sizes") if name.startswith("self_") else name
             setattr(cls, f"_saved_{name}", property(functools.partial(_argument, index=index)))

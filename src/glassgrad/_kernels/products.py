@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from glassgrad._core import layout
+from glassgrad._core.devices import backend_of
 from glassgrad._core.types import Array, Shape
 from glassgrad._kernels import copies, reductions, threads
 from glassgrad._kernels.native import buffers, compiler
@@ -46,6 +47,9 @@ def compilable(first: Array, *others: Array | None) -> bool:
 def matmul(a: Array, b: Array, bias: Array | None = None, shape: Shape | None = None) -> Array:
     """`a @ b + bias` for two matrices, or two equal batches of them, reshaped to `shape`."""
     cost, natural = _plan(a.shape, b.shape, LEAST_COST)
+    if a.ndim > 2 and 0 in (a.shape[-2], b.shape[-1]):
+        # NumPy would visit every matrix of an empty result.
+        return backend_of(a).empty(shape or (*a.shape[:-1], b.shape[-1]), a.dtype)
     if not cost or not compilable(a, b, bias):
         result = on_numpy(a, b) if bias is None else on_numpy(a, b) + bias
         return result if shape is None else result.reshape(shape)

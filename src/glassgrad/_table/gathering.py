@@ -89,7 +89,7 @@ def _take_grad(ops: Ops, grad: Array, self_shape: Shape, index: Index) -> Any:
 def take_flat(xp: Backend, self: Array, index: Index) -> Array:
     """Read elements by their place in row-major order."""
     if xp is NUMPY and not self.flags.c_contiguous:  # `take` would first copy all of it
-        return self[np.unravel_index(index % max(self.size, 1), self.shape)]
+        return self[np.unravel_index(np.where(index < 0, index + self.size, index), self.shape)]
     return self.take(index)
 
 

@@ -15,7 +15,7 @@ from glassgrad._core.types import Array
 from glassgrad._dispatch.exports import method, public
 from glassgrad._dispatch.outside import way_in, way_out
 from glassgrad._functions.creation.filled import empty
-from glassgrad._functions.creation.from_data import as_tensor, tensor
+from glassgrad._functions.creation.from_data import as_tensor, from_numpy, tensor
 from glassgrad._graph.memory import provider_of, replace_memory, whole_memory
 
 
@@ -240,7 +240,8 @@ def asarray(
             way_out(obj._vector, "asarray()").view(np.uint8), dtype or dtypes.get_default_dtype()
         )
     elif isinstance(obj, Tensor | np.ndarray):
-        source = as_tensor(obj)
+        shares = copy is False and isinstance(obj, np.ndarray)
+        source = from_numpy(obj) if shares else as_tensor(obj)
     elif _is_buffer(obj):
         source = frombuffer(obj, dtype=dtype or dtypes.get_default_dtype())
     elif copy is False:

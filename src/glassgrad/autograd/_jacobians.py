@@ -5,7 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from glassgrad import _api as gg
+from glassgrad._core.capacity import check_room
 from glassgrad._core.tensor import Tensor
+
+
+def check_jacobian_fits(outputs: Sequence[Tensor], inputs: Sequence[Tensor]) -> None:
+    """Refuse a Jacobian that cannot fit, before its rows fill the memory one by one."""
+    shape = sum(y.numel() for y in outputs), sum(x.numel() for x in inputs if x.is_cpu)
+    check_room(shape, min((x.itemsize for x in inputs), default=0))
 
 
 def unit_vectors(like: Tensor) -> Iterator[Tensor]:

@@ -14,7 +14,7 @@ from glassgrad import _api as gg
 from glassgrad._core.tensor import Tensor
 from glassgrad._engine.entry import pull_back
 from glassgrad.autograd import forward_ad
-from glassgrad.autograd._jacobians import assemble, unit_vectors
+from glassgrad.autograd._jacobians import assemble, check_jacobian_fits, unit_vectors
 
 __all__ = ["hessian", "hvp", "jacobian", "jvp", "vhp", "vjp"]
 
@@ -259,6 +259,7 @@ def hessian(
 
 def _reverse_blocks(call: _Call, index: int, vectorize: bool) -> Tensors:
     output = call.outputs[index]
+    check_jacobian_fits([output], call.inputs)
     seeds: list[tuple[Tensor, Tensor | None]]
     if vectorize:
         seeds = [(output, seed) for seed in unit_vectors(output)]
@@ -291,8 +292,9 @@ def _forward_jacobian(func: Func, inputs: Any) -> Any:
             pairs = map(forward_ad.unpack_dual, _outputs(result, "jacobian"))
             return result, [gg.zeros_like(y) if dy is None else dy.detach() for y, dy in pairs]
 
-    columns = [[column(i, seed)[1] for seed in unit_vectors(x)] for i, x in enumerate(point)]
     result, likes = column(0, gg.zeros_like(point[0]))
+    check_jacobian_fits(likes, point)
+    columns = [[column(i, seed)[1] for seed in unit_vectors(x)] for i, x in enumerate(point)]
     blocks = tuple(
         _mirror(
             tuple(

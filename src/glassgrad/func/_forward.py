@@ -11,7 +11,7 @@ from glassgrad._core.tensor import Tensor
 from glassgrad._core.trees import aligned, leaves, map_leaves, outline, rebuild
 from glassgrad._transforms.forward.levels import nested_level
 from glassgrad._transforms.private_leaves import release
-from glassgrad.autograd._jacobians import assemble, unit_vectors
+from glassgrad.autograd._jacobians import assemble, check_jacobian_fits, unit_vectors
 from glassgrad.autograd.forward_ad import make_dual, unpack_dual
 from glassgrad.func._arguments import Argnums, Func, output_tensors, require_real, select, split_aux
 from glassgrad.func._reverse import jacrev
@@ -63,6 +63,8 @@ def jacfwd(
         push = functools.partial(_push, of_chosen, point, has_aux=has_aux)
         output, aux, columns = None, None, []
         for output, tangent, aux in repeat(push, seeds, randomness):  # noqa: B007
+            if not columns:
+                check_jacobian_fits(leaves(tangent), inputs)
             columns.append(leaves(tangent))
         if not columns:
             output, _, aux = push({})

@@ -12,7 +12,7 @@ from glassgrad._core.tensor import Tensor
 from glassgrad._core.trees import aligned, leaves, map_leaves, outline, rebuild
 from glassgrad._engine.entry import pull_back
 from glassgrad._transforms.private_leaves import history_matters, release, retire, track
-from glassgrad.autograd._jacobians import assemble, unit_vectors
+from glassgrad.autograd._jacobians import assemble, check_jacobian_fits, unit_vectors
 from glassgrad.func._arguments import Argnums, Func, output_tensors, require_real, select, split_aux
 
 
@@ -115,6 +115,7 @@ def jacrev(
         require_real(call.output, "jacrev", "output")
 
         def blocks(y: Tensor) -> Any:
+            check_jacobian_fits([y], call.inputs)
             create_graph = history_matters([y])
             rows = [call.pull([y], [seed], create_graph) for seed in unit_vectors(y)]
             return rebuild(

@@ -26,6 +26,13 @@ from glassgrad._table.generated.creation import from_values
 from glassgrad._table.generated.views import detach
 
 
+def _native(array: Any) -> Any:
+    """`array`, or a copy in this machine's byte order."""
+    if isinstance(array, np.ndarray) and not array.dtype.isnative:
+        return array.astype(array.dtype.newbyteorder("="))
+    return array
+
+
 def _plain(data: Any, seen: set[dtypes.dtype], edges: list[Node], depth: int = 0) -> Any:
     """Nested data with arrays for tensors, noting each element's dtype and each tensor's edge."""
     if isinstance(data, Tensor):
@@ -35,6 +42,7 @@ def _plain(data: Any, seen: set[dtypes.dtype], edges: list[Node], depth: int = 0
         seen.add(dtype_of(data.dtype))
         return data.reshape(()) if data.size == 1 else data
     if isinstance(data, (np.ndarray, np.generic)):
+        data = _native(data)
         seen.add(dtype_of(data.dtype))
         return data
     if isinstance(data, NUMBER_TYPES):
@@ -84,8 +92,12 @@ def _array_from(data: Any, dtype: DtypeLike, edges: list[Node]) -> tuple[Array, 
             data = np.array(data, np.uint64 if dtype is dtypes.uint64 else None)
         except ValueError:
             raise ValueError(_raggedness(data)) from None
-        if data.dtype == object and as_dtype(dtype)._category < 2:
+        # NumPy holds Python ints from 2**63 on as unsigned ones, floats or objects.
+        from_ints = dtypes.int64 in seen and seen <= {dtypes.int64, dtypes.bool_}
+        too_large = from_ints and data.dtype.kind != "i" and dtype is not dtypes.uint64
+        if (too_large or data.dtype == object) and as_dtype(dtype)._category < 2:
             raise ValueError("Overflow when unpacking long long")
+    data = _native(data)
     return data, dtype_of(data.dtype) if dtype is None else as_dtype(dtype)
 
 
@@ -130,6 +142,11 @@ def from_numpy(ndarray: np.ndarray[Any, Any]) -> Tensor:
     """A tensor on the memory of a NumPy array."""
     if not isinstance(ndarray, np.ndarray):
         raise TypeError(f"expected np.ndarray (got {type(ndarray).__name__})")
+    if not ndarray.dtype.isnative:
+        raise ValueError(
+            "given numpy array has byte order different from the native byte order, so a tensor "
+            "cannot share its memory. torch.tensor(array) makes a converted copy."
+        )
     dtype = dtype_of(ndarray.dtype)
     if any(stride < 0 and size > 1 for stride, size in zip(ndarray.strides, ndarray.shape)):
         raise ValueError(
@@ -152,7 +169,7 @@ def from_numpy(ndarray: np.ndarray[Any, Any]) -> Tensor:
 def as_tensor(data: Any, dtype: DtypeLike = None, device: DeviceLike = None) -> Tensor:
     """`data` as a tensor, sharing its memory and history where the dtype and device allow."""
     if isinstance(data, np.ndarray):
-        data = from_numpy(data)
+        data = from_numpy(_native(data))
     if isinstance(data, Tensor):
         return data.to(
             device=local.state.default_devices[-1] if device is None else device, dtype=dtype

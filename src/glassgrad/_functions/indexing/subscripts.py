@@ -39,6 +39,11 @@ def _plain_slice(part: slice) -> slice:
     return slice(start, stop, step)
 
 
+def _within(part: slice, size: int) -> slice:
+    """`part`, with a step so large that the stride would wrap around cut down to `size`."""
+    return slice(part.start, part.stop, max(size, 1)) if part.step > max(size, 1 << 24) else part
+
+
 def _index_part(part: Any) -> Any:
     """One entry of a subscript as an int, a slice, None, `...`, a bool or an index tensor."""
     if type(part) is int or part is None or part is ...:
@@ -55,6 +60,8 @@ def _index_part(part: Any) -> Any:
             raise IndexError("tensors used as indices must be long, int, byte or bool tensors")
         if part.dtype is dtypes.uint8:
             part = part.bool()
+        elif part.dtype is dtypes.uint64 and not part.is_meta and (part.long() < 0).any():
+            raise IndexError("an index of 2**63 or more is out of bounds")
         return part if part.ndim or part.is_meta else part.item()
     try:
         return operator.index(part)
@@ -100,7 +107,7 @@ def _parse(shape: tuple[int, ...], key: Any) -> tuple[tuple[Any, ...], Indices |
             basic.append(part)
             dim += 1
         elif part is None or type(part) is slice:
-            basic.append(part)
+            basic.append(_within(part, shape[dim]) if part and part.step else part)
             indices.append(None)
             dim += part is not None
         elif part is ...:
@@ -157,6 +164,7 @@ def __getitem__(self: Tensor, key: Any) -> Tensor:
             if key.step is None and type(start) in _BOUNDS and type(stop) in _BOUNDS:
                 return views.sliced(self, 0, start, stop, None)
             key = _plain_slice(key)
+            key = _within(key, self._sizes[0]) if key.step else key
             return views.sliced(self, 0, key.start, key.stop, key.step)
     basic, indices = _parse(self._sizes, key)
     view = _basic_view(self, basic)

@@ -79,7 +79,8 @@ def _dims_and_lengths(
 
 def resize(input: Tensor, dims: Sequence[int], lengths: Sequence[int]) -> Tensor:
     """Trim `dims` to `lengths`, or pad their ends with zeros."""
-    for dim, length in zip(dims, lengths):
+    # Trimming comes first, so that no step is larger than both the input and the result.
+    for dim, length in sorted(zip(dims, lengths), key=lambda pair: pair[1] > input.size(pair[0])):
         shape = list(input.shape)
         if length < shape[dim]:
             input = input.narrow(dim, 0, length)

@@ -190,6 +190,9 @@ def multilabel_margin_loss(
     target = target.reshape(batch, classes)
     listed, labels = (target < 0).cumsum(1) == 0, target.clamp_min(0)
     is_other = gg.zeros_like(labels).scatter_add(1, labels, listed.long()) == 0
+    if not target.is_meta:  # Rows list few labels, so most of the C x C pairs need no memory.
+        longest = int(listed.any(0).sum())
+        listed, labels = listed[:, :longest], labels[:, :longest]
     gaps = (1 - scores.gather(1, labels)[:, :, None] + scores[:, None, :]).relu()
     losses = gg.where(listed[:, :, None] & is_other[:, None, :], gaps, 0).sum((1, 2)) / classes
     return reduced(losses if input.ndim == 2 else losses[0], reduction)
