@@ -7,6 +7,7 @@ from glassgrad._api import *  # noqa: F403
 from glassgrad._core.errors import GradientWarning as GradientWarning
 from glassgrad._core.errors import NanGradientWarning as NanGradientWarning
 from glassgrad._core.errors import OverwrittenValueWarning as OverwrittenValueWarning
+from glassgrad._core.errors import RecomputationWarning as RecomputationWarning
 from glassgrad._core.errors import SingularPointWarning as SingularPointWarning
 from glassgrad._core.errors import StaleGraphWarning as StaleGraphWarning
 from glassgrad._core.errors import UntrainedParameterWarning as UntrainedParameterWarning

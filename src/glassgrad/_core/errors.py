@@ -25,6 +25,10 @@ class NanGradientWarning(GradientWarning):
     """A NaN that this graph gave birth to has reached the gradient of a leaf."""
 
 
+class RecomputationWarning(GradientWarning):
+    """A checkpoint gives another gradient than its function would have given without it."""
+
+
 class SingularPointWarning(GradientWarning):
     """A derivative passed through an op at a point where that op has none."""
 

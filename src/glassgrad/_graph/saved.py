@@ -9,6 +9,7 @@ list of these, or a `Packed` value.
 from __future__ import annotations
 
 import functools
+import sys
 from collections.abc import Callable
 from typing import Any, NoReturn, cast
 from weakref import ref
@@ -19,6 +20,7 @@ from glassgrad._core.clock import next_rank
 from glassgrad._core.devices import CPU, HOST_TYPES, backend_of
 from glassgrad._core.errors import OverwrittenValueWarning, warn_at_user
 from glassgrad._core.grad_mode import Mode
+from glassgrad._core.layout import root_of, same_elements
 from glassgrad._core.modes import is_strict
 from glassgrad._core.sites import Site
 from glassgrad._core.small import CONSTANTS
@@ -64,10 +66,14 @@ class Freed:
 class Packed:
     """A saved value that a saved-tensor hook has turned into something else."""
 
-    def __init__(self, data: Any, unpack: Callable[[Any], Any]) -> None:
-        self.data, self.unpack = data, unpack
+    def __init__(self, data: Any, hooks: tuple[Any, Any]) -> None:
+        self.data, (self.pack, self.unpack) = data, hooks
         # Kept where the hook made no copy, so that later writes are still noticed.
         self.original: tuple[Any, ...] | None = None
+
+
+class WriteProof:
+    """Marks a pack hook's result that gives the saved values whatever has been written since."""
 
 
 def constant(number: Any, dtype: Any) -> Array:
@@ -143,7 +149,8 @@ def _tensor_of(node: Node, index: int, saved: Any, position: int) -> Any:
 def _standing_in(saved: Any, array: Array) -> Tensor:
     """A tensor for a saved number, or for the old values of a tensor that was overwritten."""
     if not local.state.interceptors:
-        return wrap(backend_of(array).asarray(array))
+        # A copy: other nodes read the same old values, and a custom backward may edit its own.
+        return wrap(backend_of(array).array(array, order="K"))
     tensor: Any
     if type(saved) is tuple:
         tensor = upward.ops.recall(share(saved[0], saved[3]), saved[4], array)
@@ -161,16 +168,36 @@ def read_saved(node: Node, index: int) -> Any:
 
 
 def _unpacked(node: Node, index: int, packed: Packed) -> Tensor:
-    tensor = packed.unpack(packed.data)
+    tensor, saved = _call_unpack(packed, packed.data), packed.original
+    if saved is None or saved[1].clock == saved[2] or is_strict():
+        return tensor
+    array, journal, clock, storage, _, reference = saved
+    if type(tensor._array) is type(array) and same_elements(tensor._array, array):
+        values = _after_writes(node, index, saved)
+        return tensor if values is array else _standing_in(saved, values)
+
+    def through_hooks(values: Array) -> Tensor:
+        with Mode(recording=False, saved_hooks=None):
+            return _call_unpack(packed, packed.pack(_standing_in(saved, values)))
+
+    # The hooks hold the memory and give something else. Do the writes show in it?
+    past = journal.past(storage, array, clock)
+    if past is None and getattr(reference(), "_storage", storage) is storage:
+        return tensor
+    intact = through_hooks(array if past is None else past.saved)
+    if intact._sizes == tensor._sizes and not count_changed(intact._array, tensor._array):
+        return tensor
+    values = _after_writes(node, index, saved)
+    return tensor if node._overwritten else through_hooks(values)
+
+
+def _call_unpack(packed: Packed, data: Any) -> Tensor:
+    tensor = packed.unpack(data)
     if not isinstance(tensor, Tensor):
         raise TypeError(
             "Output of saved tensor unpack_hook expected to be a Tensor but got result of type "
             f"{type(tensor).__name__}"
         )
-    saved = packed.original
-    if saved is not None and tensor._storage is saved[3] and not is_strict():
-        array = _array_of(node, index, saved)
-        return tensor if array is saved[0] else _standing_in(saved, array)
     return tensor
 
 
@@ -243,20 +270,26 @@ def pack(node: Node, index: int, position: int | None, hooks: tuple[Any, Any]) -
     if tensor is None or tensor._array is not saved[0] or saved[1].clock != saved[2]:
         tensor = _tensor_of(node, index, saved, position or 0)
     storage, version = tensor._storage, tensor._storage.version
+    holders = _holders(tensor)
     with Mode(recording=False, saved_hooks=None):
-        packed = Packed(hooks[0](tensor), hooks[1])
+        packed = Packed(hooks[0](tensor), hooks)
     if storage.version != version:
         raise RuntimeError(
             "A saved tensor pack hook is modifying its input in place. Its input is the tensor "
             "that the program goes on using: make a copy first."
         )
-    if getattr(packed.data, "_storage", None) is saved[3]:
+    if _holders(tensor) > holders and not isinstance(packed.data, WriteProof):
         packed.original = saved
     if position is None:
         values[index] = packed
     else:
         values[index][position] = packed
     node._saved = tuple(values)
+
+
+def _holders(tensor: Tensor) -> int:
+    """A count that rises with each alias of `tensor`, whatever object or array it hides in."""
+    return sum(map(sys.getrefcount, (tensor, tensor._array, root_of(tensor._array))))
 
 
 def pack_all(node: Node, hooks: tuple[Any, Any]) -> None:

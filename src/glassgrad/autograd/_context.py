@@ -12,10 +12,12 @@ from glassgrad._core.modes import is_strict
 from glassgrad._core.sites import user_site
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
+from glassgrad._dispatch.interceptors import watching
 from glassgrad._graph.node import Edges, Node, Unpack
 from glassgrad._graph.saved import Freed, SavedTensor, save, unpack_tensor
 from glassgrad._graph.views import edge_of
 from glassgrad.autograd._attributes import Watch
+from glassgrad.autograd._second_order import Cuts
 
 
 class FunctionCtx:
@@ -79,6 +81,8 @@ class BackwardCFunction(FunctionCtx, Node):
     _saved_origins: Sequence[int | None] = ()
     # While `jvp` runs, `saved_tensors` gives what was saved for it.
     _in_jvp = False
+    # While `backward` runs under `create_graph=True`, what follows its ops.
+    _second_order_cuts: Cuts | None = None
 
     def __init__(self) -> None:
         self._edges = self._saved = ()
@@ -158,6 +162,7 @@ class BackwardCFunction(FunctionCtx, Node):
             self._in_jvp = False
 
     def _backward(self, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        watch = None
         if type(self._saved) is tuple and self._saved and not is_strict():
             if (watch := self._saved[-1].watch) is not None:
                 watch.check(self)
@@ -166,10 +171,23 @@ class BackwardCFunction(FunctionCtx, Node):
             if grads[position] is None and blank is not None and self.materialize_grads:
                 device, shape, dtype = blank
                 grads[position] = gg.zeros(shape, dtype=dtype_of(dtype), device=device)
-        results = self.apply(*grads)
-        return self._checked(results if isinstance(results, tuple) else (results,))
+        state = local.state
+        is_differentiated = state.recording or state.dual_level >= 0
+        if not is_differentiated or is_strict() or self._forward_cls._warns_at_second_order:
+            return self._checked(self.apply(*grads))
+        cuts = self._second_order_cuts = Cuts(self, watch.kept_outside if watch else None)
+        try:
+            with watching("interceptors", cuts):
+                results = self._checked(self.apply(*grads))
+        finally:
+            self._second_order_cuts = None
+        return [
+            result if result is None or edge is None else cuts.marked(result, grads)
+            for result, edge in zip(results, wanted)
+        ]
 
-    def _checked(self, results: tuple[Any, ...]) -> list[Any]:
+    def _checked(self, returned: Any) -> list[Any]:
+        results = returned if isinstance(returned, tuple) else (returned,)
         name, count = type(self).__name__, len(self._is_tensor_input)
         if len(results) < count or any(extra is not None for extra in results[count:]):
             raise RuntimeError(

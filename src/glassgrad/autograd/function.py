@@ -20,6 +20,7 @@ from glassgrad._namespace import publish as _publish
 from glassgrad._table.generated.views import alias
 from glassgrad.autograd._attributes import Dependence, Watch
 from glassgrad.autograd._context import BackwardCFunction, FunctionCtx
+from glassgrad.autograd._second_order import ONCE
 from glassgrad.autograd._tangents import carry_tangents
 
 __all__ = ["BackwardCFunction", "Function", "FunctionCtx", "InplaceFunction", "once_differentiable"]
@@ -35,6 +36,8 @@ class Function:
     _backward_cls: ClassVar[type[BackwardCFunction]]
     # Following the values in `forward` costs time, so it stops once it has found nothing.
     _may_keep_intermediates: ClassVar[bool]
+    # Whether it says for itself that its backward cannot be differentiated.
+    _warns_at_second_order: ClassVar[bool] = False
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -131,9 +134,9 @@ class Function:
         if recorded:
             ctx._is_tensor_input = tuple([isinstance(arg, Tensor) for arg in args])
             _connect(ctx, inputs, edges, outputs, state)
-            watch = Watch(ctx, dependence)
+            watch = Watch(ctx, dependence, inputs, outputs)
             if dependence is not None:
-                cls._may_keep_intermediates = bool(watch.intermediates)
+                cls._may_keep_intermediates = bool(watch.intermediates or watch.kept_outside)
             ctx._keep(inputs, outputs, watch or None)
             announce(ctx)
         else:
@@ -261,7 +264,7 @@ class InplaceFunction(Function):
 
 
 class Error(Function):
-    """Stands between a `once_differentiable` backward and any attempt to differentiate it."""
+    """Follows a `once_differentiable` backward in strict mode, or that is called by hand."""
 
     @staticmethod
     def forward(ctx: Any, *grads: Any) -> Any:
@@ -269,9 +272,7 @@ class Error(Function):
 
     @staticmethod
     def backward(ctx: Any, *grads: Any) -> Any:
-        raise RuntimeError(
-            "trying to differentiate twice a function that was marked with @once_differentiable"
-        )
+        raise RuntimeError(ONCE)
 
 
 def once_differentiable(fn: F) -> F:
@@ -281,6 +282,9 @@ def once_differentiable(fn: F) -> F:
     def wrapper(ctx: Any, *grads: Any) -> Any:
         with no_grad():
             result = fn(ctx, *grads)
+        if (cuts := getattr(ctx, "_second_order_cuts", None)) is not None:
+            cuts.is_once = True
+            return result
         if not local.state.recording or not any(map(edge_of, grads)):
             return result
         results = result if isinstance(result, tuple) else (result,)

@@ -5,20 +5,22 @@ from __future__ import annotations
 import contextlib
 import threading
 import weakref
-from collections.abc import Callable, Iterator
-from typing import Any, NoReturn
+from collections.abc import Callable
+from typing import Any, NamedTuple, NoReturn
 
 from glassgrad import _api as gg
 from glassgrad._core.grad_mode import Mode
 from glassgrad._core.modes import is_strict
-from glassgrad._core.sites import quote, user_site
+from glassgrad._core.sites import Site, quote, user_site
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.interceptors import watching
 from glassgrad._graph.node import Node
-from glassgrad._graph.saved import save, unpack_tensor
+from glassgrad._graph.saved import WriteProof, save, unpack_tensor
+from glassgrad._graph.sketch import Sketch
 from glassgrad.autograd import Function
 from glassgrad.autograd.graph import saved_tensors_hooks
+from glassgrad.utils._surroundings import Arguments, Metadata, Surroundings
 
 
 class CheckpointError(RuntimeError):
@@ -28,28 +30,10 @@ class CheckpointError(RuntimeError):
 class _Options(threading.local):
     early_stop: bool | None = None
     debug: bool | None = None
+    in_reentrant_forward = False
 
 
 options = _Options()
-
-
-class Stream:
-    """A position in the random stream, to which a repeat goes back."""
-
-    def __init__(self, preserve: bool) -> None:
-        self._state = gg.get_rng_state() if preserve else None
-
-    @contextlib.contextmanager
-    def replayed(self) -> Iterator[None]:
-        if self._state is None:
-            yield
-            return
-        current = gg.get_rng_state()
-        gg.set_rng_state(self._state)
-        try:
-            yield
-        finally:
-            gg.set_rng_state(current)
 
 
 class _SaveArguments(Function):
@@ -61,14 +45,15 @@ class _SaveArguments(Function):
         return anchor.clone()
 
 
-class _Value(Node):
-    """A value from the repeat. It is saved, not merely held, as the function may write over it."""
+class _Value(Node, WriteProof):
+    """A value that is saved, not merely held, as the function or a backward may write over it."""
 
     _sources = (("value", None),)
+    _allows_mutation = True
 
     def __init__(self, tensor: Tensor) -> None:
         self._link((), tensor)
-        self._tensor = tensor.detach() if tensor.requires_grad else tensor
+        self._tensor = tensor.detach()
         self._saved = (save(self._tensor),)
 
     def read(self) -> Tensor:
@@ -76,11 +61,22 @@ class _Value(Node):
         return tensor
 
 
-class _Ticket:
+class _Ticket(WriteProof):
     """What the graph holds in place of a saved value: it has one value for each backward pass."""
 
-    def __init__(self) -> None:
+    def __init__(self, original: _Value | None) -> None:
         self.values: weakref.WeakKeyDictionary[Any, _Value] = weakref.WeakKeyDictionary()
+        # A value such as a weight costs nothing to keep, and then needs no checking.
+        self.original = original
+
+
+class _Expected(NamedTuple):
+    """What the forward pass saved at one position."""
+
+    ticket: weakref.ref[_Ticket]
+    metadata: Metadata
+    sketch: Sketch | None
+    site: Site
 
 
 class _Enough(BaseException):
@@ -98,44 +94,43 @@ class Segment:
         self,
         function: Callable[..., Any],
         context: contextlib.AbstractContextManager[Any],
-        stream: Stream,
+        surroundings: Surroundings,
         *,
         early_stop: bool,
-        check_metadata: bool,
+        checked: bool,
         debug: bool,
     ) -> None:
-        self._function, self._context, self._stream = function, context, stream
-        self._early_stop, self._check_metadata = early_stop, check_metadata
+        self._function, self._context, self._surroundings = function, context, surroundings
+        self._early_stop, self._checked = early_stop, checked
         self._logs: dict[str, list[str]] | None = {} if debug else None
-        self._tickets: list[weakref.ref[_Ticket]] = []
-        self._metadata: list[dict[str, Any]] = []
+        self._expected: list[_Expected] = []
         self._repeated_in: weakref.WeakSet[Any] = weakref.WeakSet()
         self._finished = False
 
     def run(self, args: tuple[Any, ...]) -> Any:
-        self._constants = {i: x for i, x in enumerate(args) if not isinstance(x, Tensor)}
-        tensors = [x if isinstance(x, Tensor) else None for x in args]
+        self._arguments = Arguments(args)
         with Mode(forward_grad=False):
-            self._arguments = _SaveArguments.apply(
-                gg.zeros((), requires_grad=True), *tensors
+            self._keeper = _SaveArguments.apply(
+                gg.zeros((), requires_grad=True),
+                *(x if isinstance(x, Tensor) else None for x in args),
             ).grad_fn
-        versions = {i: x._storage.version for i, x in enumerate(tensors) if x is not None}
-        self._overwritten: set[int] = set()
-        with saved_tensors_hooks(self._pack, self._unpack), self._logged("the original forward"):
+        with (
+            saved_tensors_hooks(self._pack, self._unpack),
+            self._surroundings.noted(self._function, args),
+            self._logged("the original forward"),
+        ):
             result = self._function(*args)
-        self._overwritten = {i for i, was in versions.items() if args[i]._storage.version != was}
         self._finished = True
         return result
 
     def _pack(self, tensor: Tensor) -> _Ticket:
-        ticket = _Ticket()
-        self._tickets.append(weakref.ref(ticket))
-        self._metadata.append(self._describe(tensor))
+        is_kept = self._surroundings.reads.is_from_outside(tensor)
+        ticket = _Ticket(_Value(tensor) if is_kept else None)
+        sketch = None if is_kept else Sketch(tensor)
+        self._expected.append(
+            _Expected(weakref.ref(ticket), Metadata.of(tensor), sketch, user_site())
+        )
         return ticket
-
-    def _describe(self, tensor: Tensor) -> dict[str, Any]:
-        names = ("shape", "dtype", "device") if self._check_metadata else ()
-        return {name: getattr(tensor, name) for name in names}
 
     def _unpack(self, ticket: _Ticket) -> Tensor:
         backward = local.state.backward_pass or _LoneRead()
@@ -151,46 +146,61 @@ class Segment:
         return ticket.values.pop(backward).read()
 
     def _repeat(self, backward: Any) -> None:
-        expected = len(self._tickets)
-        seen: list[dict[str, Any]] = []
+        with Mode(recording=True, inference=False, forward_grad=False):
+            args = self._arguments.around(self._keeper.saved_tensors)
+            with self._context:
+                values, difference = self._surroundings.repeat(self._attempt, args)
+        if difference is not None and self._checked:
+            self._surroundings.warn(difference)
+        for expected, value in zip(self._expected, values):
+            if (ticket := expected.ticket()) and value is not None:
+                ticket.values[backward] = ticket.original or value
+
+    def _attempt(self, args: list[Any]) -> tuple[list[_Value | None], str | None]:
+        """Run the function. Return what it saved, and the first value that is not as it was."""
+        values: list[_Value | None] = []
+        seen: list[Metadata] = []
+        differences: list[str] = []
 
         def pack(tensor: Tensor) -> _Value:
             value = _Value(tensor)
-            if len(seen) < expected:
-                if ticket := self._tickets[len(seen)]():
-                    ticket.values[backward] = value
-                seen.append(self._describe(tensor))
+            if len(seen) < len(self._expected):
+                ticket, metadata, sketch, site = self._expected[len(seen)]
+                is_needed = ticket() is not None
+                values.append(value if is_needed else None)
+                seen.append(Metadata.of(tensor))
+                if is_needed and sketch is not None and not differences:
+                    if seen[-1] != metadata or not sketch.matches(tensor):
+                        differences.append(f"{metadata} saved at {quote(site)}")
             elif self._finished:
                 self._fail(
                     "trying to save more tensors during recomputation than during the original "
                     "forward pass."
                 )
-            if self._early_stop and len(seen) == expected:
+            if self._early_stop and len(seen) == len(self._expected):
                 raise _Enough
             return value
 
-        with Mode(recording=True, inference=False, forward_grad=False), self._stream.replayed():
-            args = [self._constants.get(i, x) for i, x in enumerate(self._arguments.saved_tensors)]
-            for position in self._overwritten:
-                args[position] = args[position].clone()
-            with self._context, saved_tensors_hooks(pack, _Value.read):
-                with contextlib.suppress(_Enough), self._logged("recomputation"):
-                    self._function(*args)
+        with saved_tensors_hooks(pack, _Value.read):
+            with contextlib.suppress(_Enough), self._logged("recomputation"):
+                self._function(*args)
         self._compare(seen)
+        return values, next(iter(differences), None)
 
-    def _compare(self, seen: list[dict[str, Any]]) -> None:
-        if len(seen) != len(self._metadata):
+    def _compare(self, seen: list[Metadata]) -> None:
+        if len(seen) != len(self._expected):
             self._fail(
                 "A different number of tensors was saved during the original forward and "
-                f"recomputation.\nNumber of tensors saved during forward: {len(self._metadata)}\n"
+                f"recomputation.\nNumber of tensors saved during forward: {len(self._expected)}\n"
                 f"Number of tensors saved during recomputation: {len(seen)}."
             )
         differences = [
-            f"\ntensor at position {position}:\nsaved metadata: {then}\nrecomputed metadata: {now}"
-            for position, (then, now) in enumerate(zip(self._metadata, seen))
-            if then != now
+            f"\ntensor at position {position}:\nsaved metadata: {then.metadata._asdict()}\n"
+            f"recomputed metadata: {now._asdict()}\n  saved at {quote(then.site)}"
+            for position, (then, now) in enumerate(zip(self._expected, seen))
+            if then.metadata != now
         ]
-        if differences:
+        if differences and self._checked:
             self._fail(
                 "Recomputed values for the following tensors have different metadata than during "
                 "the forward pass." + "".join(differences)
@@ -217,4 +227,5 @@ class Segment:
             advice = "You are seeing this error because you passed `debug=True` to checkpoint."
             for title, lines in self._logs.items():
                 advice += f"\nOperations executed during {title}:" + "".join(lines)
-        raise CheckpointError(f"torch.utils.checkpoint: {problem}\n{advice}")
+        where = f"  checkpoint at {quote(self._surroundings.site)}"
+        raise CheckpointError(f"torch.utils.checkpoint: {problem}\n{where}\n{advice}")

@@ -9,11 +9,14 @@ from typing import Any
 
 from glassgrad import _api as gg
 from glassgrad._core.errors import warn_at_user
+from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
 from glassgrad._graph.node import running_pass
 from glassgrad._namespace import publish as _publish
-from glassgrad.autograd import Function, backward
-from glassgrad.utils._recompute import CheckpointError, Segment, Stream, options
+from glassgrad.autograd import Function
+from glassgrad.utils._recompute import CheckpointError, Segment, options
+from glassgrad.utils._reentrant import Call
+from glassgrad.utils._surroundings import Surroundings
 
 __all__ = [
     "CheckpointError",
@@ -51,6 +54,9 @@ def checkpoint(
     Pass `use_reentrant=False`: the graph is recorded as usual, and its saved values are computed
     again when first needed. The reentrant form records no graph until backward, and works with
     neither `autograd.grad` nor keyword arguments.
+
+    The second run finds tensors, generators and modules as the first did, and its writes to them
+    are dropped. If it computes other values all the same, backward warns.
     """
     if _is_reentrant(use_reentrant, "checkpoint"):
         if kwargs:
@@ -74,9 +80,9 @@ def checkpoint(
     segment = Segment(
         functools.partial(function, **kwargs),
         repeat_context,
-        Stream(preserve_rng_state),
+        Surroundings(preserve_rng_state),
         early_stop=early_stop if options.early_stop is None else options.early_stop,
-        check_metadata=determinism_check == "default",
+        checked=determinism_check == "default",
         debug=debug,
     )
     with forward_context:
@@ -165,15 +171,21 @@ def check_backward_validity(inputs: Iterable[Any]) -> None:
 class CheckpointFunction(Function):
     """The reentrant checkpoint: its backward repeats the function and runs another backward."""
 
+    _warns_at_second_order = True
+
     @staticmethod
     def forward(
         ctx: Any, function: Callable[..., Any], preserve_rng_state: bool, *args: Any
     ) -> Any:
-        check_backward_validity(args)
-        ctx.function, ctx.stream = function, Stream(preserve_rng_state)
-        ctx.constants = {i: x for i, x in enumerate(args) if not isinstance(x, Tensor)}
+        # In another's first run nothing requires grad, and yet its repeat will bring gradients.
+        if not options.in_reentrant_forward:
+            check_backward_validity(args)
+        if not local.state.in_function or not any(ctx.needs_input_grad):
+            return function(*args)
+        ctx.call = Call(function, Surroundings(preserve_rng_state), args)
         ctx.save_for_backward(*(x if isinstance(x, Tensor) else None for x in args))
-        return function(*args)
+        with _option("in_reentrant_forward", True):
+            return ctx.call.run(args)
 
     @staticmethod
     def backward(ctx: Any, *grads: Any) -> tuple[Tensor | None, ...]:
@@ -182,19 +194,10 @@ class CheckpointFunction(Function):
                 "When use_reentrant=True, torch.utils.checkpoint is incompatible with .grad() or "
                 "passing an `inputs` parameter to .backward(). Pass use_reentrant=False."
             )
-        args = detach_variable(
-            tuple(ctx.constants.get(i, x) for i, x in enumerate(ctx.saved_tensors))
-        )
-        with ctx.stream.replayed(), gg.enable_grad():
-            result = ctx.function(*args)
-        outputs = result if isinstance(result, tuple) else (result,)
-        live = [(y, g) for y, g in zip(outputs, grads) if isinstance(y, Tensor) and y.requires_grad]
-        if not live:
-            raise RuntimeError(
-                "none of output has requires_grad=True, this checkpoint() is not necessary"
-            )
-        backward([y for y, _ in live], [g for _, g in live])
-        return None, None, *(x.grad if isinstance(x, Tensor) else None for x in args)
+        saved, call = ctx.saved_tensors, ctx.call
+        if running_pass().freed is not None:
+            del ctx.call  # or the next optimizer step would keep the old weights for it
+        return None, None, *call.backward(saved, grads)
 
 
 _publish(globals())
