@@ -7,7 +7,10 @@ from collections.abc import Callable
 
 from glassgrad import _api as gg
 from glassgrad._api import Tensor
+from glassgrad._core.errors import GradientWarning, warn_at_user
+from glassgrad._core.sites import quote, user_site
 from glassgrad._dispatch.exports import with_out
+from glassgrad._graph.tangents import has_tangent
 from glassgrad._table.generated import special_functions
 
 __all__ = [
@@ -108,9 +111,21 @@ def ndtr(input: Tensor) -> Tensor:
     return gg.erfc(input * -math.sqrt(0.5)) * 0.5
 
 
+def _warn_if_tracked(name: str, x: Tensor | float) -> None:
+    if isinstance(x, Tensor) and ((x.requires_grad and gg.is_grad_enabled()) or has_tangent(x)):
+        warn_at_user(
+            f"special.{name} has no derivative, so its input gets no gradient from this call.\n"
+            f"  at {quote(user_site())}\n"
+            "To train through it, write it with other ops or as a custom Function. If the result "
+            "is meant as a constant, pass the input's detach().",
+            GradientWarning,
+        )
+
+
 @with_out
 def spherical_bessel_j0(x: Tensor) -> Tensor:
     """Return sin(x) / x. Has no gradient."""
+    _warn_if_tracked("spherical_bessel_j0", x)
     x = x.detach()
     return (x.sin() / x).masked_fill(x.isinf(), 0).masked_fill(x == 0, 1)
 
@@ -122,11 +137,16 @@ def _publish(function: Callable[..., Tensor], name: str, meaning: str) -> Callab
 
 
 def _tabulated(name: str, scipy_name: str, meaning: str) -> Callable[..., Tensor]:
-    return _publish(lambda input: special_functions.tabulated(input, scipy_name), name, meaning)
+    def evaluate(input: Tensor) -> Tensor:
+        _warn_if_tracked(name, input)
+        return special_functions.tabulated(input, scipy_name)
+
+    return _publish(evaluate, name, meaning)
 
 
 def _polynomial(name: str, family: str, meaning: str) -> Callable[..., Tensor]:
     def evaluate(x: Tensor | float, n: Tensor | float) -> Tensor:
+        _warn_if_tracked(name, x)
         return special_functions.orthogonal_polynomial(x, n, family, name.startswith("shifted"))
 
     return _publish(evaluate, name, f"{meaning}, of degree `n`")

@@ -68,6 +68,14 @@ def test_curvature_through_a_norm_at_zero_warns_with_the_line(name, way):
     assert all(f"test_singular_points.py:{function.__code__.co_firstlineno} " in t for t in texts)
 
 
+@pytest.mark.parametrize("outer", [gg.func.jacfwd, gg.func.jacrev])
+def test_curvature_over_forward_mode_warns_only_at_zero(outer):
+    curvature = outer(gg.func.jacfwd(lambda x: x.norm() ** 2))
+
+    assert warnings_of(lambda: curvature(const(ORIGIN)))
+    gg.testing.assert_close(curvature(const([1.0, 0.0])), 2 * gg.eye(2).double())
+
+
 def test_one_norm_warns_once():
     assert len(warnings_of(lambda: hessian(lambda x: x.norm() ** 2, const(ORIGIN)))) == 1
 
@@ -145,6 +153,26 @@ def test_log_ndtr_has_its_slope_and_curvature_far_to_the_left():
 
     assert jacobian(gg.special.log_ndtr, x).item() == pytest.approx(100.009998, rel=1e-6)
     assert hessian(gg.special.log_ndtr, x).item() == pytest.approx(-0.9999, rel=2e-3)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        gg.special.bessel_j0,
+        gg.special.spherical_bessel_j0,
+        lambda x: gg.special.legendre_polynomial_p(x, 2),
+    ],
+)
+def test_a_function_with_no_derivative_warns_if_its_input_needs_one(function):
+    x = const([0.5]).requires_grad_()
+
+    with pytest.warns(gg.GradientWarning, match="has no derivative") as seen:
+        function(x)
+
+    assert len(seen) == 1 and "test_singular_points.py:" in str(seen[0].message)
+    function(x.detach())
+    with gg.no_grad():
+        function(x)
 
 
 WEIGHTS = [[1.0, 0.7, 0.2], [0.7, 2.0, 0.3], [0.2, 0.3, 3.0]]

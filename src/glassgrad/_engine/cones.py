@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 from glassgrad._core.devices import backend_of
 from glassgrad._core.errors import SingularPointWarning, warn_at_user
 from glassgrad._core.modes import is_strict
-from glassgrad._core.sites import quote
+from glassgrad._core.sites import Site, quote, user_site
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, wrap
 from glassgrad._core.types import Array
@@ -23,7 +23,7 @@ from glassgrad._engine import schedule
 from glassgrad._engine.gradients import differentiate
 from glassgrad._graph.hooks import add_hook
 from glassgrad._graph.node import AccumulateGrad, Edges, Node, running_pass
-from glassgrad._graph.op import Tips, parameters_of
+from glassgrad._graph.op import Op, Tips, parameters_of
 from glassgrad._graph.regions import raw
 from glassgrad._graph.saved import unpack_tensor
 from glassgrad._graph.tangents import and_their_tangents, has_tangent
@@ -47,9 +47,8 @@ def differentiate_cone(node: Node, grad: Any, wanted: Edges, pull: PullAside) ->
     results = differentiate(node, grad, wanted, TENSOR_OPS, unpack)
     if results[0] is None or results[0].is_meta or is_strict():
         return results
-    assert node._op is not None and node._op.tips is not None
-    values = dict(zip(node._argument_names, node._args)) | {k: raw(v) for k, v in saved.items()}
-    tips = node._op.tips(*[values[name] for name in parameters_of(node._op.tips)])
+    assert node._op is not None
+    tips = _tips_of(node._op, dict(zip(node._argument_names, node._args)) | saved)
     if tips.where.any():
         _met[node] = tips.where
         watch = _Watch(node, tips, grad, pull)
@@ -61,6 +60,47 @@ def differentiate_cone(node: Node, grad: Any, wanted: Edges, pull: PullAside) ->
     return results
 
 
+def watch_tangent(
+    op: Op, args: Sequence[Any], result: Tensor, given: Tensor, found: Tensor
+) -> None:
+    """For forward mode: warn if `found`, the tangent of a round cone, is differentiated at a tip.
+
+    What the program does with the result is not known yet, so even a flat function of it warns.
+    """
+    source, is_nested = edge_of(args[0]), has_tangent(args[0])
+    if result.is_meta or not (is_nested or (source is not None and found.requires_grad)):
+        return
+    tips = _tips_of(op, dict(zip(op.parameters, args), result=result))
+    if not tips.is_round or not _left(tips, raw(given) != 0).any():
+        return
+    message = _message(str(op.node_name), user_site())
+
+    def warn(_: Tensor | None = None) -> None:
+        if is_nested or _is_wanted(source):
+            warn_at_user(message, SingularPointWarning)
+
+    if is_nested:
+        warn()
+    elif (edge := edge_of(found)) is not None:
+        add_hook(edge._hook_table().tensor, warn)
+
+
+def _tips_of(op: Op, values: dict[str, Any]) -> Tips:
+    assert op.tips is not None
+    return op.tips(*[raw(values[name]) for name in parameters_of(op.tips)])
+
+
+def _left(tips: Tips, moves: Array) -> Array:
+    """The tips at which some element of the input `moves`."""
+    return tips.where & moves.any(tips.dims).reshape(tips.where.shape)
+
+
+def _is_wanted(source: Node | None) -> bool:
+    """Whether the running pass differentiates by the tensor at `source`."""
+    running = local.state.backward_pass
+    return running is not None and (running.wanted is None or source in running.reached)
+
+
 class _Watch:
     """Knows a cone's tips, and the gradient that reached its result."""
 
@@ -70,10 +110,8 @@ class _Watch:
         self.edge, self.has_tangent = edge_of(grad), has_tangent(grad)
 
     def in_backward(self, direction: Tensor | None) -> None:
-        running, source = local.state.backward_pass, self.node._edges[0]
-        if direction is not None and running is not None:
-            if running.wanted is None or source in running.reached:
-                self.check(direction)
+        if direction is not None and _is_wanted(self.node._edges[0]):
+            self.check(direction)
 
     def check(self, direction: Tensor) -> None:
         """Warn if the second derivative is wrong as the cone's input moves in `direction`."""
@@ -83,7 +121,7 @@ class _Watch:
             return
         if (tips.is_round and (left & ~self.is_level).any()) or self._bends(left & self.is_level):
             _warned.add(node)
-            warn_at_user(_message(node), SingularPointWarning)
+            warn_at_user(_message(node.name(), node._site), SingularPointWarning)
 
     def _moved_by(self, direction: Tensor) -> Array:
         """The tips that the input leaves."""
@@ -95,7 +133,7 @@ class _Watch:
             kept = [1 if dim in dims else size for dim, size in enumerate(moves.shape)]
             found = self._pulled(edge, where.reshape(kept) | moves, raw(direction).dtype, zeros)
             return where & (found is None or any(bool(grad.any()) for grad in found.values()))
-        return where & moves.any(dims).reshape(where.shape)
+        return _left(self.tips, moves)
 
     def _bends(self, chosen: Array) -> bool:
         """Whether the `chosen` gradients change with the value of some cone at its tip."""
@@ -120,10 +158,10 @@ class _Watch:
         return found and {node: raw(grad) for node, grad in found.items() if grad is not None}
 
 
-def _message(node: Node) -> str:
+def _message(name: str, site: Site | None) -> str:
     return (
         "A second derivative passed through a norm, distance or spread at zero, where it has none."
-        f"\n  {node.name()} at {quote(node._site)}\n"
+        f"\n  {name} at {quote(site)}\n"
         "Its slope there counts as 0, so the curvature of a smooth function of it is lost.\n"
         "For a square, add up the squares and take no root, as in x.square().sum() or x.var(). "
         "Otherwise add a small number under the root."

@@ -37,7 +37,7 @@ def add_at(target: Array, index: tuple[Any, ...], values: Array) -> None:
 def _add_in_float32(target: Array, index: tuple[Any, ...], values: Array) -> None:
     """`add_at` for half precision: each element is rounded once, however often it is indexed."""
     old, values = np.asarray(target[index], np.float32), np.asarray(values, np.float32)
-    if old.size and (found := _places(np, target.shape, index)):
+    if old.size and (found := _places(NUMPY, target.shape, index)):
         places, outer, inner = found
         distinct, groups = np.unique(places.reshape(-1), return_inverse=True)
         sums = np.zeros((math.prod(outer), len(distinct), math.prod(inner)), np.float32)

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 from glassgrad._core.grad_mode import Mode, is_grad_enabled
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.namespaces import TENSOR_OPS
+from glassgrad._engine.cones import watch_tangent
 from glassgrad._engine.entry import pull_back
 from glassgrad._functions.creation import from_data
 from glassgrad._functions.creation.filled import zeros_like
@@ -45,7 +46,10 @@ def push_forward(op: Op, args: Args, results: Args, given: Given) -> Sequence[Te
         real = not any(value.is_complex() for value in (*results, *given.values()))
         if op.jvp == ELEMENTWISE and op.formulas and (real or op.holomorphic):
             return [_elementwise(op, args, results[0], given)]
-    return _transposed(op, args, given)
+    tangents = _transposed(op, args, given)
+    if op.tips is not None and tangents[0] is not None:
+        watch_tangent(op, args, results[0], given[0, None], tangents[0])
+    return tangents
 
 
 def _call(op: Op, args: Args, replacements: dict[Slot, Any]) -> Any:

@@ -76,7 +76,7 @@ def _shifted(rows: Tensor, count: int, fill: float) -> Tensor:
 def _is_normalized_leaf(log_probs: Tensor) -> bool:
     if not (log_probs.is_leaf and log_probs.requires_grad and gg.is_grad_enabled()):
         return False
-    if log_probs.is_meta:
+    if log_probs.is_meta or log_probs.element_size() < 4:  # too coarse to tell
         return False
     with gg.no_grad():
         return bool((log_probs.logsumexp(-1).abs() <= 16 * gg.finfo(log_probs.dtype).eps).all())
