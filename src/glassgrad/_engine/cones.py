@@ -22,7 +22,7 @@ from glassgrad._dispatch.namespaces import TENSOR_OPS
 from glassgrad._engine import schedule
 from glassgrad._engine.gradients import differentiate
 from glassgrad._graph.hooks import add_hook
-from glassgrad._graph.node import AccumulateGrad, Edges, Node, running_pass
+from glassgrad._graph.node import AccumulateGrad, Edges, Node
 from glassgrad._graph.op import Op, Tips, parameters_of
 from glassgrad._graph.regions import raw
 from glassgrad._graph.saved import unpack_tensor
@@ -107,7 +107,9 @@ class _Watch:
     def __init__(self, node: Node, tips: Tips, grad: Tensor, pull: PullAside) -> None:
         self.node, self.tips, self.pull = node, tips, pull
         self.is_level, self.dtype = raw(grad) == 0, raw(grad).dtype
-        self.edge, self.has_tangent = edge_of(grad), has_tangent(grad)
+        self.edge = edge_of(grad)
+        # It varies, and there is no graph to say with what.
+        self.may_bend = has_tangent(grad) and not local.state.recording
 
     def in_backward(self, direction: Tensor | None) -> None:
         if direction is not None and _is_wanted(self.node._edges[0]):
@@ -129,7 +131,7 @@ class _Watch:
         if (edge := edge_of(direction)) is not None and not moves.any():
             # `hvp` sends zeros that stand for any vector, and then differentiates by them.
             nodes = schedule.reachable([edge])
-            zeros = [n for n in nodes if type(n) is AccumulateGrad and not n._array.any()]
+            zeros = [n for n in nodes if type(n) is AccumulateGrad and not raw(n.variable).any()]
             kept = [1 if dim in dims else size for dim, size in enumerate(moves.shape)]
             found = self._pulled(edge, where.reshape(kept) | moves, raw(direction).dtype, zeros)
             return where & (found is None or any(bool(grad.any()) for grad in found.values()))
@@ -140,7 +142,7 @@ class _Watch:
         if not chosen.any():
             return False
         if self.edge is None:
-            return self.has_tangent and not running_pass().create_graph
+            return self.may_bend
         cones = [node for node in schedule.reachable([self.edge]) if node in _met]
         found = self._pulled(self.edge, chosen, self.dtype, cones)
         return found is None or any(((g != 0) & _met[cone]).any() for cone, g in found.items())

@@ -18,8 +18,8 @@ from glassgrad._kernels.numpy import lapack
 from glassgrad._table.declare import UNCHANGED, Ops, op, sample
 from glassgrad._table.shapes import as_complex, diagonal_of, real_part
 
-# Within this many roundings of the largest value, a gap leaves a gradient no two good digits.
-_ROUNDINGS = 64
+# Within this many roundings of the largest value, a gap leaves a gradient one good digit at best.
+_ROUNDINGS = 16
 
 
 def _warn_of_rounding(problem: str) -> None:
