@@ -3,7 +3,7 @@
 import weakref
 
 import pytest
-from support.checks import F64, close, const, leaf, names, next_line
+from support.checks import F64, backward_warns, close, const, leaf, names, next_line
 from support.library import torch
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -67,6 +67,18 @@ def test_write_to_a_detached_base_cuts_only_the_views_that_it_touches():
     h[1:] = 0.0
     (head.sum() + tail.sum() + inner.sum()).backward()
     close(w.grad, [3.0, 0.0, 0.0])
+
+
+@pytest.mark.beyond
+def test_view_that_missed_a_write_before_its_base_was_detached_warns():
+    w = leaf([1.0] * 3)
+    h = w * 3
+    middle = h[1:2]
+    h.mul_(2)
+    detached_at = next_line()
+    h.detach_()
+    assert middle.sum().item() == 6.0  # reading it is no mistake
+    backward_warns(middle.sum() + w.sum(), "GradientWarning", detached_at)
 
 
 @pytest.mark.beyond

@@ -42,6 +42,8 @@ class Extras:
     swapped_at: Site | None = None  # the last `tensor.data = ...`
     # Of a base: the nodes that its views hold on to when it gets a new history.
     pinned: weakref.WeakKeyDictionary[Node, Pin] | None = None
+    # Its last `detach_()`, if no backward had used the history: its rank, the version, the line.
+    detached: tuple[float, int, Site] | None = None
 
 
 class Tensor(TensorMethods):

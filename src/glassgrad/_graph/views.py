@@ -8,9 +8,11 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 from glassgrad._core.clock import History
+from glassgrad._core.errors import GradientWarning, warn_at_user
 from glassgrad._core.grad_mode import Mode
 from glassgrad._core.layout import address, element_strides, is_dense
 from glassgrad._core.modes import is_strict
+from glassgrad._core.sites import quote, user_site
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Array, Shape
@@ -91,7 +93,7 @@ class View:
                 edge = edge_of(replay(base, self.steps_to(view)))
             if edge is not None and type(base._edge) is not AccumulateGrad:
                 edge = edge if local.state.view_replay else AsStridedBackward0.over(edge, view)
-            set_edge(view, edge)
+            set_edge(view, edge or self._lost_history(view))
             if view._extra is not None and view._extra.retains_grad:
                 pin_view(view)
         self.base_edge = base._edge
@@ -105,6 +107,18 @@ class View:
                 return True
             node = node._edges[0] if node._is_view else None
         return False
+
+    def _lost_history(self, view: Tensor) -> Node | None:
+        """A node that warns, if the base was detached before the view caught up with a write."""
+        detached = None if self.base._extra is None else self.base._extra.detached
+        if detached is None or view._edge is None or detached[1] != view._storage.version:
+            return None
+        if not isinstance(self.base_edge, Node) or not detached[0] < self.base_edge._rank < 0:
+            return None
+        node = DetachedBase()
+        node._link((None,), view)
+        node._site = detached[2]
+        return node
 
     def refusal(self, view: Tensor, direct: bool) -> str:
         """Why this view, or its base, cannot take a write in grad mode."""
@@ -158,7 +172,7 @@ def pin_view(tensor: Tensor) -> None:
     view, edge = tensor._view, tensor._edge
     if view is not None and edge is not None and edge._is_view:
         if type(view.base._edge) is not AccumulateGrad:  # a leaf takes no recorded write
-            _pin(view.base, edge, True)
+            _pin(view.base, edge, survives_writes_beside=True)
 
 
 def keep_history_for_views(base: Tensor) -> None:
@@ -166,7 +180,10 @@ def keep_history_for_views(base: Tensor) -> None:
     edge = base._edge
     if edge is not None and type(edge) is not AccumulateGrad:
         # After a backward this is truncated backpropagation, and the next write starts afresh.
-        _pin(base, edge, edge._rank < History.last_gradient_rank)
+        is_unused = edge._rank < History.last_gradient_rank
+        _pin(base, edge, survives_writes_beside=is_unused)
+        event = edge._rank, base._storage.version, user_site()
+        base._extras().detached = event if is_unused else None
 
 
 class ViewNode(Node):
@@ -215,6 +232,20 @@ class Relay(ViewNode):
 
 class AsStridedBackward0(Relay):
     """Leads from a view whose base has been written to, through the view ops, to that write."""
+
+
+class DetachedBase(Node):
+    """Ends a history that `detach_()` has freed. Keeping that for views would keep every graph."""
+
+    def _backward(self, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        warn_at_user(
+            "A gradient stops at a view whose base was written to and then detached in place.\n"
+            f"  detached at {quote(self._site)}\n"
+            "To keep the view's history, write `base = base.detach()`. To drop it, take the view "
+            "again after that line.",
+            GradientWarning,
+        )
+        return (None,)
 
 
 class Hub(Relay):

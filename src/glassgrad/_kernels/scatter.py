@@ -110,7 +110,7 @@ def last_writes(xp: Backend, shape: Shape, index: tuple[Any, ...]) -> Array | No
         # Where the indices are dense, noting each place's last writer beats sorting them.
         writers, turns = np.empty(room, np.int64), np.arange(flat.size)
         writers[flat] = turns
-        kept = writers[flat] == turns
+        kept: Array = writers[flat] == turns
     else:
         order = xp.argsort(flat, kind="stable")
         kept = xp.ones(flat.size, np.bool_)
