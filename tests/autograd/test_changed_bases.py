@@ -27,6 +27,15 @@ def test_graphs_from_before_and_after_a_cast_add_up_in_the_new_dtype(dtype):
     assert grad.dtype == dtype and grad.tolist() == [7.0, 8.0]
 
 
+@pytest.mark.beyond
+def test_cast_that_rounds_a_saved_weight_is_no_overwrite():
+    w, x = leaf([0.1]), leaf([2.0])
+    loss = (w * x).sum()
+    w.data = w.data.half()
+    loss.backward()
+    assert (w.grad.item(), x.grad.item()) == (2.0, 0.1)
+
+
 def test_leaf_whose_memory_is_put_away_until_backward():
     w = leaf([1.0, 2.0])
     loss = (w * 3).sum()

@@ -203,11 +203,17 @@ def _set_data(self: Tensor, new: Tensor) -> None:
     if old.on_write is not None:
         old.on_write(old, site)
     storage.version = old.version
-    if (journal := live_journal(old)) is not None:
-        journal.tick()
+    if (journal := live_journal(old)) is not None and not _is_cast_of(new, self):
+        journal.tick()  # so that backward compares what it saved with the new values
     edge_of(self)
     self._extras().swapped_at = site
     replace_memory(self, new, storage)
+
+
+def _is_cast_of(new: Tensor, old: Tensor) -> bool:
+    if new.dtype is old.dtype or new.dtype._category != old.dtype._category:
+        return False
+    return new.is_cpu and old.is_cpu and old.detach().to(new.dtype).equal(new.detach())
 
 
 def _delete_data(self: Tensor) -> None:
