@@ -52,6 +52,10 @@ def test_assignment_through_a_mask_and_then_a_column():
         "gg.nn.init.normal_(x[rows], std=keep(0.1))",
         "gg.add(x[:2], 1, out=x[rows])",
         "x[mask][0], y = 0, 1",
+        "x.index_select(0, rows).zero_()",
+        "x.masked_select(x > 0)[0] = 0",
+        "gg.take(x, rows).add_(1)",
+        "x.gather(0, rows[None] // 2).zero_()",
     ],
 )
 def test_write_that_nobody_can_read_warns(statement, scope):

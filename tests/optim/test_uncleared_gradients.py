@@ -114,6 +114,44 @@ def test_gradients_that_are_assigned_decayed_or_applied_twice_are_quiet():
     close(assigned, -4.0)
 
 
+def test_gradient_that_is_overwritten_before_each_step_is_quiet():
+    w = leaf(0.0)
+    optimizer = optim.SGD([w], lr=0.1)
+    for _ in range(20):
+        w.backward()
+        w.grad.copy_(gg.tensor(2.0))
+        optimizer.step()
+    close(w, -4.0)
+
+
+UPDATES = [
+    "with gg.no_grad(): w -= 0.01 * w.grad",
+    "w.data -= 0.01 * w.grad",
+    "w.data.add_(w.grad.data, alpha=-0.01)",
+    "w.data = w.data - 0.01 * w.grad",
+]
+
+
+@pytest.mark.parametrize("update", UPDATES)
+def test_descent_by_hand_that_never_clears(update):
+    program = f"for _ in range(20):\n w.square().sum().backward()\n {update}"
+    with one_warning() as places:
+        places += ["descent.py:2", "descent.py:3"]
+        exec(compile(program, "descent.py", "exec"), {"gg": gg, "w": leaf([1.0])})
+
+
+@pytest.mark.parametrize("clear", [CLEARINGS[name] for name in list(CLEARINGS)[2:]])
+def test_descent_by_hand_beside_a_target_that_piles_up_gradients_is_quiet(clear):
+    w, target = leaf([0.0]), leaf([0.0])
+    for _ in range(20):
+        for _ in range(6):
+            (w + target).sum().backward()
+        w.data -= 0.01 * w.grad
+        clear(w, None)
+        target.data.lerp_(w.data, 0.5)
+    close(w, [-1.2])
+
+
 def test_two_optimizers_of_one_parameter_are_quiet():
     w = leaf(0.0)
     optimizers = optim.SGD([w], lr=0.1), optim.SGD([w], lr=0.1)

@@ -1,6 +1,7 @@
-"""Whether a statement keeps a value that it computes, read from its bytecode.
+"""What a statement of the user's program does, read from its bytecode.
 
-Reference counts cannot say: since Python 3.14, a local variable counts the same as a temporary.
+Reference counts cannot say whether it keeps a value: since Python 3.14, a local variable counts the
+same as a temporary.
 """
 
 from __future__ import annotations
@@ -9,13 +10,23 @@ import dis
 from types import CodeType
 from typing import Any
 
-from glassgrad._core.sites import Site
+from glassgrad._core.sites import Site, line_number
 
 _ASSIGNMENTS = ("STORE_SUBSCR", "STORE_SLICE", "STORE_ATTR")
 _MOST_VERDICTS = 1024
 
 # Keyed by `id`, as a code object hashes all its contents each time. The value keeps it alive.
 _verdicts: dict[tuple[int, int, int], tuple[bool, CodeType]] = {}
+
+
+def reads_attribute(site: Site, name: str) -> bool:
+    """Whether the line of `site` reads an attribute of that name."""
+    line = line_number(site)
+    return any(
+        step.opname == "LOAD_ATTR" and step.argval == name and step.positions.lineno == line
+        for step in dis.get_instructions(site[0])
+        if step.positions is not None
+    )
 
 
 def is_discarded(made: Site, used: Site) -> bool:

@@ -23,6 +23,7 @@ from glassgrad._core.storage import Storage
 from glassgrad._core.tensor import Tensor, share, wrap
 from glassgrad._core.types import Array
 from glassgrad._engine.gradients import as_tensor
+from glassgrad._engine.hand_updates import HandUpdates
 from glassgrad._graph.journal import TRACKED
 from glassgrad._graph.node import AccumulateGrad
 from glassgrad._graph.regions import as_buffer, raw
@@ -49,6 +50,7 @@ class Outcome:
     verdict: str
     detail: Any
     site: Site
+    by_hand: HandUpdates | None = None
 
 
 # Several threads may run backward into one leaf.
@@ -131,11 +133,17 @@ def _first_gradient(box: Box, leaf: Tensor) -> tuple[Tensor, str, Any]:
 
 def accumulate(node: AccumulateGrad, leaf: Tensor, box: Box, in_place: bool, site: Site) -> None:
     """Add the gradient in `box` to `leaf.grad`."""
-    detail = None
+    detail = by_hand = None
     with _lock:
         held, leftover = leaf._grad, node._leftover
         if leftover is not None and not leftover.is_intact(held):
             leftover = node._leftover = None
+        if held is not None and node._outcome is not None:
+            by_hand = node._outcome.by_hand or HandUpdates()
+            if by_hand.pause:
+                by_hand.pause -= 1
+            else:
+                by_hand.before_adding(leaf)
         if held is None:
             held, verdict, detail = _first_gradient(box, leaf)
         elif in_place and not layout.expanded_dims(raw(held)) and not has_tangent(box[0]):
@@ -149,4 +157,6 @@ def accumulate(node: AccumulateGrad, leaf: Tensor, box: Box, in_place: bool, sit
             leftover.added_at = site
             leftover.remember(held)
         held._extras().gradient_of = node._leaf
-        node._outcome = Outcome(verdict, detail, site)
+        node._outcome = Outcome(verdict, detail, site, by_hand)
+    if by_hand is not None and not by_hand.pause:
+        by_hand.after_adding(leaf, held, site)

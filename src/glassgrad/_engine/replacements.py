@@ -1,4 +1,4 @@
-"""How modules tell optimizers, which lie in a layer above them, of a replaced parameter."""
+"""How the layers below the optimizers ask what they hold, and tell them of a replacement."""
 
 from __future__ import annotations
 
@@ -23,6 +23,11 @@ _lock = process_lock()
 def listen(listener: Listener) -> None:
     with _lock:
         _listeners.add(listener)
+
+
+def has_optimizer(tensor: Tensor) -> bool:
+    with _lock:
+        return any(id(tensor) in listener.held for listener in _listeners)
 
 
 def announce_replacement(module: Any, name: str, old: Iterable[Tensor]) -> None:

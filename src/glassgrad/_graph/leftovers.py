@@ -9,9 +9,12 @@ from glassgrad._core.meta import is_meta
 from glassgrad._core.sites import Site
 from glassgrad._core.tensor import Tensor
 
+# A few steps on one growing gradient can be meant, as within one sequence.
+MOST_STEPS = 5
+
 
 class Leftover:
-    """Follows one leaf's `.grad` from a step to the next. Any change but backward's ends that."""
+    """Follows a `.grad` from one step to the next. Only backward and clipping may change it."""
 
     def __init__(self, grad: Tensor, steps: int) -> None:
         self.steps = steps  # how many have applied this gradient
@@ -29,13 +32,8 @@ class Leftover:
         return now[0] == self._state[0] and now[1] is self._state[1] and _is_nonzero(grad)
 
     def was_added_to(self, grad: Tensor | None) -> bool:
-        """At the next step. Writes since the last backward, such as clipping, do not count."""
-        return (
-            self.added_at is not None
-            and grad is not None
-            and grad is self._grad()
-            and _is_nonzero(grad)
-        )
+        """Whether backward, and nothing else, has changed `grad` since the step."""
+        return self.added_at is not None and self.is_intact(grad)
 
 
 def _state_of(grad: Tensor) -> tuple[tuple[int, int], Any]:

@@ -7,21 +7,28 @@ import sys
 from types import CodeType
 
 from glassgrad._core.errors import GradientWarning, warn_at_user
-from glassgrad._core.sites import Site, quote
+from glassgrad._core.sites import Site, quote, user_site
 from glassgrad._core.statements import is_discarded
 from glassgrad._core.storage import Storage
 from glassgrad._core.tensor import Tensor
 
 
+def as_selection(copy: Tensor) -> Tensor:
+    """Mark the result of a function such as `index_select`."""
+    copy._storage.on_write = functools.partial(_check, *user_site())
+    return copy
+
+
 def as_indexed_copy(copy: Tensor) -> Tensor:
-    """Mark the result of an indexing function, which must call this itself."""
+    """Mark the result of `__getitem__`, which must call this itself."""
     frame = sys._getframe(2)
     copy._storage.on_write = functools.partial(_check, frame.f_code, frame.f_lasti)
     return copy
 
 
 def _check(code: CodeType, offset: int, storage: Storage, site: Site) -> None:
-    if code is site[0] and is_discarded((code, offset), site):
+    # At the same offset, the write is one of glassgrad's own, inside the call that made the copy.
+    if code is site[0] and offset != site[1] and is_discarded((code, offset), site):
         storage.on_write = None
         warn_at_user(
             "This write is lost: indexing with a mask, a list or a tensor makes a copy, and "

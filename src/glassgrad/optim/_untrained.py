@@ -40,7 +40,7 @@ class Replacement:
         """A new parameter that has a gradient for the second time, and that nothing updates."""
         earlier, self.strays = self.strays, {}
         for name, param in self.fresh_parameters():
-            if param._grad is not None and id(param) not in held:
+            if param._grad is not None and param.requires_grad and id(param) not in held:
                 storage = param._storage
                 now = self.strays[name] = storage.version, storage.last_hidden_write
                 if name in earlier and earlier[name][0] == now[0] and earlier[name][1] is now[1]:

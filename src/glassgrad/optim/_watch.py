@@ -15,14 +15,12 @@ from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
 from glassgrad._engine import infinities
 from glassgrad._engine.replacements import listen
-from glassgrad._graph.leftovers import Leftover
+from glassgrad._graph.leftovers import MOST_STEPS, Leftover
 from glassgrad._graph.node import AccumulateGrad
 from glassgrad.optim._untrained import Replacement, Untrained, has_gradient, params_of
 
 _STEPS_BETWEEN_LOOKS = 16
 _FIRST_LOOKS = 3
-# A few steps on one growing gradient can be meant, as within one sequence.
-_STEPS_WITHOUT_CLEARING = 5
 
 
 class Watch:
@@ -86,7 +84,7 @@ class Watch:
                 leaf._leftover = None
                 if leftover.was_added_to(param._grad):
                     self._follow(param, leftover.steps + 1)
-                    if leftover.steps + 1 == _STEPS_WITHOUT_CLEARING:
+                    if leftover.steps + 1 == MOST_STEPS:
                         self._warn_of_leftovers(optimizer, leftover)
                         return False
         if not self._leftovers and (not followed or self.steps < self._look_until):
@@ -104,7 +102,7 @@ class Watch:
         for _, leaf, _ in self._leftovers:
             leaf._leftover = None
         warn_at_user(
-            f"A gradient has not been cleared for {_STEPS_WITHOUT_CLEARING} steps of "
+            f"A gradient has not been cleared for {MOST_STEPS} steps of "
             f"{type(optimizer).__name__}, so each step also applies the gradients of the earlier "
             f"ones.\n  added to at {quote(leftover.added_at)}\n  applied at {quote(user_site())}\n"
             "Call this optimizer's zero_grad() between each step and the next backward.",

@@ -20,6 +20,7 @@ from glassgrad._functions.indexing.checks import (
 from glassgrad._functions.math.elementwise import checked_mask, checked_value
 from glassgrad._functions.orders import in_order_of
 from glassgrad._functions.shapes.combining import broadcast_shapes, broadcast_tensors
+from glassgrad._graph.lost_writes import as_selection
 from glassgrad._table.axes import resized
 from glassgrad._table.generated.gathering import (
     add_slices,
@@ -49,7 +50,7 @@ def gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False)
     if sparse_grad:
         raise NotImplementedError("gather(sparse_grad=True): sparse tensors are not supported")
     result = gather_along(*checked_grid("gather", input, dim, index))
-    return result if result.shape == index.shape else result.reshape(index.shape)
+    return as_selection(result if result.shape == index.shape else result.reshape(index.shape))
 
 
 @public(method=True, out=True)
@@ -135,7 +136,8 @@ def scatter_reduce(
 @public(method=True, out=True, exact_out=True)
 def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
     """Read the slices along `dim` that `index` lists."""
-    return _shaped_like(select_slices(*checked_list("index_select", input, dim, index)), input)
+    slices = select_slices(*checked_list("index_select", input, dim, index))
+    return as_selection(_shaped_like(slices, input))
 
 
 @public(method=True, out=True)
@@ -191,7 +193,7 @@ def index_reduce(
 def take(input: Tensor, index: Tensor) -> Tensor:
     """Read elements by their place in row-major order."""
     check_range("take", index, 0, input.numel(), IndexError, from_end=True)
-    return take_flat(at_least_vector(input), index.long())
+    return as_selection(take_flat(at_least_vector(input), index.long()))
 
 
 @public(method=True)
@@ -206,7 +208,8 @@ def put(input: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) 
 @public(method=True, out=True, exact_out=True)
 def masked_select(input: Tensor, mask: Tensor) -> Tensor:
     """Return a vector of the elements where `mask` is true."""
-    return select_masked(*broadcast_tensors(input, checked_mask("masked_select", mask)))
+    operands = broadcast_tensors(input, checked_mask("masked_select", mask))
+    return as_selection(select_masked(*operands))
 
 
 @public(method=True)

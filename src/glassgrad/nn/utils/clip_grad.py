@@ -10,6 +10,7 @@ from glassgrad._core.errors import warn_at_user
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
 from glassgrad._engine.infinities import check_clipping
+from glassgrad._graph.leftovers import Leftover
 from glassgrad._table.generated.updates import clip_by_norm
 
 __all__ = [
@@ -38,6 +39,16 @@ def _gradients(parameters: list[Tensor]) -> list[Any]:
     return [parameter._grad for parameter in parameters]
 
 
+def _followed(parameters: list[Tensor]) -> list[tuple[Leftover, Any]]:
+    """The gradients that an optimizer is checking for being cleared. Clipping is no clearing."""
+    return [
+        (leftover, parameter._grad)
+        for parameter in parameters
+        if (leftover := getattr(parameter._edge, "_leftover", None))
+        and leftover.is_intact(parameter._grad)
+    ]
+
+
 @gg.no_grad()
 def get_total_norm(
     tensors: Tensor | Iterable[Tensor],
@@ -60,8 +71,10 @@ def get_total_norm(
 @gg.no_grad()
 def _scale(parameters: list[Tensor], max_norm: float, total_norm: Tensor) -> None:
     state, norm = local.state, gg.as_tensor(total_norm)
-    state.invalid = False
+    state.invalid, followed = False, _followed(parameters)
     clip_by_norm(_gradients(parameters), norm, float(max_norm))
+    for leftover, grad in followed:
+        leftover.remember(grad)
     if state.invalid:
         check_clipping(parameters, norm)
 
@@ -98,5 +111,9 @@ def clip_grad_value_(
     parameters: Tensor | Iterable[Tensor], clip_value: float, foreach: bool | None = None
 ) -> None:
     """Clamp each element of the gradients to ±`clip_value`."""
-    for grad in _gradients(_with_gradients(parameters)):
+    listed = _with_gradients(parameters)
+    followed = _followed(listed)
+    for grad in _gradients(listed):
         grad.clamp_(-float(clip_value), float(clip_value))
+    for leftover, grad in followed:
+        leftover.remember(grad)

@@ -9,6 +9,7 @@ from typing import Any
 
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.tensor import Tensor
+from glassgrad.optim._resuming import Resumption
 from glassgrad.optim.optimizer import Optimizer
 
 
@@ -82,7 +83,7 @@ class LRScheduler:
         for group, rate in zip(self.optimizer.param_groups, rates):
             set_rate(group, rate)
         self._last_lr = self._option("lr")
-        if (resumption := self.optimizer._bookkeeping.resumption) is not None:
+        if (resumption := resumption_of(self)) is not None:
             resumption.note_rates_set(self.optimizer.param_groups)
 
     def _option(self, name: str) -> list[Any]:
@@ -103,7 +104,7 @@ class LRScheduler:
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Restore what `state_dict` returned, here or in PyTorch."""
         vars(self).update(state_dict)
-        if (resumption := self.optimizer._bookkeeping.resumption) is not None:
+        if (resumption := resumption_of(self)) is not None:
             for group, option, value in resumption.undo_start(self.optimizer.param_groups):
                 if option == "lr":
                     set_rate(group, value)
@@ -118,6 +119,12 @@ def checked(optimizer: Optimizer) -> Optimizer:
     if (resumption := optimizer._bookkeeping.resumption) is not None:
         resumption.note_new_schedule(optimizer.param_groups)
     return optimizer
+
+
+def resumption_of(scheduler: LRScheduler) -> Resumption | None:
+    # A subclass may hold a wrapper that is no Optimizer, or nothing.
+    optimizer = getattr(scheduler, "optimizer", None)
+    return optimizer._bookkeeping.resumption if isinstance(optimizer, Optimizer) else None
 
 
 def has_stepped(optimizer: Optimizer) -> bool:

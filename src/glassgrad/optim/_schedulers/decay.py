@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from glassgrad.optim._schedulers.base import LRScheduler, per_group, state_of
+from glassgrad.optim._schedulers.base import LRScheduler, per_group, resumption_of, state_of
 from glassgrad.optim.optimizer import Optimizer
 
 
@@ -65,7 +65,7 @@ class _ByFactor(LRScheduler):
     def get_lr(self) -> list[Any]:
         self._warn_outside_step()
         rates = self._option("lr")
-        if self._is_initial and self.last_epoch > 0 and self.optimizer._bookkeeping.resumption:
+        if self._is_initial and self.last_epoch > 0 and resumption_of(self):
             # Rates that were saved after the schedule's step have this epoch's factor already.
             if all(map(math.isclose, rates, self._get_closed_form_lr())):
                 return rates
