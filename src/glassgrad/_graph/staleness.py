@@ -55,6 +55,7 @@ class Updates:
             self.memory.awaiting_update = set()
         self._awaiting = self.memory.awaiting_update
         self._reference = weakref.ref(self, self._awaiting.discard)
+        hash(self._reference)  # `discard` needs it, and a dead reference cannot work it out
         # Reading a GPU's memory would wait for it.
         self._sample = _sample_of(array) if type(array) is np.ndarray else None
 
