@@ -448,6 +448,49 @@ def test_cache_that_grows_is_refused_with_the_line():
     names(str(caught.value), checkpoint_at)
 
 
+@pytest.mark.parametrize("cached", ["keys", "weight"])
+def test_reentrant_repeat_that_reads_what_the_first_run_cached(cached):
+    w, cache = batch(3, 3), []
+
+    def attend(x):
+        # Each key twice gives the same result, and the keys half their gradient.
+        cache.append(x @ w if cached == "keys" else w.exp())
+        keys = gg.cat(cache) if cached == "keys" else cache[0]
+        return (x @ keys.T).softmax(-1) @ keys
+
+    checkpoint_at = next_line()
+    y = checkpoint(attend, batch(), use_reentrant=True)
+    assert "as in a cache" in told(y.sum(), checkpoint_at)
+
+
+@both_forms
+def test_what_the_first_run_keeps_for_other_ends_raises_no_alarm(use_reentrant):
+    def program(call):
+        x, w, kept = batch(), batch(3), {"total": 0}
+
+        def function(x):
+            if "scale" not in kept:
+                kept["shift"] = w.detach() * 2
+                with gg.no_grad():
+                    kept["scale"] = w.exp()
+            kept["features"] = x * kept["scale"] + kept["shift"]
+            kept["total"] = kept["total"] + kept["features"].sum()
+            return kept["features"].sin() * w
+
+        call(function, x).sum().backward()
+        return x.grad, w.grad
+
+    like_the_plain_program(program, use_reentrant)
+
+
+@both_forms
+def test_change_beside_a_huge_value(use_reentrant):
+    box = [gg.tensor([1e9, 1.0, 1.0])]
+    y = checkpoint(lambda x: x * (box[0] + 0), batch(3), use_reentrant=use_reentrant)
+    box[0] = gg.tensor([1e9, 1.0, 1.1])
+    told(y.sum())
+
+
 def test_reentrant_form_says_that_it_has_no_second_derivative():
     checkpoint_at = next_line()
     y = checkpoint(gg.sin, leaf(1.0), use_reentrant=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from glassgrad._core.devices import backend_of
+from glassgrad._core.devices import NUMPY, backend_of, moved
 from glassgrad._core.layout import memory_order
 from glassgrad._core.meta import is_meta
 from glassgrad._core.tensor import Tensor
@@ -42,8 +42,11 @@ class Sketch:
         if dtype._category < 2:
             return False
         tolerance = _TOLERANCES.get(dtype.itemsize // (1 + dtype.is_complex), _TOLERANCES[2])
+        then, now = moved(then, NUMPY), moved(now, NUMPY)
         sizes = abs(then)
-        return bool((abs(then - now) <= tolerance * (sizes + sizes.mean())).all())
+        # A sum that cancels is off by the rounding of its terms, which are of the usual size.
+        usual = np.median(sizes[sizes > 0]) if sizes.any() else 0
+        return bool((abs(then - now) <= tolerance * (sizes + usual)).all())
 
     def _sums_of(self, array: Array) -> Array | None:
         if is_meta(array) or not array.size:

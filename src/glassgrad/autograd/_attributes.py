@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 import weakref
 from collections.abc import Iterator, Sequence
@@ -35,6 +36,7 @@ def tensors_in(values: Any) -> Iterator[Tensor]:
                 yield part
 
 
+@functools.cache
 def has_slope(op: Op) -> bool:
     """False for ops such as `sign` and `floor`, whose formulas only make zeros."""
     uses = [formula.__code__.co_names for formula in op.formulas.values()]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,12 +11,17 @@ from glassgrad import _api as gg
 from glassgrad._core import trees
 from glassgrad._core.clock import next_leaf_rank, next_rank
 from glassgrad._core.errors import RecomputationWarning, warn_at_user
-from glassgrad._core.sites import quote
+from glassgrad._core.grad_mode import Mode
+from glassgrad._core.sites import Site, quote, user_site
+from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
+from glassgrad._dispatch.interceptors import watching
 from glassgrad._engine.schedule import reachable
+from glassgrad._graph.op import Op
 from glassgrad._graph.sketch import Sketch
 from glassgrad._graph.views import edge_of
 from glassgrad.autograd import backward
+from glassgrad.autograd._attributes import has_slope, tensors_in
 from glassgrad.utils._surroundings import Arguments, Metadata, Surroundings
 
 
@@ -24,6 +31,31 @@ def _outputs(result: Any) -> tuple[Any, ...]:
 
 def _is_floating(value: Any) -> bool:
     return isinstance(value, Tensor) and value.dtype._category >= 2
+
+
+class _Descendants:
+    """An interceptor that follows which tensors a gradient would pass through to its `tensors`."""
+
+    def __init__(self, tensors: Sequence[Tensor] = ()) -> None:
+        # With none given, every tensor that requires grad is an ancestor.
+        self._from_any_history = not tensors
+        self.tensors = weakref.WeakValueDictionary({id(tensor): tensor for tensor in tensors})
+        self.first_read: Site | None = None
+
+    def __call__(self, op: Op, args: tuple[Any, ...]) -> Any:
+        result = op.function(*args)
+        # `no_grad` in the function itself turns this off, which `Function.apply` does not.
+        if not local.state.grad_asked_for or not (op.writes or has_slope(op)):
+            return result
+        for tensor in tensors_in(args):
+            if id(tensor) in self.tensors or (self._from_any_history and tensor._edge is not None):
+                if not self._from_any_history:
+                    self.first_read = self.first_read or user_site()
+                for made in tensors_in([args[at] for at in op.written] or (result,)):
+                    if _is_floating(made):
+                        self.tensors[id(made)] = made
+                break
+        return result
 
 
 class Call:
@@ -36,8 +68,20 @@ class Call:
         self._arguments = Arguments(args)
 
     def run(self, args: Sequence[Any]) -> Any:
-        with self._surroundings.noted(self._function, args):
+        made = _Descendants()
+        with (
+            self._surroundings.noted(self._function, args),
+            Mode(grad_asked_for=True),
+            watching("interceptors", made),
+        ):
             result = self._function(*args)
+        # What the function has left elsewhere, as in a cache, has no history.
+        self._left = made.tensors
+        for key, tensor in list(self._left.items()):
+            if self._surroundings.reads.has_read(tensor) or any(
+                tensor is y for y in _outputs(result)
+            ):
+                del self._left[key]
         self._expected = {
             position: (Metadata.of(output), Sketch(output))
             for position, output in enumerate(_outputs(result))
@@ -83,8 +127,16 @@ class Call:
             x.detach().requires_grad_(x.requires_grad) if isinstance(x, Tensor) else x
             for x in given
         ]
-        outputs = _outputs(self._function(*self._arguments.around(leaves)))
+        left = [tensor for tensor in self._left.values() if tensor._edge is None]
+        reused = _Descendants(left)
+        with watching("interceptors", reused) if left else contextlib.nullcontext():
+            outputs = _outputs(self._function(*self._arguments.around(leaves)))
         difference = self._other_values(outputs) or self._other_source(outputs, rank, leaf_rank)
+        if difference is None and any(id(output) in reused.tensors for output in outputs):
+            difference = (
+                "a tensor that the first run left behind with no history, as in a cache, read at "
+                + quote(reused.first_read)
+            )
         return (leaves, outputs), difference
 
     def _other_values(self, outputs: Sequence[Any]) -> str | None:
