@@ -104,6 +104,36 @@ def test_swapping_the_data_of_a_saved_output_leaves_the_old_values():
     close(x.grad, [1.0])
 
 
+@pytest.mark.parametrize("kind", ["grad", "no_grad", "data"])
+def test_write_under_an_alias_that_a_function_kept_is_named(kind):
+    class Square(gg.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            ctx.x = x.data
+            return x * x
+
+        @staticmethod
+        def backward(ctx, grad):
+            return 2 * ctx.x * grad
+
+    h = leaf([1.0]) * 1
+    y = Square.apply(h)
+    with gg.set_grad_enabled(kind != "no_grad"):
+        written_at = next_line()
+        (h.data if kind == "data" else h).add_(1)
+    backward_warns(y, "OverwrittenValueWarning", written_at)
+
+
+@pytest.mark.parametrize("key", [0, slice(None)])
+def test_each_alias_answers_only_for_its_own_writes(key):
+    w, buffer = leaf([1.0]), const([2.0, 2.0])
+    mine, other = buffer.data, buffer.data
+    through_mine, through_other = (w * mine).sum(), (w * other).sum()
+    write(mine, key, "no_grad", 7.0)
+    backward_blames(through_mine)
+    backward_warns(through_other, "OverwrittenValueWarning")
+
+
 def test_fused_step_before_backward_warns():
     w, x = leaf([2.0]), leaf([1.0])
     loss = (w * x).sum()

@@ -178,7 +178,7 @@ class Journal:
             return None
         # Aliases share a journal, but each counts only its own writes.
         counts_writes = storage.owner is None or storage.last_write is not None
-        storage = _keeper(storage) or storage
+        storage = keeper_of(storage) or storage
         window = self.window(storage, array)
         regular = not array.itemsize % self.unit
         with _replay_lock:
@@ -279,7 +279,7 @@ def finish_retired(storage: Storage, kind: int) -> None:
         storage.retired_journals = None
 
 
-def _keeper(storage: Storage) -> Storage | None:
+def keeper_of(storage: Storage) -> Storage | None:
     """The Storage that has the journal. One for each `.data` would make a loop quadratic."""
     return storage if storage.owner is None else storage.owner.for_aliases
 

@@ -18,6 +18,7 @@ from glassgrad._core.storage import Storage
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.outside import WAY_OUT
 from glassgrad._graph import messages
+from glassgrad._graph.journal import keeper_of
 from glassgrad._graph.memory import memory_of
 from glassgrad._graph.op import Op
 from glassgrad._graph.saved import count_changed, save
@@ -136,9 +137,8 @@ class Watch:
             past = journal.past(storage, array, clock) if journal.clock != clock else None
             if past is not None and (changed := count_changed(past.saved, array)):
                 ctx._overwritten = True
-                site = (
-                    storage.last_write if storage.version != version else storage.last_hidden_write
-                )
+                hidden = (keeper_of(storage) or storage).last_hidden_write
+                site = storage.last_write if storage.version != version else hidden
                 details = messages.overwritten(
                     ctx, array, site, (version, storage.version), changed
                 )
