@@ -87,6 +87,15 @@ def test_a_notebook_is_known_under_another_name_and_in_format_3(capsys):
     assert check(capsys, "a.json")[1][0] == "a.json:cell 1:1: torch.absent"
 
 
+@pytest.mark.parametrize(("text", "cause"), [("", "is empty"), ('{"cells": [', "not valid JSON")])
+def test_a_notebook_that_is_cut_short_is_no_pass(text, cause, tmp_path, capsys):
+    (tmp_path / "a.ipynb").write_text(text)
+
+    status, _, errors = check(capsys)
+
+    assert status == 2 and cause in errors[0]
+
+
 def test_a_notebook_in_another_language_is_no_pass(capsys):
     notebook("x <- 1", metadata={"kernelspec": {"language": "R"}})
 

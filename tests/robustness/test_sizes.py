@@ -1,8 +1,10 @@
 """Sizes never wrap around, what cannot fit is refused at once, and a small result is cheap."""
 
+import gc
 import itertools
 import sys
 import tracemalloc
+import weakref
 
 import numpy as np
 import pytest
@@ -193,3 +195,18 @@ def test_changing_lengths_keep_a_bounded_number_of_bytes(op, monkeypatch):
         tracemalloc.stop()
 
     assert kept < 1.1 * capacity.TABLE_BYTES
+
+
+def test_no_cache_keeps_what_a_functions_forward_closes_over():
+    def scale_by(factor):
+        class Scale(gg.autograd.Function):
+            forward = staticmethod(lambda x, power=1: x * factor**power)
+            setup_context = staticmethod(lambda ctx, inputs, output: None)
+
+        assert Scale.apply(gg.ones(1, requires_grad=True)) == 2
+        return weakref.ref(factor)
+
+    factor = scale_by(gg.tensor([2.0]))
+    gc.collect()
+
+    assert factor() is None

@@ -28,10 +28,8 @@ def test_a_failed_save_leaves_the_old_file_whole(fault, new, held_open, tmp_path
     path = tmp_path / "modèle 1.pt"
     gg.save("old" * 100, path)
     before = path.read_bytes()
-    synced = []
 
     def fail_on_the_new_data(descriptor):
-        synced.append(descriptor)
         if not held_open or os.path.samestat(os.fstat(descriptor), path.stat()):
             raise fault
 

@@ -240,8 +240,9 @@ def asarray(
             way_out(obj._vector, "asarray()").view(np.uint8), dtype or dtypes.get_default_dtype()
         )
     elif isinstance(obj, Tensor | np.ndarray):
-        shares = copy is False and isinstance(obj, np.ndarray)
-        source = from_numpy(obj) if shares else as_tensor(obj)
+        source = (
+            from_numpy(obj) if copy is False and isinstance(obj, np.ndarray) else as_tensor(obj)
+        )
     elif _is_buffer(obj):
         source = frombuffer(obj, dtype=dtype or dtypes.get_default_dtype())
     elif copy is False:

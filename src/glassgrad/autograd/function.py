@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, TypeVar, cast
 
@@ -159,7 +160,14 @@ def _positional(
     return bound.args[takes_ctx:]
 
 
-_signature = functools.lru_cache(256)(inspect.signature)
+# Weak, because a `forward` may be a closure over tensors of any size.
+_signatures: weakref.WeakKeyDictionary[Any, inspect.Signature] = weakref.WeakKeyDictionary()
+
+
+def _signature(forward: Any) -> inspect.Signature:
+    if (known := _signatures.get(forward)) is None:
+        known = _signatures[forward] = inspect.signature(forward)
+    return known
 
 
 def _among(tensor: Any, tensors: Sequence[Any] | None) -> bool:

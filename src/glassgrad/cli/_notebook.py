@@ -25,16 +25,18 @@ class OtherLanguage(Exception):
 
 def code_cells(data: bytes) -> Iterator[tuple[int, str]]:
     """Each code cell's number, counting all cells from 1, and its text."""
-    notebook = json.loads(data)
     try:
+        notebook = json.loads(data)
         metadata = notebook.get("metadata", {})
-        language = metadata.get("kernelspec", {}).get("language", "python")
+        language = metadata.get("kernelspec", {}).get("language") or "python"
         if "python" not in language.lower():
             raise OtherLanguage(f"its language is {language}")
         sheets: list[Any] = notebook.get("worksheets", [notebook])  # Format 3 has those.
         for number, cell in enumerate((cell for sheet in sheets for cell in sheet["cells"]), 1):
             if cell["cell_type"] == "code":
                 yield number, "".join(cell["input" if "input" in cell else "source"])
+    except json.JSONDecodeError as error:
+        raise ValueError(f"it is not valid JSON: {error}" if data else "it is empty") from None
     except (AttributeError, KeyError, TypeError):
         raise ValueError("it is not laid out as a notebook") from None
 

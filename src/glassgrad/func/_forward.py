@@ -61,7 +61,8 @@ def jacfwd(
         require_real(point, "jacfwd", "input")
         seeds = ({i: seed} for i, x in enumerate(inputs) for seed in unit_vectors(x))
         push = functools.partial(_push, of_chosen, point, has_aux=has_aux)
-        output, aux, columns = None, None, []
+        output, aux = None, None
+        columns: list[list[Any]] = []
         for output, tangent, aux in repeat(push, seeds, randomness):  # noqa: B007
             if not columns:
                 check_jacobian_fits(leaves(tangent), inputs)

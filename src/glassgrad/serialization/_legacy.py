@@ -98,8 +98,8 @@ def _item_sizes(file: Any) -> dict[str, int]:
 
     Only with those can any storage be found, and tensors are built from data that is already read.
     """
-    sizes = {}
-    memo: dict[int, Any] = {}
+    sizes: dict[str, int] = {}
+    memo: dict[Any, Any] = {}
     since_mark: list[Any] = []
     for opcode, argument, _ in pickletools.genops(file):
         name = opcode.name
