@@ -63,6 +63,11 @@ _COMPILERS = ("compile", "jax")
 _TINY_GPT = "--layers 1 --heads 2 --width 8 --length 4 --batch 2 --vocabulary 11"
 _START = {"quick": _TINY_GPT, "clock": "launch", "memory": None, "seconds": 0, "turns": 0}
 _SMALL = {"odd": "--repeats 137", "quick": "--repeats 3", "target": 0.6, "seconds": 1}
+_GCN = {
+    "odd": "--nodes 13331 --degree 7 --inputs 93 --hidden 47",
+    "quick": "--nodes 9 --degree 2 --inputs 3 --hidden 4",
+    "target": 1.0,
+}
 
 ROWS = [
     _program("llama", "--layers 1 --heads 2 --head-size 4 --length 5 --batch 2", target=0.8),
@@ -130,6 +135,8 @@ ROWS = [
         target=0.9,
         peers=_TRAINING,
     ),
+    Row("gcn", "gcn", **_GCN),
+    Row("gcn-coo", "gcn", "--csr 0", **_GCN),
     Row(
         "resnet",
         "resnet",

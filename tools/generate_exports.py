@@ -24,6 +24,8 @@ GENERATED = PACKAGE / "_table" / "generated"
 API = PACKAGE / "_api" / "generated"
 # Where `@public` and `@method` may stand.
 LAYERS = ("_functions", "_tensor", "_engine")
+# The ops of these topics are imported by the package that uses them.
+LOADED_ON_USE = {"glassgrad._table.generated.sparse"}
 TENSOR_METHODS = '''\
 class TensorMethods:
     """Empty at run time, when `_api/binding.py` attaches the methods. See `methods.pyi`."""
@@ -88,7 +90,7 @@ class Exports:
     def api(self) -> str:
         lines = [HEAD.format("every public function"), "from glassgrad._api import by_name"]
         imported = {export.module.name for export in self.functions.values()}
-        for module in sorted(self.modules - imported):
+        for module in sorted(self.modules - imported - LOADED_ON_USE):
             package, _, topic = module.rpartition(".")
             alias = f"_{package.rpartition('.')[2].lstrip('_')}_{topic}"
             lines.append(f"from {package} import {topic} as {alias}  # noqa: F401")

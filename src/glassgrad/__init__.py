@@ -37,8 +37,18 @@ _LAZY = {
     "set_flush_denormal": "compat.settings",
     "set_num_interop_threads": "compat.settings",
     "set_warn_always": "compat.settings",
+    "sparse_compressed_tensor": "sparse",
+    "sparse_coo_tensor": "sparse",
+    "sparse_csc_tensor": "sparse",
+    "sparse_csr_tensor": "sparse",
+    "spmm": "sparse",
     "use_deterministic_algorithms": "compat.settings",
     "vmap": "func",
+}
+# Private in PyTorch, but graph libraries call them.
+_LAZY_PRIVATE = {
+    "_convert_indices_from_coo_to_csr": "sparse._creation",
+    "_convert_indices_from_csr_to_coo": "sparse._creation",
 }
 
 if _typing.TYPE_CHECKING:
@@ -56,6 +66,7 @@ if _typing.TYPE_CHECKING:
     from glassgrad import optim as optim
     from glassgrad import random as random
     from glassgrad import serialization as serialization
+    from glassgrad import sparse as sparse
     from glassgrad import special as special
     from glassgrad import testing as testing
     from glassgrad import utils as utils
@@ -83,6 +94,11 @@ if _typing.TYPE_CHECKING:
     from glassgrad.func import vmap as vmap
     from glassgrad.serialization import load as load
     from glassgrad.serialization import save as save
+    from glassgrad.sparse import sparse_compressed_tensor as sparse_compressed_tensor
+    from glassgrad.sparse import sparse_coo_tensor as sparse_coo_tensor
+    from glassgrad.sparse import sparse_csc_tensor as sparse_csc_tensor
+    from glassgrad.sparse import sparse_csr_tensor as sparse_csr_tensor
+    from glassgrad.sparse import spmm as spmm
 else:
     # Type checkers cannot follow a computed `__all__`, and would take it for a short one.
     __all__ = [
@@ -95,5 +111,5 @@ else:
         *_api.__all__,
         *_LAZY,
     ]
-    __getattr__ = _lazy_attributes(__name__, _LAZY)
+    __getattr__ = _lazy_attributes(__name__, _LAZY | _LAZY_PRIVATE)
     _publish(globals())

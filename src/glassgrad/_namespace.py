@@ -35,8 +35,6 @@ RELOCATED = {
     "version": "compat.version",
 }
 
-_SPARSE_WORDS = ("sparse", "spmm", "smm", "sspaddmm")
-
 
 def module_behind(path: str) -> str:
     """The name of the module that stands for `torch.PATH`, whether or not it exists."""
@@ -57,8 +55,6 @@ def module_exists(name: str) -> bool:
 
 def lacks(name: str) -> str:
     """The message for the missing PyTorch name `name`."""
-    if any(word in name.rpartition(".")[2] for word in _SPARSE_WORDS):
-        return f"glassgrad lacks {name}: it has no sparse tensors. Use a dense tensor."
     return f"glassgrad lacks {name}. `glassgrad check PATH` lists every such name in a program."
 
 

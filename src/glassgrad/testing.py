@@ -49,7 +49,8 @@ def assert_close(
             f"Both 'rtol' and 'atol' must be either specified or omitted, but got no {missing}."
         )
     tolerances = None if rtol is None or atol is None else (rtol, atol)
-    checked = {"shape": True, "device": check_device, "dtype": check_dtype, "stride": check_stride}
+    checked = {"shape": True, "device": check_device, "dtype": check_dtype}
+    checked |= {"layout": check_layout, "stride": check_stride}
 
     def problem(got: Any, want: Any, path: str) -> str | None:
         if _is_container(got, want):
@@ -68,7 +69,7 @@ def assert_close(
         else:
             pair = _as_tensors(got, want, allow_subclasses)
             found = _attribute_problem(*pair, checked) or _value_problem(
-                *pair, tolerances, equal_nan
+                *_comparable(*pair), tolerances, equal_nan
             )
         return f"{found}\n\nThe failure occurred for item {path}" if found and path else found
 
@@ -106,6 +107,15 @@ def _attribute_problem(actual: Tensor, expected: Tensor, checked: dict[str, bool
         if got != want:
             return f"The values for attribute '{name}' do not match: {got} != {want}."
     return ""
+
+
+def _comparable(actual: Tensor, expected: Tensor) -> tuple[Tensor, Tensor]:
+    """Two sparse tensors are compared at the entries of either."""
+    if gg.strided in (actual.layout, expected.layout):
+        return actual.to_dense(), expected.to_dense()
+    actual, expected = actual.cpu(), expected.cpu()
+    either = actual.bool() + expected.bool()
+    return actual.sparse_mask(either).values(), expected.sparse_mask(either).values()
 
 
 def _value_problem(

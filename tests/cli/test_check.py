@@ -54,8 +54,7 @@ def test_missing_names_are_listed_with_their_lines(source, tmp_path, capsys):
         "9: torch.fx",
         "9: torch.nn.functional.invented",
         "15: torch.jit.save",
-        "16: torch.Tensor.to_sparse",
-        "glassgrad lacks 6 names in 1 file.",
+        "glassgrad lacks 5 names in 1 file.",
     ]
 
 

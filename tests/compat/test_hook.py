@@ -53,7 +53,7 @@ assert importlib.util.find_spec("torch.fx") is None
     [
         ("import torch.fx", "ModuleNotFoundError", "glassgrad lacks torch.fx"),
         ("import torch; torch.onnx.export", "AttributeError", "glassgrad lacks torch.onnx.export"),
-        ("import torch; torch.sparse_coo_tensor", "AttributeError", "no sparse tensors"),
+        ("import torch; torch.sparse_bsr_tensor", "AttributeError", "lacks torch.sparse_bsr"),
         ("from torchvision import datasets", "ModuleNotFoundError", "compiled against PyTorch"),
     ],
 )

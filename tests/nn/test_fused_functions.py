@@ -125,13 +125,6 @@ def test_empty_inputs_give_empty_results_and_zero_gradients(shape):
     assert weight.grad.tolist() == [0] * 4
 
 
-def test_a_sparse_gradient_is_refused_and_never_silently_dense():
-    rows = F.embedding(gg.tensor([0]), gg.ones(2, 2, requires_grad=True), sparse=True)
-
-    with pytest.raises(NotImplementedError, match="sparse=False"):
-        rows.sum().backward()
-
-
 def test_a_bags_maximum_sends_its_gradient_to_the_first_of_equals():
     table = gg.tensor([[1.0, 5.0], [1.0, 2.0], [7.0, 7.0]], requires_grad=True)
 

@@ -207,7 +207,7 @@ ERRORS = [
     (lambda: X.repeat(2), RuntimeError, "can not be smaller"),
     (lambda: gg.arange(0, 1, 0), RuntimeError, "step must be nonzero"),
     (lambda: gg._foreach_add_([X], [X, X]), RuntimeError, "same number of tensors"),
-    (lambda: X.to_sparse(), NotImplementedError, "sparse tensors are not supported"),
+    (lambda: X.to_sparse().exp(), NotImplementedError, "to_dense"),
 ]
 
 

@@ -98,6 +98,6 @@ def test_named_results_cross(writer, reader):
     assert loaded[0].indices.tolist() == [0, 1]
 
 
-def test_a_sparse_tensor_is_named():
-    with pytest.raises(RuntimeError, match="no sparse tensors"):
-        gg.load(io.BytesIO(saved(torch, torch.eye(2).to_sparse())))
+def test_a_block_sparse_tensor_is_named():
+    with pytest.raises(RuntimeError, match="lacks the layout .torch.sparse_bsr"):
+        gg.load(io.BytesIO(saved(torch, torch.eye(2).to_sparse_bsr((1, 1)))))

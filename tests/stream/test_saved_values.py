@@ -12,6 +12,8 @@ SOMETIMES_READ = {
     *[("pow_of_number", "exponent"), ("pow_tensor", "exponent")],  # at zero
     *[("xlogy", "self"), ("xlog1py", "self")],  # at zero
     *[("next_float", "self"), ("next_float", "other")],  # where they are equal
+    # One order of the entries is for the second derivative.
+    *[(op, by) for op in ("sparse_product", "sampled_product") for by in ("by_row", "by_column")],
 }
 # Tested on one sample that has no such vectors, or whose only one is constant.
 SOMETIMES_READ |= {

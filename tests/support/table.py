@@ -5,6 +5,7 @@ import zlib
 import numpy as np
 
 import glassgrad as gg
+import glassgrad.sparse
 from glassgrad._graph.op import OPS
 from glassgrad._table.declare import sample
 

@@ -43,6 +43,9 @@ from glassgrad._core.layout import (
     layout,
     memory_format,
     preserve_format,
+    sparse_coo,
+    sparse_csc,
+    sparse_csr,
 )
 from glassgrad._core.layout import strided_layout as strided
 from glassgrad._core.size import Size
@@ -106,6 +109,9 @@ __all__ = [
     "set_grad_enabled",
     "set_num_threads",
     "short",
+    "sparse_coo",
+    "sparse_csc",
+    "sparse_csr",
     "strided",
     "uint8",
     "uint16",

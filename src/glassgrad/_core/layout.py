@@ -32,7 +32,7 @@ class memory_format(_Named):
 
 
 class layout(_Named):
-    """How a tensor's elements are stored. All of glassgrad's are `strided`."""
+    """How a tensor's elements are stored."""
 
 
 contiguous_format = memory_format("contiguous_format")
@@ -40,6 +40,9 @@ preserve_format = memory_format("preserve_format")
 channels_last = memory_format("channels_last")
 channels_last_3d = memory_format("channels_last_3d")
 strided_layout = layout("strided")
+sparse_coo = layout("sparse_coo")
+sparse_csr = layout("sparse_csr")
+sparse_csc = layout("sparse_csc")
 
 
 def wrap_dim(dim: int, ndim: int) -> int:

@@ -12,13 +12,14 @@ from glassgrad._core.meta import is_meta
 from glassgrad._core.sites import printable
 from glassgrad._core.storage import Storage
 from glassgrad._core.tensor import Tensor, share, twin
-from glassgrad._dispatch.namespaces import FIRST_ORDER_OPS
+from glassgrad._dispatch.namespaces import FIRST_ORDER_OPS, TENSOR_OPS
 from glassgrad._engine.gradients import as_tensor
 from glassgrad._engine.ownership import Box, is_shared
 from glassgrad._graph.hooks import Hooks
 from glassgrad._graph.nans import array_in
 from glassgrad._graph.op import Ops
 from glassgrad._graph.regions import raw
+from glassgrad._graph.sparse import is_sparse, with_those_set_aside
 
 
 class Boundary:
@@ -34,6 +35,8 @@ class Boundary:
         """A gradient from user code, in the engine's form."""
         if not isinstance(tensor, Tensor):
             return tensor
+        if is_sparse(tensor):  # It has no bare form.
+            return tensor if self.tensor_ops is TENSOR_OPS else twin(tensor)
         self.foreign[id(root_of(raw(tensor)))] = weakref.ref(tensor._storage)
         if self.tensor_ops is None:
             return raw(tensor)
@@ -50,6 +53,9 @@ class Boundary:
             box.clear()
             return None
         is_tensor = isinstance(box[0], Tensor)
+        if is_tensor and is_sparse(box[0]):
+            sparse: Tensor = box.pop()
+            return sparse
         if not is_tensor:
             box[0] = backend_of(box[0]).asarray(box[0])
         maybe_shared = is_tensor or is_shared(box)
@@ -86,6 +92,7 @@ def _overlaps(array: Any, others: Iterable[Any]) -> bool:
 
 def run_tensor_hooks(hooks: Hooks, grad: Tensor | None) -> Tensor | None:
     """Apply `register_hook`'s hooks, and then `retain_grad`."""
+    grad = with_those_set_aside(hooks, grad)
     for hook in tuple(hooks.tensor.values()):
         if (result := hook(grad)) is not None:
             _check_replacement(hook, grad, result)
@@ -94,7 +101,8 @@ def run_tensor_hooks(hooks: Hooks, grad: Tensor | None) -> Tensor | None:
         for reference in tuple(hooks.retained.values()):
             if (tensor := reference()) is not None:
                 held = tensor._grad
-                tensor._grad = grad.contiguous().clone() if held is None else held + grad
+                first = grad if is_sparse(grad) or held is not None else grad.contiguous()
+                tensor._grad = first.clone() if held is None else held + grad
     return grad
 
 

@@ -27,6 +27,7 @@ from glassgrad._engine.hand_updates import HandUpdates
 from glassgrad._graph.journal import TRACKED
 from glassgrad._graph.node import AccumulateGrad
 from glassgrad._graph.regions import as_buffer, raw
+from glassgrad._graph.sparse import is_sparse
 from glassgrad._graph.tangents import has_tangent
 from glassgrad._kernels.native import buffers
 from glassgrad._table.generated import writes
@@ -39,6 +40,7 @@ OTHER_LAYOUT = "other layout"  # detail: the strides of the gradient, and of the
 SHARED = "shared"  # detail: a weak reference to the array that owns its memory
 PART_OF_LARGER = "part of larger"  # detail: the bytes of the whole buffer
 HAS_HISTORY = "has history"
+SPARSE = "sparse"
 ADDED_IN_PLACE = "added in place"
 ADDED_OUT_OF_PLACE = "added out of place"
 
@@ -94,6 +96,8 @@ def _rewrap(box: Box, storage: Storage | None) -> Tensor:
 
 def on_own_memory(box: Box) -> Tensor:
     """The gradient in `box`, copied if anything else can see it."""
+    if is_sparse(box[0]):
+        return as_tensor(box.pop()).clone()
     storage, shared = _unwrap(box)
     return _rewrap(box, storage).clone() if shared else _rewrap(box, storage)
 
@@ -131,8 +135,37 @@ def _first_gradient(box: Box, leaf: Tensor) -> tuple[Tensor, str, Any]:
     return grad, verdict, detail
 
 
+def _accumulate_sparse(
+    node: AccumulateGrad, leaf: Tensor, grad: Tensor, in_place: bool, site: Site
+) -> None:
+    """`accumulate` where anything is sparse. The sum is dense only if one of its terms is."""
+    with _lock:
+        held, leftover = leaf._grad, node._leftover
+        if leftover is not None and not leftover.is_intact(held):
+            leftover = node._leftover = None
+        if held is None:
+            held, verdict = grad.clone(), SPARSE
+        elif in_place and (is_sparse(grad) or not is_sparse(held)):
+            held, verdict = held.add_(grad), ADDED_IN_PLACE
+        else:
+            held, verdict = held + grad, ADDED_OUT_OF_PLACE
+        leaf._grad = held
+        if leftover is not None:
+            leftover.added_at = site
+            leftover.remember(held)
+        held._extras().gradient_of = node._leaf
+        node._outcome = Outcome(verdict, None, site, None)
+
+
 def accumulate(node: AccumulateGrad, leaf: Tensor, box: Box, in_place: bool, site: Site) -> None:
     """Add the gradient in `box` to `leaf.grad`."""
+    if (
+        is_sparse(leaf)
+        or (type(box[0]) is Tensor and is_sparse(box[0]))
+        or (leaf._grad is not None and is_sparse(leaf._grad))
+    ):
+        _accumulate_sparse(node, leaf, as_tensor(box.pop()), in_place, site)
+        return
     detail = by_hand = None
     with _lock:
         held, leftover = leaf._grad, node._leftover

@@ -6,15 +6,17 @@ from typing import Any
 from glassgrad._core.meta import is_meta
 from glassgrad._core.tensor import Tensor
 from glassgrad._graph.regions import Buffer, Region
+from glassgrad._graph.sparse import SparseArray
 
 
 def array_in(value: Any) -> Any:
-    """The array behind a tensor, region or buffer."""
+    """The array behind a tensor, region or buffer. That of a sparse tensor is its values."""
     if type(value) is Region:
         value = value.values
     elif type(value) is Buffer:
         value = value.value
-    return value._array if isinstance(value, Tensor) else value
+    array = value._array if isinstance(value, Tensor) else value
+    return array.values._array if type(array) is SparseArray else array
 
 
 def has_nan(value: Any) -> bool:

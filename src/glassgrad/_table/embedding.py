@@ -42,13 +42,7 @@ def _embedding_grad(
     self_shape: Shape,
     padding_idx: int,
     scale_grad_by_freq: bool,
-    sparse: bool,
 ) -> Any:
-    if sparse:
-        raise NotImplementedError(
-            "embedding: glassgrad has no sparse tensors, so it cannot give a sparse gradient. "
-            "Pass sparse=False."
-        )
     if padding_idx >= 0:
         grad = ops.where((indices == padding_idx)[..., None], 0, grad)
     if scale_grad_by_freq:
@@ -70,7 +64,6 @@ def embedding_rows(
     indices: Index,
     padding_idx: int = -1,
     scale_grad_by_freq: bool = False,
-    sparse: bool = False,
 ) -> Array:
     check_rows(indices, len(self))
     # `take` would first copy the whole of a table that is not contiguous, or not aligned.

@@ -160,22 +160,30 @@ def tensor_repr(self: Tensor) -> str:
     name = type(self).__name__
     result = "tensor(" if name in ("Tensor", "Parameter") else f"{name}("
     indent = len(result)
-    if self.is_meta:
-        result += "..."
-    elif self.numel():
-        cut = [
-            self.numel() > _options.threshold and size > 2 * _options.edgeitems
-            for size in self.shape
-        ]
-        shown = _edges(way_out(self, "printing"), cut)
-        text = _ComplexFormat(shown) if self.dtype.is_complex else _RealFormat(shown)
-        result += _nested(shown.tolist(), cut, text, indent)
-    else:
-        result += "[]"
-    column = len(result) - result.rfind("\n") + 1
-    for detail in _details(self):
+    return with_details(result + describe(self, indent), _details(self), indent)
+
+
+def describe(tensor: Tensor, indent: int) -> str:
+    """The elements in brackets, for text that starts at the column `indent`."""
+    if tensor.is_meta:
+        return "..."
+    if not tensor.numel():
+        return "[]"
+    cut = [
+        tensor.numel() > _options.threshold and size > 2 * _options.edgeitems
+        for size in tensor.shape
+    ]
+    shown = _edges(way_out(tensor, "printing"), cut)
+    text = _ComplexFormat(shown) if tensor.dtype.is_complex else _RealFormat(shown)
+    return _nested(shown.tolist(), cut, text, indent)
+
+
+def with_details(text: str, details: list[str], indent: int, on_new_line: bool = False) -> str:
+    """`text`, then the details on as few lines as they fit, and the closing parenthesis."""
+    column = _options.linewidth if on_new_line else len(text) - text.rfind("\n") + 1
+    for detail in details:
         if column + len(detail) + 2 > _options.linewidth:
-            result, column = f"{result},\n{' ' * indent}{detail}", indent + len(detail)
+            text, column = f"{text},\n{' ' * indent}{detail}", indent + len(detail)
         else:
-            result, column = f"{result}, {detail}", column + len(detail) + 2
-    return result + ")"
+            text, column = f"{text}, {detail}", column + len(detail) + 2
+    return text + ")"

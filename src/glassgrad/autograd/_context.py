@@ -15,6 +15,7 @@ from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.interceptors import watching
 from glassgrad._graph.node import Edges, Node, Unpack
 from glassgrad._graph.saved import Freed, SavedTensor, save, unpack_tensor
+from glassgrad._graph.sparse import is_sparse, set_aside
 from glassgrad._graph.views import edge_of
 from glassgrad.autograd._attributes import Watch
 from glassgrad.autograd._second_order import Cuts
@@ -174,7 +175,8 @@ class BackwardCFunction(FunctionCtx, Node):
         state = local.state
         is_differentiated = state.recording or state.dual_level >= 0
         if not is_differentiated or is_strict() or self._forward_cls._warns_at_second_order:
-            return self._checked(self.apply(*grads))
+            results = self._checked(self.apply(*grads))
+            return [set_aside(self, edge, result) for result, edge in zip(results, wanted)]
         cuts = self._second_order_cuts = Cuts(self, watch.kept_outside if watch else None)
         try:
             with watching("interceptors", cuts):
@@ -182,7 +184,9 @@ class BackwardCFunction(FunctionCtx, Node):
         finally:
             self._second_order_cuts = None
         return [
-            result if result is None or edge is None else cuts.marked(result, grads)
+            set_aside(self, edge, result)
+            if result is None or edge is None or is_sparse(result)
+            else cuts.marked(result, grads)
             for result, edge in zip(results, wanted)
         ]
 

@@ -12,8 +12,6 @@ from glassgrad._namespace import module_behind, module_exists
 from glassgrad.compat._hook import COMPANIONS
 
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
-# A method's receiver has no known type, so only names that nothing but a tensor has are reported.
-_SPARSE_METHODS = {"to_sparse", "to_sparse_coo", "to_sparse_csr", "to_sparse_csc", "sparse_mask"}
 
 
 def missing_names(tree: ast.Module) -> list[tuple[int, str]]:
@@ -26,8 +24,6 @@ def missing_names(tree: ast.Module) -> list[tuple[int, str]]:
 def first_missing(name: str) -> str | None:
     """The shortest prefix of the dotted `name` that does not resolve, if there is one."""
     root, *parts = name.split(".")
-    if name.removeprefix("torch.Tensor.") in _SPARSE_METHODS and root == "torch":
-        return name  # These exist only to explain that they are missing.
     if root != "torch":
         return root if root in COMPANIONS else None
     value: object = importlib.import_module("glassgrad")
@@ -68,8 +64,6 @@ def _uses(scope: ast.AST, outer: dict[str, str]) -> Iterator[tuple[int, str]]:
             root, *rest = _dotted(node)
             if root in imported:
                 yield node.lineno, ".".join([imported[root], *rest])
-            elif node.attr in _SPARSE_METHODS:
-                yield node.lineno, f"torch.Tensor.{node.attr}"
 
 
 def _own_nodes(scope: ast.AST) -> Iterator[ast.AST]:

@@ -143,6 +143,8 @@ def _why_copied(verdict: str, detail: Any) -> str:
             f"the gradient was part of a buffer of {size_text(detail)}, which it would "
             "have kept alive."
         )
+    if verdict is ownership.SPARSE:
+        return "the gradient of a sparse tensor, or one that is sparse, is never adopted."
     if verdict is ownership.HAS_HISTORY:
         return "under create_graph the gradient is part of a graph, which may need its values."
     memory = detail()

@@ -9,6 +9,7 @@ from glassgrad import _api as gg
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
 from glassgrad._graph.journal import HIDDEN
+from glassgrad._graph.sparse import is_sparse
 from glassgrad.nn.parameter import is_lazy
 from glassgrad.optim._resuming import check_shape
 from glassgrad.optim.optimizer import Optimizer, ParamsT
@@ -83,6 +84,9 @@ class ElementwiseOptimizer(Optimizer):
         for param in group["params"]:
             if (grad := param.grad) is None:
                 continue
+            if is_sparse(grad):
+                self._step_sparse(param, grad, group)
+                continue
             state = self.state[param]
             if not state:
                 state.update(self._fresh_state(param, group))
@@ -92,6 +96,12 @@ class ElementwiseOptimizer(Optimizer):
                 param, grad = gg.view_as_real(param), gg.view_as_real(grad)
                 state = {name: as_real(value) for name, value in state.items()}
             self._apply_rule(param, -grad if group["maximize"] else grad, state, group)
+
+    def _step_sparse(self, param: Tensor, grad: Tensor, group: Group) -> None:
+        """The whole step of a parameter whose gradient is sparse."""
+        name = type(self).__name__
+        advice = ", please consider SparseAdam instead" if name in ("Adam", "AdamW") else ""
+        raise RuntimeError(f"{name} does not support sparse gradients{advice}")
 
     def _fresh_state(self, param: Tensor, group: Group) -> State:
         raise NotImplementedError
@@ -142,6 +152,14 @@ def with_weight_decay(param: Tensor, grad: Tensor, group: Group) -> Tensor:
         param.mul_(1 - group["lr"] * decay)
         return grad
     return grad + decay * param
+
+
+def entries_of(grad: Tensor, group: Group) -> tuple[tuple[Tensor, ...], Tensor]:
+    """The subscript of a sparse gradient's distinct entries, and the values to descend along."""
+    if group.get("weight_decay"):
+        raise RuntimeError("weight_decay option is not compatible with sparse gradients")
+    grad = grad.to_sparse().coalesce()
+    return tuple(grad.indices()), -grad.values() if group["maximize"] else grad.values()
 
 
 def blend(average: Tensor, value: Tensor, keep: float | Tensor) -> Tensor:

@@ -7,6 +7,8 @@ from glassgrad.optim._rule import (
     ElementwiseOptimizer,
     Group,
     State,
+    as_real,
+    entries_of,
     filled_like,
     with_weight_decay,
     zero_state,
@@ -57,6 +59,17 @@ class Adagrad(ElementwiseOptimizer):
     def _fresh_state(self, param: Tensor, group: Group) -> State:
         start = self.defaults["initial_accumulator_value"]
         return zero_state(param) | {"sum": filled_like(param, start)}
+
+    def _step_sparse(self, param: Tensor, grad: Tensor, group: Group) -> None:
+        index, values = entries_of(grad, group)
+        state = self.state[param]
+        state.update(state or self._fresh_state(param, group))
+        lr = group["lr"] / (1 + (state["step"].add_(1).item() - 1) * group["lr_decay"])
+        total = state["sum"]
+        if param.is_complex():
+            param, values, total = map(as_real, (param, values, total))
+        total[index] = squares = total[index] + values * values
+        param[index] -= lr * values / (squares.sqrt() + group["eps"])
 
     def _apply_rule(self, param: Tensor, grad: Tensor, state: State, group: Group) -> None:
         grad = with_weight_decay(param, grad, group)

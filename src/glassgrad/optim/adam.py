@@ -6,6 +6,7 @@ from typing import Any
 
 from glassgrad import _api as gg
 from glassgrad._core.tensor import Tensor
+from glassgrad._graph.sparse import is_sparse
 from glassgrad._table.generated.updates import adam_step
 from glassgrad.optim._rule import (
     ElementwiseOptimizer,
@@ -60,10 +61,10 @@ class Adam(ElementwiseOptimizer):
         return zero_state(param, "exp_avg", "exp_avg_sq", *peak)
 
     def _step_group(self, group: Group) -> None:
-        if self.defaults.get("differentiable"):
+        params = [param for param in group["params"] if param._grad is not None]
+        if self.defaults.get("differentiable") or any(is_sparse(p._grad) for p in params):
             super()._step_group(group)
             return
-        params = [param for param in group["params"] if param._grad is not None]
         states = [self.state[param] for param in params]
         for param, state in zip(params, states):
             if not state:

@@ -6,6 +6,7 @@ from typing import Any
 
 from glassgrad import _api as gg
 from glassgrad._core.tensor import Tensor
+from glassgrad._graph.sparse import is_sparse
 from glassgrad._table.generated.updates import sgd_step
 from glassgrad.optim._rule import ElementwiseOptimizer, Group, kind_of_write, with_weight_decay
 from glassgrad.optim.optimizer import ParamsT
@@ -51,8 +52,12 @@ class SGD(ElementwiseOptimizer):
         params = [param for param in group["params"] if param._grad is not None]
         if self.defaults.get("differentiable"):
             for param in params:
-                self._step_with_graph(param, group)
+                self._step_by_ops(param, group)
             return
+        if sparse := [param for param in params if is_sparse(param._grad)]:
+            params = [param for param in params if not is_sparse(param._grad)]
+            for param in sparse:
+                self._step_by_ops(param, group)
         velocities, first_step = [], [False] * len(params)
         for index, param in enumerate(params) if group["momentum"] != 0 else ():
             state = self.state[param]
@@ -64,8 +69,11 @@ class SGD(ElementwiseOptimizer):
         grads: list[Any] = [param._grad for param in params]
         sgd_step(params, grads, velocities, first_step, settings, kind_of_write(group))
 
-    def _step_with_graph(self, param: Tensor, group: Group) -> None:
+    def _step_by_ops(self, param: Tensor, group: Group) -> None:
+        """The step for what the fused one cannot take: a graph, or a sparse gradient."""
         assert param.grad is not None
+        if group["weight_decay"] != 0 and is_sparse(param.grad) and not is_sparse(param):
+            raise RuntimeError("weight_decay option is not compatible with sparse gradients")
         change = with_weight_decay(param, -param.grad if group["maximize"] else param.grad, group)
         if (momentum := group["momentum"]) != 0:
             state = self.state[param]

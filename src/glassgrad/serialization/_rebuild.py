@@ -13,6 +13,7 @@ from glassgrad._core import dtypes, layout
 from glassgrad._core.layout import MAX_DIMENSIONS
 from glassgrad._core.tensor import Tensor
 from glassgrad._graph.memory import placed_on, whole_memory
+from glassgrad._namespace import find
 from glassgrad._tensor.memory import TypedStorage
 from glassgrad.nn.parameter import Parameter
 
@@ -138,7 +139,12 @@ def _rebuild_parameter_with_state(
 
 
 def _rebuild_from_type_v2(rebuild: Any, cls: Any, arguments: Any, state: Any) -> Tensor:
-    makers = (_rebuild_tensor_v2, _rebuild_tensor_v3, _rebuild_meta_tensor_no_storage)
+    makers = (
+        _rebuild_tensor_v2,
+        _rebuild_tensor_v3,
+        _rebuild_meta_tensor_no_storage,
+        _rebuild_sparse_tensor,
+    )
     require(any(rebuild is maker for maker in makers), "a tensor has no data")
     require(isinstance(cls, type) and issubclass(cls, Tensor), "a tensor's class is no Tensor")
     require(type(arguments) is tuple, "a tensor's arguments are not a tuple")
@@ -150,11 +156,28 @@ def _rebuild_from_type_v2(rebuild: Any, cls: Any, arguments: Any, state: Any) ->
 
 def _get_layout(name: Any) -> layout.layout:
     require(type(name) is str, "a layout has no name")
-    if name != "torch.strided":
-        raise RuntimeError(
-            f"glassgrad has no sparse tensors, and this checkpoint holds {name[:40]!r}."
-        )
-    return layout.strided_layout
+    for known in (layout.strided_layout, layout.sparse_coo, layout.sparse_csr, layout.sparse_csc):
+        if name == str(known):
+            return known
+    raise RuntimeError(f"glassgrad lacks the layout {name[:40]!r}, which this checkpoint holds.")
+
+
+def _rebuild_sparse_tensor(kind: Any, parts: Any) -> Tensor:
+    require(type(kind) is layout.layout and type(parts) is tuple, "a sparse tensor has no layout")
+    count = 2 if kind is layout.sparse_coo else 3
+    require(
+        count < len(parts) < 5
+        and all(type(part) is Tensor and part.layout is gg.strided for part in parts[:count])
+        and are_counts(parts[count]),
+        "a sparse tensor lacks its indices, values or size",
+    )
+    # The indices are copied, so a few bytes must not stand for gigabytes of them.
+    require(
+        all(part.nbytes <= part.untyped_storage().nbytes() for part in parts[: count - 1]),
+        "a sparse tensor's indices are expanded",
+    )
+    tensor: Tensor = find("sparse._conversion", "from_saved")(kind, parts)
+    return tensor
 
 
 def _get_thnn_function_backend() -> None:
@@ -183,6 +206,7 @@ FUNCTIONS: dict[tuple[str, str], Callable[..., Any]] = {
     ("torch._utils", "_rebuild_tensor_v2"): _rebuild_tensor_v2,
     ("torch._utils", "_rebuild_tensor_v3"): _rebuild_tensor_v3,
     ("torch._utils", "_rebuild_meta_tensor_no_storage"): _rebuild_meta_tensor_no_storage,
+    ("torch._utils", "_rebuild_sparse_tensor"): _rebuild_sparse_tensor,
     ("torch._utils", "_rebuild_parameter"): _rebuild_parameter,
     ("torch._utils", "_rebuild_parameter_with_state"): _rebuild_parameter_with_state,
     ("torch._tensor", "_rebuild_from_type_v2"): _rebuild_from_type_v2,

@@ -164,8 +164,6 @@ class _Reader:
             return self._trusted[path]
         if path in _DEFAULT_GLOBALS:
             return _DEFAULT_GLOBALS[path]
-        if path == "torch._utils._rebuild_sparse_tensor":
-            raise RuntimeError("glassgrad has no sparse tensors, and this checkpoint holds one.")
         _refuse(
             f"Unsupported global: GLOBAL {ascii(path[:200])[1:-1]} was not an allowed global by "
             "default. If you trust it, pass it to `torch.serialization.safe_globals([...])` or "

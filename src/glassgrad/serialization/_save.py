@@ -16,6 +16,7 @@ from glassgrad._core.storage import Storage
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.outside import host_values
 from glassgrad._graph.memory import whole_memory
+from glassgrad._namespace import find
 from glassgrad.nn.parameter import Parameter
 from glassgrad.serialization import _archive, _destination, _legacy, _names, _rebuild
 from glassgrad.serialization._records import FileLike
@@ -107,8 +108,8 @@ class _Pickler(_PythonPickler):  # type: ignore[misc]
         return (*obj.identity, *self._last_fields) if type(obj) is _Record else None
 
     def reducer_override(self, obj: object) -> Any:
-        if obj is layout.strided_layout:
-            return _rebuild._get_layout, ("torch.strided",)
+        if isinstance(obj, layout.layout):
+            return _rebuild._get_layout, (str(obj),)
         if not isinstance(obj, Tensor):
             return NotImplemented
         if type(obj).__reduce_ex__ not in (Tensor.__reduce_ex__, Parameter.__reduce_ex__):
@@ -137,6 +138,8 @@ class _Pickler(_PythonPickler):  # type: ignore[misc]
         return record
 
     def _reduce_tensor(self, tensor: Tensor) -> tuple[Any, tuple[Any, ...]]:
+        if tensor.layout is not layout.strided_layout:
+            return _rebuild._rebuild_sparse_tensor, find("sparse._conversion", "as_saved")(tensor)
         if tensor.is_meta:
             form = (tensor.dtype, tuple(tensor.shape), tensor.stride(), tensor.requires_grad)
             return _rebuild._rebuild_meta_tensor_no_storage, form

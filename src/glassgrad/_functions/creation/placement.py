@@ -43,7 +43,10 @@ def finished(
 ) -> Tensor:
     """A new tensor, given the options. `pin_memory` only changes how fast a copy to a GPU is."""
     if layout is not None and layout is not strided_layout:
-        raise NotImplementedError(f"glassgrad has strided tensors only, not {layout}")
+        raise NotImplementedError(
+            f"This function makes strided tensors only, not {layout}. Use sparse_coo_tensor(), or "
+            "call to_sparse() on the result."
+        )
     if requires_grad and result.dtype._category < 2:
         raise RuntimeError(
             "Only Tensors of floating point and complex dtype can require gradients, but this "

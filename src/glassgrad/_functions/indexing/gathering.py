@@ -21,6 +21,7 @@ from glassgrad._functions.math.elementwise import checked_mask, checked_value
 from glassgrad._functions.orders import in_order_of
 from glassgrad._functions.shapes.combining import broadcast_shapes, broadcast_tensors
 from glassgrad._graph.lost_writes import as_selection
+from glassgrad._namespace import find
 from glassgrad._table.axes import resized
 from glassgrad._table.generated.gathering import (
     add_slices,
@@ -48,7 +49,8 @@ def _shaped_like(result: Tensor, input: Tensor) -> Tensor:
 def gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False) -> Tensor:
     """Read one element for each of `index`: for dim 1, `result[i][j] = input[i][index[i][j]]`."""
     if sparse_grad:
-        raise NotImplementedError("gather(sparse_grad=True): sparse tensors are not supported")
+        found: Tensor = find("sparse._lookups", "gather")(input, dim, index)
+        return found
     result = gather_along(*checked_grid("gather", input, dim, index))
     return as_selection(result if result.shape == index.shape else result.reshape(index.shape))
 

@@ -4,6 +4,7 @@ from glassgrad._core import dtypes
 from glassgrad._core.grad_mode import no_grad
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.exports import public
+from glassgrad._namespace import find
 from glassgrad._table.generated.embedding import embedding_rows
 from glassgrad._table.generated.gathering import check_indices
 
@@ -34,7 +35,11 @@ def embedding(
 ) -> Tensor:
     """Return the rows `indices` of `weight`. The row `padding_idx` gets no gradient."""
     check_lookup(weight, indices)
-    return embedding_rows(weight, indices, padding_idx, scale_grad_by_freq, sparse)
+    if sparse and weight.requires_grad and not weight.is_meta:
+        lookup = find("sparse._lookups", "embedding")
+        rows: Tensor = lookup(weight, indices, padding_idx, scale_grad_by_freq)
+        return rows
+    return embedding_rows(weight, indices, padding_idx, scale_grad_by_freq)
 
 
 @public

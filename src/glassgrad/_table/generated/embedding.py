@@ -40,33 +40,25 @@ class EmbeddingBackward0(SavingNode):
 
     _op = table.embedding_rows
     _sources = (("indices", None),)
-    _argument_names = ("padding_idx", "scale_grad_by_freq", "sparse", "self_shape")
+    _argument_names = ("padding_idx", "scale_grad_by_freq", "self_shape")
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        (padding_idx, scale_grad_by_freq, sparse, self_shape) = node._args
+        (padding_idx, scale_grad_by_freq, self_shape) = node._args
         indices: Any = unpack(node, 0)
         return (
-            table._embedding_grad(
-                ops, grad, indices, self_shape, padding_idx, scale_grad_by_freq, sparse
-            ),
+            table._embedding_grad(ops, grad, indices, self_shape, padding_idx, scale_grad_by_freq),
         )
 
 
 def embedding_rows(
-    input: Tensor,
-    indices: Tensor,
-    padding_idx: int = -1,
-    scale_grad_by_freq: bool = False,
-    sparse: bool = False,
+    input: Tensor, indices: Tensor, padding_idx: int = -1, scale_grad_by_freq: bool = False
 ) -> Tensor:
     state = local.state
     if isinstance(padding_idx, Tensor):
         padding_idx = as_number(padding_idx)
     if isinstance(scale_grad_by_freq, Tensor):
         scale_grad_by_freq = as_number(scale_grad_by_freq)
-    if isinstance(sparse, Tensor):
-        sparse = as_number(sparse)
-    args = (input, indices, padding_idx, scale_grad_by_freq, sparse)
+    args = (input, indices, padding_idx, scale_grad_by_freq)
     if state.interceptors:
         diverted: Tensor = divert(table.embedding_rows, args)
         return diverted
@@ -77,7 +69,7 @@ def embedding_rows(
             node = EmbeddingBackward0()
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(indices),)
-            node._args = (padding_idx, scale_grad_by_freq, sparse, input._array.shape)
+            node._args = (padding_idx, scale_grad_by_freq, input._array.shape)
             if state.invalid or state.recorders:
                 inspect_node(node, args, result, state)
             return result

@@ -11,6 +11,7 @@ from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
 from glassgrad._engine.infinities import check_clipping
 from glassgrad._graph.leftovers import Leftover
+from glassgrad._graph.sparse import is_sparse
 from glassgrad._table.generated.updates import clip_by_norm
 
 __all__ = [
@@ -72,7 +73,8 @@ def get_total_norm(
 def _scale(parameters: list[Tensor], max_norm: float, total_norm: Tensor) -> None:
     state, norm = local.state, gg.as_tensor(total_norm)
     state.invalid, followed = False, _followed(parameters)
-    clip_by_norm(_gradients(parameters), norm, float(max_norm))
+    values = [grad._values() if is_sparse(grad) else grad for grad in _gradients(parameters)]
+    clip_by_norm(values, norm, float(max_norm))
     for leftover, grad in followed:
         leftover.remember(grad)
     if state.invalid:
