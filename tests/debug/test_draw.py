@@ -1,10 +1,6 @@
-"""Pictures of the graph, and the page in a real browser."""
+"""Pictures of the graph: the tree, DOT, SVG and PNG."""
 
-import json
-import os
 import re
-import shutil
-import subprocess
 import sys
 from xml.etree import ElementTree
 
@@ -15,7 +11,7 @@ from support.programs import command
 import glassgrad as gg
 from glassgrad import debug
 
-HOSTILE = '</script><script>document.title="hacked"</script> "q" \\N [bold] &amp; @FACTS@'
+HOSTILE = '</script><script>document.title="hacked"</script> "q" \\N [bold] &amp;'
 
 
 def recurrence(steps):
@@ -97,47 +93,16 @@ def test_graph_command_draws_the_nth_backward_or_what_a_failed_script_built(tmp_
     assert re.findall(r"(Exp|Sin|Cos)Backward0", (tmp_path / "g.dot").read_text("utf-8")) == [node]
 
 
-VISIT = """<script>
-const seen = {title: document.title}, width = view.width, left = view.x;
-const send = (target, Kind, type, options) =>
-  target.dispatchEvent(new Kind(type, {bubbles: true, ...options}));
-$("search").value = "tanhback";
-send($("search"), Event, "input");
-const matches = [...svg.querySelectorAll(".node:not(.faded)")];
-seen.matches = matches.length;
-send(matches[0], MouseEvent, "click");
-seen.details = $("details").textContent;
-send(svg.querySelector("#n" + (boxes.length - 1)), MouseEvent, "click");
-seen.leaf = $("details").querySelector("h2").textContent;
-send(svg, PointerEvent, "pointerdown", {clientX: 200, clientY: 200});
-send(svg, PointerEvent, "pointermove", {clientX: 260, clientY: 200});
-send(svg, PointerEvent, "pointerup");
-seen.panned = view.x < left;
-send(svg, WheelEvent, "wheel", {deltaY: -300, clientX: 200, clientY: 200});
-seen.zoomed = view.width < width;
-document.body.textContent = "SEEN" + encodeURIComponent(JSON.stringify(seen)) + "END";
-</script>"""
+def test_a_folded_box_gives_the_line_of_its_node_in_trouble():
+    w = leaf([-1.0])
+    broken, line = w.sqrt(), sys._getframe().f_lineno
+    loss = (broken + w.abs().sqrt()).sum()
+    assert f"py:{line}  [NaN]" in str(debug.draw(loss, max_boxes=2))
 
 
-def test_page_searches_pans_zooms_and_shows_details_in_a_browser(tmp_path):
-    from urllib.parse import unquote
-
-    pytest.importorskip("pygraphviz")
-    browser = shutil.which("chromium") or pytest.skip("Chromium is not installed")
-    w, page = leaf([0.5]), tmp_path / "graph.html"
-    debug.draw((w * w).tanh().sum(), page, {HOSTILE: w})
-    text = page.read_text("utf-8")
-    assert not re.search(r"(src|href)=\"http", text)
-    page.write_text(text.replace("</body>", VISIT + "</body>"), "utf-8")
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
-    flags += " --disable-component-update --disable-sync --dump-dom"
-    flags += " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    arguments = [browser, *flags.split(), f"--user-data-dir={tmp_path / 'profile'}", page.as_uri()]
-    shown = subprocess.run(arguments, capture_output=True, text=True, timeout=120).stdout
-    seen = json.loads(unquote(re.search(r"SEEN(%7B.*?)END", shown)[1]))
-    assert (seen["title"], seen["matches"], seen["leaf"]) == ("Autograd graph", 1, HOSTILE)
-    assert all(
-        part in seen["details"]
-        for part in ("(w * w).tanh()", "tanh_backward", "result: float64[1]")
-    )
-    assert seen["panned"] and seen["zoomed"]
+def test_a_subscript_stays_one_box_as_python_specialises_it():
+    w, out = leaf([0.01] * 100), gg.zeros(100, dtype=gg.float64)
+    for i in range(100):
+        out[i] = gg.dot(out[:i], w[:i]).tanh()
+    slices = re.findall(r"SliceBackward0 ×(\d+)  ", str(debug.draw(out.sum())))
+    assert sorted(slices) == ["100", "99"]

@@ -1,6 +1,7 @@
 """The process-wide order of events."""
 
 import itertools
+import threading
 
 # Ranks count down, so a min-heap yields the newest node first.
 next_rank = itertools.count(-1, -1).__next__
@@ -14,6 +15,13 @@ class History:
     last_gradient_rank: float = 0
     last_loss_rank: float = 0  # of the tensor that `backward` was last called on
     infinite_gradients = 0  # how often one was noted, so that a step can skip looking
+
+
+class _Passes(threading.local):
+    begun = 0  # by this thread, with `backward` or `grad`, outside any other pass
+
+
+passes = _Passes()
 
 
 def backward_count() -> int:

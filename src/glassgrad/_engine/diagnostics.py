@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from glassgrad._core.clock import History
 from glassgrad._core.errors import NanGradientWarning, StaleGraphWarning, warn_at_user
@@ -14,6 +15,9 @@ from glassgrad._graph.node import AccumulateGrad, Edges, Node
 from glassgrad._graph.op import REINTERPRETS, SELECTS
 from glassgrad._graph.saved import count_changed
 from glassgrad._graph.staleness import Updates
+
+# The warning that blamed each node, for the pictures of the graph.
+BLAMED: WeakKeyDictionary[Node, str] = WeakKeyDictionary()
 
 
 def note_gradient(leaf: AccumulateGrad, rank: float) -> None:
@@ -53,7 +57,8 @@ def _differs_now(saved: tuple[Any, ...]) -> bool:
 def check_stale(node: Node, wanted: Edges) -> None:
     if not node._is_stale and not node._overwritten and (found := stale_leaf(node, wanted)):
         node._is_stale = True
-        warn_at_user(messages.stale_graph(node, *found), StaleGraphWarning)
+        BLAMED[node] = messages.stale_graph(node, *found)
+        warn_at_user(BLAMED[node], StaleGraphWarning)
 
 
 def _saved(node: Node) -> list[tuple[Any, ...]]:
@@ -91,7 +96,8 @@ class NanTrail:
         node, in_forward, _, unselected = max(
             self.births, key=lambda birth: (birth[2], birth[1] and birth[0]._rank + 2**62)
         )
-        warn_at_user(messages.nan_gradient(node, in_forward, unselected, leaf), NanGradientWarning)
+        BLAMED[node] = messages.nan_gradient(node, in_forward, unselected, leaf)
+        warn_at_user(BLAMED[node], NanGradientWarning)
 
 
 def _is_unselected(grad: Any, results: Sequence[Any]) -> bool:

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias, overload
 
-from glassgrad._core.clock import History
+from glassgrad._core.clock import History, passes
 from glassgrad._core.devices import CPU
 from glassgrad._core.dtypes import dtype_of
 from glassgrad._core.errors import warn_at_user
@@ -126,6 +126,8 @@ def _seeds(
 
 
 def _run(running: BackwardPass) -> None:
+    if not running.depth:
+        passes.begun += 1
     if not running.depth or running.depth % _DEPTH_PER_THREAD:
         running.run()
         return

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import threading
+
+from glassgrad._core.clock import passes
 from glassgrad._core.dtypes import dtype_of
 from glassgrad._core.sites import Site, place, quote
 from glassgrad._core.state import local
@@ -57,6 +60,7 @@ def inplace_error(node: Node, array: Array, then: int, now: int, details: str, s
 def overwritten_warning(details: str) -> str:
     return (
         f"A value that backward needs was changed behind autograd's back.\n{details}\n"
+        f"{_which_pass()}"
         "As in PyTorch, the gradient uses the new values, so it is not that of the forward pass.\n"
         "Move the write after backward, or write to a clone."
     )
@@ -85,13 +89,20 @@ def second_backward(node: Node, freed_at: Site, freed_rank: float) -> str:
     )
 
 
+def _which_pass() -> str:
+    """The line that says how to draw the running pass, unless that is the first."""
+    if passes.begun < 2 or threading.current_thread() is not threading.main_thread():
+        return ""
+    return f"  in the pass that `glassgrad graph --backward {passes.begun}` draws\n"
+
+
 def stale_graph(node: Node, leaf: AccumulateGrad, written_at: Site | None) -> str:
     return (
         f"Backward ran through a stale graph: {name_of(node)} read a "
         f"{describe(leaf._array)} leaf that "
         "has been updated since.\n"
         f"  read at {quote(node._site)}\n"
-        f"  updated at {quote(written_at)}\n"
+        f"  updated at {quote(written_at)}\n{_which_pass()}"
         "Its result still holds the old values. Compute it again after each update, inside the "
         "loop."
     )
@@ -126,5 +137,5 @@ def nan_gradient(node: Node, in_forward: bool, unselected: bool, leaf: Accumulat
         f"A NaN reached the gradient of the {describe(leaf._array)} leaf made at "
         f"{place(leaf._site)}.\n"
         f"  born in the {'forward' if in_forward else 'backward'} of {name} at "
-        f"{quote(node._site)}\n{advice}"
+        f"{quote(node._site)}\n{_which_pass()}{advice}"
     )

@@ -21,7 +21,10 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", metavar="FILE", help=".html, .svg, .png or .dot; by default, print a tree"
     )
     parser.add_argument(
-        "--backward", type=int, default=1, metavar="N", help="draw the Nth backward (%(default)s)"
+        "--backward",
+        type=int,
+        metavar="N",
+        help="draw the Nth call of backward or grad; by default, the first without create_graph",
     )
     parser.add_argument(
         "--max-boxes", type=int, default=60, metavar="N", help="fold down to this (%(default)s)"
@@ -30,7 +33,7 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def register(commands: Commands) -> None:
-    summary = "run a program and draw the graph of its first backward"
+    summary = "run a program and draw the graph of one of its backward passes"
     add_program_command(commands, "graph", summary, _add_options, execute)
 
 
@@ -39,7 +42,7 @@ def execute(arguments: argparse.Namespace) -> int:
     from glassgrad.debug._draw import Picture, check_destination
 
     program = Program.from_arguments(with_late_options(arguments, _add_options))
-    if arguments.backward < 1:
+    if arguments.backward is not None and arguments.backward < 1:
         raise UsageError(f"--backward counts from 1, but got {arguments.backward}")
     output = arguments.output and os.path.abspath(arguments.output)  # the program may change folder
     try:
@@ -53,15 +56,24 @@ def execute(arguments: argparse.Namespace) -> int:
     def deliver(picture: Picture) -> None:
         if output:
             picture.save(output)
-            print(f"glassgrad: wrote {arguments.output!r}", file=sys.stderr)
+            which = f", from backward pass {camera.drawn}" if camera.drawn else ""
+            print(f"glassgrad: wrote {arguments.output!r}{which}", file=sys.stderr)
         else:
             # This runs inside the program's backward, which a reader that has left must not fail.
             with contextlib.suppress(BrokenPipeError):
                 print(picture)
 
-    with Camera(arguments.backward, arguments.max_boxes, deliver, arguments.stop) as camera:
+    camera = Camera(
+        arguments.backward,
+        arguments.max_boxes,
+        deliver,
+        arguments.stop,
+        program="-c" if program.kind == "code" else os.path.basename(program.target),
+        for_page=bool(output) and output.lower().endswith(".html"),
+    )
+    with camera:
         status = program.run()
-    if camera.passes >= arguments.backward:
+    if camera.drawn is not None:
         return status
     drew = "this is the last graph that it built" if camera.draw_latest() else "it built no graph"
     print(f"glassgrad: the program ran {camera.passes} backward passes; {drew}", file=sys.stderr)

@@ -10,13 +10,13 @@ from typing import Any
 
 from glassgrad._core.dtypes import dtype_of
 from glassgrad._core.sites import Site, line_number, place, printable, source_text
-from glassgrad._engine.diagnostics import stale_leaf
+from glassgrad._engine.diagnostics import BLAMED, stale_leaf
 from glassgrad._engine.schedule import reachable
 from glassgrad._graph.messages import name_of
 from glassgrad._graph.node import AccumulateGrad, Node
 from glassgrad._graph.saved import Freed
+from glassgrad.debug._code import Reader
 from glassgrad.debug._saved import SavedValue, saved_values
-from glassgrad.debug._source import backward_of, text_of
 
 MOST_BOXES = 400  # drawn, after all folding
 
@@ -43,26 +43,11 @@ class Box:
     @property
     def shown(self) -> Node:
         """The member that the details are about: one in trouble, if there is one."""
-        return next((node for node in self.nodes if _flags(node)), self.nodes[0])
-
-    def facts(self) -> dict[str, Any]:
-        node = self.shown
-        where, code = ("", "") if self.is_leaf else text_of(backward_of(node))
-        return {
-            "title": self.label,
-            "detail": self.detail,
-            "flags": self.flags,
-            "node": name_of(node),
-            "place": place(node._site),
-            "line": source_text(node._site),
-            "where": where,
-            "code": code,
-            "saved": [str(value) for value in self.saved],
-            "inputs": [box.number for box in self.inputs],
-        }
+        troubled = [node for node in self.nodes if flags_of(node)] if self.flags else []
+        return max(troubled, key=BLAMED.__contains__, default=self.nodes[0])
 
 
-def _flags(node: Node) -> list[str]:
+def flags_of(node: Node) -> list[str]:
     marks = (
         ("NaN", node._nan_born or node._nan_in_backward),
         ("overwritten", node._overwritten),
@@ -71,7 +56,7 @@ def _flags(node: Node) -> list[str]:
     return [name for name, marked in marks if marked]
 
 
-def _latent_flags(node: Node) -> list[str]:
+def latent_flags(node: Node) -> list[str]:
     """What backward would find, if it ran now."""
     flags = ["stale"] if stale_leaf(node, node._edges) is not None else []
     if type(node._saved) is not Freed and any(
@@ -95,12 +80,12 @@ def _function(site: Site | None) -> str:
 
 
 # From no folding, through loop bodies, calls and lines, to whole functions and modules.
-_FOLDS: tuple[Callable[[Any], object], ...] = (
-    id,
-    lambda node: (id(node._site[0]), node._site[1], type(node)),
-    lambda node: (id(node._site[0]), node._site[1]),
-    lambda node: (id(node._site[0]), _line(node._site)),
-    lambda node: id(node._site[0]),
+_FOLDS: tuple[Callable[[Any, Reader], object], ...] = (
+    lambda node, _: id(node),
+    lambda node, reader: (id(node._site[0]), reader.instruction(node._site), type(node)),
+    lambda node, reader: (id(node._site[0]), reader.instruction(node._site)),
+    lambda node, _: (id(node._site[0]), _line(node._site)),
+    lambda node, _: id(node._site[0]),
 )
 
 
@@ -111,11 +96,15 @@ class Diagram:
             (node for node in everything if node._owner is None), key=lambda node: node._rank
         )
         self.node_count = len(nodes)
-        self._names = names
+        self._names, reader = names, Reader()
         for level, fold in enumerate(_FOLDS):
             groups: dict[Hashable, list[Node]] = {}
             for node in nodes:
-                key = self._leaf_key(node, level) if type(node) is AccumulateGrad else fold(node)
+                key = (
+                    self._leaf_key(node, level)
+                    if type(node) is AccumulateGrad
+                    else fold(node, reader)
+                )
                 groups.setdefault(key, []).append(node)
             if len(groups) <= max_boxes:
                 break
@@ -133,13 +122,15 @@ class Diagram:
             if (root._owner or root) in box_of:
                 box_of[root._owner or root].is_root = True
         for box in self.boxes:
-            box.flags = sorted({flag for node in box.nodes[:1000] for flag in _latent_flags(node)})
+            box.flags = sorted({flag for node in box.nodes[:1000] for flag in latent_flags(node)})
         self.refresh_flags()
 
     def refresh_flags(self) -> None:
         """Add what backward has found since the diagram was made."""
         for box in self.boxes:
-            box.flags = sorted({*box.flags, *(flag for node in box.nodes for flag in _flags(node))})
+            box.flags = sorted(
+                {*box.flags, *(flag for node in box.nodes for flag in flags_of(node))}
+            )
 
     def _leaf_name(self, node: AccumulateGrad) -> str:
         return printable(self._names.get(id(node._leaf()), ""))
@@ -193,7 +184,7 @@ class Diagram:
                 continue
             seen.add(box)
             flags = "".join(f"  [{flag}]" for flag in box.flags)
-            where = "" if box.is_leaf else f"  {place(box.nodes[0]._site)}"
+            where = "" if box.is_leaf else f"  {place(box.shown._site)}"
             lines.append(f"{lead}{box.label}  {box.detail}{where}{flags}")
             others = list(box.inputs)
             if others:

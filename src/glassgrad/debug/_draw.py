@@ -12,7 +12,8 @@ from glassgrad._core.tensor import Tensor
 from glassgrad.debug import _render
 from glassgrad.debug._diagram import Diagram
 from glassgrad.debug._memory import roots_of
-from glassgrad.debug._names import leaf_names
+from glassgrad.debug._names import Scene
+from glassgrad.debug._page import Page
 from glassgrad.debug._report import Report
 from glassgrad.nn import Module
 
@@ -36,7 +37,7 @@ def check_destination(path: FilePath) -> str:
         raise ValueError(
             f"cannot draw to {os.fspath(path)!r}: the suffix must be one of {', '.join(_SUFFIXES)}"
         )
-    if suffix not in (".dot", ".gv"):
+    if suffix in (".svg", ".png"):
         _render.graphviz()
     check_writable(path)
     return suffix[1:]
@@ -45,8 +46,8 @@ def check_destination(path: FilePath) -> str:
 class Picture:
     """A drawn graph. `str` gives its tree, and a notebook shows it as an image."""
 
-    def __init__(self, diagram: Diagram) -> None:
-        self._diagram = diagram
+    def __init__(self, diagram: Diagram, page: Page) -> None:
+        self._diagram, self._page = diagram, page
 
     def save(self, path: FilePath) -> None:
         """Write it as .dot, .svg, .png or one self-contained .html page."""
@@ -54,7 +55,7 @@ class Picture:
         if kind in ("svg", "png"):
             content = _render.laid_out(self._diagram, kind)
         else:
-            content = (_render.page if kind == "html" else _render.dot)(self._diagram).encode()
+            content = (self._page.html() if kind == "html" else _render.dot(self._diagram)).encode()
         Path(path).write_bytes(content)
 
     def __str__(self) -> str:
@@ -78,6 +79,7 @@ def draw(
 
     `params` names the leaves; without it, they are named after the variables that hold them.
     Loop bodies, calls and then whole modules fold until there are at most `max_boxes` boxes.
+    The boxes of an .html page open again, down to every node.
     """
     if path is not None:
         check_destination(path)
@@ -85,8 +87,10 @@ def draw(
     if not roots:
         raise ValueError("there is no graph to draw: none of these tensors requires grad")
     given = params.named_parameters() if isinstance(params, Module) else dict(params or {}).items()
-    names = leaf_names() | {id(tensor): str(name) for name, tensor in given}
-    picture = Picture(Diagram(roots, names, max_boxes))
+    model = params if isinstance(params, Module) else None
+    scene = Scene(model, {id(tensor): str(name) for name, tensor in given})
+    page = Page(roots, scene, max_boxes=max_boxes)
+    picture = Picture(Diagram(roots, scene.names, max_boxes), page)
     if path is not None:
         picture.save(path)
     elif "ipykernel" not in sys.modules:

@@ -1,9 +1,10 @@
-"""Finds what the user's program calls a tensor."""
+"""Finds what the user's program calls a tensor or a module."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+import traceback
+from collections.abc import Iterator, Mapping
 from types import FrameType
 from typing import Any
 
@@ -27,25 +28,26 @@ def _variables() -> Iterator[tuple[str, Any]]:
     yield from list(first.f_globals.items())
 
 
-def named_values() -> Iterator[tuple[str, Any]]:
-    """Tensors and arrays: in variables, and one step into containers, objects and modules."""
+def _reachable() -> Iterator[tuple[str, Any]]:
+    """The values of variables, and then what lies one step into containers and `self`."""
     variables = [(name, value) for name, value in _variables() if str(name).isidentifier()]
-    inner: list[tuple[str, Any]] = []
-    modules = [(name, value) for name, value in variables if issubclass(type(value), Module)]
-    for name, module in sorted(modules, key=lambda item: -sum(1 for _ in item[1].modules())):
-        yield from ((f"{name}.{path}", tensor) for path, tensor in module.named_parameters())
+    yield from variables
     for name, value in variables:
         kind = type(value)
-        if issubclass(kind, (Tensor, np.ndarray)):
-            yield name, value
-        elif kind in (list, tuple):
-            inner += [(f"{name}[{i}]", item) for i, item in enumerate(value[:_MOST_ITEMS])]
+        if kind in (list, tuple):
+            yield from ((f"{name}[{i}]", item) for i, item in enumerate(value[:_MOST_ITEMS]))
         elif kind is dict:
-            items = itertools.islice(value.items(), _MOST_ITEMS)
-            inner += [(f"{name}[{key!r}]", item) for key, item in items if type(key) in (str, int)]
+            items = list(itertools.islice(value.items(), _MOST_ITEMS))
+            yield from ((f"{name}[{key!r}]", v) for key, v in items if type(key) in (str, int))
         elif name == "self":
-            inner += [(f"self.{key}", item) for key, item in getattr(value, "__dict__", {}).items()]
-    yield from ((name, v) for name, v in inner if issubclass(type(v), (Tensor, np.ndarray)))
+            yield from ((f"self.{key}", v) for key, v in getattr(value, "__dict__", {}).items())
+
+
+def named_values() -> Iterator[tuple[str, Any]]:
+    """Tensors and arrays: in variables, and one step into containers, objects and modules."""
+    for name, module in _models():
+        yield from ((f"{name}.{path}", tensor) for path, tensor in module.named_parameters())
+    yield from ((name, v) for name, v in _reachable() if issubclass(type(v), (Tensor, np.ndarray)))
 
 
 def leaf_names() -> dict[int, str]:
@@ -54,3 +56,31 @@ def leaf_names() -> dict[int, str]:
     for name, value in named_values():
         names.setdefault(id(value), name)
     return names
+
+
+class Scene:
+    """What the running program knows of a graph: its models, their names, and who is running."""
+
+    def __init__(self, model: Module | None = None, given: Mapping[int, str] | None = None) -> None:
+        found = [("", model)] if model is not None else []
+        self.names = leaf_names()  # of tensors and modules, by id
+        self.aliases: dict[str, str] = {}  # the other names of tied parameters
+        self.models: list[Module] = []
+        known: dict[int, str] = {}
+        for prefix, root in found + _models():
+            if id(root) in known:
+                continue
+            self.models.append(root)
+            for name, module in root.named_modules(prefix=prefix):
+                known.setdefault(id(module), name or type(module).__name__)
+            for name, tensor in root.named_parameters(prefix, remove_duplicate=False):
+                if (first := known.setdefault(id(tensor), name)) != name:
+                    self.aliases[first] = f"{self.aliases.get(first, '')} = {name}"
+        self.names |= known | dict(given or {})
+        self.running = [frame.f_code for frame, _ in traceback.walk_stack(user_frame())]
+
+
+def _models() -> list[tuple[str, Module]]:
+    """The modules in variables, and one step into containers and `self`, the largest first."""
+    found = [(name, value) for name, value in _reachable() if issubclass(type(value), Module)]
+    return sorted(found, key=lambda item: (-sum(1 for _ in item[1].modules()), item[0] == "self"))

@@ -1,12 +1,9 @@
-"""A diagram as DOT, and through Graphviz as SVG, PNG or a page."""
+"""A diagram as DOT, and through Graphviz as SVG or PNG."""
 
 from __future__ import annotations
 
 import html
-import importlib.resources
-import json
 import os
-import re
 from typing import Any
 
 from glassgrad._core.sites import place
@@ -45,9 +42,7 @@ def _statement(box: Box) -> str:
     fill, border = _COLOURS[kind]
     strong, faint = ("#ffffff", "#cbd5e1") if kind == "root" else ("#0f172a", "#64748b")
     small = (
-        box.detail
-        if box.is_leaf
-        else f"{box.detail} · {os.path.basename(place(box.nodes[0]._site))}"
+        box.detail if box.is_leaf else f"{box.detail} · {os.path.basename(place(box.shown._site))}"
     )
     rows = [
         f'<font color="{strong}"><b>{_text(box.label)}</b></font>',
@@ -117,14 +112,3 @@ def laid_out(diagram: Diagram, kind: str) -> bytes:
         graph.graph_attr.update(dpi="144", size="50,50")
     picture: bytes = graph.draw(format=kind, prog="dot")
     return picture
-
-
-def page(diagram: Diagram) -> str:
-    svg = laid_out(diagram, "svg").decode()
-    facts = {"summary": diagram.summary, "boxes": [box.facts() for box in diagram.boxes]}
-    parts = {
-        "SVG": re.sub(r"<title>.*?</title>", "", svg[svg.index("<svg") :]),
-        "FACTS": json.dumps(facts).replace("<", "\\u003c"),
-    }
-    template = importlib.resources.files("glassgrad.debug").joinpath("page.html").read_text("utf-8")
-    return re.sub(r"@(SVG|FACTS)@", lambda match: parts[match[1]], template)

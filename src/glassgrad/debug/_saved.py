@@ -14,6 +14,9 @@ from glassgrad._graph.regions import raw
 from glassgrad._graph.saved import NUMBER_TYPES, Freed, Packed, count_changed
 from glassgrad.autograd.function import BackwardCFunction
 from glassgrad.debug._report import size_text
+from glassgrad.utils._recompute import _Ticket
+
+_RECOMPUTED = "dropped by a checkpoint, and computed again in backward"
 
 
 class SavedValue(NamedTuple):
@@ -47,6 +50,9 @@ def _described(node: Node, name: str, source: int | None, saved: Any) -> SavedVa
         return SavedValue(name, "", "not saved, because no gradient needs it")
     if type(saved) is Freed:
         return SavedValue(name, "", f"freed by the backward at {place(saved.site)}")
+    if type(saved) is Packed and isinstance(saved.data, _Ticket):
+        kept = saved.data.original is not None
+        return SavedValue(name, "", "kept by a checkpoint" if kept else _RECOMPUTED)
     if type(saved) is Packed:
         kind = (
             _sized(raw(saved.data)) if isinstance(saved.data, Tensor) else type(saved.data).__name__
