@@ -8,6 +8,7 @@ from support.sparse_cases import LAYOUTS, VALUES, matrix
 import glassgrad as gg
 import glassgrad.nn.functional as F
 from glassgrad import nn
+from glassgrad.serialization._rebuild import _rebuild_sparse_tensor
 from glassgrad.testing import assert_close
 
 WORDS = [1, 1, 2]
@@ -148,3 +149,23 @@ def test_a_module_with_sparse_state_is_cast_copied_and_saved(layout):
     for other in (target, copy.deepcopy(source), pickle.loads(pickle.dumps(source))):
         assert_close(other.state_dict(), source.state_dict())
         assert type(other.weight) is nn.Parameter and other.weight.dtype is gg.float64
+
+
+@pytest.mark.parametrize(
+    ("parts", "error", "phrase"),
+    [
+        ((gg.tensor([[7]]), gg.ones(1), (2,)), RuntimeError, "found index 7"),
+        ((gg.tensor([[0]]), gg.ones(1), (-2,)), pickle.UnpicklingError, "corrupt"),
+        (([[0]], gg.ones(1), (2,)), pickle.UnpicklingError, "corrupt"),
+        ((gg.tensor([[0]]).expand(1, 99), gg.ones(99), (2,)), pickle.UnpicklingError, "expanded"),
+    ],
+)
+def test_a_checkpoint_with_unfit_parts_is_refused(parts, error, phrase):
+    class Corrupt:
+        def __reduce__(self):
+            return _rebuild_sparse_tensor, (gg.sparse_coo, parts)
+
+    gg.save(Corrupt(), file := io.BytesIO())
+
+    with pytest.raises(error, match=phrase):
+        gg.load(io.BytesIO(file.getvalue()))
