@@ -72,6 +72,9 @@ class _HasLayout:
     def __get__(self, tensor: Any, owner: type | None = None) -> bool:
         return is_sparse(tensor) and parts_of(tensor).pattern.layout is self.wanted
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return bool, ()  # Pickles name no private class, and on Tensor itself it reads as False.
+
 
 def _is_sparse_array(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
     return type(args[0]) is SparseArray
