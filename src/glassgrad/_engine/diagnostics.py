@@ -23,7 +23,7 @@ BLAMED: WeakKeyDictionary[Node, str] = WeakKeyDictionary()
 def note_gradient(leaf: AccumulateGrad, rank: float) -> None:
     """If the leaf changes from now on, what was computed from it so far is stale."""
     if leaf._updates is None:
-        leaf._updates = Updates(leaf._array, leaf._storage)
+        leaf._updates = Updates(leaf)
     leaf._updates.note_gradient(rank)
     History.last_gradient_rank = rank
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 import weakref
 import zlib
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from glassgrad._core.devices import device_of
 from glassgrad._core.sites import Site
 from glassgrad._core.storage import Storage
 from glassgrad._core.types import Array
+
+if TYPE_CHECKING:
+    from glassgrad._graph.node import AccumulateGrad
 
 # A leaf of up to this many elements is compared in full, and a larger one by a sample.
 _MOST_COMPARED = 1024
@@ -46,8 +49,8 @@ class Updates:
     # change has shown whether the sample notices this leaf's updates.
     _sample_serves: bool | None = None
 
-    def __init__(self, array: Array, storage: Storage) -> None:
-        self._point_at(array, storage)
+    def __init__(self, leaf: AccumulateGrad) -> None:
+        self._point_at(leaf._array, leaf._storage)
 
     def _point_at(self, array: Array, storage: Storage) -> None:
         self._array, self.memory = array, storage.owner or storage
