@@ -36,7 +36,9 @@ def read(path):
 
 def titles(box):
     return [
-        member.title.removesuffix("Backward0") for member in box.members if member.kind != "leaf"
+        member.title.removesuffix("Backward0")
+        for member in box.members
+        if member.kind not in ("leaf", "leaves")
     ]
 
 
@@ -151,9 +153,12 @@ def test_loops_nest_and_a_body_of_one_call_has_turns(page_of):
     assert loops == [("while rounds < 3", "3 turns"), *[("for _ in range(4)", "4 turns")] * 3]
 
 
-def test_a_function_that_a_loop_calls_lies_in_its_turns(recorded):
+def test_a_function_that_a_loop_calls_lies_in_its_turns(page_of):
+    def force(h):
+        return h.sin()
+
     def step(h):
-        return h.sin().cos()
+        return h + force(h * 2)
 
     def loss():
         h = leaf([1.0])
@@ -161,9 +166,24 @@ def test_a_function_that_a_loop_calls_lies_in_its_turns(recorded):
             h = step(h)
         return sum([h, h, h])
 
-    page = recorded(loss)
+    page = page_of(loss)
     assert titles(page) == ["for _ in range(3)", "Add", "Add", "Add"]
     assert [titles(turn) for turn in page.members[1].members] == [["step()"]] * 3
+    assert titles(find(page, "step()"))[1:] == ["force()", "Add"]
+
+
+def test_the_parameters_of_a_cell_that_a_loop_calls_share_a_box(page_of):
+    cell = nn.GRUCell(1, 1)
+
+    def loss():
+        h = gg.ones(1, 1)
+        for _ in range(3):
+            h = cell(h, h)
+        return h.sum()
+
+    page = page_of(loss)
+    assert [box.title for box in page.members] == ["cell.*", "for _ in range(3)", "SumBackward0"]
+    assert len(page.members[0].members) == 4
 
 
 def test_deep_recursion_loses_no_node(page_of):

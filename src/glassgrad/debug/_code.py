@@ -14,6 +14,9 @@ from typing import NamedTuple
 
 from glassgrad._core.sites import Site, line_number, printable_lines
 
+_LOADS = ("LOAD_NAME", "LOAD_GLOBAL", "LOAD_DEREF", "LOAD_FAST", "LOAD_FAST_BORROW")
+_CALLS = ("CALL", "CALL_KW", "CALL_FUNCTION_EX")
+
 
 class Loop(NamedTuple):
     start: int  # offsets in the bytecode
@@ -35,7 +38,7 @@ class Listing:
 
     def __init__(self, code: CodeType) -> None:
         self.code = code
-        program = list(dis.get_instructions(code))
+        self._program = program = list(dis.get_instructions(code))
         # Python 3.11 makes a call at either of two instructions.
         self._starts = [
             step.offset
@@ -57,6 +60,18 @@ class Listing:
     def instruction(self, offset: int) -> int:
         """One offset for each instruction: a frame's own moves as Python specialises the code."""
         return self._starts[max(bisect.bisect_right(self._starts, offset) - 1, 0)]
+
+    def calls_of(self, name: str) -> list[int]:
+        """The offsets at which it calls a function by this name."""
+        found, starts = [], set()
+        for step in self._program:
+            start = step.positions and (step.positions.lineno, step.positions.col_offset)
+            if step.opname in _LOADS and step.argval == name:
+                starts.add(start)
+            elif step.opname in _CALLS and start in starts:
+                starts.remove(start)
+                found.append(self.instruction(step.offset))
+        return found
 
     def repeats(self, first: int, second: int) -> bool:
         """Whether one loop holds both offsets."""

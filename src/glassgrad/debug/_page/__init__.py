@@ -77,13 +77,14 @@ class Page:
         return Outliner(scene.names, self._reader).outline(nodes, stacks, leaves)
 
     def _recorded(self, nodes: list[Node]) -> list[Stack]:
-        known = [self._stacks.of.get(node) for node in nodes] if self._stacks else []
-        stack = next(filter(None, reversed(known)), None)
-        if stack is None:
+        if self._stacks is None:
             return []
-        # No recorder sees a view that is replayed after a write. It goes with the op that used it.
-        filled = [stack := found or stack for found in reversed(known)]
-        return below_common_calls(filled[::-1])
+        stacks: list[Stack] = []
+        for node in reversed(nodes):
+            # No recorder sees another thread, or a view that the next op replays after a write.
+            unseen = stacks[-1] if stacks and node._is_view else ()
+            stacks.append(self._stacks.of.get(node, unseen))
+        return below_common_calls(stacks[::-1]) if any(stacks) else []
 
     def facts(self) -> dict[str, Any]:
         """What `model.js` reads: a row for each box, with its values numbered in `values`."""

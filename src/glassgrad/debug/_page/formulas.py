@@ -3,10 +3,19 @@
 from __future__ import annotations
 
 import inspect
+import os
+from pathlib import Path
 from typing import Any
 
 from glassgrad._graph.node import Node
 from glassgrad.debug._source import backward_of, formulas_of, text_of
+
+_INSTALLED_IN = f"{Path(__file__).parents[3]}{os.sep}"
+
+
+def _text_of(code: Any) -> tuple[str, str]:
+    where, text = text_of(code)
+    return where.removeprefix(_INSTALLED_IN), text
 
 
 def _helpers(functions: list[Any]) -> list[Any]:
@@ -24,19 +33,19 @@ def _helpers(functions: list[Any]) -> list[Any]:
 
 def sections_of(node: Node) -> list[tuple[str, str, str, bool]]:
     """The title, place and text of each piece of code, and whether it is part of the formula."""
-    op, backward = node._op, text_of(backward_of(node))
+    op, backward = node._op, _text_of(backward_of(node))
     if op is None:
         return [("Backward", *backward, True)]
-    declaration = text_of(op.body)
+    declaration = _text_of(op.body)
     formulas = "\n".join(f"{name}: {text}" for name, text in formulas_of(op).items())
     general = _helpers([f for f in (*op.formulas.values(), op.joint) if inspect.isfunction(f)])
     fused = [f for f in _helpers([op.fused] if op.fused else []) if f not in general]
     return [
         *([("Gradient formulas", declaration[0], formulas, True)] if formulas else []),
-        *((function.__name__, *text_of(function), True) for function in general),
+        *((function.__name__, *_text_of(function), True) for function in general),
         (f"Declaration of {op.name}", *declaration, not formulas),
         *(
-            (f"{function.__name__}, at first order", *text_of(function), False)
+            (f"{function.__name__}, at first order", *_text_of(function), False)
             for function in fused
         ),
         ("Generated backward", *backward, False),

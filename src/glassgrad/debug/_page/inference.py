@@ -15,6 +15,7 @@ from glassgrad.debug._page.stacks import UNKNOWN, Call, Stack
 from glassgrad.nn import Module, ModuleDict, ModuleList, ParameterDict, ParameterList
 
 Path: TypeAlias = tuple[Module, ...]  # from a model down to one of its modules
+Level: TypeAlias = tuple[Module | None, CodeType | None, int]  # and the offset in that code
 _NEVER_CALLED = (ModuleList, ModuleDict, ParameterList, ParameterDict)
 
 
@@ -85,11 +86,29 @@ class _Inference:
         scripts = [code for code in used.values() if code.co_name == "<module>"]
         # The code that called all the rest.
         self.outer = next((code for code in (*running, *scripts) if id(code) in used), None)
+        self.callers = {key: self._callers(code, [*used.values()]) for key, code in used.items()}
         self.homes = {
             key: [path for path in self.models.paths if key in self.models.methods[type(path[-1])]]
             for key in used
         }
         self.anchors = self._anchors()
+
+    def _callers(self, code: CodeType, others: list[CodeType]) -> list[Level]:
+        """The functions above `code`, outermost first, as far as each is called in one place."""
+        chain: list[Level] = []
+        while code is not self.outer:
+            others, name = [other for other in others if other is not code], code.co_name
+            near = [
+                c
+                for c in others
+                if name in (*c.co_names, *c.co_freevars, *c.co_varnames, *c.co_cellvars)
+            ]
+            places = [(c, at) for c in near for at in self.reader.listing(c).calls_of(name)]
+            if len(places) != 1:
+                break
+            code = places[0][0]
+            chain.insert(0, (None, *places[0]))
+        return chain
 
     def _anchors(self) -> dict[int, Path]:
         """For each node that reads a parameter or a view of one, the module that owns it."""
@@ -140,8 +159,8 @@ class _Inference:
         path, home = self.anchors[near[0]], self._home(index, before, after)
         return path[: len(home) + 1]
 
-    def _levels(self) -> Iterator[list[tuple[Module | None, CodeType | None]]]:
-        """For each node, the modules and functions around it. At most one has its code."""
+    def _levels(self) -> Iterator[list[Level]]:
+        """For each node, the modules and functions around it."""
         upcoming = iter(self.anchors)
         before, after = None, next(upcoming, None)
         for index, code in enumerate(self.codes):
@@ -150,47 +169,48 @@ class _Inference:
             if after == index:
                 before = index
             home, path = self._home(index, before, after), self._path(index, before, after)
-            levels: list[tuple[Module | None, CodeType | None]] = [(None, None)]
-            levels += [(module, None) for module in home]
-            if code is self.outer and not home:
-                levels[0] = None, code
-            elif home and code.co_name == "forward" and self.models.home(home, code) == home:
-                levels[-1] = home[-1], code
-            else:
-                levels.append((None, code))
+            levels: list[Level] = [(module, None, UNKNOWN) for module in (None, *home)]
+            callers = [] if home else self.callers[id(code)]
+            for _, function, offset in (*callers, (None, code, self.offsets[index])):
+                if function is self.outer and not home:
+                    levels[0] = None, function, offset
+                elif home and code.co_name == "forward" and self.models.home(home, code) == home:
+                    levels[-1] = home[-1], code, offset
+                else:
+                    levels.append((None, function, offset))
             if len(_common(home, path)) == len(home):
-                levels += [(module, None) for module in path[len(home) :]]
+                levels += [(module, None, UNKNOWN) for module in path[len(home) :]]
             yield levels
 
     def stacks(self) -> Iterator[Stack]:
         calls: list[Call] = []
         reached: dict[Call, int] = {}
         read: dict[Call, set[tuple[int, Node | None]]] = {}
-        for node, offset, levels in zip(self.nodes, self.offsets, self._levels()):
-            leaves = {(offset, edge) for edge in node._edges if type(edge) is AccumulateGrad}
+        for node, own, at, levels in zip(self.nodes, self.codes, self.offsets, self._levels()):
+            leaves = {(at, edge) for edge in node._edges if type(edge) is AccumulateGrad}
             stack, is_below = [], False
-            for depth, (module, code) in enumerate(levels):
+            for depth, (module, code, offset) in enumerate(levels):
+                is_below = is_below or code is own
                 call = calls[depth] if depth < len(calls) else None
                 if call is not None and depth:
-                    last = reached.get(call, UNKNOWN)
-                    is_over = (code is not None or is_below) and bool(leaves & read[call])
+                    # Outside a loop, a call neither goes back nor reads a leaf twice in one place.
+                    is_over = is_below and bool(leaves & read[call])
                     if code is not None:
+                        last = reached.get(call, UNKNOWN)
                         loops = self.reader.listing(code).repeats(last, offset)
                         is_over = (is_over or offset < last) and not loops
-                    differs = call.module is not module or (
-                        module is None and call.code is not code
-                    )
-                    call = None if is_over or differs else call
+                    is_same = call.module is module and (module is not None or call.code is code)
+                    call = call if is_same and not is_over else None
                 if call is None:
                     calls[depth:] = [call := Call(code, module)]
                     read[call] = set()
                 if code is not None:
                     if reached.get(call, offset) != offset:
                         del calls[depth + 1 :]
-                    call.code, reached[call], is_below = code, offset, True
+                    call.code, reached[call] = code, offset
                 if is_below:
                     read[call] |= leaves
-                stack.append((call, UNKNOWN if code is None else offset))
+                stack.append((call, offset))
             del calls[len(levels) :]
             yield tuple(stack)
 

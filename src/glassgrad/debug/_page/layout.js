@@ -10,7 +10,7 @@ function textWidth(text, font) {
 
 function noteOf(box) {
   const count = isGroup(box) && box.count > 1 && !box.note.includes("×") && `×${box.count.toLocaleString("en")}`;
-  const shape = !box.isOpen && !["loop", "range"].includes(box.kind) && box.form.replaceAll("float32[", "[");
+  const shape = !box.isOpen && !["loop", "range", "leaves"].includes(box.kind) && box.form.replaceAll("float32[", "[");
   const isResult = isGroup(box) && !box.isOpen && results.some(({ id }) => holds(box, id));
   return [box.note, shape === "[]" ? "scalar" : shape, count, isResult && "result", ...box.flags].filter(Boolean).join(" · ");
 }
@@ -18,10 +18,16 @@ function noteOf(box) {
 // A port stands for a box outside. One arrow into the first member needs none.
 function portsOf(group) {
   const { inner, entering, leaving } = wiring(group);
-  const fed = new Set([...inner].flatMap(([from, to]) => (from.kind === "leaf" ? [] : [...to])));
+  const fed = new Set([...inner].flatMap(([from, to]) => (isLeaves(from) ? [] : [...to])));
   const receivers = new Set([...entering.values()].flatMap((to) => [...to]));
-  let ports = [...entering].map(([from, to]) => ({ label: "from " + from.title, to }));
-  if (ports.length > MOST_PORTS) ports = [{ label: `from ${ports.length} boxes`, to: receivers }];
+  const portsFor = (sources, noun) =>
+    sources.length > MOST_PORTS
+      ? [{ label: `from ${sources.length} ${noun}`, to: new Set(sources.flatMap(([, to]) => [...to])) }]
+      : sources.map(([from, to]) => ({ label: "from " + from.title, to }));
+  let ports = [
+    ...portsFor([...entering].filter(([from]) => isLeaves(from)), "leaves"),
+    ...portsFor([...entering].filter(([from]) => !isLeaves(from)), "boxes"),
+  ];
   if (ports.length === 1 && receivers.size === 1 && !fed.has([...receivers][0])) ports = [];
   if (leaving.size > 1 || [...leaving].some((box) => inner.has(box))) ports.push({ label: "out", from: leaving });
   return ports;
@@ -112,9 +118,9 @@ function openToFit(width, height) {
   for (let tries = 0; tries < 24; tries++) {
     const shown = visible(whole), before = layOut(whole);
     const closed = shown.filter((box) => isGroup(box) && !box.isOpen && !tried.has(box));
-    const isMain = (box) => box.count > 0.6 * whole.count && !["range", "turn"].includes(box.kind);
+    const isMain = (box) => box.count > 0.6 * whole.count && !["range", "turn", "leaves"].includes(box.kind);
     const next = closed
-      .filter((box) => isMain(box) || !(isLayer(box) || ["range", "turn", "call"].includes(box.kind)))
+      .filter((box) => isMain(box) || !(isLayer(box) || ["range", "turn", "call", "leaves"].includes(box.kind)))
       .sort((a, b) => b.count - a.count)[0];
     if (!next) return;
     const alike = closed.filter((box) => box.parent === next.parent && sort(box) === sort(next));
@@ -122,7 +128,8 @@ function openToFit(width, height) {
     const after = layOut(whole);
     const fits = after.width <= Math.max(width, before.width) && after.height <= Math.max(height, before.height);
     // A page of two or three boxes says nothing, so the model itself opens even if it must be panned.
-    const isNeeded = isMain(next) && next.kind !== "loop" && shown.filter((box) => !box.isOpen && box.kind !== "leaf").length <= 4;
+    const said = shown.filter((box) => !box.isOpen && !isLeaves(box));
+    const isNeeded = isMain(next) && next.kind !== "loop" && (said.length <= 4 || said.filter(isGroup).length <= 2);
     if (!(fits || isNeeded) || visible(whole).length > facts.maxBoxes) for (const box of alike) setOpen(box, false);
   }
 }

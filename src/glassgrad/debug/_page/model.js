@@ -36,6 +36,7 @@ function readBoxes({ rows, values, troubles }) {
 }
 
 const isGroup = (box) => !box.inputs;
+const isLeaves = ({ kind }) => kind === "leaf" || kind === "leaves";
 const holds = (box, id) => box.id <= id && id < box.end;
 const ancestors = (box) => (box.parent ? [...ancestors(box.parent), box.parent] : []);
 const memberHolding = (group, id) => group.members.find((member) => holds(member, id));

@@ -205,7 +205,8 @@ class Outliner:
             title = span or f"{noun} {low}–{low + len(run) - 1}"
             titles = {part.title for part in run}
             note = f"{titles.pop()} ×{len(run):,}" if len(titles) == 1 else ""
-            box = Part("range", title, run[0].site, self._in_ranges(run, 10, noun, low), note=note)
+            kind = "leaves" if noun == "leaves" else "range"
+            box = Part(kind, title, run[0].site, self._in_ranges(run, 10, noun, low), note=note)
             ranges.append(box if len(run) > 1 else run[0])
         return ranges
 
@@ -233,7 +234,20 @@ class Outliner:
             part = Part("leaf", title, leaf._site, node=leaf, name=name)
             placed.setdefault(home[-1], []).append(part)
         for box, parts in placed.items():
-            box.members[:0] = self._in_ranges(parts, _MOST_LEAVES, "leaves")
+            box.members[:0] = self._in_ranges(self._by_owner(parts), _MOST_LEAVES, "leaves")
+
+    def _by_owner(self, leaves: list[Part]) -> list[Part]:
+        """One box for the parameters of each module that ran more than once."""
+        owned: dict[object, list[Part]] = {}
+        for leaf in leaves:
+            owner, dot, _ = leaf.title.partition(".")
+            owned.setdefault(owner if dot and len(leaves) > 3 else leaf, []).append(leaf)
+        return [
+            Part("leaves", f"{owner}.*", None, self._in_ranges(same, _MOST_LEAVES, "leaves"))
+            if len(same) > 1
+            else same[0]
+            for owner, same in owned.items()
+        ]
 
 
 def _with_offsets(steps: list[_Step]) -> list[_Step]:

@@ -60,7 +60,7 @@ function showDetails(box) {
     section.open = isFormula;
     add(section, "summary", title);
     add(section, "small", where);
-    if (code) add(section, "pre", code);
+    if (code) add(section, "pre", code, "wrapped");
   }
   addLinks("Reads", box.inputs.map((id) => boxes[id]));
   addLinks("Read by", boxes.slice(box.firstReader, box.lastReader + 1).filter((each) => each.inputs?.includes(box.id)));

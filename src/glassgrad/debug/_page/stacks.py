@@ -73,10 +73,10 @@ class Stacks:
 
 def below_common_calls(stacks: list[Stack]) -> list[Stack]:
     """The stacks from the innermost function that all of them are in, cut to a bounded depth."""
-    shared = 0
-    for (call, _), (other, _) in zip(stacks[0], stacks[-1]):
+    shared, known = 0, [stack for stack in stacks if stack]
+    for depth, ((call, _), (other, _)) in enumerate(zip(known[0], known[-1])):
         if call is not other or call.module is not None:
             break
         if call.code is not None and not IN_LIBRARY[call.code.co_filename]:
-            shared = [each for each, _ in stacks[0]].index(call)
+            shared = depth
     return [stack[shared : shared + _DEEPEST] for stack in stacks]
