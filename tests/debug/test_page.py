@@ -124,6 +124,13 @@ def test_the_librarys_own_layers_nest(page_of):
     assert layers == ["self_attn", "norm1", "linear1", "linear2", "norm2"]
 
 
+def test_a_long_stack_of_layers_is_named_by_its_ends(page_of):
+    model = nn.Sequential(*(nn.Linear(1, 1) for _ in range(25)))
+    page = page_of(lambda: model(gg.ones(1, 1)).sum())
+    ends = ["model.0 – model.9", "model.10 – model.19", "model.20 – model.24"]
+    assert titles(find(page, "model")) == ends
+
+
 def test_a_loop_opens_to_each_turn(page_of):
     def loss():
         w, out = leaf([0.01] * 250), gg.zeros(250, dtype=gg.float64)

@@ -54,6 +54,7 @@ function visitModel(user) {
   seen.found = ["linear ", "model.1.0.weight", "(5, 7)", "5x7", "test_page", "tanhback"].map(user.search);
   seen.steps = [{}, {}, { shiftKey: true }, { shiftKey: true }].map((keys) => (user.key("Enter", keys), user.text("#matches")));
   seen.details = user.text("#details");
+  user.$("aside").style.maxHeight = "200px";
   user.$("aside").scrollTop = 60;
   seen.scrolled = [user.$("aside").scrollTop, (user.key("Enter"), user.$("aside").scrollTop)];
   seen.matchInView = user.isInView(user.$(".box.chosen"));

@@ -76,7 +76,9 @@ class Camera:
         page = Page(roots, scene, self._stacks, caption=caption, max_boxes=self.max_boxes)
         if self.for_page:
             page.note_saved_values()
-        return Picture(Diagram(roots, scene.names, self.max_boxes), page)
+        picture = Picture(Diagram(roots, scene, self.max_boxes))
+        picture._page = page
+        return picture
 
     def _finish(self) -> None:
         self._exit.close()

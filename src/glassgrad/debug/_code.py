@@ -48,7 +48,7 @@ class Listing:
         fors = [Loop(s.offset, s.argval, s.offset) for s in program if s.opname == "FOR_ITER"]
         heads = {loop.start for loop in fors}
         whiles = {
-            step.argval: Loop(step.argval, step.offset + 1, step.offset)
+            step.argval: self._while(step.argval, step.offset + 1)
             for before, step in zip(program, program[1:])
             if "JUMP_BACKWARD" in step.opname
             and "NO_INTERRUPT" not in step.opname
@@ -56,6 +56,11 @@ class Listing:
             and not {step.argval, step.argval + 2} & heads  # a long `for` has a prefix
         }
         self.loops = sorted([*fors, *whiles.values()], key=lambda loop: loop.end - loop.start)
+
+    def _while(self, start: int, end: int) -> Loop:
+        # Where its test lies depends on Python's version, but it always has the first line.
+        lines = [(line, at) for at, _, line in self.code.co_lines() if line and start <= at < end]
+        return Loop(start, end, min(lines, default=(0, start))[1])
 
     def instruction(self, offset: int) -> int:
         """One offset for each instruction: a frame's own moves as Python specialises the code."""

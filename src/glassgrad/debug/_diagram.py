@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +16,7 @@ from glassgrad._graph.messages import name_of
 from glassgrad._graph.node import AccumulateGrad, Node
 from glassgrad._graph.saved import Freed
 from glassgrad.debug._code import Reader
+from glassgrad.debug._names import Scene
 from glassgrad.debug._saved import SavedValue, saved_values
 
 MOST_BOXES = 400  # drawn, after all folding
@@ -90,13 +91,14 @@ _FOLDS: tuple[Callable[[Any, Reader], object], ...] = (
 
 
 class Diagram:
-    def __init__(self, roots: Sequence[Node], names: Mapping[int, str], max_boxes: int) -> None:
+    def __init__(self, roots: Sequence[Node], scene: Scene, max_boxes: int) -> None:
+        self.roots, self.scene, self.max_boxes = roots, scene, max_boxes
         everything = reachable(roots)
         nodes = sorted(
             (node for node in everything if node._owner is None), key=lambda node: node._rank
         )
         self.node_count = len(nodes)
-        self._names, reader = names, Reader()
+        reader = Reader()
         for level, fold in enumerate(_FOLDS):
             groups: dict[Hashable, list[Node]] = {}
             for node in nodes:
@@ -133,7 +135,7 @@ class Diagram:
             )
 
     def _leaf_name(self, node: AccumulateGrad) -> str:
-        return printable(self._names.get(id(node._leaf()), ""))
+        return printable(self.scene.names.get(id(node._leaf()), ""))
 
     def _leaf_key(self, node: AccumulateGrad, level: int) -> Hashable:
         name = re.sub(r"\b\d+\b", "*", self._leaf_name(node))

@@ -46,8 +46,9 @@ def check_destination(path: FilePath) -> str:
 class Picture:
     """A drawn graph. `str` gives its tree, and a notebook shows it as an image."""
 
-    def __init__(self, diagram: Diagram, page: Page) -> None:
-        self._diagram, self._page = diagram, page
+    def __init__(self, diagram: Diagram) -> None:
+        self._diagram = diagram
+        self._page = Page(diagram.roots, diagram.scene, max_boxes=diagram.max_boxes)
 
     def save(self, path: FilePath) -> None:
         """Write it as .dot, .svg, .png or one self-contained .html page."""
@@ -89,8 +90,7 @@ def draw(
     given = params.named_parameters() if isinstance(params, Module) else dict(params or {}).items()
     model = params if isinstance(params, Module) else None
     scene = Scene(model, {id(tensor): str(name) for name, tensor in given})
-    page = Page(roots, scene, max_boxes=max_boxes)
-    picture = Picture(Diagram(roots, scene.names, max_boxes), page)
+    picture = Picture(Diagram(roots, scene, max_boxes))
     if path is not None:
         picture.save(path)
     elif "ipykernel" not in sys.modules:

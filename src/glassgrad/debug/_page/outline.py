@@ -147,12 +147,14 @@ class Outliner:
         return self._in_ranges(parts, _MOST_MEMBERS, "steps")
 
     def _by_statement(self, parts: list[Part]) -> list[Part]:
-        """A box for each statement of several ops, unless it would hide a module or function."""
+        """A box for each statement of several ops, unless it would hide a few modules or calls."""
         grouped, statement = [], self._reader.statement
         for _, same in itertools.groupby(parts, lambda part: part.site and statement(part.site)):
             run = list(same)
             is_plain = all(part.site and part.kind in ("op", "call") for part in run)
-            grouped += [self._statement(run)] if is_plain and 1 < len(run) < len(parts) else run
+            is_long = len(run) > _MOST_MEMBERS and run[0].site is not None
+            is_box = (is_plain or is_long) and 1 < len(run) < len(parts)
+            grouped += [self._statement(run)] if is_box else run
         return grouped
 
     def _statement(self, parts: list[Part]) -> Part:
@@ -202,6 +204,8 @@ class Outliner:
         for start in range(0, len(parts), size):
             run, low = parts[start : start + size], first + start
             span = self._span(run) if noun == "steps" else ""
+            if all(part.kind == "module" for part in run) and run[0].title != run[-1].title:
+                span = f"{run[0].title} – {run[-1].title}"
             title = span or f"{noun} {low}–{low + len(run) - 1}"
             titles = {part.title for part in run}
             note = f"{titles.pop()} ×{len(run):,}" if len(titles) == 1 else ""
