@@ -15,7 +15,7 @@ PACKAGE = Path(__file__).parents[1] / "src" / "glassgrad"
 BELOW = {"_core", "_kernels", "_graph", "_dispatch", "_table"}
 # What leads from a tensor or a storage to its array, and from an array to a tensor.
 ATTRIBUTES = {"_array", "array", "flat"}
-FUNCTIONS = {"wrap", "wrap_small", "share", "raw", "array_in", "as_tensor"}
+FUNCTIONS = {"wrap", "share", "raw", "array_in", "as_tensor"}
 # Backward carries bare arrays while nothing watches, and `debug` reads their forms.
 CARRIERS = {"_engine": FUNCTIONS | {"array"}, "debug": {"raw"}}
 

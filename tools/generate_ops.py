@@ -9,7 +9,6 @@ import itertools
 import re
 from pathlib import Path
 
-from tools import short_way
 from tools.table import PACKAGE, Declaration, Formula, Module, Parameter, declarations
 
 IMPORTS = """\
@@ -20,22 +19,20 @@ from typing import Any
 from glassgrad._core.clock import next_rank
 from glassgrad._core.sites import IN_LIBRARY
 from glassgrad._core.storage import Storage
-from glassgrad._core.small import NO_FORM, SmallForm, is_large
+from glassgrad._core.dtypes import F32, F64
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, allocate, small_form, wrap
+from glassgrad._core.tensor import Tensor, allocate, wrap
 from glassgrad._core.types import Number
 from glassgrad._graph.node import Edges, Unpack
 from glassgrad._graph.op import BROADCASTS, REARRANGES, REINTERPRETS, RESHAPES, SELECTS, Ops
-from glassgrad._graph.saved import OPERAND_TYPES, SavingNode, save, unpack_array
+from glassgrad._graph.saved import OPERAND_TYPES, SavingNode, save
 from glassgrad._graph.views import ViewNode, edge_of
 from glassgrad._dispatch.arguments import as_number, require_tensors
 from glassgrad._dispatch.exports import bind, with_numpy_spellings
-from glassgrad._dispatch.gradient_kernels import compiled_backward
 from glassgrad._dispatch.interceptors import divert
-from glassgrad._dispatch.namespaces import HOST_OPS, SMALL_OPS
-from glassgrad._dispatch.runtime import attach, attach_several, attach_small
-from glassgrad._dispatch.runtime import compute, compute_elementwise, create
-from glassgrad._dispatch.runtime import inspect_node, run_small, wrap_all, wrap_small
+from glassgrad._dispatch.namespaces import HOST_OPS
+from glassgrad._dispatch.runtime import attach, attach_several, compute, create
+from glassgrad._dispatch.runtime import inspect_node, wrap_all
 from glassgrad._dispatch.views import make_alias, make_view
 from glassgrad._dispatch.writing import apply_inplace, detour, overwrite, run_assignment
 """
@@ -52,16 +49,12 @@ RESERVED = {
     "unpack",
     "ops",
     "out",
-    "form",
+    "code",
     "frame",
-    "run",
     "storage",
 }
 BACKWARD = (
     "def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:"
-)
-SMALL_BACKWARD = (
-    "def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:"
 )
 
 
@@ -202,21 +195,15 @@ class OpWriter:
         lines = self.number_check()
         for name in (p.name for p in op.parameters if p.is_number and not op.view):
             lines += [f"if isinstance({name}, Tensor):", f"    {name} = as_number({name})"]
-        if short_way.applies_to(op):
-            test = "isinstance(input, Tensor)" + " and out is None" * op.is_public
-            hottest = bool(short_way.sole_ufunc(op)) and not op.literal("operators", ())
-            lines += self.short_way(f"{test} and not state.interceptors", hottest)
-        args = self.args if op.view else "args"
-        lines += [] if op.view else [f"args = {self.args}"]
         if op.is_public:
             lines += [
                 "if state.interceptors or out is not None:",
-                *self.handing_over(f"detour({self.record}, args, out)"),
+                *self.handing_over(f"detour({self.record}, {self.args}, out)"),
             ]
         else:
             lines += [
                 "if state.interceptors:",
-                *self.handing_over(f"divert({self.record}, {args})"),
+                *self.handing_over(f"divert({self.record}, {self.args})"),
             ]
         return self.head(", *, out: Any = None" if op.is_public else "") + indent(
             lines + self.running()
@@ -233,12 +220,16 @@ class OpWriter:
         if op.returns_nothing:
             runner = "overwrite" if op.writes else "compute"
             runner = "run_assignment" if "node_class" in op.by_name else runner
-            return [f"{runner}({self.record}, args, state)"]
+            return [f"{runner}({self.record}, {self.args}, state)"]
         if not any(p.is_tensor for p in op.parameters):
-            return [f"return create({self.record}, args, state)"]
+            return [f"return create({self.record}, {self.args}, state)"]
         several = len(op.outputs) + len(op.aux) > 1
         computed = "arrays" if several else "array"
-        lines = [f"plan, {computed} = {self.computer()}({self.record}, args, state)"]
+        lines = [
+            f"plan, {computed} = None, {self.record}.launch{self.args}",
+            f"if {computed} is None:",
+            f"    plan, {computed} = compute({self.record}, {self.args}, state)",
+        ]
         if op.node_name:
             lines += ["if state.recording:", *indent(self.recording(several))]
         if several:
@@ -246,49 +237,20 @@ class OpWriter:
         return [*lines, "return wrap(array)"]
 
     def operator(self, names: tuple[str, ...]) -> list[str]:
-        """The short way again, since one more call would add a tenth to a small op."""
+        """The usual case again, since one more call would add a tenth to a small op."""
+        launch = f"{self.record}.launch(input, other)"
         general = f"{self.op.name}(input, other)"
         lines = [
             "state = local.state",
-            *self.short_way("not state.interceptors", written_out=True),
-            f"return {general} if isinstance(other, OPERAND_TYPES) else NotImplemented",
+            f"if state.interceptors or (array := {launch}) is None:",
+            f"    return {general} if isinstance(other, OPERAND_TYPES) else NotImplemented",
+            "plan = None",
+            "if state.recording:",
+            *indent(self.recording(several=False)),
+            "return wrap(array)",
         ]
         head = f"def {names[0]}({self.signature(first_is_tensor=True)}) -> Tensor:"
         return [head, *indent(lines), f"bind({names[0]}, {', '.join(map(repr, names))})"]
-
-    def short_way(self, condition: str, written_out: bool) -> list[str]:
-        op = self.op
-        lines = [
-            "# The short way, for small operands of one shape and dtype.",
-            "form = input._form or small_form(input)",
-        ]
-        arrays, test = {"self": "input._array"}, "form is not NO_FORM"
-        edges = {"self": "input._edge if input._view is None else edge_of(input)"}
-        for other in (p.name for p in op.parameters[1:] if p.is_operand):
-            arrays[other], test = "second", f"second is not None and {test}"
-            edges[other] = f"{other}_edge"
-            has_edge = other in op.differentiable
-            form = f"({other}._form or small_form({other}))"
-            edge = f"{other}._edge if {other}._view is None else edge_of({other})"
-            lines += [
-                f"second = {other}_edge = None" if has_edge else "second = None",
-                f"if isinstance({other}, Tensor) and {form} is form:",
-                f"    second = {other}._array",
-                *[f"    {other}_edge = {edge}"] * has_edge,
-                f"elif type({other}) is float or type({other}) is int:",
-                f"    second = form.constants[{other}]",
-            ]
-        if ufunc := short_way.sole_ufunc(op):
-            self.namespace.imports.add(f"from numpy import {ufunc[0]} as np_{ufunc[0]}")
-            given = ", ".join(arrays.get(name, name) for name in ufunc[1])
-            call = f"run(np_{ufunc[0]}, {given}"
-            body = ["run = state.run", f"array = {call}) if form.shape else {call}, out=...)"]
-        else:
-            given = as_tuple([arrays.get(p.name, p.name) for p in op.parameters])
-            body = [f"array = run_small({self.record}, {given}, state)"]
-        body += ["if state.recording:", *indent(self.recording(False, edges, written_out))]
-        body.append("return wrap_small(array, form)")
-        return [f"if {condition}:", *indent([*lines, f"if {test}:", *indent(body)])]
 
     def handing_over(self, call: str) -> list[str]:
         """Return what `call` does, giving it a type at no cost."""
@@ -308,15 +270,7 @@ class OpWriter:
         given = ", ".join(f"{name}={name}" for name in names)
         return [f"if not ({test}):", f"    require_tensors({self.op.name!r}, {given})"]
 
-    def computer(self) -> str:
-        op = self.op
-        only_operands = all(p.note == "Array" for p in op.parameters if p.is_tensor)
-        simple = op.elementwise and only_operands
-        return "compute_elementwise" if simple and "f" in op.literal("accepts", "f") else "compute"
-
-    def recording(
-        self, several: bool, small_edges: dict[str, str] | None = None, written_out: bool = False
-    ) -> list[str]:
+    def recording(self, several: bool) -> list[str]:
         op = self.op
         lines, edges, tests = [], [], []
         for name in op.differentiable:
@@ -325,8 +279,7 @@ class OpWriter:
                 lines.append(f"{name}_edge = [edge for edge in {name}_edges if edge]")
                 edges.append(f"*{name}_edges")
             else:
-                edge = small_edges[name] if small_edges else f"edge_of({self.outer(name)})"
-                lines += [f"{name}_edge = {edge}"] * (edge != f"{name}_edge")
+                lines.append(f"{name}_edge = edge_of({self.outer(name)})")
                 edges.append(f"{name}_edge")
             tests.append(f"{name}_edge")
         body = [f"node = {self.class_name}()"]
@@ -337,10 +290,6 @@ class OpWriter:
             positions = as_tuple([str(op.outputs.index(name)) for name in self.gradients])
             arguments = f"node, {as_tuple(edges)}, arrays[:{count}], plan, {positions}"
             body.append(f"{as_tuple(list(op.outputs))} = attach_several({arguments})")
-        elif written_out:
-            body += short_way.attaching(as_tuple(edges), bool(self.saved))
-        elif small_edges:
-            body.append(f"result = attach_small(node, {as_tuple(edges)}, array, form)")
         else:
             first = "arrays[0]" if several else "array"
             body.append(f"{op.outputs[0]} = attach(node, {as_tuple(edges)}, {first}, plan)")
@@ -358,7 +307,7 @@ class OpWriter:
         results = as_tuple([*op.outputs, *op.aux]) if op.aux else outputs
         body += [
             "if state.invalid or state.recorders:",
-            f"    inspect_node(node, {self.args if small_edges else 'args'}, {outputs}, state)",
+            f"    inspect_node(node, {self.args}, {outputs}, state)",
         ]
         return [*lines, f"if {' or '.join(tests)}:", *indent([*body, f"return {results}"])]
 
@@ -411,9 +360,6 @@ class OpWriter:
         if self.on_tensors:
             lines.append("_on_tensors = True")
         lines += [BACKWARD, *indent(self.backward())]
-        if short_way.applies_to(op):
-            general = ["return node._backward(SMALL_OPS, grad, wanted, unpack_array)"]
-            lines += [SMALL_BACKWARD, *indent(short_way.backward(op, self.saved) or general)]
         lines = [
             f"class {self.class_name}({'ViewNode' if op.view else 'SavingNode'}):",
             *indent(lines),
@@ -446,11 +392,6 @@ class OpWriter:
         if op.view == "SELECTS":
             return ["return (node._region(grad),)"]
         lines = []
-        if op.literal("compiled", False) and self.saved and op.formulas:
-            lines += [
-                "if ops is HOST_OPS and is_large(grad):",
-                "    return compiled_backward(node, grad, wanted, unpack)",
-            ]
         if self.arguments:
             lines.append(f"{as_tuple(self.arguments)} = node._args")
         if op.view and self.shapes:
@@ -458,7 +399,7 @@ class OpWriter:
         if self.reads_strides:
             steps = "[step // node._dtype.itemsize for step in node._input_strides]"
             lines.append(f"self_strides = tuple({steps})")
-        shortcut = []
+        shortcut = self.as_kernels()
         if op.fused:
             if "needs" in op.fused.parameters:
                 shortcut.append("needs = [edge is not None for edge in wanted]")
@@ -473,6 +414,29 @@ class OpWriter:
             if f"grad_{name}" in used
         ]
         return lines + formulas
+
+    def as_kernels(self) -> list[str]:
+        """On the CPU, each formula of an elementwise op is one kernel."""
+        op, gradients = self.op, []
+        if not op.elementwise or not op.formulas or self.on_tensors:
+            return []
+        if op.fused or self.shapes or op.aux:
+            raise op.error("an elementwise op's formulas take only its arguments and result")
+        for position, formula in enumerate(op.formulas.values()):
+            given = [
+                f"unpack(node, {self.saved.index(name)})" if name in self.saved else name
+                for name in formula.parameters
+                if name != "ops"
+            ]
+            gradient = f"{self.record}.gradients[{position}]({', '.join(given)})"
+            if self.call(formula) == "grad":
+                gradient = "grad"
+            elif len(op.formulas) > 1:
+                gradient += f" if wanted[{position}] else None"
+            gradients.append(gradient)
+        if set(gradients) == {"grad"}:
+            return []
+        return ["if ops is HOST_OPS:", f"    return {as_tuple(gradients)}"]
 
     def applying_formulas(self) -> list[str]:
         op = self.op

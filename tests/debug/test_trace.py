@@ -9,6 +9,7 @@ from support.programs import command
 import glassgrad as gg
 from glassgrad import debug
 from glassgrad._core.state import local
+from glassgrad._kernels.kernel import take_last_name
 
 
 def test_events_describe_forward_and_backward():
@@ -32,8 +33,9 @@ def test_tracing_does_not_change_the_kernel(work):
     pytest.importorskip("numba")
     x = gg.ones(400, 400)
     local.state.kernel = None
+    take_last_name()
     work(x)
-    untraced = local.state.kernel
+    untraced = local.state.kernel or take_last_name()
     with debug.trace() as trace:
         work(x)
     assert [
@@ -56,9 +58,7 @@ def test_failing_script_still_gets_its_trace(tmp_path):
     script, output = tmp_path / "fails.py", tmp_path / "trace.json"
     script.write_text("import sys, torch\nprint(sys.argv[1:])\ntorch.ones(2).exp()\n1 / 0\n")
     done = command("trace", script, "-o", output, "--lr", "1", "--", "-o", "own")
-    assert (
-        done.returncode == 1 and "ZeroDivisionError" in done.stderr and "numpy:exp" in done.stdout
-    )
+    assert done.returncode == 1 and "ZeroDivisionError" in done.stderr and ":exp" in done.stdout
     assert "['--lr', '1', '-o', 'own']" in done.stdout
     assert [event["name"] for event in json.loads(output.read_text())["traceEvents"]] == [
         "filled",

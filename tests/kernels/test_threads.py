@@ -220,7 +220,7 @@ def test_small_products_do_not_load_numba_and_large_ones_run_without_it():
 
 def test_the_environment_can_turn_the_compiler_off(monkeypatch):
     monkeypatch.setenv("GLASSGRAD_NO_NUMBA", "1")
-    assert not compiler.available.__wrapped__()
+    assert not compiler.can_build.__wrapped__()
 
 
 @needs_compiler

@@ -38,8 +38,8 @@ def test_kernels_run_where_no_cache_can_be_written(monkeypatch, tmp_path):
     (tmp_path / "file").touch()
     monkeypatch.setenv("GLASSGRAD_CACHE_DIR", str(tmp_path / "file" / "cache"))
     code = (
-        "import glassgrad as gg; from glassgrad._core.state import local;"
-        "print(gg.ones(1 << 18).neg()[-1].item(), bool(local.state.kernel))"
+        "import glassgrad as gg; from glassgrad._kernels.kernel import take_last_name;"
+        "print(gg.ones(1 << 18).neg()[-1].item(), bool(take_last_name()))"
     )
     done = python("-B", "-c", code)
     assert (done.stdout, done.stderr) == ("-1.0 True\n", "")

@@ -9,10 +9,11 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 
 from glassgrad._core.state import local, quiet_errors
-from glassgrad._kernels import threads
+from glassgrad._kernels import kernel, threads
 from glassgrad._kernels.native import compiler
-from glassgrad._kernels.native.walks import THRESHOLD
 
+# Enough elements for every kernel to share them among threads.
+LARGE = 70_000
 # The inputs come from a seed, which shrinking cannot simplify.
 examples = settings(
     max_examples=40, phases=[Phase.generate], deadline=None, derandomize=True, database=None
@@ -22,12 +23,20 @@ thread_counts = st.integers(1, 8)
 generators = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 
 
-def large_shape(rng, ndim):
-    """A shape just above the size at which kernels are compiled, with short and odd dims."""
+def large_shape(rng, ndim, size=32_769):
+    """A shape of just over `size` elements, with short and odd dims."""
     shape = [int(rng.choice([1, 2, 3, 5, 8, 16, 17, 31])) for _ in range(ndim - 1)]
-    long = math.ceil(THRESHOLD / math.prod(shape)) + int(rng.integers(3))
+    long = math.ceil(size / math.prod(shape)) + int(rng.integers(3))
     shape.insert(rng.integers(ndim), long)
     return tuple(shape)
+
+
+def any_shape(rng, ndim):
+    """A shape of one element to `LARGE`, with sizes around those of a vector."""
+    if ndim and rng.random() < 0.25:
+        return large_shape(rng, ndim, LARGE)
+    sizes = [1, 2, 3, 7, 8, 9, 15, 16, 17, 33] + [100, 515] * (ndim < 3)
+    return tuple(int(rng.choice(sizes[: 6 if ndim > 3 else None])) for _ in range(ndim))
 
 
 def scattered(rng, shape, dtype, specials=False):
@@ -57,7 +66,11 @@ def on_numpy():
         mock.patch.object(compiler, "available", lambda: False),
         quiet_errors(),
     ):
-        yield
+        kernel.ENABLED[0] = 0
+        try:
+            yield
+        finally:
+            kernel.ENABLED[0] = 1
 
 
 @contextlib.contextmanager
@@ -66,12 +79,13 @@ def on_threads(count):
     before = threads.get_num_threads()
     threads.set_num_threads(count)
     local.state.kernel = None
+    kernel.take_last_name()
     try:
         with quiet_errors():
             yield
     finally:
         threads.set_num_threads(before)
-    assert local.state.kernel is not None or not compiler.available()
+    assert local.state.kernel or kernel.take_last_name() or not compiler.can_build()
 
 
 def assert_agree(got, want, ulps=32, terms=0):

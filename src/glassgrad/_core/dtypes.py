@@ -79,6 +79,8 @@ class _FromNumpy(dict[Any, dtype]):
 dtype_of = _FromNumpy().__getitem__
 
 _default = float32
+# The same for native code, which keeps one variant of a kernel for each default.
+DEFAULT_KEY = np.zeros(1, np.int64)
 
 
 def get_default_dtype() -> dtype:
@@ -92,6 +94,7 @@ def set_default_dtype(d: dtype) -> None:
     if not isinstance(d, dtype) or not d.is_floating_point:
         raise TypeError(f"only floating-point types are supported as the default type, not {d}")
     _default = d
+    DEFAULT_KEY[0] = (float32, float64, float16, bfloat16).index(d)
 
 
 def as_dtype(value: Any) -> dtype:

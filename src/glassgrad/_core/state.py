@@ -43,7 +43,6 @@ class State:
         "quiet_context",
         "recorders",
         "recording",
-        "run",
         "saved_hooks",
         "strict",
         "view_replay",
@@ -84,28 +83,24 @@ class State:
         # Running a call in a ready context takes 0.03 µs, where `np.errstate` takes 1.5.
         context = contextvars.Context()
         context.run(quiet_errors().__enter__)
-        self.run: Callable[..., Any] = context.run
-        # A signal handler or `__del__` may call an op in mid-op, when `run` refuses to be entered
-        # again. So it only ever runs a bare ufunc, and all else uses `quiet_context().run`.
+        # A signal handler or `__del__` may call an op in mid-op, so each op enters a copy.
         self.quiet_context = context.copy
 
 
-def _report(error: str, flags: int) -> None:
+def report_flags(is_nan: bool) -> None:
+    """Say that the running kernel may have given birth to a NaN, or else to an infinity."""
     state = local.state
-    if error == "invalid value" or state.backward_pass is not None:
+    if is_nan or state.backward_pass is not None:
         state.invalid = True
     else:
         state.last_overflow = user_site(), History.backwards
 
 
-def note_kernel(name: str) -> None:
-    """Say which native kernel is running."""
-    local.state.kernel = name
-
-
 def quiet_errors() -> np.errstate:
     """NumPy's error state inside ops: no warnings, and a note of each NaN or infinity made."""
-    return np.errstate(all="call", under="ignore", call=_report)
+    return np.errstate(
+        all="call", under="ignore", call=lambda error, _: report_flags(error == "invalid value")
+    )
 
 
 class _Local(threading.local):

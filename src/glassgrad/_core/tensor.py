@@ -15,7 +15,6 @@ from glassgrad._core import layout as layouts
 from glassgrad._core.generated.methods import TensorMethods
 from glassgrad._core.sites import Site
 from glassgrad._core.size import Size
-from glassgrad._core.small import SmallForm, form_of
 from glassgrad._core.state import local
 from glassgrad._core.storage import Storage
 from glassgrad._core.types import Array, Shape
@@ -55,7 +54,6 @@ class Tensor(TensorMethods):
         "_array",
         "_edge",
         "_extra",
-        "_form",
         "_grad",
         "_storage",
         "_view",
@@ -71,7 +69,6 @@ class Tensor(TensorMethods):
     _view: View | None
     _grad: Tensor | None
     _extra: Extras | None
-    _form: SmallForm | None  # None until `small_form` is asked, and whenever `_array` is replaced
 
     # The shape as a plain tuple, and the number of elements. In C, they take a fifth of the time.
     if TYPE_CHECKING:
@@ -89,7 +86,7 @@ class Tensor(TensorMethods):
     def _make_subclass(cls: type[T], data: Tensor, require_grad: bool = False) -> T:
         tensor = allocate(cls)
         tensor._array, tensor._storage = data._array, data._storage
-        tensor._edge = tensor._view = tensor._grad = tensor._extra = tensor._form = None
+        tensor._edge = tensor._view = tensor._grad = tensor._extra = None
         if require_grad:
             tensor.requires_grad_()
         return tensor
@@ -215,7 +212,7 @@ def wrap(array: Array) -> Tensor:
     tensor = allocate(Tensor)
     tensor._array = array
     tensor._storage = storage
-    tensor._edge = tensor._view = tensor._grad = tensor._extra = tensor._form = None
+    tensor._edge = tensor._view = tensor._grad = tensor._extra = None
     return tensor
 
 
@@ -225,16 +222,10 @@ def share(array: Array, storage: Storage, edge: Node | None = None) -> Tensor:
     tensor._array = array
     tensor._storage = storage
     tensor._edge = edge
-    tensor._view = tensor._grad = tensor._extra = tensor._form = None
+    tensor._view = tensor._grad = tensor._extra = None
     return tensor
 
 
 def twin(tensor: Tensor, edge: Node | None = None) -> Tensor:
     """Another object for the very same elements, with the gradient going to `edge`."""
     return share(tensor._array, tensor._storage, edge)
-
-
-def small_form(tensor: Tensor) -> SmallForm:
-    """Work out `tensor._form`, which is None until an op asks."""
-    form = tensor._form = form_of(tensor._array)
-    return form

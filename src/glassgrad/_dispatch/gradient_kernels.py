@@ -1,61 +1,45 @@
-"""The formulas of a `compiled` op, each of which is one kernel: on bare arrays, or as an op."""
+"""The formulas of an elementwise op, each of which is one kernel: on bare arrays, or as an op."""
 
 from __future__ import annotations
 
 import functools
 from typing import Any, cast
 
+from glassgrad._core.devices import NUMPY
 from glassgrad._core.forms import Result, as_operands, broadcast
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, wrap
-from glassgrad._core.types import Array, Backend
+from glassgrad._core.types import Backend
 from glassgrad._dispatch.interceptors import divert
-from glassgrad._dispatch.namespaces import FIRST_ORDER_OPS, HOST_OPS, array_ops
+from glassgrad._dispatch.launches import first_launch, kernel_of, on_arrays
+from glassgrad._dispatch.namespaces import FIRST_ORDER_OPS, NUMPY_OPS, array_ops
 from glassgrad._dispatch.runtime import compute
-from glassgrad._graph.node import Edges, Node, Unpack
+from glassgrad._graph.node import Edges, Node
 from glassgrad._graph.op import Op, parameters_of
-from glassgrad._graph.saved import NUMBER_TYPES, unpack_tensor
-from glassgrad._kernels.elementwise import try_compiled
+from glassgrad._graph.saved import NUMBER_TYPES, constant, unpack_tensor
+from glassgrad._kernels.kernel import Kernel
 
 
-def compiled_backward(node: Node, grad: Array, wanted: Edges, unpack: Unpack) -> list[Any]:
-    """The backward of a large elementwise op: each formula as one compiled kernel."""
-    values = [grad, HOST_OPS, *node._args]
-    first_saved = len(values)
-    values += [None] * len(node._sources)
-    gradients = []
-    for (kernel, formula, places), is_wanted in zip(_recipes(node._op), wanted):
-        gradient = None
-        if is_wanted:
-            operands = []
-            for place in places:
-                if place >= first_saved and values[place] is None:
-                    values[place] = unpack(node, place - first_saved)
-                if place != 1:
-                    operands.append(values[place])
-            gradient = try_compiled(kernel, *operands) if kernel else None
-            if gradient is None:
-                gradient = formula(*[values[place] for place in places])
-        gradients.append(gradient)
-    return gradients
+def first_gradient(op: Op, position: int, *args: Any) -> Any:
+    """What an entry of `op.gradients` is until it is first called."""
+    derived = gradient_op(op, list(op.formulas)[position])
 
+    def on_numpy(*given: Any) -> Any:
+        """The operands take the dtype of the gradient, which is the one that the op ran in."""
+        arrays, dtype = list(given), given[derived.parameters.index("grad")].dtype
+        for at in derived.operands:
+            if isinstance(given[at], NUMBER_TYPES):
+                arrays[at] = constant(given[at], dtype)
+            elif given[at] is not None and given[at].dtype.kind != "c":
+                arrays[at] = given[at].astype(dtype, copy=False)
+        return derived.body(NUMPY, *arrays)
 
-@functools.cache
-def _recipes(op: Op) -> list[tuple[str | None, Any, list[int]]]:
-    """For each formula: its kernel, itself, and where `compiled_backward` has its arguments."""
-    assert op.node is not None
-    saved = [name for name, _ in op.node._sources]
-    names = ["grad", "ops", *op.node._argument_names, *saved]
-    recipes = []
-    for operand, formula in op.formulas.items():
-        asked = parameters_of(formula)
-        kernel = f"{op.name}_grad_{operand}" if set(asked) & set(saved) else None
-        recipes.append((kernel, formula, [names.index(name) for name in asked]))
-    return recipes
+    op.gradients[position] = on_arrays(cast(Kernel, kernel_of(derived)), on_numpy)
+    return op.gradients[position](*args)
 
 
 def backward_as_ops(node: Node, grad: Tensor, wanted: Edges) -> list[Any]:
-    """`compiled_backward` for the stream: each formula that has a kernel is one op."""
+    """The backward for the stream: each formula that reads a saved value is one op."""
     op = cast(Op, node._op)
     values: dict[str, Any] = dict(zip(node._argument_names, node._args), grad=grad)
     values["ops"] = FIRST_ORDER_OPS
@@ -82,19 +66,20 @@ def gradient_op(op: Op, operand: str) -> Op:
     names = tuple(name for name in asked if name != "ops")
 
     def body(xp: Backend, *arrays: Any) -> Any:
-        values = dict(zip(names, arrays), ops=array_ops(xp))
+        values = dict(zip(names, arrays), ops=NUMPY_OPS if xp is NUMPY else array_ops(xp))
         return formula(*[values[name] for name in asked])
 
     def function(*args: Any) -> Any:
         state = local.state
-        return (
-            divert(derived, args) if state.interceptors else wrap(compute(derived, args, state)[1])
-        )
+        if state.interceptors:
+            return divert(derived, args)
+        array = derived.launch(*args)
+        return wrap(compute(derived, args, state)[1] if array is None else array)
 
     form = (Result(broadcast, layout=as_operands),)
-    derived = Op(f"{op.name}_backward", body, form=form, elementwise=True, compiled=True)
+    derived = Op(f"{op.name}_backward", body, form=form, elementwise=True)
     notes = op.body.__annotations__
     body.__annotations__ = {name: notes.get(name, "Array") for name in names}
-    derived.parameters, derived.kernel = names, f"{op.name}_grad_{operand}"
+    derived.parameters, derived.launch = names, functools.partial(first_launch, derived)
     derived.bind(function)
     return derived

@@ -10,14 +10,12 @@ import numpy as np
 
 from glassgrad._core.devices import NUMPY
 from glassgrad._core.layout import contiguous_strides, reshaped_strides
-from glassgrad._core.small import is_large
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Array, Backend, Shape
+from glassgrad._dispatch.launches import kernel_of, on_arrays
 from glassgrad._graph.op import OPS, Op
 from glassgrad._graph.regions import Region
-from glassgrad._graph.saved import constant
 from glassgrad._kernels import copies
-from glassgrad._kernels.elementwise import THRESHOLD, try_compiled
 
 _INDEX = np.dtype(np.int64)
 
@@ -49,9 +47,9 @@ class ArrayOps(_Shared):
 
     on_arrays = first_order = True
 
-    def __init__(self, xp: Backend, small: bool = False) -> None:
+    def __init__(self, xp: Backend, has_kernels: bool = True) -> None:
         self.xp = xp
-        self.has_kernels = xp is NUMPY and not small
+        self.has_kernels = has_kernels and xp is NUMPY
 
     def __getattr__(self, name: str) -> Callable[..., Array]:
         if name not in OPS:
@@ -60,7 +58,7 @@ class ArrayOps(_Shared):
         return function
 
     def reshape(self, array: Array, shape: Shape) -> Array:
-        if array.size >= THRESHOLD and not array.flags.c_contiguous and -1 not in shape:
+        if not array.flags.c_contiguous and -1 not in shape:
             if reshaped_strides(array.shape, array.strides, tuple(shape)) is None:
                 array = copies.copy(array)
         return array.reshape(shape)
@@ -96,28 +94,19 @@ class ArrayOps(_Shared):
 def _on_arrays(op: Op, xp: Backend, has_kernels: bool) -> Callable[..., Any]:
     body, defaults = op.body, op.body.__defaults__ or ()
 
-    def with_kernel(*args: Any) -> Any:
-        if type(args[0]) is np.ndarray and is_large(args[0]):
-            full = [*args, *defaults[len(defaults) - len(op.parameters) + len(args) :]]
-            for i in op.operands:
-                if type(full[i]) is float or type(full[i]) is int:
-                    like = next((full[j] for j in op.operands if hasattr(full[j], "dtype")), None)
-                    if like is None:
-                        return body(xp, *args)
-                    full[i] = constant(full[i], like.dtype)
-            if (result := try_compiled(op.kernel, *full)) is not None:
-                return result
-        return body(xp, *args)
-
     def on_array(first: Any, *args: Any, **kwargs: Any) -> Any:
         # Arithmetic on 0-d arrays gives NumPy scalars, which have no views.
         return body(
             xp, xp.asarray(first) if isinstance(first, np.generic) else first, *args, **kwargs
         )
 
-    if op.elementwise:
-        return with_kernel if op.compiled and has_kernels else functools.partial(body, xp)
-    return on_array
+    reference = functools.partial(body, xp) if op.elementwise else on_array
+    if not has_kernels or (kernel := kernel_of(op)) is None:
+        return reference
+    function: Callable[..., Any] = on_arrays(
+        kernel, reference, [None] * (len(op.parameters) - len(defaults)) + [*defaults]
+    )
+    return function
 
 
 class TensorOps(_Shared):
@@ -167,7 +156,7 @@ class TensorOps(_Shared):
 
 array_ops = functools.cache(ArrayOps)
 HOST_OPS = array_ops(NUMPY)
-SMALL_OPS = ArrayOps(NUMPY, small=True)
+NUMPY_OPS = ArrayOps(NUMPY, has_kernels=False)
 TENSOR_OPS = TensorOps(first_order=False)
 
 

@@ -59,38 +59,6 @@ def ranked_dtype(value: Any) -> tuple[dtypes.dtype, int]:
 
 def prepare(op: Op, args: Sequence[Any]) -> tuple[Plan | None, list[Any]]:
     """The plan, which is None in the plain case, and the body's arguments."""
-    if op.sequences:
-        return _prepare_any(op, args)
-    arrays = list(args)
-    dtype = None
-    numbers: tuple[int, ...] = ()
-    for position in op.operands:
-        value = args[position]
-        if isinstance(value, Tensor):
-            array = arrays[position] = value._array
-            if dtype is None:
-                dtype = array.dtype
-            if array.dtype is not dtype or type(array) is not ndarray:
-                return _prepare_any(op, args)
-        elif op.elementwise and (type(value) is float or type(value) is int):
-            numbers += (position,)
-        elif value is not None or position not in op.optional:
-            return _prepare_any(op, args)
-    if (dtype is not F32 and dtype is not F64) or "f" not in op.accepts:
-        return _prepare_any(op, args)
-    for position in numbers:
-        arrays[position] = constant(args[position], dtype)
-    for position in op.passed:
-        value = args[position]
-        if not isinstance(value, Tensor) or type(value._array) is not ndarray:
-            if value is not None or position not in op.optional:
-                return _prepare_any(op, args)
-        else:
-            arrays[position] = value._array
-    return None, arrays
-
-
-def _prepare_any(op: Op, args: Sequence[Any]) -> tuple[Plan | None, list[Any]]:
     arrays = list(args)
     operands: list[Any] = []
     indices: list[Any] = []
@@ -112,7 +80,7 @@ def _prepare_any(op: Op, args: Sequence[Any]) -> tuple[Plan | None, list[Any]]:
     def collect(value: Any, position: int) -> Any:
         is_operand = position in op.operands
         if op.elementwise and type(value) is ndarray:
-            value = wrap(np.array(value, dtype_of(value.dtype)._numpy))
+            value = wrap(np.array(value, dtype_of(value.dtype.newbyteorder("="))._numpy))
         if not isinstance(value, Tensor) and not (
             op.elementwise and is_operand and isinstance(value, NUMBER_TYPES)
         ):
@@ -125,7 +93,7 @@ def _prepare_any(op: Op, args: Sequence[Any]) -> tuple[Plan | None, list[Any]]:
         return value
 
     visit(op.operands + op.passed, collect)
-    plan = plan_for(op, operands, _backend(op, operands, indices))
+    plan = plan_for(op, [*map(ranked_dtype, operands)], _backend(op, operands, indices))
 
     if plan.xp is META_BACKEND:
         plan.on_host = tuple(
@@ -174,8 +142,7 @@ def _backend(op: Op, operands: list[Any], indices: list[Any]) -> Backend:
     return backend_of(elsewhere)
 
 
-def plan_for(op: Op, operands: list[Any], xp: Backend) -> Plan:
-    ranked = [ranked_dtype(value) for value in operands]
+def plan_for(op: Op, ranked: list[tuple[dtypes.dtype, int]], xp: Backend) -> Plan:
     if not ranked:
         return Plan(xp, None)
     if op.check is not None:

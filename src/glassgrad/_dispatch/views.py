@@ -40,7 +40,7 @@ def make_view(op: Op, source: Tensor, args: tuple[Any, ...], state: State) -> Te
     tensor = allocate(Tensor)
     tensor._array = array
     tensor._storage = source._storage
-    tensor._edge = tensor._grad = tensor._extra = tensor._form = None
+    tensor._edge = tensor._grad = tensor._extra = None
     if source._storage.inference:
         tensor._view = None
         return tensor
@@ -67,7 +67,7 @@ def make_view(op: Op, source: Tensor, args: tuple[Any, ...], state: State) -> Te
         while IN_LIBRARY[frame.f_code.co_filename] and frame.f_back is not None:
             frame = frame.f_back
         node._site = frame.f_code, frame.f_lasti
-        node._edges, node._rank, node._saved, node._small = (edge,), next_rank(), (), None
+        node._edges, node._rank, node._saved = (edge,), next_rank(), ()
         node._shape, node._dtype = array.shape, array.dtype
         node._steps, node._args, node._strides = steps, args, array.strides
         node._input_shape, node._input_strides = given.shape, given.strides

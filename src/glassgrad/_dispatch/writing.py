@@ -13,20 +13,19 @@ from typing import Any, cast
 import numpy as np
 
 from glassgrad._core import dtypes
-from glassgrad._core.devices import NUMPY, backend_of, moved
+from glassgrad._core.devices import backend_of, moved
 from glassgrad._core.errors import reworded_index_error, unfit_value, warn_at_user
 from glassgrad._core.layout import is_dense, same_elements
 from glassgrad._core.meta import META_BACKEND, is_meta
 from glassgrad._core.modes import is_strict
 from glassgrad._core.sites import user_site
-from glassgrad._core.small import is_large
 from glassgrad._core.state import State, local
 from glassgrad._core.tensor import Tensor, share
 from glassgrad._core.types import Array
 from glassgrad._dispatch.arguments import scalar_for
 from glassgrad._dispatch.forms import forms_of
 from glassgrad._dispatch.interceptors import divert
-from glassgrad._dispatch.promotion import prepare
+from glassgrad._dispatch.launches import in_place_kernel
 from glassgrad._dispatch.runtime import run_body
 from glassgrad._graph.journal import log_write
 from glassgrad._graph.node import AccumulateGrad, Node, announce, set_edge
@@ -48,7 +47,6 @@ from glassgrad._graph.writes import (
     full_index,
     write_kind,
 )
-from glassgrad._kernels.elementwise import try_compiled
 
 
 def run_assignment(op: Op, args: tuple[Any, ...], state: State) -> None:
@@ -195,13 +193,16 @@ def _refuse_partial_overlap(target: Array, source: Array, indexed: bool) -> None
 def apply_inplace(op: Op, target: Tensor, args: tuple[Any, ...]) -> Tensor:
     """Write the result of a table op into its first operand."""
     state = local.state
-    if op.compiled and (arrays := _plain_operands(op, target, args, state)) is not None:
-        if state.interceptors:
-            divert(in_place_form(op), (target, *args))
-        else:
-            announce_write((target,), state)
-            state.quiet_context().run(_compute_in_place, op, arrays)
-        return target
+    tracked = state.recording and (edge_of(target) or any(map(edge_of, args)))
+    if op.elementwise and not tracked and state.dual_level < 0:
+        kernel = in_place_kernel(op)
+        if kernel.takes_tensors(target, *args) is not None:
+            if state.interceptors:
+                divert(in_place_form(op), (target, *args))
+            else:
+                announce_write((target,), state)
+                kernel.on_tensors(target, *args)
+            return target
     reads_old_values = op.node is not None and any(name == "self" for name, _ in op.node._sources)
     return update(op.function, target, args, {}, reads_old_values)
 
@@ -212,32 +213,6 @@ def in_place_form(op: Op) -> Op:
     derived = Op(f"{op.name}_", op.body, writes=op.parameters[:1], elementwise=True)
     derived.bind(lambda target, *args: apply_inplace(op, target, args))
     return derived
-
-
-def _plain_operands(
-    op: Op, target: Tensor, args: tuple[Any, ...], state: State
-) -> list[Any] | None:
-    """The body's arguments, if no derivative is involved and it can write straight to `target`."""
-    if op.node is None or state.dual_level >= 0:
-        return None
-    if state.recording and (target.requires_grad or any(map(edge_of, args))):
-        return None
-    plan, arrays = prepare(op, (target, *args))
-    if plan is not None:
-        return None
-    array = target._array
-    for position in op.tensors:
-        other = arrays[position]
-        if other is not array and other is not None:
-            if other.ndim and (other.shape != array.shape or np.may_share_memory(other, array)):
-                return None
-    return arrays
-
-
-def _compute_in_place(op: Op, arrays: list[Any]) -> None:
-    target = arrays[0]
-    if not is_large(target) or try_compiled(op.kernel, *arrays, out=target) is None:
-        target[...] = op.body(NUMPY, *arrays)
 
 
 def _snapshot(tensor: Tensor) -> Tensor:

@@ -7,11 +7,13 @@ from collections.abc import Callable, Container, Sequence
 from heapq import heappop
 from typing import Any
 
+from numpy import ndarray
+
 from glassgrad._core.clock import History, next_rank
 from glassgrad._core.sites import user_site
 from glassgrad._core.state import State, local, quiet_errors
 from glassgrad._core.tensor import Tensor
-from glassgrad._dispatch.namespaces import FIRST_ORDER_OPS, HOST_OPS, SMALL_OPS, TENSOR_OPS
+from glassgrad._dispatch.namespaces import FIRST_ORDER_OPS, HOST_OPS, TENSOR_OPS
 from glassgrad._engine import schedule
 from glassgrad._engine.boundary import Boundary, run_node_hooks, run_tensor_hooks
 from glassgrad._engine.cones import differentiate_cone
@@ -24,7 +26,7 @@ from glassgrad._graph.node import AccumulateGrad, Edges, Node, Output, RunningPa
 from glassgrad._graph.op import Ops
 from glassgrad._graph.rebuilt import check_rebuilt
 from glassgrad._graph.regions import Buffer, Region, add_region, raw
-from glassgrad._graph.saved import Freed, unpack_array, unpack_scalar, unpack_tensor
+from glassgrad._graph.saved import Freed, unpack_array, unpack_tensor
 
 
 class BackwardPass(RunningPass):
@@ -58,7 +60,7 @@ class BackwardPass(RunningPass):
         self.capture = capture
         self.captured: dict[Node, Any] = {}
         self.waiting = waiting = Waiting(roots, self.targets)
-        held = waiting.grads, waiting.terms, waiting.regions, self.captured
+        held = waiting.grads, waiting.regions, self.captured
         self.boundary = Boundary(self.tensor_ops, held)
         self.callbacks = []
         self.nans: NanTrail | None = None
@@ -80,15 +82,13 @@ class BackwardPass(RunningPass):
         finally:
             state.backward_pass, state.recording, state.in_function = outer
             self.waiting.grads.clear()
-            self.waiting.terms.clear()
             self.waiting.regions.clear()
             self.waiting.wide.clear()
 
     def loop(self, state: State) -> None:
         """Run each node, newest first, and send its results along its edges."""
         waiting, wanted, targets, freed = self.waiting, self.wanted, self.targets, self.freed
-        heap, grads, terms = waiting.heap, waiting.grads, waiting.terms
-        send, park = waiting.send, waiting.park
+        heap, grads, send = waiting.heap, waiting.grads, waiting.send
         bare = self.tensor_ops is None and not state.node_observers
         last_gradient_rank = History.last_gradient_rank
         results: Any
@@ -105,19 +105,11 @@ class BackwardPass(RunningPass):
                 continue
             if type(grad) is Buffer and not node._takes_buffer:
                 grad = grad.value
-            form = node._small if wanted is None else None
-            if form is not None and not form.shape:
-                grad = grad[()]
-            # A node on the short way hands its result straight to the one made just before it.
+            # A node hands its result straight to the one made just before it, if that is ready.
             while grad is not ABSENT:
-                edges, rank = node._edges if wanted is None else wanted[node], node._rank
-                if form is None:
-                    self.current = node
-                    results = node._backward(HOST_OPS, grad, edges, unpack_array)
-                elif form.shape:
-                    results = node._backward_small(grad, edges, form)
-                else:
-                    results = node._backward(SMALL_OPS, grad, edges, unpack_scalar)
+                self.current, rank = node, node._rank
+                edges = node._edges if wanted is None else wanted[node]
+                results = node._backward(HOST_OPS, grad, edges, unpack_array)
                 if state.invalid or rank > last_gradient_rank:
                     self.examine(node, grad, edges, results, state)
                 if node._saved and freed is not None:
@@ -128,15 +120,23 @@ class BackwardPass(RunningPass):
                     if edge is None:
                         continue
                     result = results[position]
-                    if form is None or edge._small is not form:
-                        if form is not None and edge in terms:
-                            terms[edge].append(result)
-                        else:
-                            send(edge, result)
-                    elif edge._rank == rank and edge not in grads:
-                        node, grad = edge, result if grad is ABSENT else grad + result
+                    if edge._rank != rank:
+                        send(edge, result)
+                    elif grad is not ABSENT:
+                        send(edge, grad)
+                        send(edge, result)
+                        grad = ABSENT
+                    elif (
+                        edge._plain
+                        and type(result) is ndarray
+                        and result.shape == edge._shape
+                        and result.dtype is edge._dtype
+                        and edge not in grads
+                        and edge not in targets
+                    ):
+                        node, grad = edge, result
                     else:
-                        park(edge, result)
+                        send(edge, result)
 
     def visit(self, node: Node, box: Box, state: State) -> tuple[Edges, Sequence[Any]]:
         """Run one node with all that may come with it: hooks, capture, user code, observers."""
@@ -144,8 +144,6 @@ class BackwardPass(RunningPass):
         waiting, hooks, is_target = self.waiting, node._hooks, node in self.targets
         if node in waiting.wide:
             box[0] = waiting.rounded(node)
-        if node in waiting.terms:
-            box[0] = waiting.with_terms(node, box[0])
         if node in waiting.regions:
             box[0] = waiting.with_regions(node, box[0])
         if type(box[0]) is Buffer and (hooks or is_target or not node._takes_buffer):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -18,6 +19,9 @@ from glassgrad._graph.op import Ops
 from glassgrad._graph.regions import Region, raw
 from glassgrad._graph.saved import unpack_array, unpack_tensor
 from glassgrad._kernels import reductions
+from glassgrad._kernels.kernel import Kernel
+
+_SUM_TO_SHAPE = Kernel("reductions", "sum_to_shape")
 
 
 def as_tensor(value: Any) -> Tensor:
@@ -53,6 +57,8 @@ def fit(grad: Any, edge: Node) -> Any:
     if given == shape and array.dtype is edge._dtype:
         return grad
     if given != shape:
+        if (total := _SUM_TO_SHAPE.on_arrays(grad, shape)) is not None:
+            return total if total.dtype is edge._dtype else cast(total, edge._dtype)
         extra = len(given) - len(shape)
         dims = tuple([d for d, n in enumerate(given) if d < extra or (shape[d - extra] == 1 != n)])
         if isinstance(grad, Tensor):
@@ -81,10 +87,12 @@ def differentiate(
     ops = tensor_ops or array_ops(backend_of(array_in(first)))
     unpack = unpack or (unpack_array if tensor_ops is None else unpack_tensor)
     op, plan = node._op, node._plan
-    has_kernels = ops is FIRST_ORDER_OPS and op is not None and op.compiled
+    has_kernels = ops is FIRST_ORDER_OPS and op is not None and bool(op.gradients)
     if op is None or plan is None:
         if has_kernels:
             return backward_as_ops(node, grad, wanted)
+        if tensor_ops is not None and op is not None and op.gradients:
+            unpack = functools.partial(_promoted, unpack)
         return node._backward(ops, grad, wanted, unpack)
     if plan.narrow is not None:
         grad = each(lambda part: cast(part, plan.dtype_for(raw(part).dtype, False)), grad)
@@ -112,6 +120,16 @@ def _on_arrays(result: Any) -> Any:
     if type(result) is Region and result.index is not None:
         result.index = tuple(map(raw, result.index))
     return result
+
+
+def _promoted(unpack: Unpack, node: Node, index: int) -> Any:
+    """A saved tensor of an elementwise op, in the dtype that its kernel converted it to."""
+    value = unpack(node, index)
+    if value is None or raw(value).dtype is node._dtype:
+        return value
+    op, name = node._op, node._sources[index][0]
+    assert op is not None
+    return value if op.parameters.index(name) in op.passed else cast(value, node._dtype)
 
 
 def _casting(unpack: Unpack) -> Unpack:

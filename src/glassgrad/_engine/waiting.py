@@ -15,24 +15,20 @@ import numpy as np
 
 from glassgrad._core.devices import backend_of
 from glassgrad._core.dtypes import F32
-from glassgrad._core.small import is_large
 from glassgrad._core.tensor import Tensor
-from glassgrad._dispatch.namespaces import array_ops
+from glassgrad._dispatch.namespaces import HOST_OPS, array_ops
 from glassgrad._engine import schedule
 from glassgrad._engine.gradients import cast, fit
 from glassgrad._graph.nans import array_in
-from glassgrad._graph.node import AccumulateGrad, Edges, Node
+from glassgrad._graph.node import Edges, Node
 from glassgrad._graph.op import SELECTS
 from glassgrad._graph.regions import Buffer, Region, add_region, raw
 from glassgrad._kernels import copies
-from glassgrad._kernels.elementwise import try_compiled
 
 ABSENT: Any = object()
 BARE_TYPES = frozenset((np.ndarray, np.float32, np.float64))
 # A region passes through at most this many views at once, so a long chain of them stays linear.
 _MOST_VIEWS = 16
-# A term of this many elements takes no more memory than the node that made it.
-_LARGEST_TERM = 64
 
 
 class Waiting:
@@ -40,8 +36,6 @@ class Waiting:
         self.roots, self.targets = roots, targets
         self.heap: list[tuple[float, Node]] = []
         self.grads: dict[Node, Any] = {}
-        # More of a small leaf's gradient. Adding all the terms at once takes a third of the time.
-        self.terms: dict[Node, list[Any]] = {}
         # The regions that have reached a write before the buffer from the write after it.
         self.regions: dict[Node, list[Region]] = {}
         self.room: dict[Node, int] = {}  # for more of their elements, before a buffer is smaller
@@ -58,11 +52,7 @@ class Waiting:
                 heappush(self.heap, (edge._rank, edge))
                 return
             if type(held) in BARE_TYPES and grad.itemsize > 2:
-                if type(edge) is AccumulateGrad and 1 < grad.size <= _LARGEST_TERM:
-                    self.terms.setdefault(edge, []).append(grad)
-                else:
-                    total = try_compiled("add", held, grad) if is_large(grad) else None
-                    self.grads[edge] = held + grad if total is None else total
+                self.grads[edge] = HOST_OPS.add(held, grad)
                 return
         elif type(grad) is Region:
             grad.values = cast(grad.values, edge._dtype)
@@ -118,17 +108,6 @@ class Waiting:
             if edge is not None:
                 self.send(edge, grad)
 
-    def park(self, edge: Node, grad: Any) -> None:
-        """`send`, between two nodes on the short way, whose gradients are known to fit."""
-        held = self.grads.get(edge, ABSENT)
-        if held is ABSENT:
-            self.grads[edge] = grad
-            heappush(self.heap, (edge._rank, edge))
-        elif type(held) in BARE_TYPES:
-            self.grads[edge] = held + grad
-        else:
-            self.send(edge, grad)
-
     def _through_views(self, edge: Any, grad: Any) -> tuple[Node, Any]:
         """The gradient of a slice is a region of its base's, so the view nodes need not run."""
         if type(grad) is not Region:
@@ -154,13 +133,6 @@ class Waiting:
             self.leaves_are_prompt = True
             for turn in schedule.leaf_turns(self.roots):
                 heappush(self.heap, turn)
-
-    def with_terms(self, leaf: Node, held: Any) -> Any:
-        """`held`, and the terms that have been put aside for `leaf`."""
-        terms = self.terms.pop(leaf)
-        if type(held) in BARE_TYPES:
-            return np.add.reduce(np.array([held, *terms]))
-        return _sum(held, np.add.reduce(np.array(terms)))
 
 
 def _adds_in_float32(edge: Node, grad: Any) -> bool:

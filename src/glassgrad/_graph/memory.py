@@ -21,7 +21,7 @@ def replace_memory(tensor: Tensor, window: Tensor, storage: Storage) -> None:
     """Point `tensor` at the elements of `window`. A leaf stays the same leaf, with its hooks."""
     array, before = window._array, tensor._storage
     is_cast = array.dtype != tensor._array.dtype
-    tensor._array, tensor._storage, tensor._view, tensor._form = array, storage, None, None
+    tensor._array, tensor._storage, tensor._view = array, storage, None
     if tensor._extra is None:
         return
     if storage is not before:
@@ -51,7 +51,7 @@ def _accumulator_for_new_shape(leaf: Tensor, old: AccumulateGrad) -> AccumulateG
 
 def become_view(tensor: Tensor, view: Tensor) -> None:
     """Turn the view `tensor` into `view`, which has the same base."""
-    tensor._array, tensor._view, tensor._form = view._array, view._view, None
+    tensor._array, tensor._view = view._array, view._view
 
 
 def is_same_window(first: Tensor, second: Tensor) -> bool:

@@ -13,7 +13,6 @@ from typing import Any, ClassVar, TypeAlias
 
 from glassgrad._core.clock import next_leaf_rank, next_rank
 from glassgrad._core.sites import Site, printable, user_site
-from glassgrad._core.small import SmallForm
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, share
 from glassgrad._core.types import Shape
@@ -43,7 +42,6 @@ class Node:
         "_saved",
         "_shape",
         "_site",
-        "_small",
     )
 
     _edges: Edges
@@ -54,8 +52,6 @@ class Node:
     _saved: Any
     # A plain node is a real-valued CPU op with no hook: the engine just runs its formulas.
     _plain: bool
-    # For a plain node that took the short way: what its operands, result and gradients all are.
-    _small: SmallForm | None
 
     _op: ClassVar[Op | None] = None
     # For each saved value: its name, and the edge that it came in by (>= 0), the output that it
@@ -90,10 +86,6 @@ class Node:
         """The gradient for each edge that is `wanted`, on arrays or on tensors as `ops` is."""
         raise NotImplementedError
 
-    def _backward_small(self, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        """`_backward` of a node that took the short way, on arrays."""
-        raise NotImplementedError
-
     def _source(self, index: int) -> tuple[str, int | None]:
         return self._sources[index]
 
@@ -112,12 +104,12 @@ class Node:
         self._site = user_site()
         self._shape, self._dtype = result._array.shape, result._array.dtype
         self._saved = ()
-        self._plain, self._small = False, None
+        self._plain = False
 
     def _hook_table(self) -> Hooks:
         if self._hooks is None:
             self._hooks = Hooks()
-            self._plain, self._small = False, None
+            self._plain = False
         return self._hooks
 
     def _output(self, index: int) -> Node:
@@ -185,7 +177,7 @@ class Output(Node):
         self._site = owner._site
         self._shape, self._dtype = shape, dtype
         self._saved = ()
-        self._plain, self._small = False, None
+        self._plain = False
 
 
 class AccumulateGrad(Node):
@@ -209,7 +201,7 @@ class AccumulateGrad(Node):
         self._edges = self._saved = ()
         self._rank = next_leaf_rank()
         self._site = user_site()
-        self._plain, self._small = False, None
+        self._plain = False
         self._shape, self._dtype = leaf._array.shape, leaf._array.dtype
         self._follow(leaf)
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from glassgrad._core.forms import Result, as_first, as_image, as_operands, rows
 from glassgrad._core.types import Array, Shape
+from glassgrad._kernels.kernel import Kernel, declined
 
 if TYPE_CHECKING:
     from glassgrad._graph.node import Node
@@ -69,7 +70,7 @@ class Op:
     check: Callable[[list[Any]], None] | None = None
     widen: bool = True
     elementwise: bool = False
-    compiled: bool = False
+    kernel: Kernel | None = None
     holomorphic: bool = True
     cpu_only: bool = False
     view: str | None = None
@@ -86,7 +87,10 @@ class Op:
         # Whether the results lie in rows: always, or at least whenever the operands do.
         self.gives_rows = layouts <= {rows}
         self.keeps_rows = layouts <= {rows, as_operands, as_first, as_image}
-        self.kernel = self.name
+        # It takes the body's arguments, as tensors, and gives arrays or None. The table sets it.
+        self.launch: Callable[..., Any] = declined
+        # For each formula of an elementwise op: the same as one kernel, on bare arrays.
+        self.gradients: list[Callable[..., Any]] = []
         # The generated module supplies both.
         self.function: Callable[..., Any] = self.body
         self.node: type[Node] | None = None

@@ -12,7 +12,6 @@ import numpy as np
 
 from glassgrad._core import layout
 from glassgrad._core.devices import backend_of
-from glassgrad._core.small import THRESHOLD
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Array, Shape
 from glassgrad._graph.op import Op, upward
@@ -27,7 +26,7 @@ class Region:
     """A gradient that is zero except at `replay(gradient, steps)[index]`."""
 
     __slots__ = ("index", "steps", "strides", "values")
-    shape = None  # equal to no edge's, which keeps it off the engine's short way
+    shape = None  # equal to no edge's, which keeps it off the engine's quick paths
 
     def __init__(self, values: Any, steps: Steps, strides: Shape | None, index: Any = None) -> None:
         self.values = values
@@ -122,8 +121,8 @@ def add_region(held: Any, region: Region, shape: Shape) -> Buffer:
         else:
             scatter.add_at(target, index, values)
         return buffer
-    if type(target) is np.ndarray and target.size < THRESHOLD and 0 not in target.strides:
-        target += values
+    if type(target) is np.ndarray and 0 not in target.strides:
+        copies.add_into(target, values)
         return buffer
     if dims := layout.expanded_dims(raw(target)):
         target = target[tuple(slice(1 if d in dims else None) for d in range(target.ndim))]

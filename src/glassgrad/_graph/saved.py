@@ -17,13 +17,13 @@ from weakref import ref
 import numpy as np
 
 from glassgrad._core.clock import next_rank
+from glassgrad._core.constants import CONSTANTS
 from glassgrad._core.devices import CPU, HOST_TYPES, backend_of
 from glassgrad._core.errors import OverwrittenValueWarning, warn_at_user
 from glassgrad._core.grad_mode import Mode
 from glassgrad._core.layout import root_of, same_elements
 from glassgrad._core.modes import is_strict
 from glassgrad._core.sites import Site
-from glassgrad._core.small import CONSTANTS
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, share, wrap
 from glassgrad._core.types import Array
@@ -90,11 +90,6 @@ def unpack_array(node: Node, index: int) -> Any:
     elif type(saved) is float or type(saved) is int:
         return CONSTANTS[node._dtype][saved]
     return _array_of(node, index, saved)
-
-
-def unpack_scalar(node: Node, index: int) -> Any:
-    """The same for a node of 0-d tensors. Arithmetic on NumPy's scalars is ten times as fast."""
-    return unpack_array(node, index)[()]
 
 
 def _array_of(node: Node, index: int, saved: Any) -> Any:
@@ -219,7 +214,7 @@ def _after_writes(node: Node, index: int, saved: tuple[Any, ...]) -> Array:
     def blame(site: Site | None, changed: int | None) -> str:
         return messages.overwritten(node, array, site, (version, storage.version), changed)
 
-    if journal.last_unknown > clock or (
+    if (journal.last_unknown > clock and storage.version != version) or (
         is_strict() and storage.version != version and not always_kept
     ):
         details = blame(storage.last_write, None)

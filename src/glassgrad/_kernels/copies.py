@@ -9,21 +9,18 @@ import numpy as np
 from glassgrad._core import layout
 from glassgrad._core.devices import NUMPY, backend_of
 from glassgrad._core.types import Array, Backend, Shape
-from glassgrad._kernels import threads
-from glassgrad._kernels.native import buffers, compiler, walks
-from glassgrad._kernels.native.walks import THRESHOLD
+from glassgrad._kernels.kernel import Kernel, Map
+from glassgrad._kernels.native import buffers
 
-# A copy moves bits, so the float kernels serve every dtype of their width.
-_FLOAT_OF_SIZE = {dtype.itemsize: dtype for dtype in walks.FLOATS}
+_COPY, _ADD_ROWS, _CAT = (Kernel("copies", name) for name in ("copy", "add_rows", "cat"))
+_ASSIGN = Map("assign", lambda target, source: np.full_like(target, source), 1, reads_them=False)
+_ADD = Map("add_", lambda target, source: (target + source).astype(target.dtype), written=1)
 
 
 def copy(array: Array) -> Array:
     """A C-ordered copy."""
-    if array.size < THRESHOLD or type(array) is not np.ndarray:
-        return array.copy(order="C")
-    result = buffers.empty(array.shape, array.dtype)
-    copy_into(result, array)
-    return result
+    result = _COPY.on_arrays(array)
+    return array.copy(order="C") if result is None else result
 
 
 def contiguous(array: Array) -> Array:
@@ -44,23 +41,16 @@ def aligned(array: Array) -> Array:
     return result
 
 
-def copy_into(target: Array, source: Array) -> None:
-    """Broadcast and cast `source` into `target`, which it may overlap."""
-    if target.size >= THRESHOLD and _alike(target, source):
-        dtype = _FLOAT_OF_SIZE.get(target.itemsize)
-        if dtype is not None and (compiled := compiler.load("copies")):
-            if walks.launch(compiled.copying(dtype), (source,), (), dtype, target) is not None:
-                return
-    target[...] = source
+def copy_into(target: Array, source: Any) -> None:
+    """Broadcast and cast `source`, an array or a number, into `target`, which it may overlap."""
+    if _ASSIGN.on_arrays(target, source) is None:
+        target[...] = source
 
 
 def add_into(target: Array, source: Array) -> None:
     """Add `source` to `target`, in place."""
-    if walks.is_large(target) and _alike(target, source) and (compiled := compiler.load("copies")):
-        kernel = compiled.adding(target.dtype)
-        if walks.launch(kernel, (target, source), (), target.dtype, target) is not None:
-            return
-    target += source
+    if _ADD.on_arrays(target, source) is None:
+        target += source
 
 
 def add_rows(target: Array, rows: Array, values: Array) -> None:
@@ -80,11 +70,7 @@ def add_rows(target: Array, rows: Array, values: Array) -> None:
             raise IndexError(f"index {wrong} is out of bounds for dimension 0 with size {count}")
         if least < 0:
             rows = np.where(rows < 0, rows + count, rows)
-    if walks.is_large(values) and _alike(target, values) and (compiled := compiler.load("copies")):
-        parts = threads.parts_for(values.size, walks.GRAIN)
-        operands = (target, contiguous(rows), contiguous(values), parts)
-        threads.parallel_for(compiled.add_rows, parts, parts, *operands)
-    else:
+    if _ADD_ROWS.on_arrays(target, rows, values) is None:
         # `add.at` is some ten times faster on one dimension.
         elements = (rows * width)[:, None] + np.arange(width)
         np.add.at(np.reshape(target, -1), elements.reshape(-1), values.reshape(-1))
@@ -92,42 +78,19 @@ def add_rows(target: Array, rows: Array, values: Array) -> None:
 
 def concatenate(arrays: Sequence[Array], dim: int) -> Array:
     """Join arrays of one dtype along `dim`."""
-    first = arrays[0]
-    if type(first) is not np.ndarray or sum([array.size for array in arrays]) < THRESHOLD:
-        return backend_of(first).concatenate(arrays, dim)
-    dim = range(first.ndim)[dim]
-    before, after = first.shape[:dim], first.shape[dim + 1 :]
-    if any(a.ndim != first.ndim or a.shape != (*before, a.shape[dim], *after) for a in arrays):
-        return np.concatenate(arrays, dim)  # It names the mismatch.
-    length = sum([array.shape[dim] for array in arrays])
-    result = buffers.empty((*before, length, *after), first.dtype)
-    start = 0
-    for array in arrays:
-        stop = start + array.shape[dim]
-        copy_into(result[(slice(None),) * dim + (slice(start, stop),)], array)
-        start = stop
-    return result
+    result = _CAT.on_arrays(arrays, dim)
+    return backend_of(arrays[0]).concatenate(arrays, dim) if result is None else result
 
 
 def zeros(shape: Shape, dtype: Any) -> Array:
     """C-ordered zeros on the CPU."""
-    if not shape or math.prod(shape) < THRESHOLD:
+    if math.prod(shape) * np.dtype(dtype).itemsize < buffers.SMALLEST_RESULT:
         return np.zeros(shape, dtype)
     result = buffers.empty(shape, dtype)
     if not buffers.is_pooled(result):
         return np.zeros(shape, dtype)  # Fresh pages are zero already.
-    copy_into(result, np.zeros((), dtype))
+    copy_into(result, 0)
     return result
-
-
-def _alike(target: Array, source: Array) -> bool:
-    return type(target) is np.ndarray is type(source) and target.dtype == source.dtype
-
-
-def warm_up(dtype: Any) -> None:
-    block = zeros((THRESHOLD, 1), dtype)
-    add_into(block, copy(block))
-    add_rows(block, np.arange(THRESHOLD), copy(block))
 
 
 def filled(xp: Backend, shape: Shape, strides: Shape, value: Any, dtype: Any) -> Array:

@@ -8,19 +8,15 @@ import math
 import numpy as np
 
 from glassgrad._core.devices import backend_of
+from glassgrad._core.dtypes import F64
 from glassgrad._core.types import Array, Shape
 from glassgrad._kernels import reductions
-from glassgrad._kernels.native import compiler, walks
-from glassgrad._kernels.native.walks import FLOAT32, FLOAT64
-
-# A float32 sum of squares below this may have lost terms to underflow.
-_LEAST_SQUARES = 1e-24
 
 
 def wide_mean(array: Array, dims: Shape) -> Array:
     """The mean over `dims`, which stay with size 1."""
     count = math.prod([array.shape[dim] for dim in dims])
-    wide = np.promote_types(array.dtype, FLOAT64)
+    wide = np.promote_types(array.dtype, F64)
     if array.dtype != wide:
         mean: Array = array.sum(dims, wide, keepdims=True) / count
         return mean
@@ -32,14 +28,7 @@ def wide_mean(array: Array, dims: Shape) -> Array:
 
 def squared_deviations(array: Array, dims: Shape) -> Array:
     """The sum of |x - mean|² over `dims`, which stay with size 1."""
-    mean = wide_mean(array, dims)
-    if array.dtype == FLOAT32 and walks.is_large(array) and compiler.available():
-        # Half the memory and time, unless the squares leave the range of float32.
-        rounded = mean.astype(FLOAT32)
-        squares = _sum_of_squares(array - rounded, dims)
-        if _LEAST_SQUARES < squares.min() <= squares.max() < math.inf:
-            return squares - (array.size // mean.size) * (mean - rounded) ** 2
-    return _sum_of_squares(array - mean, dims)
+    return _sum_of_squares(array - wide_mean(array, dims), dims)
 
 
 def _sum_of_squares(deviations: Array, dims: Shape) -> Array:

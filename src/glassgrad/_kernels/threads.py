@@ -1,10 +1,13 @@
 """How many threads kernels use, and the one way to launch a kernel on them."""
 
+import functools
 import math
 import operator
 import os
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from glassgrad._core.state import local
 from glassgrad._kernels.native import compiler
@@ -12,14 +15,15 @@ from glassgrad._kernels.native import compiler
 MAX_THREADS = 256
 
 _count = 0  # Not decided yet.
-_pool: Any = None
+# The same, where native code reads it.
+COUNT = np.ones(1, np.int64)
 
 
 def get_num_threads() -> int:
     """Return the number of threads that a kernel may use."""
     global _count
     if not _count:
-        _count = min(_requested_threads() or _usable_processors(), MAX_THREADS)
+        COUNT[0] = _count = min(_requested_threads() or _usable_processors(), MAX_THREADS)
     return _count
 
 
@@ -30,7 +34,7 @@ def set_num_threads(count: int, /) -> None:
         raise RuntimeError(f"set_num_threads expects an int, but got {type(count).__name__}")
     if count < 1:
         raise RuntimeError(f"set_num_threads expects a positive integer, but got {count}")
-    _count = min(operator.index(count), MAX_THREADS)
+    COUNT[0] = _count = min(operator.index(count), MAX_THREADS)
 
 
 def parts_for(count: int, grain: int = 1) -> int:
@@ -46,16 +50,19 @@ def parallel_for(kernel: Any, count: int, parts: int, *args: Any) -> None:
     The pieces depend on `count` and `parts` alone, whichever threads come to run them.
     Every part runs, even one whose range is empty.
     """
-    global _pool
-    pool = _pool
-    if pool is None:
-        pool = _pool = compiler.load("pool").shared_pool()
-    if parts > pool.size:
-        pool.grow(min(parts, MAX_THREADS))
+    pool, hire = _pool()
+    if parts > 1:
+        hire(parts)
     state = local.state
     state.kernel = kernel.__name__
-    if kernel(pool.address, count, parts, args):
+    if kernel(pool, count, parts, args):
         state.invalid = True
+
+
+@functools.cache
+def _pool() -> tuple[int, Any]:
+    pool = compiler.imported("glassgrad._kernels.builder.pool")
+    return pool.ADDRESS, pool.opened_for_numba()
 
 
 def _requested_threads() -> int:
@@ -93,12 +100,3 @@ def _read(path: Path) -> str:
         return path.read_text(errors="replace").strip()
     except OSError:
         return ""
-
-
-def _forget_pool() -> None:
-    global _pool
-    _pool = None
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_pool)

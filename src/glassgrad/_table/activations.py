@@ -34,7 +34,6 @@ def zeroed(xp: Backend, self: Array, dropped: Mask) -> Array:
     jvp=ELEMENTWISE,
     accepts="iuf",
     inplace=True,
-    compiled=True,
 )
 def relu(xp: Backend, self: Array) -> Array:
     """Return max(input, 0).
@@ -51,7 +50,6 @@ def relu(xp: Backend, self: Array) -> Array:
     jvp=ELEMENTWISE,
     accepts="iuf",
     inplace=True,
-    compiled=True,
     public=False,
     samples=[sample((2, 3), threshold=0.5, value=3.0)],
 )
@@ -67,7 +65,6 @@ def thresholded(xp: Backend, self: Array, threshold: float, value: float) -> Arr
     jvp=ELEMENTWISE,
     accepts="iuf",
     inplace=True,
-    compiled=True,
     public=False,
 )
 def hardtanh(xp: Backend, self: Array, min_val: float = -1.0, max_val: float = 1.0) -> Array:
@@ -80,7 +77,6 @@ def hardtanh(xp: Backend, self: Array, min_val: float = -1.0, max_val: float = 1
     jvp=ELEMENTWISE,
     accepts="f",
     inplace=True,
-    compiled=True,
     public=False,
 )
 def leaky_relu(xp: Backend, self: Array, negative_slope: float = 0.01) -> Array:
@@ -95,7 +91,6 @@ def leaky_relu(xp: Backend, self: Array, negative_slope: float = 0.01) -> Array:
     jvp=ELEMENTWISE,
     accepts="f",
     inplace=True,
-    compiled=True,
     public=False,
 )
 def rising_leaky_relu(xp: Backend, self: Array, negative_slope: float = 0.01) -> Array:
@@ -110,7 +105,6 @@ def rising_leaky_relu(xp: Backend, self: Array, negative_slope: float = 0.01) ->
     jvp=ELEMENTWISE,
     promote=MATCHING,
     accepts="f",
-    compiled=True,
     public=False,
 )
 def prelu_kernel(xp: Backend, self: Array, weight: Array) -> Array:
@@ -143,7 +137,6 @@ def _elu_grad(
     jvp=ELEMENTWISE,
     accepts="f",
     inplace=True,
-    compiled=True,
     public=False,
 )
 def elu(
@@ -158,7 +151,6 @@ def elu(
     jvp=ELEMENTWISE,
     accepts="f",
     inplace=True,
-    compiled=True,
     public=False,
 )
 def continuous_elu(xp: Backend, self: Array, alpha: float = 1.0) -> Array:
@@ -198,7 +190,6 @@ def gelu_gate(xp: Backend, self: Array) -> Array:
     self=lambda ops, grad, self: grad * (ops.gelu_gate(self) + self * _normal_density(ops, self)),
     jvp=ELEMENTWISE,
     accepts="f",
-    compiled=True,
     public=False,
 )
 def gelu(xp: Backend, self: Array) -> Array:
@@ -216,9 +207,7 @@ def _gelu_tanh_grad(ops: Ops, grad: Array, self: Array) -> Array:
     return grad * (gate + self * gate * (1 - gate) * slope)
 
 
-@op(
-    "GeluBackward0", self=_gelu_tanh_grad, jvp=ELEMENTWISE, accepts="f", compiled=True, public=False
-)
+@op("GeluBackward0", self=_gelu_tanh_grad, jvp=ELEMENTWISE, accepts="f", public=False)
 def gelu_tanh(xp: Backend, self: Array) -> Array:
     return self / (1 + xp.exp(-_doubled_tanh_argument(self)))
 
@@ -234,7 +223,6 @@ def _silu_grad(ops: Ops, grad: Array, self: Array) -> Array:
     jvp=ELEMENTWISE,
     accepts="fc",
     inplace=True,
-    compiled=True,
     public=False,
 )
 def silu(xp: Backend, self: Array) -> Array:
@@ -250,7 +238,6 @@ def _softplus_grad(ops: Ops, grad: Array, self: Array, beta: float, threshold: f
     self=_softplus_grad,
     jvp=ELEMENTWISE,
     accepts="f",
-    compiled=True,
     public=False,
 )
 def softplus(xp: Backend, self: Array, beta: float = 1.0, threshold: float = 20.0) -> Array:
@@ -269,7 +256,6 @@ def _mish_grad(ops: Ops, grad: Array, self: Array) -> Array:
     jvp=ELEMENTWISE,
     accepts="f",
     inplace=True,
-    compiled=True,
     public=False,
 )
 def mish(xp: Backend, self: Array) -> Array:
@@ -281,7 +267,6 @@ def mish(xp: Backend, self: Array) -> Array:
     self=lambda ops, grad, self: grad * ops.sigmoid(-self),
     jvp=ELEMENTWISE,
     accepts="f",
-    compiled=True,
     public=False,
 )
 def logsigmoid(xp: Backend, self: Array) -> Array:
@@ -295,7 +280,6 @@ def logsigmoid(xp: Backend, self: Array) -> Array:
     jvp=ELEMENTWISE,
     accepts="f",
     inplace=True,
-    compiled=True,
     public=False,
     domain=(-5, 5),
 )
@@ -313,7 +297,6 @@ def _hardswish_grad(ops: Ops, grad: Array, self: Array) -> Array:
     jvp=ELEMENTWISE,
     accepts="f",
     inplace=True,
-    compiled=True,
     public=False,
     domain=(-5, 5),
 )
@@ -325,7 +308,7 @@ def _shrink_grad(ops: Ops, grad: Array, self: Array, lambd: float) -> Array:
     return ops.zeroed(grad, (self >= -lambd) & (self <= lambd))
 
 
-@op("HardshrinkBackward0", self=_shrink_grad, jvp=ELEMENTWISE, accepts="f", compiled=True)
+@op("HardshrinkBackward0", self=_shrink_grad, jvp=ELEMENTWISE, accepts="f")
 def hardshrink(xp: Backend, self: Array, lambd: float = 0.5) -> Array:
     """Return the input with zeros where its magnitude is at most `lambd`."""
     return special.masked(self, xp.abs(self) <= lambd)
@@ -336,7 +319,6 @@ def hardshrink(xp: Backend, self: Array, lambd: float = 0.5) -> Array:
     self=_shrink_grad,
     jvp=ELEMENTWISE,
     accepts="f",
-    compiled=True,
     public=False,
 )
 def softshrink(xp: Backend, self: Array, lambd: float = 0.5) -> Array:

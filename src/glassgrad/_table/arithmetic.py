@@ -15,7 +15,6 @@ from glassgrad._table.shapes import TRUTH
     self=lambda grad: grad,
     other=lambda grad: grad,
     jvp=ELEMENTWISE,
-    compiled=True,
     public=False,
     operators=("__add__",),
 )
@@ -29,7 +28,6 @@ def add(xp: Backend, self: Array, other: Array) -> Array:
     self=lambda grad: grad,
     other=lambda ops, grad, alpha: ops.scale(grad, alpha),
     jvp=ELEMENTWISE,
-    compiled=True,
     public=False,
     samples=[sample((2, 3), (3,), alpha=0.5)],
 )
@@ -57,7 +55,6 @@ def _refuse_bool(operands: list[dtype]) -> None:
     other=lambda ops, grad: ops.neg(grad),
     jvp=ELEMENTWISE,
     check=_refuse_bool,
-    compiled=True,
     public=False,
     operators=("__sub__",),
 )
@@ -72,7 +69,6 @@ def sub(xp: Backend, self: Array, other: Array) -> Array:
     other=lambda ops, grad, alpha: ops.scale(grad, -alpha),
     jvp=ELEMENTWISE,
     check=_refuse_bool,
-    compiled=True,
     public=False,
     samples=[sample((2, 3), (3,), alpha=0.5)],
 )
@@ -86,7 +82,6 @@ def sub_scaled(xp: Backend, self: Array, other: Array, alpha: Number) -> Array:
     self=lambda ops, grad: ops.neg(grad),
     jvp=ELEMENTWISE,
     check=_refuse_bool,
-    compiled=True,
     public=False,
 )
 def subtract_from(xp: Backend, self: Array, other: Array) -> Array:
@@ -99,7 +94,6 @@ def subtract_from(xp: Backend, self: Array, other: Array) -> Array:
     self=lambda grad, other: grad * other,
     other=lambda grad, self: grad * self,
     jvp=ELEMENTWISE,
-    compiled=True,
     inplace=True,
     aliases=("multiply",),
     operators=("__mul__",),
@@ -117,7 +111,6 @@ def mul(xp: Backend, self: Array, other: Array) -> Array:
     "MulBackward1",
     self=lambda ops, grad, other: ops.scale(grad, other),
     jvp=ELEMENTWISE,
-    compiled=True,
     public=False,
     samples=[sample((2, 3), other=0.5)],
 )
@@ -132,7 +125,6 @@ def scale(xp: Backend, self: Array, other: Number) -> Array:
     other=lambda grad, self, other: -grad * ((self / other) / other),
     jvp=ELEMENTWISE,
     promote=TO_FLOAT,
-    compiled=True,
     inplace=True,
     operators=("__truediv__", "__div__"),
     domain=(0.5, 2),
@@ -166,7 +158,6 @@ def rounded_quotient(xp: Backend, self: Array, other: Array, rounding_mode: str)
     self=lambda ops, grad: ops.neg(grad),
     jvp=ELEMENTWISE,
     accepts="iufc",
-    compiled=True,
     inplace=True,
     aliases=("negative",),
 )
@@ -182,22 +173,13 @@ def _power_rule(ops: Ops, grad: Any, self: Any, exponent: Number) -> Any:
     return ops.mul(grad, ops.scale(lowered, exponent))
 
 
-def _power_rule_at_first_order(
-    ops: Ops, grad: Array, self: Array, exponent: Number
-) -> tuple[Array]:
-    return (grad * (self + self) if exponent == 2 else _power_rule(ops, grad, self, exponent),)
-
-
 @op(
     "PowBackward0",
     self=_power_rule,
-    fused=_power_rule_at_first_order,
-    short_way=True,
     jvp=ELEMENTWISE,
     public=False,
     domain=(0.5, 2),
     samples=[sample((2, 3), exponent=e) for e in (0, 1, 2, 3, -1.5)],
-    compiled=True,
 )
 def pow_scalar(xp: Backend, self: Array, exponent: Number) -> Array:
     """Return self ** exponent for a plain number."""
@@ -264,7 +246,6 @@ def pow_of_number(xp: Backend, self: Array, exponent: Array) -> Array:
     self=lambda grad, result: grad / (2 * result),
     jvp=ELEMENTWISE,
     promote=TO_FLOAT,
-    compiled=True,
     inplace=True,
     domain=(0.5, 2),
 )
@@ -278,7 +259,6 @@ def sqrt(xp: Backend, self: Array) -> Array:
     self=lambda grad, result: grad * result,
     jvp=ELEMENTWISE,
     promote=TO_FLOAT,
-    compiled=True,
     inplace=True,
 )
 def exp(xp: Backend, self: Array) -> Array:
@@ -291,7 +271,6 @@ def exp(xp: Backend, self: Array) -> Array:
     self=lambda grad, self: grad / self,
     jvp=ELEMENTWISE,
     promote=TO_FLOAT,
-    compiled=True,
     inplace=True,
     domain=(0.5, 2),
 )
@@ -305,7 +284,6 @@ def log(xp: Backend, self: Array) -> Array:
     self=lambda ops, grad, result: ops.tanh_backward(grad, result),
     jvp=ELEMENTWISE,
     promote=TO_FLOAT,
-    compiled=True,
     inplace=True,
 )
 def tanh(xp: Backend, self: Array) -> Array:
@@ -319,7 +297,6 @@ def tanh(xp: Backend, self: Array) -> Array:
     second=lambda ops, grad, self, third, scale: ops.triple_product(self, grad, third, scale),
     third=lambda ops, grad, self, second, scale: ops.triple_product(self, second, grad, scale),
     jvp=ELEMENTWISE,
-    compiled=True,
     public=False,
 )
 def triple_product(
@@ -334,7 +311,6 @@ def triple_product(
     self=lambda ops, grad, output: ops.tanh_backward(grad, output),
     output=lambda ops, grad, self, output: ops.triple_product(grad, self, output, -2.0),
     jvp=ELEMENTWISE,
-    compiled=True,
     public=False,
 )
 def tanh_backward(xp: Backend, self: Array, output: Array) -> Array:
@@ -347,7 +323,6 @@ def tanh_backward(xp: Backend, self: Array, output: Array) -> Array:
     self=lambda ops, grad, result: ops.sigmoid_backward(grad, result),
     jvp=ELEMENTWISE,
     promote=TO_FLOAT,
-    compiled=True,
     inplace=True,
 )
 def sigmoid(xp: Backend, self: Array) -> Array:
@@ -360,7 +335,6 @@ def sigmoid(xp: Backend, self: Array) -> Array:
     self=lambda ops, grad, output: ops.sigmoid_backward(grad, output),
     output=lambda grad, self, output: grad * self * (1 - 2 * output),
     jvp=ELEMENTWISE,
-    compiled=True,
     public=False,
 )
 def sigmoid_backward(xp: Backend, self: Array, output: Array) -> Array:
@@ -375,7 +349,6 @@ def sigmoid_backward(xp: Backend, self: Array, output: Array) -> Array:
     tensor2=lambda ops, grad, tensor1, value: grad * ops.scale(tensor1, value),
     jvp=ELEMENTWISE,
     accepts="iufc",
-    compiled=True,
     public=False,
 )
 def addcmul(xp: Backend, self: Array, tensor1: Array, tensor2: Array, value: Number = 1) -> Array:
@@ -390,7 +363,6 @@ def addcmul(xp: Backend, self: Array, tensor1: Array, tensor2: Array, value: Num
     tensor2=lambda grad, tensor1, tensor2, value: -grad * (value * tensor1 / (tensor2 * tensor2)),
     jvp=ELEMENTWISE,
     accepts="fc",
-    compiled=True,
     public=False,
     domain=(0.5, 2),
 )
@@ -406,7 +378,6 @@ def addcdiv(xp: Backend, self: Array, tensor1: Array, tensor2: Array, value: Num
     jvp=ELEMENTWISE,
     public=False,
     samples=lambda rng: [sample(rng.random((2, 3)) > 0.5, (2, 3), (3,))],
-    compiled=True,
 )
 def where(xp: Backend, condition: Mask, self: Array, other: Array) -> Array:
     """Return self where the condition holds, and other elsewhere."""

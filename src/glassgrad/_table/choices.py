@@ -10,6 +10,7 @@ import numpy as np
 from glassgrad._core.devices import HOST_TYPES
 from glassgrad._core.forms import broadcast
 from glassgrad._core.types import Array, Backend, Mask, Number
+from glassgrad._kernels.numpy.special import typed_like
 from glassgrad._table.declare import ELEMENTWISE, MATCHING, Ops, op, sample
 
 
@@ -24,7 +25,6 @@ def _share(ops: Ops, grad: Array, loses: Array, ties: Array) -> Array:
     jvp=ELEMENTWISE,
     accepts="biuf",
     numbers=(),
-    compiled=True,
 )
 def maximum(xp: Backend, self: Array, other: Array) -> Array:
     """Return the larger of each pair, or NaN if either is. Equal elements share the gradient."""
@@ -38,7 +38,6 @@ def maximum(xp: Backend, self: Array, other: Array) -> Array:
     jvp=ELEMENTWISE,
     accepts="biuf",
     numbers=(),
-    compiled=True,
 )
 def minimum(xp: Backend, self: Array, other: Array) -> Array:
     """Return the smaller of each pair, or NaN if either is. Equal elements share the gradient."""
@@ -78,7 +77,6 @@ def fmin(xp: Backend, self: Array, other: Array) -> Array:
     accepts="biuf",
     public=False,
     samples=[sample((2, 3), min=-1.0, max=1.0), sample((2, 3), min=-np.inf, max=0.5)],
-    compiled=True,
 )
 def clamp_numbers(xp: Backend, self: Array, min: float | None, max: float | None) -> Array:
     """Bound each element by two numbers. An open end is infinite, or None for integers."""
@@ -130,7 +128,6 @@ def clamp_tensors(xp: Backend, self: Array, min: Array | None, max: Array | None
     accepts="biuf",
     numbers=("min",),
     inplace=True,
-    compiled=True,
     with_number="ClampMinBackward0",
 )
 def clamp_min(xp: Backend, self: Array, min: Array) -> Array:
@@ -146,7 +143,6 @@ def clamp_min(xp: Backend, self: Array, min: Array) -> Array:
     accepts="biuf",
     numbers=("max",),
     inplace=True,
-    compiled=True,
     with_number="ClampMaxBackward0",
 )
 def clamp_max(xp: Backend, self: Array, max: Array) -> Array:
@@ -178,7 +174,6 @@ def heaviside(xp: Backend, self: Array, values: Array) -> Array:
     accepts="fc",
     numbers=("weight",),
     inplace=True,
-    compiled=True,
     with_number="LerpBackward0",
 )
 def lerp(xp: Backend, self: Array, end: Array, weight: Array) -> Array:
@@ -209,11 +204,10 @@ def replace_nonfinite(xp: Backend, self: Array, nan: float, posinf: float, negin
     elementwise=True,
     public=False,
     samples=[sample((2, 3), np.array([True, False, True]), value=2.0)],
-    compiled=True,
 )
 def masked_fill_number(xp: Backend, self: Array, mask: Mask, value: Number) -> Array:
     """Return `input` with a number wherever `mask` is true."""
-    return xp.where(mask, self.dtype.type(value), self)
+    return xp.where(mask, typed_like(self, value), self)
 
 
 @op(
@@ -224,7 +218,6 @@ def masked_fill_number(xp: Backend, self: Array, mask: Mask, value: Number) -> A
     elementwise=True,
     public=False,
     samples=[sample((2, 3), np.array([True, False, True]), ())],
-    compiled=True,
 )
 def masked_fill_tensor(xp: Backend, self: Array, mask: Mask, value: Array) -> Array:
     """Return `input` with a 0-d tensor's value wherever `mask` is true."""

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from glassgrad._core.forms import Result, as_operands, broadcast
+from glassgrad._dispatch.gradient_kernels import first_gradient
+from glassgrad._dispatch.launches import first_launch
 from glassgrad._graph.op import (
     BROADCASTS,
     COMMON,
@@ -27,6 +30,7 @@ from glassgrad._graph.op import (
     Tips,
     parameters_of,
 )
+from glassgrad._kernels.kernel import Kernel
 
 __all__ = [
     "BROADCASTS",
@@ -42,6 +46,7 @@ __all__ = [
     "SELECTS",
     "TO_FLOAT",
     "UNCHANGED",
+    "Kernel",
     "Ops",
     "OpsOnTensors",
     "Sample",
@@ -53,7 +58,6 @@ __all__ = [
 
 _READ_BY_THE_GENERATOR = (
     "operators",
-    "short_way",
     "public",
     "method",
     "inplace",
@@ -83,6 +87,7 @@ def op(node_name: str | None, /, **options: Any) -> Callable[[Callable[..., Any]
         formulas = {
             name: options.pop(name) for name in parameters_of(body) if callable(options.get(name))
         }
+        has_kernels = not options.get("on_tensors")
         for name in _READ_BY_THE_GENERATOR:
             options.pop(name, None)
         options.setdefault("differentiable", tuple(formulas))
@@ -95,6 +100,11 @@ def op(node_name: str | None, /, **options: Any) -> Callable[[Callable[..., Any]
         options["form"] = tuple(r if isinstance(r, Result) else Result(r) for r in results)
         declared = OPS[body.__name__] = Op(body.__name__, body, node_name, formulas, **options)
         declared.__doc__ = body.__doc__
+        declared.launch = functools.partial(first_launch, declared)
+        if declared.elementwise and has_kernels:
+            declared.gradients = [
+                functools.partial(first_gradient, declared, at) for at in range(len(formulas))
+            ]
         return declared
 
     return declare

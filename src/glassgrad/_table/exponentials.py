@@ -17,7 +17,6 @@ from glassgrad._table.shapes import INT32, LIKE_INPUT
     promote=TO_FLOAT,
     inplace=True,
     domain=(0.5, 3),
-    compiled=True,
 )
 def reciprocal(xp: Backend, self: Array) -> Array:
     """Return 1 / x for each element."""
@@ -31,7 +30,6 @@ def reciprocal(xp: Backend, self: Array) -> Array:
     promote=TO_FLOAT,
     inplace=True,
     domain=(0.5, 3),
-    compiled=True,
 )
 def rsqrt(xp: Backend, self: Array) -> Array:
     """Return 1 / sqrt(x) for each element."""
@@ -56,7 +54,6 @@ def exp2(xp: Backend, self: Array) -> Array:
     jvp=ELEMENTWISE,
     promote=TO_FLOAT,
     inplace=True,
-    compiled=True,
 )
 def expm1(xp: Backend, self: Array) -> Array:
     """Return exp(x) - 1, accurately for small x."""
@@ -96,7 +93,6 @@ def log10(xp: Backend, self: Array) -> Array:
     promote=TO_FLOAT,
     inplace=True,
     domain=(0.5, 3),
-    compiled=True,
 )
 def log1p(xp: Backend, self: Array) -> Array:
     """Return log(1 + x), accurately for small x."""

@@ -17,7 +17,6 @@ from glassgrad._table.declare import ELEMENTWISE, TO_FLOAT, Ops, op, sample
     promote=TO_FLOAT,
     inplace=True,
     accepts="f",
-    compiled=True,
 )
 def erf(xp: Backend, self: Array) -> Array:
     """Return the error function of each element."""

@@ -10,7 +10,7 @@ from glassgrad._core.layout import wrap_dim
 from glassgrad._core.types import Array, Backend, Shape, Shaped
 from glassgrad._kernels import copies
 from glassgrad._table.axes import resized
-from glassgrad._table.declare import LINEAR, Ops, op, sample
+from glassgrad._table.declare import LINEAR, Kernel, Ops, op, sample
 
 
 def _joined_shape(tensors: Sequence[Shaped], dim: int) -> Shape:
@@ -90,6 +90,7 @@ def _cut(ops: Ops, grad: Any, tensors_shape: list[Shape], dim: int, wanted: Any)
     aliases=("concat", "concatenate"),
     method=False,
     samples=[sample([(2, 3), (2, 1)], dim=1)],
+    kernel=Kernel("copies", "cat"),
 )
 def cat(xp: Backend, tensors: Sequence[Array], dim: int = 0) -> Array:
     """Join tensors along a dimension that they have. A tensor of shape (0,) fits any other."""
@@ -111,6 +112,7 @@ def _take_apart(ops: Ops, grad: Any, dim: int, wanted: Any) -> list[Any]:
     widen=False,
     method=False,
     samples=[sample([(2, 3), (2, 3)], dim=-1)],
+    kernel=Kernel("copies", "stack"),
 )
 def stack(xp: Backend, tensors: Sequence[Array], dim: int = 0) -> Array:
     """Join tensors of one shape along a new dimension."""

@@ -20,7 +20,6 @@ from glassgrad._table.shapes import MAGNITUDE, as_complex
     accepts="iufc",
     inplace=True,
     aliases=("absolute",),
-    compiled=True,
 )
 def abs(xp: Backend, self: Array) -> Array:
     """Return the magnitude of each element."""

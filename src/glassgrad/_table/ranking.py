@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from glassgrad._core.forms import Result, Rule, as_first, like_first, rows
 from glassgrad._core.types import Array, Backend, Index, Shape
 from glassgrad._table.axes import at, lying_along, resized
-from glassgrad._table.declare import Ops, op, sample
+from glassgrad._table.declare import Kernel, Ops, op, sample
 from glassgrad._table.shapes import INT64, reduced_along
 
 Picked: TypeAlias = tuple[Array, Index]
@@ -45,13 +45,27 @@ def _places(xp: Backend, self: Array, dim: int) -> Index:
     return xp.arange(self.shape[dim]).reshape(lying_along(dim, self.ndim))
 
 
-@op(None, form=Result(reduced_along, INT64), accepts="biuf", public=False, samples=_ONE)
+@op(
+    None,
+    form=Result(reduced_along, INT64),
+    accepts="biuf",
+    public=False,
+    samples=_ONE,
+    kernel=Kernel("reductions", "argmax"),
+)
 def argmax_along(xp: Backend, self: Array, dim: int | None, keepdim: bool) -> Array:
     """Return where the largest element first occurs."""
     return xp.argmax(self, axis=dim, keepdims=keepdim)
 
 
-@op(None, form=Result(reduced_along, INT64), accepts="biuf", public=False, samples=_ONE)
+@op(
+    None,
+    form=Result(reduced_along, INT64),
+    accepts="biuf",
+    public=False,
+    samples=_ONE,
+    kernel=Kernel("reductions", "argmin"),
+)
 def argmin_along(xp: Backend, self: Array, dim: int | None, keepdim: bool) -> Array:
     """Return where the smallest element first occurs."""
     return xp.argmin(self, axis=dim, keepdims=keepdim)
@@ -65,6 +79,7 @@ def argmin_along(xp: Backend, self: Array, dim: int | None, keepdim: bool) -> Ar
     accepts="biuf",
     public=False,
     samples=_ONE,
+    kernel=Kernel("reductions", "max_along"),
 )
 def max_along(xp: Backend, self: Array, dim: int, keepdim: bool) -> Picked:
     """Pick the first largest element."""
@@ -79,6 +94,7 @@ def max_along(xp: Backend, self: Array, dim: int, keepdim: bool) -> Picked:
     accepts="biuf",
     public=False,
     samples=_ONE,
+    kernel=Kernel("reductions", "min_along"),
 )
 def min_along(xp: Backend, self: Array, dim: int, keepdim: bool) -> Picked:
     """Pick the first smallest element."""

@@ -9,7 +9,7 @@ from glassgrad._core.capacity import check_room
 from glassgrad._core.devices import NUMPY
 from glassgrad._core.forms import Result, as_image
 from glassgrad._core.types import Array, Backend, Number, Shape, Shaped
-from glassgrad._table.declare import LINEAR, Ops, op, sample
+from glassgrad._table.declare import LINEAR, Kernel, Ops, op, sample
 from glassgrad._table.shapes import IN_ROWS, LIKE_INPUT, scalar
 
 
@@ -35,6 +35,7 @@ def flip_dims(xp: Backend, self: Array, dims: Shape) -> Array:
     jvp=LINEAR,
     public=False,
     samples=[sample((2, 3), shifts=(1, 2), dims=(0, 1)), sample((2, 3), shifts=(1,), dims=())],
+    kernel=Kernel("copies", "roll"),
 )
 def roll_dims(xp: Backend, self: Array, shifts: Shape, dims: Shape) -> Array:
     """Rotate the elements along `dims`, or in row-major order if there are none."""

@@ -12,7 +12,7 @@ from glassgrad._core.forms import Result
 from glassgrad._core.types import Array, Backend, Shape
 from glassgrad._kernels import moments, reductions
 from glassgrad._table.axes import count
-from glassgrad._table.declare import LINEAR, TO_FLOAT, Ops, OpsOnTensors, Tips, op, sample
+from glassgrad._table.declare import LINEAR, TO_FLOAT, Kernel, Ops, OpsOnTensors, Tips, op, sample
 from glassgrad._table.shapes import BOOL, real_part, reduced, reduced_along, scalar
 
 _SAMPLES = [sample((2, 3, 2), dims=(0, 2), keepdim=False), sample((2, 3), dims=(1,), keepdim=True)]
@@ -44,6 +44,7 @@ def _chosen_grad(ops: Ops, grad: Array, self: Array, result: Array) -> Array:
     accepts="biuf",
     public=False,
     samples=_SAMPLES,
+    kernel=Kernel("reductions", "amax"),
 )
 def amax_over(xp: Backend, self: Array, dims: Shape, keepdim: bool) -> Array:
     """Return the largest element over `dims`."""
@@ -57,6 +58,7 @@ def amax_over(xp: Backend, self: Array, dims: Shape, keepdim: bool) -> Array:
     accepts="biuf",
     public=False,
     samples=_SAMPLES,
+    kernel=Kernel("reductions", "amin"),
 )
 def amin_over(xp: Backend, self: Array, dims: Shape, keepdim: bool) -> Array:
     """Return the smallest element over `dims`."""
@@ -70,6 +72,7 @@ def amin_over(xp: Backend, self: Array, dims: Shape, keepdim: bool) -> Array:
     accepts="biuf",
     public=False,
     samples=[sample((2, 3))],
+    kernel=Kernel("reductions", "amax"),
 )
 def max_of_all(xp: Backend, self: Array) -> Array:
     """Return the largest element."""
@@ -83,6 +86,7 @@ def max_of_all(xp: Backend, self: Array) -> Array:
     accepts="biuf",
     public=False,
     samples=[sample((2, 3))],
+    kernel=Kernel("reductions", "amin"),
 )
 def min_of_all(xp: Backend, self: Array) -> Array:
     """Return the smallest element."""
@@ -199,6 +203,7 @@ def _logsumexp_grad(ops: Ops, grad: Array, self: Array, result: Array, dims: Sha
     promote=TO_FLOAT,
     public=False,
     samples=_SAMPLES,
+    kernel=Kernel("reductions", "logsumexp"),
 )
 def logsumexp_over(xp: Backend, self: Array, dims: Shape, keepdim: bool) -> Array:
     """Return log(sum(exp(x))) over `dims`."""
@@ -270,6 +275,7 @@ _SPREAD_SAMPLES = [sample((2, 3, 2), dims=(0, 2), correction=1, keepdim=False)]
     accepts="fc",
     public=False,
     samples=_SPREAD_SAMPLES,
+    kernel=Kernel("reductions", "var"),
 )
 def var_over(xp: Backend, self: Array, dims: Shape, correction: float, keepdim: bool) -> Array:
     """Return the variance over `dims`."""
@@ -295,6 +301,7 @@ def _std_grad(
     accepts="fc",
     public=False,
     samples=_SPREAD_SAMPLES,
+    kernel=Kernel("reductions", "std"),
 )
 def std_over(xp: Backend, self: Array, dims: Shape, correction: float, keepdim: bool) -> Array:
     """Return the standard deviation over `dims`."""
@@ -329,6 +336,7 @@ def _norm_grad(
     samples=[
         sample((2, 3), ord=ord, dims=(1,), keepdim=False) for ord in (1, 2, 3, -1.5, math.inf)
     ],
+    kernel=Kernel("reductions", "norm"),
 )
 def norm_over(xp: Backend, self: Array, ord: float, dims: Shape, keepdim: bool) -> Array:
     """Return the vector norm of order `ord` over `dims`."""

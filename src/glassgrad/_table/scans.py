@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from glassgrad._core.types import Array, Backend
-from glassgrad._table.declare import LINEAR, TO_FLOAT, Ops, op, sample
+from glassgrad._table.declare import LINEAR, TO_FLOAT, Kernel, Ops, op, sample
 from glassgrad._table.shapes import IN_ROWS
 
 _SAMPLES = [sample((2, 5), dim=1), sample((3, 2), dim=0)]
@@ -20,6 +20,7 @@ _SAMPLES = [sample((2, 5), dim=1), sample((3, 2), dim=0)]
     jvp=LINEAR,
     public=False,
     samples=_SAMPLES,
+    kernel=Kernel("reductions", "cumsum"),
 )
 def cumsum_along(xp: Backend, self: Array, dim: int) -> Array:
     """Return the running sum along `dim`."""

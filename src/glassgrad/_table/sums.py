@@ -6,7 +6,7 @@ import math
 
 from glassgrad._core.types import Array, Backend, Shape
 from glassgrad._kernels import reductions
-from glassgrad._table.declare import LINEAR, op, sample
+from glassgrad._table.declare import LINEAR, Kernel, op, sample
 from glassgrad._table.shapes import reduced_along, scalar
 
 
@@ -21,6 +21,7 @@ def _count(shape: Shape, dims: Shape) -> int:
     jvp=LINEAR,
     public=False,
     samples=[sample((2, 3)), sample(())],
+    kernel=Kernel("reductions", "sum"),
 )
 def sum_all(xp: Backend, self: Array) -> Array:
     """The sum of all elements."""
@@ -36,6 +37,7 @@ def sum_all(xp: Backend, self: Array) -> Array:
     jvp=LINEAR,
     public=False,
     samples=[sample((2, 3, 4), dim=(0, 2), keepdim=keep) for keep in (False, True)],
+    kernel=Kernel("reductions", "sum"),
 )
 def sum(xp: Backend, self: Array, dim: Shape, keepdim: bool) -> Array:
     """The sums over some dimensions."""
@@ -52,6 +54,7 @@ def sum(xp: Backend, self: Array, dim: Shape, keepdim: bool) -> Array:
     accepts="fc",
     public=False,
     samples=[sample((2, 3))],
+    kernel=Kernel("reductions", "mean"),
 )
 def mean_all(xp: Backend, self: Array) -> Array:
     """The mean of all elements."""
@@ -68,6 +71,7 @@ def mean_all(xp: Backend, self: Array) -> Array:
     accepts="fc",
     public=False,
     samples=[sample((2, 3, 4), dim=(1,), keepdim=keep) for keep in (False, True)],
+    kernel=Kernel("reductions", "mean"),
 )
 def mean(xp: Backend, self: Array, dim: Shape, keepdim: bool) -> Array:
     """The means over some dimensions."""

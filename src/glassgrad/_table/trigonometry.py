@@ -14,7 +14,6 @@ from glassgrad._table.declare import ELEMENTWISE, TO_FLOAT, Ops, op
     jvp=ELEMENTWISE,
     promote=TO_FLOAT,
     inplace=True,
-    compiled=True,
 )
 def sin(xp: Backend, self: Array) -> Array:
     """Return the sine of each element."""
@@ -27,7 +26,6 @@ def sin(xp: Backend, self: Array) -> Array:
     jvp=ELEMENTWISE,
     promote=TO_FLOAT,
     inplace=True,
-    compiled=True,
 )
 def cos(xp: Backend, self: Array) -> Array:
     """Return the cosine of each element."""

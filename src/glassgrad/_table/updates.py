@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from glassgrad._core.devices import NUMPY, moved
-from glassgrad._core.small import is_large
 from glassgrad._core.types import Array, Backend
 from glassgrad._kernels import optimizers
-from glassgrad._kernels.elementwise import try_compiled
+from glassgrad._kernels.kernel import Map
 from glassgrad._table.declare import op, sample
 from glassgrad._table.shapes import IN_ROWS
 
+_SCALE = Map("scale_", lambda grad, factor: grad * factor.astype(grad.dtype), written=1)
 _SHARED = {"lr": 0.1, "weight_decay": 0.1, "maximize": False}
 _SGD = _SHARED | {"momentum": 0.9, "dampening": 0.0, "nesterov": False}
 _ADAM = _SHARED | {"beta1": 0.9, "beta2": 0.99, "eps": 1e-8, "decoupled": True}
@@ -73,10 +73,11 @@ def sgd_step(
 def clip_by_norm(xp: Backend, grads: Sequence[Array], norm: Array, max_norm: float) -> None:
     """Scale `grads` by `max_norm / norm`, if that is below one. A NaN norm spreads to them."""
     factor = xp.minimum(max_norm / (xp.asarray(moved(norm, xp)) + 1e-6), 1)
+    factor = xp.asarray(factor)
     if xp is NUMPY and factor == 1:  # On a GPU, asking would wait.
         return
     for grad in grads:
-        if not is_large(grad) or try_compiled("mul", grad, factor, out=grad) is None:
+        if _SCALE.on_arrays(grad, factor) is None:
             grad[...] = grad * factor
 
 

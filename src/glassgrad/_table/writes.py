@@ -9,7 +9,6 @@ import numpy as np
 
 from glassgrad._core.devices import moved
 from glassgrad._core.errors import unfit_value, warn_at_user
-from glassgrad._core.small import THRESHOLD
 from glassgrad._core.types import Array, Backend, Index, Values
 from glassgrad._graph.journal import TRACKED
 from glassgrad._graph.regions import Steps, replay
@@ -33,7 +32,7 @@ def _store(array: Array, index: Any, source: Any, accumulate: bool) -> None:
             scatter.add_at(array, index, source)
         elif indexed_on_device:
             scatter.put_on_device(array, index, source)
-        elif index is ... and array.size >= THRESHOLD and type(source) is type(array):
+        elif index is ...:
             copies.copy_into(array, source)
         else:
             array[index] = source

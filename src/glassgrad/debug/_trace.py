@@ -26,6 +26,7 @@ from glassgrad._graph.messages import name_of
 from glassgrad._graph.op import UNCHANGED, Op
 from glassgrad._graph.regions import raw
 from glassgrad._graph.saved import NUMBER_TYPES
+from glassgrad._kernels.kernel import take_last_name
 from glassgrad.debug._report import Report, columns, size_text
 
 
@@ -71,7 +72,7 @@ def _promotion(op: Op, args: tuple[Any, ...]) -> tuple[dtypes.dtype | None, str 
     operands = [value for value in given if isinstance(value, (Tensor, *NUMBER_TYPES))]
     if op.view or op.writes or op is WAY_OUT or op.promote == UNCHANGED or not operands:
         return None, None
-    computed = dtypes.dtype_of(plan_for(op, operands, NUMPY).dtype)
+    computed = dtypes.dtype_of(plan_for(op, [*map(ranked_dtype, operands)], NUMPY).dtype)
     changed = dict.fromkeys(
         t.dtype.name for t in operands if isinstance(t, Tensor) and t.dtype is not computed
     )
@@ -113,6 +114,7 @@ class Trace:
 
     def __call__(self, op: Op, args: tuple[Any, ...]) -> Any:
         state = local.state
+        take_last_name()
         state.kernel, start = None, perf_counter()
         result = op.function(*args)
         self._record(op, args, result, start, perf_counter() - start)
@@ -134,7 +136,7 @@ class Trace:
             name,
             None if maker is None else name_of(maker),
             "backward" if running else "forward",
-            state.kernel or kernel,
+            state.kernel or take_last_name() or kernel,
             dtype or _widest(inputs[:1] or outputs),
             tuple(array.shape for array in inputs),
             tuple(dtypes.dtype_of(array.dtype) for array in inputs),

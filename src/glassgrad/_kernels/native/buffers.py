@@ -16,6 +16,8 @@ from glassgrad._core.layout import strides_in_order
 from glassgrad._core.types import Array, HostArray, Shape
 
 SMALLEST = 32 << 10
+# Below this, a call from native code to `empty` costs more than the pool saves.
+SMALLEST_RESULT = 128 << 10
 LARGEST = 256 << 20
 CAPACITY = 2 << 30
 # The pool holds at most HEADROOM times the most that was ever in use at once, plus SLACK.
@@ -27,7 +29,7 @@ _PAGE = 4096
 _HUGE_PAGES_FROM = 4 << 20
 
 
-class _Block(mmap.mmap):
+class Block(mmap.mmap):
     """Memory that is not an array, so that NumPy makes the array on it the base of all views."""
 
     __slots__ = ("lease", "offset")
@@ -39,7 +41,7 @@ class _Lease(weakref.ref[Any]):
     """Watches the array that a block is lent to."""
 
     __slots__ = ("block",)
-    block: _Block
+    block: Block
 
 
 class _SizeClass:
@@ -47,7 +49,7 @@ class _SizeClass:
 
     def __init__(self, size: int) -> None:
         self.size = size
-        self.blocks: set[_Block] = set()
+        self.blocks: set[Block] = set()
         self.returned: list[_Lease] = []
         # A callback written in Python would swallow a Ctrl-C that arrived while it ran.
         self.give_back: Any = self.returned.append
@@ -117,7 +119,7 @@ def _pooled_size(shape: Shape, dtype: Any) -> int:
 
 def is_pooled(array: Array) -> bool:
     """Whether `array` stands for a whole pool buffer, which nothing else can reach."""
-    return type(array.base) is _Block
+    return type(array.base) is Block
 
 
 def held_bytes() -> int:
@@ -134,13 +136,13 @@ def release_idle() -> None:
             pass
 
 
-def _grow(group: _SizeClass) -> _Block | None:
+def _grow(group: _SizeClass) -> Block | None:
     """A new block, or None if the pool is full or the system refuses."""
     if not _make_room(group.size):
         return None
     try:
         # ACCESS_COPY keeps the memory private after a fork.
-        block = _Block(-1, group.size + _PAGE, access=mmap.ACCESS_COPY)
+        block = Block(-1, group.size + _PAGE, access=mmap.ACCESS_COPY)
     except OSError:
         release_idle()
         return None

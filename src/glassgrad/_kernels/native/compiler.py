@@ -42,20 +42,38 @@ from typing import Any
 import numpy as np
 
 from glassgrad import _kernels
+from glassgrad._core.errors import warn_at_user
 
-_importing = threading.RLock()
+building = threading.RLock()
 # A child forked while another thread imports or compiles would find a lock held for ever. So a
 # fork waits for these, in the order that a compiling thread takes them.
-fork_waits_for: list[Any] = [_importing]
+fork_waits_for: list[Any] = [building]
+
+
+@functools.cache
+def can_build() -> bool:
+    """Whether there is native code at all. The first call loads llvmlite."""
+    if os.environ.get("GLASSGRAD_NO_NUMBA", "0") not in ("", "0"):
+        return False
+    try:
+        imported("glassgrad._kernels.builder.entry").check()
+    except (ImportError, OSError, AttributeError, RuntimeError) as error:
+        if not (isinstance(error, ModuleNotFoundError) and error.name == "llvmlite"):
+            warn_at_user(f"glassgrad cannot run native code here, so it runs on NumPy: {error}")
+        return False
+    # Freeing one large block tells glibc to reuse mid-size ones, and not to unmap them. Without
+    # it, page faults take a third of a step on 1,000 by 32 elements.
+    np.empty(8 << 20, np.uint8)
+    return True
 
 
 @functools.cache
 def available() -> bool:
     """Whether kernels can be compiled. The first call imports Numba."""
-    if os.environ.get("GLASSGRAD_NO_NUMBA", "0") not in ("", "0"):
+    if not can_build():
         return False
     try:
-        numba = _import("numba")
+        numba = imported("numba")
     except ImportError:
         return False
     return not numba.config.DISABLE_JIT
@@ -64,7 +82,7 @@ def available() -> bool:
 @functools.cache
 def load(family: str) -> Any:
     """The module `native.<family>`, or None where everything has to run on NumPy."""
-    return _import(f"glassgrad._kernels.native.{family}") if available() else None
+    return imported(f"glassgrad._kernels.native.{family}") if available() else None
 
 
 def warmup() -> bool:
@@ -79,8 +97,8 @@ def warmup() -> bool:
     return True
 
 
-def _import(name: str) -> Any:
-    with _importing:
+def imported(name: str) -> Any:
+    with building:
         _guard_forks()
         return importlib.import_module(name)
 

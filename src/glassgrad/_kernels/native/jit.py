@@ -7,7 +7,6 @@ from typing import Any
 
 import numba
 from llvmlite import ir
-from llvmlite.binding import ffi
 from numba.core import cgutils, compiler, cpu, types
 from numba.core.ccallback import CFunc
 from numba.core.compiler_lock import global_compiler_lock
@@ -24,8 +23,7 @@ _RUN = ir.FunctionType(WORD, [WORD] * 5)
 
 Function = Callable[..., Any]
 
-# llvmlite also takes its lock outside a compile, to free objects.
-fork_waits_for.extend([global_compiler_lock, ffi.lib._lock._lock])
+fork_waits_for.insert(1, global_compiler_lock)  # which is taken before llvmlite's
 
 
 def intrinsic(function: Function) -> Any:

@@ -5,28 +5,22 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from glassgrad._core.small import NO_FORM, SmallForm, is_large
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, small_form, wrap
+from glassgrad._core.tensor import Tensor, wrap
 from glassgrad._core.types import Number
 from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.exports import bind
-from glassgrad._dispatch.gradient_kernels import compiled_backward
 from glassgrad._dispatch.interceptors import divert
-from glassgrad._dispatch.namespaces import HOST_OPS, SMALL_OPS
+from glassgrad._dispatch.namespaces import HOST_OPS
 from glassgrad._dispatch.runtime import (
     attach,
-    attach_small,
     compute,
-    compute_elementwise,
     inspect_node,
-    run_small,
-    wrap_small,
 )
 from glassgrad._dispatch.writing import apply_inplace, detour
 from glassgrad._graph.node import Edges, Unpack
 from glassgrad._graph.op import Ops
-from glassgrad._graph.saved import SavingNode, save, unpack_array
+from glassgrad._graph.saved import SavingNode, save
 from glassgrad._graph.views import edge_of
 from glassgrad._table import activations as table
 
@@ -38,6 +32,8 @@ class ThresholdBackwardBackward0(SavingNode):
     _sources = (("dropped", None),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.zeroed.gradients[0](grad, unpack(node, 0)),)
         dropped: Any = unpack(node, 0)
         return (ops.zeroed(grad, dropped),)
 
@@ -45,11 +41,12 @@ class ThresholdBackwardBackward0(SavingNode):
 def zeroed(input: Tensor, dropped: Tensor) -> Tensor:
     """The gradient through a flat stretch: zero there, even if what arrives is not finite."""
     state = local.state
-    args = (input, dropped)
     if state.interceptors:
-        diverted: Tensor = divert(table.zeroed, args)
+        diverted: Tensor = divert(table.zeroed, (input, dropped))
         return diverted
-    plan, array = compute(table.zeroed, args, state)
+    plan, array = None, table.zeroed.launch(input, dropped)
+    if array is None:
+        plan, array = compute(table.zeroed, (input, dropped), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -57,7 +54,7 @@ def zeroed(input: Tensor, dropped: Tensor) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(dropped),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, dropped), result, state)
             return result
     return wrap(array)
 
@@ -72,13 +69,10 @@ class ReluBackward0(SavingNode):
     _sources = (("result", -1),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
+        if ops is HOST_OPS:
+            return (table.relu.gradients[0](grad, unpack(node, 0)),)
         result: Any = unpack(node, 0)
         return (ops.zeroed(grad, result <= 0),)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
 
 
 def relu(input: Tensor, *, out: Any = None) -> Tensor:
@@ -88,26 +82,17 @@ def relu(input: Tensor, *, out: Any = None) -> Tensor:
     tensor([0., 2.])
     """
     state = local.state
-    if isinstance(input, Tensor) and out is None and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            array = run_small(table.relu, (input._array,), state)
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = ReluBackward0()
-                    result = attach_small(node, (self_edge,), array, form)
-                    node._saved = (save(result),)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input,), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.relu, args, out)
+        diverted: Tensor = detour(table.relu, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.relu, args, state)
+    plan, array = (
+        None,
+        table.relu.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.relu, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -115,7 +100,7 @@ def relu(input: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(result),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -138,14 +123,11 @@ class ThresholdBackward0(SavingNode):
     _argument_names = ("threshold", "value")
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
         (threshold, value) = node._args
+        if ops is HOST_OPS:
+            return (table.thresholded.gradients[0](grad, unpack(node, 0), threshold),)
         self: Any = unpack(node, 0)
         return (ops.zeroed(grad, self <= threshold),)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
 
 
 def thresholded(input: Tensor, threshold: float, value: float) -> Tensor:
@@ -154,27 +136,12 @@ def thresholded(input: Tensor, threshold: float, value: float) -> Tensor:
         threshold = as_number(threshold)
     if isinstance(value, Tensor):
         value = as_number(value)
-    if isinstance(input, Tensor) and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            array = run_small(table.thresholded, (input._array, threshold, value), state)
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = ThresholdBackward0()
-                    result = attach_small(node, (self_edge,), array, form)
-                    node._saved = (save(input),)
-                    node._args = (threshold, value)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input, threshold, value), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input, threshold, value)
     if state.interceptors:
-        diverted: Tensor = divert(table.thresholded, args)
+        diverted: Tensor = divert(table.thresholded, (input, threshold, value))
         return diverted
-    plan, array = compute_elementwise(table.thresholded, args, state)
+    plan, array = None, table.thresholded.launch(input, threshold, value)
+    if array is None:
+        plan, array = compute(table.thresholded, (input, threshold, value), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -183,7 +150,7 @@ def thresholded(input: Tensor, threshold: float, value: float) -> Tensor:
             node._saved = (save(input),)
             node._args = (threshold, value)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, threshold, value), result, state)
             return result
     return wrap(array)
 
@@ -204,14 +171,11 @@ class HardtanhBackward0(SavingNode):
     _argument_names = ("min_val", "max_val")
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
         (min_val, max_val) = node._args
+        if ops is HOST_OPS:
+            return (table.hardtanh.gradients[0](grad, unpack(node, 0), min_val, max_val),)
         self: Any = unpack(node, 0)
         return (ops.zeroed(grad, (self <= min_val) | (self >= max_val)),)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
 
 
 def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Tensor:
@@ -220,27 +184,12 @@ def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Tens
         min_val = as_number(min_val)
     if isinstance(max_val, Tensor):
         max_val = as_number(max_val)
-    if isinstance(input, Tensor) and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            array = run_small(table.hardtanh, (input._array, min_val, max_val), state)
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = HardtanhBackward0()
-                    result = attach_small(node, (self_edge,), array, form)
-                    node._saved = (save(input),)
-                    node._args = (min_val, max_val)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input, min_val, max_val), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input, min_val, max_val)
     if state.interceptors:
-        diverted: Tensor = divert(table.hardtanh, args)
+        diverted: Tensor = divert(table.hardtanh, (input, min_val, max_val))
         return diverted
-    plan, array = compute_elementwise(table.hardtanh, args, state)
+    plan, array = None, table.hardtanh.launch(input, min_val, max_val)
+    if array is None:
+        plan, array = compute(table.hardtanh, (input, min_val, max_val), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -249,7 +198,7 @@ def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Tens
             node._saved = (save(input),)
             node._args = (min_val, max_val)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, min_val, max_val), result, state)
             return result
     return wrap(array)
 
@@ -270,41 +219,23 @@ class LeakyReluBackward0(SavingNode):
     _argument_names = ("negative_slope",)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
         (negative_slope,) = node._args
+        if ops is HOST_OPS:
+            return (table.leaky_relu.gradients[0](grad, unpack(node, 0), negative_slope),)
         self: Any = unpack(node, 0)
         return (ops.where(self > 0, grad, grad * negative_slope),)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
 
 
 def leaky_relu(input: Tensor, negative_slope: float = 0.01) -> Tensor:
     state = local.state
     if isinstance(negative_slope, Tensor):
         negative_slope = as_number(negative_slope)
-    if isinstance(input, Tensor) and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            array = run_small(table.leaky_relu, (input._array, negative_slope), state)
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = LeakyReluBackward0()
-                    result = attach_small(node, (self_edge,), array, form)
-                    node._saved = (save(input),)
-                    node._args = (negative_slope,)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input, negative_slope), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input, negative_slope)
     if state.interceptors:
-        diverted: Tensor = divert(table.leaky_relu, args)
+        diverted: Tensor = divert(table.leaky_relu, (input, negative_slope))
         return diverted
-    plan, array = compute_elementwise(table.leaky_relu, args, state)
+    plan, array = None, table.leaky_relu.launch(input, negative_slope)
+    if array is None:
+        plan, array = compute(table.leaky_relu, (input, negative_slope), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -313,7 +244,7 @@ def leaky_relu(input: Tensor, negative_slope: float = 0.01) -> Tensor:
             node._saved = (save(input),)
             node._args = (negative_slope,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, negative_slope), result, state)
             return result
     return wrap(array)
 
@@ -334,14 +265,11 @@ class LeakyReluBackward1(SavingNode):
     _argument_names = ("negative_slope",)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
         (negative_slope,) = node._args
+        if ops is HOST_OPS:
+            return (table.rising_leaky_relu.gradients[0](grad, unpack(node, 0), negative_slope),)
         result: Any = unpack(node, 0)
         return (ops.where(result > 0, grad, grad * negative_slope),)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
 
 
 def rising_leaky_relu(input: Tensor, negative_slope: float = 0.01) -> Tensor:
@@ -349,27 +277,12 @@ def rising_leaky_relu(input: Tensor, negative_slope: float = 0.01) -> Tensor:
     state = local.state
     if isinstance(negative_slope, Tensor):
         negative_slope = as_number(negative_slope)
-    if isinstance(input, Tensor) and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            array = run_small(table.rising_leaky_relu, (input._array, negative_slope), state)
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = LeakyReluBackward1()
-                    result = attach_small(node, (self_edge,), array, form)
-                    node._saved = (save(result),)
-                    node._args = (negative_slope,)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input, negative_slope), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input, negative_slope)
     if state.interceptors:
-        diverted: Tensor = divert(table.rising_leaky_relu, args)
+        diverted: Tensor = divert(table.rising_leaky_relu, (input, negative_slope))
         return diverted
-    plan, array = compute_elementwise(table.rising_leaky_relu, args, state)
+    plan, array = None, table.rising_leaky_relu.launch(input, negative_slope)
+    if array is None:
+        plan, array = compute(table.rising_leaky_relu, (input, negative_slope), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -378,7 +291,7 @@ def rising_leaky_relu(input: Tensor, negative_slope: float = 0.01) -> Tensor:
             node._saved = (save(result),)
             node._args = (negative_slope,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, negative_slope), result, state)
             return result
     return wrap(array)
 
@@ -398,46 +311,28 @@ class PreluKernelBackward0(SavingNode):
     _sources = (("self", 0), ("weight", 1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
+        if ops is HOST_OPS:
+            return (
+                table.prelu_kernel.gradients[0](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[0]
+                else None,
+                table.prelu_kernel.gradients[1](grad, unpack(node, 0)) if wanted[1] else None,
+            )
         self: Any = unpack(node, 0)
         weight: Any = unpack(node, 1) if wanted[0] else None
         to_self = (ops.where(self > 0, grad, grad * weight)) if wanted[0] else None
         to_weight = (ops.zeroed(grad * self, self > 0)) if wanted[1] else None
         return to_self, to_weight
 
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
-
 
 def prelu_kernel(input: Tensor | Number, weight: Tensor | Number) -> Tensor:
     state = local.state
-    if isinstance(input, Tensor) and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        second = weight_edge = None
-        if isinstance(weight, Tensor) and (weight._form or small_form(weight)) is form:
-            second = weight._array
-            weight_edge = weight._edge if weight._view is None else edge_of(weight)
-        elif type(weight) is float or type(weight) is int:
-            second = form.constants[weight]
-        if second is not None and form is not NO_FORM:
-            array = run_small(table.prelu_kernel, (input._array, second), state)
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge or weight_edge:
-                    node = PreluKernelBackward0()
-                    result = attach_small(node, (self_edge, weight_edge), array, form)
-                    node._saved = (save(input), save(weight) if self_edge else None)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input, weight), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input, weight)
     if state.interceptors:
-        diverted: Tensor = divert(table.prelu_kernel, args)
+        diverted: Tensor = divert(table.prelu_kernel, (input, weight))
         return diverted
-    plan, array = compute_elementwise(table.prelu_kernel, args, state)
+    plan, array = None, table.prelu_kernel.launch(input, weight)
+    if array is None:
+        plan, array = compute(table.prelu_kernel, (input, weight), state)
     if state.recording:
         self_edge = edge_of(input)
         weight_edge = edge_of(weight)
@@ -446,7 +341,7 @@ def prelu_kernel(input: Tensor | Number, weight: Tensor | Number) -> Tensor:
             result = attach(node, (self_edge, weight_edge), array, plan)
             node._saved = (save(input), save(weight) if self_edge else None)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, weight), result, state)
             return result
     return wrap(array)
 
@@ -461,17 +356,20 @@ class RreluWithNoiseBackward0(SavingNode):
     _sources = (("noise", None),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.rrelu_with_noise.gradients[0](grad, unpack(node, 0)),)
         noise: Any = unpack(node, 0)
         return (grad * noise,)
 
 
 def rrelu_with_noise(input: Tensor | Number, noise: Tensor | Number) -> Tensor:
     state = local.state
-    args = (input, noise)
     if state.interceptors:
-        diverted: Tensor = divert(table.rrelu_with_noise, args)
+        diverted: Tensor = divert(table.rrelu_with_noise, (input, noise))
         return diverted
-    plan, array = compute_elementwise(table.rrelu_with_noise, args, state)
+    plan, array = None, table.rrelu_with_noise.launch(input, noise)
+    if array is None:
+        plan, array = compute(table.rrelu_with_noise, (input, noise), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -479,7 +377,7 @@ def rrelu_with_noise(input: Tensor | Number, noise: Tensor | Number) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(noise),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, noise), result, state)
             return result
     return wrap(array)
 
@@ -500,14 +398,11 @@ class EluBackward0(SavingNode):
     _argument_names = ("alpha", "scale", "input_scale")
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
         (alpha, scale, input_scale) = node._args
+        if ops is HOST_OPS:
+            return (table.elu.gradients[0](grad, unpack(node, 0), alpha, scale, input_scale),)
         self: Any = unpack(node, 0)
         return (table._elu_grad(ops, grad, self, alpha, scale, input_scale),)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
 
 
 def elu(input: Tensor, alpha: float = 1.0, scale: float = 1.0, input_scale: float = 1.0) -> Tensor:
@@ -518,27 +413,12 @@ def elu(input: Tensor, alpha: float = 1.0, scale: float = 1.0, input_scale: floa
         scale = as_number(scale)
     if isinstance(input_scale, Tensor):
         input_scale = as_number(input_scale)
-    if isinstance(input, Tensor) and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            array = run_small(table.elu, (input._array, alpha, scale, input_scale), state)
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = EluBackward0()
-                    result = attach_small(node, (self_edge,), array, form)
-                    node._saved = (save(input),)
-                    node._args = (alpha, scale, input_scale)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input, alpha, scale, input_scale), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input, alpha, scale, input_scale)
     if state.interceptors:
-        diverted: Tensor = divert(table.elu, args)
+        diverted: Tensor = divert(table.elu, (input, alpha, scale, input_scale))
         return diverted
-    plan, array = compute_elementwise(table.elu, args, state)
+    plan, array = None, table.elu.launch(input, alpha, scale, input_scale)
+    if array is None:
+        plan, array = compute(table.elu, (input, alpha, scale, input_scale), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -547,7 +427,7 @@ def elu(input: Tensor, alpha: float = 1.0, scale: float = 1.0, input_scale: floa
             node._saved = (save(input),)
             node._args = (alpha, scale, input_scale)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, alpha, scale, input_scale), result, state)
             return result
     return wrap(array)
 
@@ -568,41 +448,23 @@ class CeluBackward0(SavingNode):
     _argument_names = ("alpha",)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
         (alpha,) = node._args
+        if ops is HOST_OPS:
+            return (table.continuous_elu.gradients[0](grad, unpack(node, 0), alpha),)
         self: Any = unpack(node, 0)
         return (table._elu_grad(ops, grad, self, alpha, 1.0, 1 / alpha),)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
 
 
 def continuous_elu(input: Tensor, alpha: float = 1.0) -> Tensor:
     state = local.state
     if isinstance(alpha, Tensor):
         alpha = as_number(alpha)
-    if isinstance(input, Tensor) and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            array = run_small(table.continuous_elu, (input._array, alpha), state)
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = CeluBackward0()
-                    result = attach_small(node, (self_edge,), array, form)
-                    node._saved = (save(input),)
-                    node._args = (alpha,)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input, alpha), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input, alpha)
     if state.interceptors:
-        diverted: Tensor = divert(table.continuous_elu, args)
+        diverted: Tensor = divert(table.continuous_elu, (input, alpha))
         return diverted
-    plan, array = compute_elementwise(table.continuous_elu, args, state)
+    plan, array = None, table.continuous_elu.launch(input, alpha)
+    if array is None:
+        plan, array = compute(table.continuous_elu, (input, alpha), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -611,7 +473,7 @@ def continuous_elu(input: Tensor, alpha: float = 1.0) -> Tensor:
             node._saved = (save(input),)
             node._args = (alpha,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, alpha), result, state)
             return result
     return wrap(array)
 
@@ -631,6 +493,8 @@ class BellBackward0(SavingNode):
     _sources = (("self", 0), ("result", -1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.bell.gradients[0](grad, unpack(node, 0), unpack(node, 1)),)
         self: Any = unpack(node, 0)
         result: Any = unpack(node, 1)
         return (-grad * (self * result),)
@@ -639,11 +503,17 @@ class BellBackward0(SavingNode):
 def bell(input: Tensor) -> Tensor:
     """The standard normal density, scaled to peak at 1."""
     state = local.state
-    args = (input,)
     if state.interceptors:
-        diverted: Tensor = divert(table.bell, args)
+        diverted: Tensor = divert(table.bell, (input,))
         return diverted
-    plan, array = compute_elementwise(table.bell, args, state)
+    plan, array = (
+        None,
+        table.bell.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.bell, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -651,7 +521,7 @@ def bell(input: Tensor) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input), save(result))
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -666,6 +536,8 @@ class GeluGateBackward0(SavingNode):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.gelu_gate.gradients[0](grad, unpack(node, 0)),)
         self: Any = unpack(node, 0)
         return (grad * table._normal_density(ops, self),)
 
@@ -673,11 +545,17 @@ class GeluGateBackward0(SavingNode):
 def gelu_gate(input: Tensor) -> Tensor:
     """The standard normal distribution function."""
     state = local.state
-    args = (input,)
     if state.interceptors:
-        diverted: Tensor = divert(table.gelu_gate, args)
+        diverted: Tensor = divert(table.gelu_gate, (input,))
         return diverted
-    plan, array = compute_elementwise(table.gelu_gate, args, state)
+    plan, array = (
+        None,
+        table.gelu_gate.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.gelu_gate, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -685,7 +563,7 @@ def gelu_gate(input: Tensor) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -700,37 +578,25 @@ class GeluBackward0(SavingNode):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
+        if ops is HOST_OPS:
+            return (table.gelu.gradients[0](grad, unpack(node, 0)),)
         self: Any = unpack(node, 0)
         return (grad * (ops.gelu_gate(self) + self * table._normal_density(ops, self)),)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
 
 
 def gelu(input: Tensor) -> Tensor:
     state = local.state
-    if isinstance(input, Tensor) and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            array = run_small(table.gelu, (input._array,), state)
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = GeluBackward0()
-                    result = attach_small(node, (self_edge,), array, form)
-                    node._saved = (save(input),)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input,), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input,)
     if state.interceptors:
-        diverted: Tensor = divert(table.gelu, args)
+        diverted: Tensor = divert(table.gelu, (input,))
         return diverted
-    plan, array = compute_elementwise(table.gelu, args, state)
+    plan, array = (
+        None,
+        table.gelu.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.gelu, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -738,7 +604,7 @@ def gelu(input: Tensor) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -753,13 +619,10 @@ class GeluBackward0_of_gelu_tanh(SavingNode):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
+        if ops is HOST_OPS:
+            return (table.gelu_tanh.gradients[0](grad, unpack(node, 0)),)
         self: Any = unpack(node, 0)
         return (table._gelu_tanh_grad(ops, grad, self),)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
 
 
 GeluBackward0_of_gelu_tanh.__name__ = "GeluBackward0"
@@ -767,26 +630,17 @@ GeluBackward0_of_gelu_tanh.__name__ = "GeluBackward0"
 
 def gelu_tanh(input: Tensor) -> Tensor:
     state = local.state
-    if isinstance(input, Tensor) and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            array = run_small(table.gelu_tanh, (input._array,), state)
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = GeluBackward0_of_gelu_tanh()
-                    result = attach_small(node, (self_edge,), array, form)
-                    node._saved = (save(input),)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input,), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input,)
     if state.interceptors:
-        diverted: Tensor = divert(table.gelu_tanh, args)
+        diverted: Tensor = divert(table.gelu_tanh, (input,))
         return diverted
-    plan, array = compute_elementwise(table.gelu_tanh, args, state)
+    plan, array = (
+        None,
+        table.gelu_tanh.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.gelu_tanh, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -794,7 +648,7 @@ def gelu_tanh(input: Tensor) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -809,37 +663,25 @@ class SiluBackward0(SavingNode):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
+        if ops is HOST_OPS:
+            return (table.silu.gradients[0](grad, unpack(node, 0)),)
         self: Any = unpack(node, 0)
         return (table._silu_grad(ops, grad, self),)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
 
 
 def silu(input: Tensor) -> Tensor:
     state = local.state
-    if isinstance(input, Tensor) and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            array = run_small(table.silu, (input._array,), state)
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = SiluBackward0()
-                    result = attach_small(node, (self_edge,), array, form)
-                    node._saved = (save(input),)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input,), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input,)
     if state.interceptors:
-        diverted: Tensor = divert(table.silu, args)
+        diverted: Tensor = divert(table.silu, (input,))
         return diverted
-    plan, array = compute_elementwise(table.silu, args, state)
+    plan, array = (
+        None,
+        table.silu.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.silu, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -847,7 +689,7 @@ def silu(input: Tensor) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -868,14 +710,11 @@ class SoftplusBackward0(SavingNode):
     _argument_names = ("beta", "threshold")
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
         (beta, threshold) = node._args
+        if ops is HOST_OPS:
+            return (table.softplus.gradients[0](grad, unpack(node, 0), beta, threshold),)
         self: Any = unpack(node, 0)
         return (table._softplus_grad(ops, grad, self, beta, threshold),)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
 
 
 def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tensor:
@@ -885,27 +724,12 @@ def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tenso
         beta = as_number(beta)
     if isinstance(threshold, Tensor):
         threshold = as_number(threshold)
-    if isinstance(input, Tensor) and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            array = run_small(table.softplus, (input._array, beta, threshold), state)
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = SoftplusBackward0()
-                    result = attach_small(node, (self_edge,), array, form)
-                    node._saved = (save(input),)
-                    node._args = (beta, threshold)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input, beta, threshold), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input, beta, threshold)
     if state.interceptors:
-        diverted: Tensor = divert(table.softplus, args)
+        diverted: Tensor = divert(table.softplus, (input, beta, threshold))
         return diverted
-    plan, array = compute_elementwise(table.softplus, args, state)
+    plan, array = None, table.softplus.launch(input, beta, threshold)
+    if array is None:
+        plan, array = compute(table.softplus, (input, beta, threshold), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -914,7 +738,7 @@ def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tenso
             node._saved = (save(input),)
             node._args = (beta, threshold)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, beta, threshold), result, state)
             return result
     return wrap(array)
 
@@ -929,37 +753,25 @@ class MishBackward0(SavingNode):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
+        if ops is HOST_OPS:
+            return (table.mish.gradients[0](grad, unpack(node, 0)),)
         self: Any = unpack(node, 0)
         return (table._mish_grad(ops, grad, self),)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
 
 
 def mish(input: Tensor) -> Tensor:
     state = local.state
-    if isinstance(input, Tensor) and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            array = run_small(table.mish, (input._array,), state)
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = MishBackward0()
-                    result = attach_small(node, (self_edge,), array, form)
-                    node._saved = (save(input),)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input,), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input,)
     if state.interceptors:
-        diverted: Tensor = divert(table.mish, args)
+        diverted: Tensor = divert(table.mish, (input,))
         return diverted
-    plan, array = compute_elementwise(table.mish, args, state)
+    plan, array = (
+        None,
+        table.mish.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.mish, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -967,7 +779,7 @@ def mish(input: Tensor) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -987,38 +799,26 @@ class LogSigmoidBackward0(SavingNode):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
+        if ops is HOST_OPS:
+            return (table.logsigmoid.gradients[0](grad, unpack(node, 0)),)
         self: Any = unpack(node, 0)
         return (grad * ops.sigmoid(-self),)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
 
 
 def logsigmoid(input: Tensor) -> Tensor:
     """Return log(sigmoid(input)), without underflow for very negative inputs."""
     state = local.state
-    if isinstance(input, Tensor) and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            array = run_small(table.logsigmoid, (input._array,), state)
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = LogSigmoidBackward0()
-                    result = attach_small(node, (self_edge,), array, form)
-                    node._saved = (save(input),)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input,), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input,)
     if state.interceptors:
-        diverted: Tensor = divert(table.logsigmoid, args)
+        diverted: Tensor = divert(table.logsigmoid, (input,))
         return diverted
-    plan, array = compute_elementwise(table.logsigmoid, args, state)
+    plan, array = (
+        None,
+        table.logsigmoid.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.logsigmoid, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -1026,7 +826,7 @@ def logsigmoid(input: Tensor) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -1041,37 +841,25 @@ class HardsigmoidBackward0(SavingNode):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
+        if ops is HOST_OPS:
+            return (table.hardsigmoid.gradients[0](grad, unpack(node, 0)),)
         self: Any = unpack(node, 0)
         return (ops.zeroed(grad / 6, ~((self > -3) & (self < 3))),)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
 
 
 def hardsigmoid(input: Tensor) -> Tensor:
     state = local.state
-    if isinstance(input, Tensor) and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            array = run_small(table.hardsigmoid, (input._array,), state)
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = HardsigmoidBackward0()
-                    result = attach_small(node, (self_edge,), array, form)
-                    node._saved = (save(input),)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input,), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input,)
     if state.interceptors:
-        diverted: Tensor = divert(table.hardsigmoid, args)
+        diverted: Tensor = divert(table.hardsigmoid, (input,))
         return diverted
-    plan, array = compute_elementwise(table.hardsigmoid, args, state)
+    plan, array = (
+        None,
+        table.hardsigmoid.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.hardsigmoid, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -1079,7 +867,7 @@ def hardsigmoid(input: Tensor) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -1099,37 +887,25 @@ class HardswishBackward0(SavingNode):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
+        if ops is HOST_OPS:
+            return (table.hardswish.gradients[0](grad, unpack(node, 0)),)
         self: Any = unpack(node, 0)
         return (table._hardswish_grad(ops, grad, self),)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
 
 
 def hardswish(input: Tensor) -> Tensor:
     state = local.state
-    if isinstance(input, Tensor) and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            array = run_small(table.hardswish, (input._array,), state)
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = HardswishBackward0()
-                    result = attach_small(node, (self_edge,), array, form)
-                    node._saved = (save(input),)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input,), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input,)
     if state.interceptors:
-        diverted: Tensor = divert(table.hardswish, args)
+        diverted: Tensor = divert(table.hardswish, (input,))
         return diverted
-    plan, array = compute_elementwise(table.hardswish, args, state)
+    plan, array = (
+        None,
+        table.hardswish.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.hardswish, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -1137,7 +913,7 @@ def hardswish(input: Tensor) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -1158,14 +934,11 @@ class HardshrinkBackward0(SavingNode):
     _argument_names = ("lambd",)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
         (lambd,) = node._args
+        if ops is HOST_OPS:
+            return (table.hardshrink.gradients[0](grad, unpack(node, 0), lambd),)
         self: Any = unpack(node, 0)
         return (table._shrink_grad(ops, grad, self, lambd),)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
 
 
 def hardshrink(input: Tensor, lambd: float = 0.5, *, out: Any = None) -> Tensor:
@@ -1173,27 +946,12 @@ def hardshrink(input: Tensor, lambd: float = 0.5, *, out: Any = None) -> Tensor:
     state = local.state
     if isinstance(lambd, Tensor):
         lambd = as_number(lambd)
-    if isinstance(input, Tensor) and out is None and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            array = run_small(table.hardshrink, (input._array, lambd), state)
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = HardshrinkBackward0()
-                    result = attach_small(node, (self_edge,), array, form)
-                    node._saved = (save(input),)
-                    node._args = (lambd,)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input, lambd), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input, lambd)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.hardshrink, args, out)
+        diverted: Tensor = detour(table.hardshrink, (input, lambd), out)
         return diverted
-    plan, array = compute_elementwise(table.hardshrink, args, state)
+    plan, array = None, table.hardshrink.launch(input, lambd)
+    if array is None:
+        plan, array = compute(table.hardshrink, (input, lambd), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -1202,7 +960,7 @@ def hardshrink(input: Tensor, lambd: float = 0.5, *, out: Any = None) -> Tensor:
             node._saved = (save(input),)
             node._args = (lambd,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, lambd), result, state)
             return result
     return wrap(array)
 
@@ -1219,41 +977,23 @@ class SoftshrinkBackward0(SavingNode):
     _argument_names = ("lambd",)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
         (lambd,) = node._args
+        if ops is HOST_OPS:
+            return (table.softshrink.gradients[0](grad, unpack(node, 0), lambd),)
         self: Any = unpack(node, 0)
         return (table._shrink_grad(ops, grad, self, lambd),)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
 
 
 def softshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
     state = local.state
     if isinstance(lambd, Tensor):
         lambd = as_number(lambd)
-    if isinstance(input, Tensor) and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            array = run_small(table.softshrink, (input._array, lambd), state)
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = SoftshrinkBackward0()
-                    result = attach_small(node, (self_edge,), array, form)
-                    node._saved = (save(input),)
-                    node._args = (lambd,)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input, lambd), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input, lambd)
     if state.interceptors:
-        diverted: Tensor = divert(table.softshrink, args)
+        diverted: Tensor = divert(table.softshrink, (input, lambd))
         return diverted
-    plan, array = compute_elementwise(table.softshrink, args, state)
+    plan, array = None, table.softshrink.launch(input, lambd)
+    if array is None:
+        plan, array = compute(table.softshrink, (input, lambd), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -1262,7 +1002,7 @@ def softshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
             node._saved = (save(input),)
             node._args = (lambd,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, lambd), result, state)
             return result
     return wrap(array)
 
@@ -1287,11 +1027,12 @@ def glu(input: Tensor, dim: int) -> Tensor:
     state = local.state
     if isinstance(dim, Tensor):
         dim = as_number(dim)
-    args = (input, dim)
     if state.interceptors:
-        diverted: Tensor = divert(table.glu, args)
+        diverted: Tensor = divert(table.glu, (input, dim))
         return diverted
-    plan, array = compute(table.glu, args, state)
+    plan, array = None, table.glu.launch(input, dim)
+    if array is None:
+        plan, array = compute(table.glu, (input, dim), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -1300,7 +1041,7 @@ def glu(input: Tensor, dim: int) -> Tensor:
             node._saved = (save(input),)
             node._args = (dim,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, dim), result, state)
             return result
     return wrap(array)
 

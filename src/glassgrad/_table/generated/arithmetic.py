@@ -3,44 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from sys import _getframe
 from typing import Any
 
-from numpy import add as np_add
-from numpy import divide as np_divide
-from numpy import exp as np_exp
-from numpy import log as np_log
-from numpy import multiply as np_multiply
-from numpy import negative as np_negative
-from numpy import sqrt as np_sqrt
-from numpy import subtract as np_subtract
-from numpy import tanh as np_tanh
-
-from glassgrad._core.clock import next_rank
-from glassgrad._core.sites import IN_LIBRARY
-from glassgrad._core.small import NO_FORM, SmallForm, is_large
 from glassgrad._core.state import local
-from glassgrad._core.storage import Storage
-from glassgrad._core.tensor import Tensor, allocate, small_form, wrap
+from glassgrad._core.tensor import Tensor, wrap
 from glassgrad._core.types import Number
 from glassgrad._dispatch.arguments import as_number, require_tensors
 from glassgrad._dispatch.exports import bind
-from glassgrad._dispatch.gradient_kernels import compiled_backward
 from glassgrad._dispatch.interceptors import divert
-from glassgrad._dispatch.namespaces import HOST_OPS, SMALL_OPS
+from glassgrad._dispatch.namespaces import HOST_OPS
 from glassgrad._dispatch.runtime import (
     attach,
-    attach_small,
     compute,
-    compute_elementwise,
     inspect_node,
-    run_small,
-    wrap_small,
 )
 from glassgrad._dispatch.writing import apply_inplace, detour
 from glassgrad._graph.node import Edges, Unpack
 from glassgrad._graph.op import Ops
-from glassgrad._graph.saved import OPERAND_TYPES, SavingNode, save, unpack_array
+from glassgrad._graph.saved import OPERAND_TYPES, SavingNode, save
 from glassgrad._graph.views import edge_of
 from glassgrad._table import arithmetic as table
 
@@ -55,43 +35,16 @@ class AddBackward0(SavingNode):
         to_other = (grad) if wanted[1] else None
         return to_self, to_other
 
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return grad, grad
-
 
 def add(input: Tensor | Number, other: Tensor | Number) -> Tensor:
     """Return self + other."""
     state = local.state
-    if isinstance(input, Tensor) and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        second = other_edge = None
-        if isinstance(other, Tensor) and (other._form or small_form(other)) is form:
-            second = other._array
-            other_edge = other._edge if other._view is None else edge_of(other)
-        elif type(other) is float or type(other) is int:
-            second = form.constants[other]
-        if second is not None and form is not NO_FORM:
-            run = state.run
-            array = (
-                run(np_add, input._array, second)
-                if form.shape
-                else run(np_add, input._array, second, out=...)
-            )
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge or other_edge:
-                    node = AddBackward0()
-                    result = attach_small(node, (self_edge, other_edge), array, form)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input, other), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input, other)
     if state.interceptors:
-        diverted: Tensor = divert(table.add, args)
+        diverted: Tensor = divert(table.add, (input, other))
         return diverted
-    plan, array = compute_elementwise(table.add, args, state)
+    plan, array = None, table.add.launch(input, other)
+    if array is None:
+        plan, array = compute(table.add, (input, other), state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -99,55 +52,26 @@ def add(input: Tensor | Number, other: Tensor | Number) -> Tensor:
             node = AddBackward0()
             result = attach(node, (self_edge, other_edge), array, plan)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, other), result, state)
             return result
     return wrap(array)
 
 
 def __add__(input: Tensor, other: Tensor | Number) -> Tensor:
     state = local.state
-    if not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        second = other_edge = None
-        if isinstance(other, Tensor) and (other._form or small_form(other)) is form:
-            second = other._array
-            other_edge = other._edge if other._view is None else edge_of(other)
-        elif type(other) is float or type(other) is int:
-            second = form.constants[other]
-        if second is not None and form is not NO_FORM:
-            run = state.run
-            array = (
-                run(np_add, input._array, second)
-                if form.shape
-                else run(np_add, input._array, second, out=...)
-            )
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge or other_edge:
-                    node = AddBackward0()
-                    frame = _getframe(1)
-                    while (
-                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
-                    ):
-                        frame = frame.f_back
-                    node._site = code, frame.f_lasti
-                    node._edges = (self_edge, other_edge)
-                    node._rank = next_rank()
-                    node._shape, node._dtype = form.shape, form.dtype
-                    node._saved = ()
-                    result = allocate(Tensor)
-                    result._storage = storage = Storage()
-                    result._array = storage.array = array
-                    result._form = node._small = form
-                    node._plain = True
-                    result._edge = node
-                    result._view = result._grad = result._extra = None
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input, other), result, state)
-                    return result
-            return wrap_small(array, form)
-    return add(input, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    if state.interceptors or (array := table.add.launch(input, other)) is None:
+        return add(input, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    plan = None
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = AddBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            if state.invalid or state.recorders:
+                inspect_node(node, (input, other), result, state)
+            return result
+    return wrap(array)
 
 
 bind(__add__, "__add__")
@@ -162,12 +86,11 @@ class AddBackward0_of_add_scaled(SavingNode):
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (alpha,) = node._args
+        if ops is HOST_OPS:
+            return (grad, table.add_scaled.gradients[1](grad, alpha) if wanted[1] else None)
         to_self = (grad) if wanted[0] else None
         to_other = (ops.scale(grad, alpha)) if wanted[1] else None
         return to_self, to_other
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
 
 
 AddBackward0_of_add_scaled.__name__ = "AddBackward0"
@@ -178,32 +101,12 @@ def add_scaled(input: Tensor | Number, other: Tensor | Number, alpha: Number) ->
     state = local.state
     if isinstance(alpha, Tensor):
         alpha = as_number(alpha)
-    if isinstance(input, Tensor) and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        second = other_edge = None
-        if isinstance(other, Tensor) and (other._form or small_form(other)) is form:
-            second = other._array
-            other_edge = other._edge if other._view is None else edge_of(other)
-        elif type(other) is float or type(other) is int:
-            second = form.constants[other]
-        if second is not None and form is not NO_FORM:
-            array = run_small(table.add_scaled, (input._array, second, alpha), state)
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge or other_edge:
-                    node = AddBackward0_of_add_scaled()
-                    result = attach_small(node, (self_edge, other_edge), array, form)
-                    node._args = (alpha,)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input, other, alpha), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input, other, alpha)
     if state.interceptors:
-        diverted: Tensor = divert(table.add_scaled, args)
+        diverted: Tensor = divert(table.add_scaled, (input, other, alpha))
         return diverted
-    plan, array = compute_elementwise(table.add_scaled, args, state)
+    plan, array = None, table.add_scaled.launch(input, other, alpha)
+    if array is None:
+        plan, array = compute(table.add_scaled, (input, other, alpha), state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -212,7 +115,7 @@ def add_scaled(input: Tensor | Number, other: Tensor | Number, alpha: Number) ->
             result = attach(node, (self_edge, other_edge), array, plan)
             node._args = (alpha,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, other, alpha), result, state)
             return result
     return wrap(array)
 
@@ -226,50 +129,22 @@ class SubBackward0(SavingNode):
     _op = table.sub
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (grad, table.sub.gradients[1](grad) if wanted[1] else None)
         to_self = (grad) if wanted[0] else None
         to_other = (ops.neg(grad)) if wanted[1] else None
         return to_self, to_other
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        gradients: list[Any] = [grad, None]
-        if wanted[1]:
-            gradients[1] = -grad
-        return gradients
 
 
 def sub(input: Tensor | Number, other: Tensor | Number) -> Tensor:
     """Return self - other."""
     state = local.state
-    if isinstance(input, Tensor) and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        second = other_edge = None
-        if isinstance(other, Tensor) and (other._form or small_form(other)) is form:
-            second = other._array
-            other_edge = other._edge if other._view is None else edge_of(other)
-        elif type(other) is float or type(other) is int:
-            second = form.constants[other]
-        if second is not None and form is not NO_FORM:
-            run = state.run
-            array = (
-                run(np_subtract, input._array, second)
-                if form.shape
-                else run(np_subtract, input._array, second, out=...)
-            )
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge or other_edge:
-                    node = SubBackward0()
-                    result = attach_small(node, (self_edge, other_edge), array, form)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input, other), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input, other)
     if state.interceptors:
-        diverted: Tensor = divert(table.sub, args)
+        diverted: Tensor = divert(table.sub, (input, other))
         return diverted
-    plan, array = compute_elementwise(table.sub, args, state)
+    plan, array = None, table.sub.launch(input, other)
+    if array is None:
+        plan, array = compute(table.sub, (input, other), state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -277,55 +152,26 @@ def sub(input: Tensor | Number, other: Tensor | Number) -> Tensor:
             node = SubBackward0()
             result = attach(node, (self_edge, other_edge), array, plan)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, other), result, state)
             return result
     return wrap(array)
 
 
 def __sub__(input: Tensor, other: Tensor | Number) -> Tensor:
     state = local.state
-    if not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        second = other_edge = None
-        if isinstance(other, Tensor) and (other._form or small_form(other)) is form:
-            second = other._array
-            other_edge = other._edge if other._view is None else edge_of(other)
-        elif type(other) is float or type(other) is int:
-            second = form.constants[other]
-        if second is not None and form is not NO_FORM:
-            run = state.run
-            array = (
-                run(np_subtract, input._array, second)
-                if form.shape
-                else run(np_subtract, input._array, second, out=...)
-            )
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge or other_edge:
-                    node = SubBackward0()
-                    frame = _getframe(1)
-                    while (
-                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
-                    ):
-                        frame = frame.f_back
-                    node._site = code, frame.f_lasti
-                    node._edges = (self_edge, other_edge)
-                    node._rank = next_rank()
-                    node._shape, node._dtype = form.shape, form.dtype
-                    node._saved = ()
-                    result = allocate(Tensor)
-                    result._storage = storage = Storage()
-                    result._array = storage.array = array
-                    result._form = node._small = form
-                    node._plain = True
-                    result._edge = node
-                    result._view = result._grad = result._extra = None
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input, other), result, state)
-                    return result
-            return wrap_small(array, form)
-    return sub(input, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    if state.interceptors or (array := table.sub.launch(input, other)) is None:
+        return sub(input, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    plan = None
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = SubBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            if state.invalid or state.recorders:
+                inspect_node(node, (input, other), result, state)
+            return result
+    return wrap(array)
 
 
 bind(__sub__, "__sub__")
@@ -340,12 +186,11 @@ class SubBackward0_of_sub_scaled(SavingNode):
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (alpha,) = node._args
+        if ops is HOST_OPS:
+            return (grad, table.sub_scaled.gradients[1](grad, alpha) if wanted[1] else None)
         to_self = (grad) if wanted[0] else None
         to_other = (ops.scale(grad, -alpha)) if wanted[1] else None
         return to_self, to_other
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
 
 
 SubBackward0_of_sub_scaled.__name__ = "SubBackward0"
@@ -356,32 +201,12 @@ def sub_scaled(input: Tensor | Number, other: Tensor | Number, alpha: Number) ->
     state = local.state
     if isinstance(alpha, Tensor):
         alpha = as_number(alpha)
-    if isinstance(input, Tensor) and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        second = other_edge = None
-        if isinstance(other, Tensor) and (other._form or small_form(other)) is form:
-            second = other._array
-            other_edge = other._edge if other._view is None else edge_of(other)
-        elif type(other) is float or type(other) is int:
-            second = form.constants[other]
-        if second is not None and form is not NO_FORM:
-            array = run_small(table.sub_scaled, (input._array, second, alpha), state)
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge or other_edge:
-                    node = SubBackward0_of_sub_scaled()
-                    result = attach_small(node, (self_edge, other_edge), array, form)
-                    node._args = (alpha,)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input, other, alpha), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input, other, alpha)
     if state.interceptors:
-        diverted: Tensor = divert(table.sub_scaled, args)
+        diverted: Tensor = divert(table.sub_scaled, (input, other, alpha))
         return diverted
-    plan, array = compute_elementwise(table.sub_scaled, args, state)
+    plan, array = None, table.sub_scaled.launch(input, other, alpha)
+    if array is None:
+        plan, array = compute(table.sub_scaled, (input, other, alpha), state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -390,7 +215,7 @@ def sub_scaled(input: Tensor | Number, other: Tensor | Number, alpha: Number) ->
             result = attach(node, (self_edge, other_edge), array, plan)
             node._args = (alpha,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, other, alpha), result, state)
             return result
     return wrap(array)
 
@@ -404,67 +229,27 @@ class RsubBackward1(SavingNode):
     _op = table.subtract_from
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.subtract_from.gradients[0](grad),)
         return (ops.neg(grad),)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return (-grad,)
 
 
 def subtract_from(input: Tensor | Number, other: Tensor | Number) -> Tensor:
     """Return other - self, for a constant other."""
     state = local.state
-    if isinstance(input, Tensor) and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        second = None
-        if isinstance(other, Tensor) and (other._form or small_form(other)) is form:
-            second = other._array
-        elif type(other) is float or type(other) is int:
-            second = form.constants[other]
-        if second is not None and form is not NO_FORM:
-            run = state.run
-            array = (
-                run(np_subtract, second, input._array)
-                if form.shape
-                else run(np_subtract, second, input._array, out=...)
-            )
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = RsubBackward1()
-                    frame = _getframe(1)
-                    while (
-                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
-                    ):
-                        frame = frame.f_back
-                    node._site = code, frame.f_lasti
-                    node._edges = (self_edge,)
-                    node._rank = next_rank()
-                    node._shape, node._dtype = form.shape, form.dtype
-                    node._saved = ()
-                    result = allocate(Tensor)
-                    result._storage = storage = Storage()
-                    result._array = storage.array = array
-                    result._form = node._small = form
-                    node._plain = True
-                    result._edge = node
-                    result._view = result._grad = result._extra = None
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input, other), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input, other)
     if state.interceptors:
-        diverted: Tensor = divert(table.subtract_from, args)
+        diverted: Tensor = divert(table.subtract_from, (input, other))
         return diverted
-    plan, array = compute_elementwise(table.subtract_from, args, state)
+    plan, array = None, table.subtract_from.launch(input, other)
+    if array is None:
+        plan, array = compute(table.subtract_from, (input, other), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
             node = RsubBackward1()
             result = attach(node, (self_edge,), array, plan)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, other), result, state)
             return result
     return wrap(array)
 
@@ -479,27 +264,16 @@ class MulBackward0(SavingNode):
     _sources = (("self", 0), ("other", 1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
+        if ops is HOST_OPS:
+            return (
+                table.mul.gradients[0](grad, unpack(node, 1)) if wanted[0] else None,
+                table.mul.gradients[1](grad, unpack(node, 0)) if wanted[1] else None,
+            )
         self: Any = unpack(node, 0) if wanted[1] else None
         other: Any = unpack(node, 1) if wanted[0] else None
         to_self = (grad * other) if wanted[0] else None
         to_other = (grad * self) if wanted[1] else None
         return to_self, to_other
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        gradients: list[Any] = [None, None]
-        if wanted[0]:
-            other = node._saved[1]
-            intact = type(other) is tuple and other[1].clock == other[2]
-            other = other[0] if intact else unpack_array(node, 1)
-            gradients[0] = grad * other
-        if wanted[1]:
-            self = node._saved[0]
-            intact = type(self) is tuple and self[1].clock == self[2]
-            self = self[0] if intact else unpack_array(node, 0)
-            gradients[1] = grad * self
-        return gradients
 
 
 def mul(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
@@ -509,40 +283,12 @@ def mul(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> T
     tensor([4., 6.])
     """
     state = local.state
-    if isinstance(input, Tensor) and out is None and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        second = other_edge = None
-        if isinstance(other, Tensor) and (other._form or small_form(other)) is form:
-            second = other._array
-            other_edge = other._edge if other._view is None else edge_of(other)
-        elif type(other) is float or type(other) is int:
-            second = form.constants[other]
-        if second is not None and form is not NO_FORM:
-            run = state.run
-            array = (
-                run(np_multiply, input._array, second)
-                if form.shape
-                else run(np_multiply, input._array, second, out=...)
-            )
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge or other_edge:
-                    node = MulBackward0()
-                    result = attach_small(node, (self_edge, other_edge), array, form)
-                    node._saved = (
-                        save(input) if other_edge else None,
-                        save(other) if self_edge else None,
-                    )
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input, other), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.mul, args, out)
+        diverted: Tensor = detour(table.mul, (input, other), out)
         return diverted
-    plan, array = compute_elementwise(table.mul, args, state)
+    plan, array = None, table.mul.launch(input, other)
+    if array is None:
+        plan, array = compute(table.mul, (input, other), state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -551,58 +297,27 @@ def mul(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> T
             result = attach(node, (self_edge, other_edge), array, plan)
             node._saved = (save(input) if other_edge else None, save(other) if self_edge else None)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, other), result, state)
             return result
     return wrap(array)
 
 
 def __mul__(input: Tensor, other: Tensor | Number) -> Tensor:
     state = local.state
-    if not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        second = other_edge = None
-        if isinstance(other, Tensor) and (other._form or small_form(other)) is form:
-            second = other._array
-            other_edge = other._edge if other._view is None else edge_of(other)
-        elif type(other) is float or type(other) is int:
-            second = form.constants[other]
-        if second is not None and form is not NO_FORM:
-            run = state.run
-            array = (
-                run(np_multiply, input._array, second)
-                if form.shape
-                else run(np_multiply, input._array, second, out=...)
-            )
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge or other_edge:
-                    node = MulBackward0()
-                    frame = _getframe(1)
-                    while (
-                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
-                    ):
-                        frame = frame.f_back
-                    node._site = code, frame.f_lasti
-                    node._edges = (self_edge, other_edge)
-                    node._rank = next_rank()
-                    node._shape, node._dtype = form.shape, form.dtype
-                    result = allocate(Tensor)
-                    result._storage = storage = Storage()
-                    result._array = storage.array = array
-                    result._form = node._small = form
-                    node._plain = True
-                    result._edge = node
-                    result._view = result._grad = result._extra = None
-                    node._saved = (
-                        save(input) if other_edge else None,
-                        save(other) if self_edge else None,
-                    )
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input, other), result, state)
-                    return result
-            return wrap_small(array, form)
-    return mul(input, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    if state.interceptors or (array := table.mul.launch(input, other)) is None:
+        return mul(input, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    plan = None
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = MulBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (save(input) if other_edge else None, save(other) if self_edge else None)
+            if state.invalid or state.recorders:
+                inspect_node(node, (input, other), result, state)
+            return result
+    return wrap(array)
 
 
 bind(__mul__, "__mul__")
@@ -626,10 +341,9 @@ class MulBackward1(SavingNode):
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (other,) = node._args
+        if ops is HOST_OPS:
+            return (table.scale.gradients[0](grad, other),)
         return (ops.scale(grad, other),)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
 
 
 def scale(input: Tensor, other: Number) -> Tensor:
@@ -637,47 +351,12 @@ def scale(input: Tensor, other: Number) -> Tensor:
     state = local.state
     if isinstance(other, Tensor):
         other = as_number(other)
-    if isinstance(input, Tensor) and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            run = state.run
-            array = (
-                run(np_multiply, input._array, other)
-                if form.shape
-                else run(np_multiply, input._array, other, out=...)
-            )
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = MulBackward1()
-                    frame = _getframe(1)
-                    while (
-                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
-                    ):
-                        frame = frame.f_back
-                    node._site = code, frame.f_lasti
-                    node._edges = (self_edge,)
-                    node._rank = next_rank()
-                    node._shape, node._dtype = form.shape, form.dtype
-                    node._saved = ()
-                    result = allocate(Tensor)
-                    result._storage = storage = Storage()
-                    result._array = storage.array = array
-                    result._form = node._small = form
-                    node._plain = True
-                    result._edge = node
-                    result._view = result._grad = result._extra = None
-                    node._args = (other,)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input, other), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input, other)
     if state.interceptors:
-        diverted: Tensor = divert(table.scale, args)
+        diverted: Tensor = divert(table.scale, (input, other))
         return diverted
-    plan, array = compute_elementwise(table.scale, args, state)
+    plan, array = None, table.scale.launch(input, other)
+    if array is None:
+        plan, array = compute(table.scale, (input, other), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -685,7 +364,7 @@ def scale(input: Tensor, other: Number) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (other,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, other), result, state)
             return result
     return wrap(array)
 
@@ -700,66 +379,29 @@ class DivBackward0(SavingNode):
     _sources = (("self", 0), ("other", 1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
+        if ops is HOST_OPS:
+            return (
+                table.true_divide.gradients[0](grad, unpack(node, 1)) if wanted[0] else None,
+                table.true_divide.gradients[1](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[1]
+                else None,
+            )
         self: Any = unpack(node, 0) if wanted[1] else None
         other: Any = unpack(node, 1)
         to_self = (grad / other) if wanted[0] else None
         to_other = (-grad * (self / other / other)) if wanted[1] else None
         return to_self, to_other
 
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        gradients: list[Any] = [None, None]
-        if wanted[0]:
-            other = node._saved[1]
-            intact = type(other) is tuple and other[1].clock == other[2]
-            other = other[0] if intact else unpack_array(node, 1)
-            gradients[0] = grad / other
-        if wanted[1]:
-            self = node._saved[0]
-            intact = type(self) is tuple and self[1].clock == self[2]
-            self = self[0] if intact else unpack_array(node, 0)
-            other = node._saved[1]
-            intact = type(other) is tuple and other[1].clock == other[2]
-            other = other[0] if intact else unpack_array(node, 1)
-            gradients[1] = -grad * (self / other / other)
-        return gradients
-
 
 def true_divide(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
     """Return self / other."""
     state = local.state
-    if isinstance(input, Tensor) and out is None and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        second = other_edge = None
-        if isinstance(other, Tensor) and (other._form or small_form(other)) is form:
-            second = other._array
-            other_edge = other._edge if other._view is None else edge_of(other)
-        elif type(other) is float or type(other) is int:
-            second = form.constants[other]
-        if second is not None and form is not NO_FORM:
-            run = state.run
-            array = (
-                run(np_divide, input._array, second)
-                if form.shape
-                else run(np_divide, input._array, second, out=...)
-            )
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge or other_edge:
-                    node = DivBackward0()
-                    result = attach_small(node, (self_edge, other_edge), array, form)
-                    node._saved = (save(input) if other_edge else None, save(other))
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input, other), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.true_divide, args, out)
+        diverted: Tensor = detour(table.true_divide, (input, other), out)
         return diverted
-    plan, array = compute_elementwise(table.true_divide, args, state)
+    plan, array = None, table.true_divide.launch(input, other)
+    if array is None:
+        plan, array = compute(table.true_divide, (input, other), state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -768,55 +410,27 @@ def true_divide(input: Tensor | Number, other: Tensor | Number, *, out: Any = No
             result = attach(node, (self_edge, other_edge), array, plan)
             node._saved = (save(input) if other_edge else None, save(other))
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, other), result, state)
             return result
     return wrap(array)
 
 
 def __truediv__(input: Tensor, other: Tensor | Number) -> Tensor:
     state = local.state
-    if not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        second = other_edge = None
-        if isinstance(other, Tensor) and (other._form or small_form(other)) is form:
-            second = other._array
-            other_edge = other._edge if other._view is None else edge_of(other)
-        elif type(other) is float or type(other) is int:
-            second = form.constants[other]
-        if second is not None and form is not NO_FORM:
-            run = state.run
-            array = (
-                run(np_divide, input._array, second)
-                if form.shape
-                else run(np_divide, input._array, second, out=...)
-            )
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge or other_edge:
-                    node = DivBackward0()
-                    frame = _getframe(1)
-                    while (
-                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
-                    ):
-                        frame = frame.f_back
-                    node._site = code, frame.f_lasti
-                    node._edges = (self_edge, other_edge)
-                    node._rank = next_rank()
-                    node._shape, node._dtype = form.shape, form.dtype
-                    result = allocate(Tensor)
-                    result._storage = storage = Storage()
-                    result._array = storage.array = array
-                    result._form = node._small = form
-                    node._plain = True
-                    result._edge = node
-                    result._view = result._grad = result._extra = None
-                    node._saved = (save(input) if other_edge else None, save(other))
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input, other), result, state)
-                    return result
-            return wrap_small(array, form)
-    return true_divide(input, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    if state.interceptors or (array := table.true_divide.launch(input, other)) is None:
+        return true_divide(input, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    plan = None
+    if state.recording:
+        self_edge = edge_of(input)
+        other_edge = edge_of(other)
+        if self_edge or other_edge:
+            node = DivBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (save(input) if other_edge else None, save(other))
+            if state.invalid or state.recorders:
+                inspect_node(node, (input, other), result, state)
+            return result
+    return wrap(array)
 
 
 bind(__truediv__, "__truediv__", "__div__")
@@ -840,6 +454,11 @@ class DivBackward2(SavingNode):
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (rounding_mode,) = node._args
+        if ops is HOST_OPS:
+            return (
+                table.rounded_quotient.gradients[0](grad) if wanted[0] else None,
+                table.rounded_quotient.gradients[1](grad) if wanted[1] else None,
+            )
         to_self = (ops.zeros_like(grad)) if wanted[0] else None
         to_other = (ops.zeros_like(grad)) if wanted[1] else None
         return to_self, to_other
@@ -848,11 +467,12 @@ class DivBackward2(SavingNode):
 def rounded_quotient(input: Tensor | Number, other: Tensor | Number, rounding_mode: str) -> Tensor:
     """Return self / other, rounded down or towards zero."""
     state = local.state
-    args = (input, other, rounding_mode)
     if state.interceptors:
-        diverted: Tensor = divert(table.rounded_quotient, args)
+        diverted: Tensor = divert(table.rounded_quotient, (input, other, rounding_mode))
         return diverted
-    plan, array = compute_elementwise(table.rounded_quotient, args, state)
+    plan, array = None, table.rounded_quotient.launch(input, other, rounding_mode)
+    if array is None:
+        plan, array = compute(table.rounded_quotient, (input, other, rounding_mode), state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -861,7 +481,7 @@ def rounded_quotient(input: Tensor | Number, other: Tensor | Number, rounding_mo
             result = attach(node, (self_edge, other_edge), array, plan)
             node._args = (rounding_mode,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, other, rounding_mode), result, state)
             return result
     return wrap(array)
 
@@ -875,62 +495,32 @@ class NegBackward0(SavingNode):
     _op = table.neg
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.neg.gradients[0](grad),)
         return (ops.neg(grad),)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return (-grad,)
 
 
 def neg(input: Tensor, *, out: Any = None) -> Tensor:
     """Return -self."""
     state = local.state
-    if isinstance(input, Tensor) and out is None and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            run = state.run
-            array = (
-                run(np_negative, input._array)
-                if form.shape
-                else run(np_negative, input._array, out=...)
-            )
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = NegBackward0()
-                    frame = _getframe(1)
-                    while (
-                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
-                    ):
-                        frame = frame.f_back
-                    node._site = code, frame.f_lasti
-                    node._edges = (self_edge,)
-                    node._rank = next_rank()
-                    node._shape, node._dtype = form.shape, form.dtype
-                    node._saved = ()
-                    result = allocate(Tensor)
-                    result._storage = storage = Storage()
-                    result._array = storage.array = array
-                    result._form = node._small = form
-                    node._plain = True
-                    result._edge = node
-                    result._view = result._grad = result._extra = None
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input,), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.neg, args, out)
+        diverted: Tensor = detour(table.neg, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.neg, args, state)
+    plan, array = (
+        None,
+        table.neg.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.neg, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
             node = NegBackward0()
             result = attach(node, (self_edge,), array, plan)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -953,18 +543,11 @@ class PowBackward0(SavingNode):
     _argument_names = ("exponent",)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
         (exponent,) = node._args
-        if ops.first_order:
-            self: Any = unpack(node, 0)
-            fused: Any = table._power_rule_at_first_order(ops, grad, self, exponent)
-            return tuple(fused)
-        self = unpack(node, 0)
+        if ops is HOST_OPS:
+            return (table.pow_scalar.gradients[0](grad, unpack(node, 0), exponent),)
+        self: Any = unpack(node, 0)
         return (table._power_rule(ops, grad, self, exponent),)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
 
 
 def pow_scalar(input: Tensor, exponent: Number) -> Tensor:
@@ -972,27 +555,12 @@ def pow_scalar(input: Tensor, exponent: Number) -> Tensor:
     state = local.state
     if isinstance(exponent, Tensor):
         exponent = as_number(exponent)
-    if isinstance(input, Tensor) and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            array = run_small(table.pow_scalar, (input._array, exponent), state)
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = PowBackward0()
-                    result = attach_small(node, (self_edge,), array, form)
-                    node._saved = (save(input),)
-                    node._args = (exponent,)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input, exponent), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input, exponent)
     if state.interceptors:
-        diverted: Tensor = divert(table.pow_scalar, args)
+        diverted: Tensor = divert(table.pow_scalar, (input, exponent))
         return diverted
-    plan, array = compute_elementwise(table.pow_scalar, args, state)
+    plan, array = None, table.pow_scalar.launch(input, exponent)
+    if array is None:
+        plan, array = compute(table.pow_scalar, (input, exponent), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -1001,7 +569,7 @@ def pow_scalar(input: Tensor, exponent: Number) -> Tensor:
             node._saved = (save(input),)
             node._args = (exponent,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, exponent), result, state)
             return result
     return wrap(array)
 
@@ -1016,6 +584,17 @@ class PowBackward1(SavingNode):
     _sources = (("self", 0), ("exponent", 1), ("result", -1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (
+                table.pow_tensor.gradients[0](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[0]
+                else None,
+                table.pow_tensor.gradients[1](
+                    grad, unpack(node, 0), unpack(node, 1), unpack(node, 2)
+                )
+                if wanted[1]
+                else None,
+            )
         self: Any = unpack(node, 0)
         exponent: Any = unpack(node, 1)
         result: Any = unpack(node, 2) if wanted[1] else None
@@ -1029,11 +608,12 @@ class PowBackward1(SavingNode):
 def pow_tensor(input: Tensor | Number, exponent: Tensor | Number) -> Tensor:
     """Return self ** exponent."""
     state = local.state
-    args = (input, exponent)
     if state.interceptors:
-        diverted: Tensor = divert(table.pow_tensor, args)
+        diverted: Tensor = divert(table.pow_tensor, (input, exponent))
         return diverted
-    plan, array = compute_elementwise(table.pow_tensor, args, state)
+    plan, array = None, table.pow_tensor.launch(input, exponent)
+    if array is None:
+        plan, array = compute(table.pow_tensor, (input, exponent), state)
     if state.recording:
         self_edge = edge_of(input)
         exponent_edge = edge_of(exponent)
@@ -1042,7 +622,7 @@ def pow_tensor(input: Tensor | Number, exponent: Tensor | Number) -> Tensor:
             result = attach(node, (self_edge, exponent_edge), array, plan)
             node._saved = (save(input), save(exponent), save(result) if exponent_edge else None)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, exponent), result, state)
             return result
     return wrap(array)
 
@@ -1057,6 +637,12 @@ class PowBackward2(SavingNode):
     _sources = (("self", None), ("exponent", 0), ("result", -1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (
+                table.pow_of_number.gradients[0](
+                    grad, unpack(node, 0), unpack(node, 1), unpack(node, 2)
+                ),
+            )
         self: Any = unpack(node, 0)
         exponent: Any = unpack(node, 1)
         result: Any = unpack(node, 2)
@@ -1066,11 +652,12 @@ class PowBackward2(SavingNode):
 def pow_of_number(input: Tensor | Number, exponent: Tensor | Number) -> Tensor:
     """Return self ** exponent for a constant base."""
     state = local.state
-    args = (input, exponent)
     if state.interceptors:
-        diverted: Tensor = divert(table.pow_of_number, args)
+        diverted: Tensor = divert(table.pow_of_number, (input, exponent))
         return diverted
-    plan, array = compute_elementwise(table.pow_of_number, args, state)
+    plan, array = None, table.pow_of_number.launch(input, exponent)
+    if array is None:
+        plan, array = compute(table.pow_of_number, (input, exponent), state)
     if state.recording:
         exponent_edge = edge_of(exponent)
         if exponent_edge:
@@ -1078,7 +665,7 @@ def pow_of_number(input: Tensor | Number, exponent: Tensor | Number) -> Tensor:
             result = attach(node, (exponent_edge,), array, plan)
             node._saved = (save(input), save(exponent), save(result))
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, exponent), result, state)
             return result
     return wrap(array)
 
@@ -1093,59 +680,26 @@ class SqrtBackward0(SavingNode):
     _sources = (("result", -1),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
+        if ops is HOST_OPS:
+            return (table.sqrt.gradients[0](grad, unpack(node, 0)),)
         result: Any = unpack(node, 0)
         return (grad / (2 * result),)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        result = node._saved[0]
-        intact = type(result) is tuple and result[1].clock == result[2]
-        result = result[0] if intact else unpack_array(node, 0)
-        return (grad / (form.constants[2] * result),)
 
 
 def sqrt(input: Tensor, *, out: Any = None) -> Tensor:
     """Return the square root."""
     state = local.state
-    if isinstance(input, Tensor) and out is None and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            run = state.run
-            array = (
-                run(np_sqrt, input._array) if form.shape else run(np_sqrt, input._array, out=...)
-            )
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = SqrtBackward0()
-                    frame = _getframe(1)
-                    while (
-                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
-                    ):
-                        frame = frame.f_back
-                    node._site = code, frame.f_lasti
-                    node._edges = (self_edge,)
-                    node._rank = next_rank()
-                    node._shape, node._dtype = form.shape, form.dtype
-                    result = allocate(Tensor)
-                    result._storage = storage = Storage()
-                    result._array = storage.array = array
-                    result._form = node._small = form
-                    node._plain = True
-                    result._edge = node
-                    result._view = result._grad = result._extra = None
-                    node._saved = (save(result),)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input,), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.sqrt, args, out)
+        diverted: Tensor = detour(table.sqrt, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.sqrt, args, state)
+    plan, array = (
+        None,
+        table.sqrt.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.sqrt, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -1153,7 +707,7 @@ def sqrt(input: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(result),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -1175,57 +729,26 @@ class ExpBackward0(SavingNode):
     _sources = (("result", -1),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
+        if ops is HOST_OPS:
+            return (table.exp.gradients[0](grad, unpack(node, 0)),)
         result: Any = unpack(node, 0)
-        return (grad * result,)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        result = node._saved[0]
-        intact = type(result) is tuple and result[1].clock == result[2]
-        result = result[0] if intact else unpack_array(node, 0)
         return (grad * result,)
 
 
 def exp(input: Tensor, *, out: Any = None) -> Tensor:
     """Return e ** self."""
     state = local.state
-    if isinstance(input, Tensor) and out is None and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            run = state.run
-            array = run(np_exp, input._array) if form.shape else run(np_exp, input._array, out=...)
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = ExpBackward0()
-                    frame = _getframe(1)
-                    while (
-                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
-                    ):
-                        frame = frame.f_back
-                    node._site = code, frame.f_lasti
-                    node._edges = (self_edge,)
-                    node._rank = next_rank()
-                    node._shape, node._dtype = form.shape, form.dtype
-                    result = allocate(Tensor)
-                    result._storage = storage = Storage()
-                    result._array = storage.array = array
-                    result._form = node._small = form
-                    node._plain = True
-                    result._edge = node
-                    result._view = result._grad = result._extra = None
-                    node._saved = (save(result),)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input,), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.exp, args, out)
+        diverted: Tensor = detour(table.exp, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.exp, args, state)
+    plan, array = (
+        None,
+        table.exp.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.exp, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -1233,7 +756,7 @@ def exp(input: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(result),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -1255,57 +778,26 @@ class LogBackward0(SavingNode):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
+        if ops is HOST_OPS:
+            return (table.log.gradients[0](grad, unpack(node, 0)),)
         self: Any = unpack(node, 0)
-        return (grad / self,)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        self = node._saved[0]
-        intact = type(self) is tuple and self[1].clock == self[2]
-        self = self[0] if intact else unpack_array(node, 0)
         return (grad / self,)
 
 
 def log(input: Tensor, *, out: Any = None) -> Tensor:
     """Return the natural logarithm."""
     state = local.state
-    if isinstance(input, Tensor) and out is None and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            run = state.run
-            array = run(np_log, input._array) if form.shape else run(np_log, input._array, out=...)
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = LogBackward0()
-                    frame = _getframe(1)
-                    while (
-                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
-                    ):
-                        frame = frame.f_back
-                    node._site = code, frame.f_lasti
-                    node._edges = (self_edge,)
-                    node._rank = next_rank()
-                    node._shape, node._dtype = form.shape, form.dtype
-                    result = allocate(Tensor)
-                    result._storage = storage = Storage()
-                    result._array = storage.array = array
-                    result._form = node._small = form
-                    node._plain = True
-                    result._edge = node
-                    result._view = result._grad = result._extra = None
-                    node._saved = (save(input),)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input,), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.log, args, out)
+        diverted: Tensor = detour(table.log, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.log, args, state)
+    plan, array = (
+        None,
+        table.log.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.log, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -1313,7 +805,7 @@ def log(input: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -1335,59 +827,26 @@ class TanhBackward0(SavingNode):
     _sources = (("result", -1),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
+        if ops is HOST_OPS:
+            return (table.tanh.gradients[0](grad, unpack(node, 0)),)
         result: Any = unpack(node, 0)
         return (ops.tanh_backward(grad, result),)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        result = node._saved[0]
-        intact = type(result) is tuple and result[1].clock == result[2]
-        result = result[0] if intact else unpack_array(node, 0)
-        return (grad * (form.constants[1] - result * result),)
 
 
 def tanh(input: Tensor, *, out: Any = None) -> Tensor:
     """Return the hyperbolic tangent."""
     state = local.state
-    if isinstance(input, Tensor) and out is None and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            run = state.run
-            array = (
-                run(np_tanh, input._array) if form.shape else run(np_tanh, input._array, out=...)
-            )
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = TanhBackward0()
-                    frame = _getframe(1)
-                    while (
-                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
-                    ):
-                        frame = frame.f_back
-                    node._site = code, frame.f_lasti
-                    node._edges = (self_edge,)
-                    node._rank = next_rank()
-                    node._shape, node._dtype = form.shape, form.dtype
-                    result = allocate(Tensor)
-                    result._storage = storage = Storage()
-                    result._array = storage.array = array
-                    result._form = node._small = form
-                    node._plain = True
-                    result._edge = node
-                    result._view = result._grad = result._extra = None
-                    node._saved = (save(result),)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input,), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.tanh, args, out)
+        diverted: Tensor = detour(table.tanh, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.tanh, args, state)
+    plan, array = (
+        None,
+        table.tanh.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.tanh, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -1395,7 +854,7 @@ def tanh(input: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(result),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -1418,9 +877,19 @@ class TripleProductBackward0(SavingNode):
     _argument_names = ("scale",)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
         (scale,) = node._args
+        if ops is HOST_OPS:
+            return (
+                table.triple_product.gradients[0](grad, unpack(node, 1), unpack(node, 2), scale)
+                if wanted[0]
+                else None,
+                table.triple_product.gradients[1](grad, unpack(node, 0), unpack(node, 2), scale)
+                if wanted[1]
+                else None,
+                table.triple_product.gradients[2](grad, unpack(node, 0), unpack(node, 1), scale)
+                if wanted[2]
+                else None,
+            )
         self: Any = unpack(node, 0) if wanted[1] or wanted[2] else None
         second: Any = unpack(node, 1) if wanted[0] or wanted[2] else None
         third: Any = unpack(node, 2) if wanted[0] or wanted[1] else None
@@ -1437,11 +906,12 @@ def triple_product(
     state = local.state
     if isinstance(scale, Tensor):
         scale = as_number(scale)
-    args = (input, second, third, scale)
     if state.interceptors:
-        diverted: Tensor = divert(table.triple_product, args)
+        diverted: Tensor = divert(table.triple_product, (input, second, third, scale))
         return diverted
-    plan, array = compute_elementwise(table.triple_product, args, state)
+    plan, array = None, table.triple_product.launch(input, second, third, scale)
+    if array is None:
+        plan, array = compute(table.triple_product, (input, second, third, scale), state)
     if state.recording:
         self_edge = edge_of(input)
         second_edge = edge_of(second)
@@ -1456,7 +926,7 @@ def triple_product(
             )
             node._args = (scale,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, second, third, scale), result, state)
             return result
     return wrap(array)
 
@@ -1471,61 +941,29 @@ class TanhBackwardBackward0(SavingNode):
     _sources = (("self", 0), ("output", 1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
+        if ops is HOST_OPS:
+            return (
+                table.tanh_backward.gradients[0](grad, unpack(node, 1)) if wanted[0] else None,
+                table.tanh_backward.gradients[1](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[1]
+                else None,
+            )
         self: Any = unpack(node, 0) if wanted[1] else None
         output: Any = unpack(node, 1)
         to_self = (ops.tanh_backward(grad, output)) if wanted[0] else None
         to_output = (ops.triple_product(grad, self, output, -2.0)) if wanted[1] else None
         return to_self, to_output
 
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        gradients: list[Any] = [None, None]
-        if wanted[0]:
-            output = node._saved[1]
-            intact = type(output) is tuple and output[1].clock == output[2]
-            output = output[0] if intact else unpack_array(node, 1)
-            gradients[0] = grad * (form.constants[1] - output * output)
-        if wanted[1]:
-            self = node._saved[0]
-            intact = type(self) is tuple and self[1].clock == self[2]
-            self = self[0] if intact else unpack_array(node, 0)
-            output = node._saved[1]
-            intact = type(output) is tuple and output[1].clock == output[2]
-            output = output[0] if intact else unpack_array(node, 1)
-            gradients[1] = grad * self * (output * form.constants[-2.0])
-        return gradients
-
 
 def tanh_backward(input: Tensor | Number, output: Tensor | Number) -> Tensor:
     """Return the gradient `self` times the slope of tanh, given its output."""
     state = local.state
-    if isinstance(input, Tensor) and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        second = output_edge = None
-        if isinstance(output, Tensor) and (output._form or small_form(output)) is form:
-            second = output._array
-            output_edge = output._edge if output._view is None else edge_of(output)
-        elif type(output) is float or type(output) is int:
-            second = form.constants[output]
-        if second is not None and form is not NO_FORM:
-            array = run_small(table.tanh_backward, (input._array, second), state)
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge or output_edge:
-                    node = TanhBackwardBackward0()
-                    result = attach_small(node, (self_edge, output_edge), array, form)
-                    node._saved = (save(input) if output_edge else None, save(output))
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input, output), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input, output)
     if state.interceptors:
-        diverted: Tensor = divert(table.tanh_backward, args)
+        diverted: Tensor = divert(table.tanh_backward, (input, output))
         return diverted
-    plan, array = compute_elementwise(table.tanh_backward, args, state)
+    plan, array = None, table.tanh_backward.launch(input, output)
+    if array is None:
+        plan, array = compute(table.tanh_backward, (input, output), state)
     if state.recording:
         self_edge = edge_of(input)
         output_edge = edge_of(output)
@@ -1534,7 +972,7 @@ def tanh_backward(input: Tensor | Number, output: Tensor | Number) -> Tensor:
             result = attach(node, (self_edge, output_edge), array, plan)
             node._saved = (save(input) if output_edge else None, save(output))
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, output), result, state)
             return result
     return wrap(array)
 
@@ -1549,41 +987,26 @@ class SigmoidBackward0(SavingNode):
     _sources = (("result", -1),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
+        if ops is HOST_OPS:
+            return (table.sigmoid.gradients[0](grad, unpack(node, 0)),)
         result: Any = unpack(node, 0)
         return (ops.sigmoid_backward(grad, result),)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        result = node._saved[0]
-        intact = type(result) is tuple and result[1].clock == result[2]
-        result = result[0] if intact else unpack_array(node, 0)
-        return (grad * (form.constants[1] - result) * result,)
 
 
 def sigmoid(input: Tensor, *, out: Any = None) -> Tensor:
     """Return 1 / (1 + exp(-self))."""
     state = local.state
-    if isinstance(input, Tensor) and out is None and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            array = run_small(table.sigmoid, (input._array,), state)
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = SigmoidBackward0()
-                    result = attach_small(node, (self_edge,), array, form)
-                    node._saved = (save(result),)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input,), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.sigmoid, args, out)
+        diverted: Tensor = detour(table.sigmoid, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.sigmoid, args, state)
+    plan, array = (
+        None,
+        table.sigmoid.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.sigmoid, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -1591,7 +1014,7 @@ def sigmoid(input: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(result),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -1613,61 +1036,29 @@ class SigmoidBackwardBackward0(SavingNode):
     _sources = (("self", 0), ("output", 1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
+        if ops is HOST_OPS:
+            return (
+                table.sigmoid_backward.gradients[0](grad, unpack(node, 1)) if wanted[0] else None,
+                table.sigmoid_backward.gradients[1](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[1]
+                else None,
+            )
         self: Any = unpack(node, 0) if wanted[1] else None
         output: Any = unpack(node, 1)
         to_self = (ops.sigmoid_backward(grad, output)) if wanted[0] else None
         to_output = (grad * self * (1 - 2 * output)) if wanted[1] else None
         return to_self, to_output
 
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        gradients: list[Any] = [None, None]
-        if wanted[0]:
-            output = node._saved[1]
-            intact = type(output) is tuple and output[1].clock == output[2]
-            output = output[0] if intact else unpack_array(node, 1)
-            gradients[0] = grad * (form.constants[1] - output) * output
-        if wanted[1]:
-            self = node._saved[0]
-            intact = type(self) is tuple and self[1].clock == self[2]
-            self = self[0] if intact else unpack_array(node, 0)
-            output = node._saved[1]
-            intact = type(output) is tuple and output[1].clock == output[2]
-            output = output[0] if intact else unpack_array(node, 1)
-            gradients[1] = grad * self * (form.constants[1] - form.constants[2] * output)
-        return gradients
-
 
 def sigmoid_backward(input: Tensor | Number, output: Tensor | Number) -> Tensor:
     """Return the gradient `self` times the slope of the sigmoid, given its output."""
     state = local.state
-    if isinstance(input, Tensor) and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        second = output_edge = None
-        if isinstance(output, Tensor) and (output._form or small_form(output)) is form:
-            second = output._array
-            output_edge = output._edge if output._view is None else edge_of(output)
-        elif type(output) is float or type(output) is int:
-            second = form.constants[output]
-        if second is not None and form is not NO_FORM:
-            array = run_small(table.sigmoid_backward, (input._array, second), state)
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge or output_edge:
-                    node = SigmoidBackwardBackward0()
-                    result = attach_small(node, (self_edge, output_edge), array, form)
-                    node._saved = (save(input) if output_edge else None, save(output))
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input, output), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input, output)
     if state.interceptors:
-        diverted: Tensor = divert(table.sigmoid_backward, args)
+        diverted: Tensor = divert(table.sigmoid_backward, (input, output))
         return diverted
-    plan, array = compute_elementwise(table.sigmoid_backward, args, state)
+    plan, array = None, table.sigmoid_backward.launch(input, output)
+    if array is None:
+        plan, array = compute(table.sigmoid_backward, (input, output), state)
     if state.recording:
         self_edge = edge_of(input)
         output_edge = edge_of(output)
@@ -1676,7 +1067,7 @@ def sigmoid_backward(input: Tensor | Number, output: Tensor | Number) -> Tensor:
             result = attach(node, (self_edge, output_edge), array, plan)
             node._saved = (save(input) if output_edge else None, save(output))
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, output), result, state)
             return result
     return wrap(array)
 
@@ -1692,9 +1083,13 @@ class AddcmulBackward0(SavingNode):
     _argument_names = ("value",)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
         (value,) = node._args
+        if ops is HOST_OPS:
+            return (
+                grad,
+                table.addcmul.gradients[1](grad, unpack(node, 1), value) if wanted[1] else None,
+                table.addcmul.gradients[2](grad, unpack(node, 0), value) if wanted[2] else None,
+            )
         tensor1: Any = unpack(node, 0) if wanted[2] else None
         tensor2: Any = unpack(node, 1) if wanted[1] else None
         to_self = (grad) if wanted[0] else None
@@ -1710,11 +1105,12 @@ def addcmul(
     state = local.state
     if isinstance(value, Tensor):
         value = as_number(value)
-    args = (input, tensor1, tensor2, value)
     if state.interceptors:
-        diverted: Tensor = divert(table.addcmul, args)
+        diverted: Tensor = divert(table.addcmul, (input, tensor1, tensor2, value))
         return diverted
-    plan, array = compute_elementwise(table.addcmul, args, state)
+    plan, array = None, table.addcmul.launch(input, tensor1, tensor2, value)
+    if array is None:
+        plan, array = compute(table.addcmul, (input, tensor1, tensor2, value), state)
     if state.recording:
         self_edge = edge_of(input)
         tensor1_edge = edge_of(tensor1)
@@ -1728,7 +1124,7 @@ def addcmul(
             )
             node._args = (value,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, tensor1, tensor2, value), result, state)
             return result
     return wrap(array)
 
@@ -1744,9 +1140,15 @@ class AddcdivBackward0(SavingNode):
     _argument_names = ("value",)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
         (value,) = node._args
+        if ops is HOST_OPS:
+            return (
+                grad,
+                table.addcdiv.gradients[1](grad, unpack(node, 1), value) if wanted[1] else None,
+                table.addcdiv.gradients[2](grad, unpack(node, 0), unpack(node, 1), value)
+                if wanted[2]
+                else None,
+            )
         tensor1: Any = unpack(node, 0) if wanted[2] else None
         tensor2: Any = unpack(node, 1) if wanted[1] or wanted[2] else None
         to_self = (grad) if wanted[0] else None
@@ -1762,11 +1164,12 @@ def addcdiv(
     state = local.state
     if isinstance(value, Tensor):
         value = as_number(value)
-    args = (input, tensor1, tensor2, value)
     if state.interceptors:
-        diverted: Tensor = divert(table.addcdiv, args)
+        diverted: Tensor = divert(table.addcdiv, (input, tensor1, tensor2, value))
         return diverted
-    plan, array = compute_elementwise(table.addcdiv, args, state)
+    plan, array = None, table.addcdiv.launch(input, tensor1, tensor2, value)
+    if array is None:
+        plan, array = compute(table.addcdiv, (input, tensor1, tensor2, value), state)
     if state.recording:
         self_edge = edge_of(input)
         tensor1_edge = edge_of(tensor1)
@@ -1780,7 +1183,7 @@ def addcdiv(
             )
             node._args = (value,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, tensor1, tensor2, value), result, state)
             return result
     return wrap(array)
 
@@ -1795,8 +1198,11 @@ class WhereBackward0(SavingNode):
     _sources = (("condition", None),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
+        if ops is HOST_OPS:
+            return (
+                table.where.gradients[0](grad, unpack(node, 0)) if wanted[0] else None,
+                table.where.gradients[1](grad, unpack(node, 0)) if wanted[1] else None,
+            )
         condition: Any = unpack(node, 0)
         to_self = (ops.where(condition, grad, 0)) if wanted[0] else None
         to_other = (ops.where(condition, 0, grad)) if wanted[1] else None
@@ -1806,11 +1212,12 @@ class WhereBackward0(SavingNode):
 def where(condition: Tensor, input: Tensor | Number, other: Tensor | Number) -> Tensor:
     """Return self where the condition holds, and other elsewhere."""
     state = local.state
-    args = (condition, input, other)
     if state.interceptors:
-        diverted: Tensor = divert(table.where, args)
+        diverted: Tensor = divert(table.where, (condition, input, other))
         return diverted
-    plan, array = compute(table.where, args, state)
+    plan, array = None, table.where.launch(condition, input, other)
+    if array is None:
+        plan, array = compute(table.where, (condition, input, other), state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -1819,7 +1226,7 @@ def where(condition: Tensor, input: Tensor | Number, other: Tensor | Number) -> 
             result = attach(node, (self_edge, other_edge), array, plan)
             node._saved = (save(condition),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (condition, input, other), result, state)
             return result
     return wrap(array)
 
@@ -1832,11 +1239,12 @@ def eq(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Te
     state = local.state
     if not (isinstance(input, Tensor)):
         require_tensors("eq", input=input)
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.eq, args, out)
+        diverted: Tensor = detour(table.eq, (input, other), out)
         return diverted
-    plan, array = compute_elementwise(table.eq, args, state)
+    plan, array = None, table.eq.launch(input, other)
+    if array is None:
+        plan, array = compute(table.eq, (input, other), state)
     return wrap(array)
 
 
@@ -1855,11 +1263,12 @@ def ne(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Te
     state = local.state
     if not (isinstance(input, Tensor)):
         require_tensors("ne", input=input)
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.ne, args, out)
+        diverted: Tensor = detour(table.ne, (input, other), out)
         return diverted
-    plan, array = compute_elementwise(table.ne, args, state)
+    plan, array = None, table.ne.launch(input, other)
+    if array is None:
+        plan, array = compute(table.ne, (input, other), state)
     return wrap(array)
 
 
@@ -1878,11 +1287,12 @@ def lt(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Te
     state = local.state
     if not (isinstance(input, Tensor)):
         require_tensors("lt", input=input)
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.lt, args, out)
+        diverted: Tensor = detour(table.lt, (input, other), out)
         return diverted
-    plan, array = compute_elementwise(table.lt, args, state)
+    plan, array = None, table.lt.launch(input, other)
+    if array is None:
+        plan, array = compute(table.lt, (input, other), state)
     return wrap(array)
 
 
@@ -1901,11 +1311,12 @@ def le(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Te
     state = local.state
     if not (isinstance(input, Tensor)):
         require_tensors("le", input=input)
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.le, args, out)
+        diverted: Tensor = detour(table.le, (input, other), out)
         return diverted
-    plan, array = compute_elementwise(table.le, args, state)
+    plan, array = None, table.le.launch(input, other)
+    if array is None:
+        plan, array = compute(table.le, (input, other), state)
     return wrap(array)
 
 
@@ -1924,11 +1335,12 @@ def gt(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Te
     state = local.state
     if not (isinstance(input, Tensor)):
         require_tensors("gt", input=input)
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.gt, args, out)
+        diverted: Tensor = detour(table.gt, (input, other), out)
         return diverted
-    plan, array = compute_elementwise(table.gt, args, state)
+    plan, array = None, table.gt.launch(input, other)
+    if array is None:
+        plan, array = compute(table.gt, (input, other), state)
     return wrap(array)
 
 
@@ -1947,11 +1359,12 @@ def ge(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Te
     state = local.state
     if not (isinstance(input, Tensor)):
         require_tensors("ge", input=input)
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.ge, args, out)
+        diverted: Tensor = detour(table.ge, (input, other), out)
         return diverted
-    plan, array = compute_elementwise(table.ge, args, state)
+    plan, array = None, table.ge.launch(input, other)
+    if array is None:
+        plan, array = compute(table.ge, (input, other), state)
     return wrap(array)
 
 

@@ -3,37 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from sys import _getframe
 from typing import Any
 
-from numpy import maximum as np_maximum
-from numpy import minimum as np_minimum
-
-from glassgrad._core.clock import next_rank
-from glassgrad._core.sites import IN_LIBRARY
-from glassgrad._core.small import NO_FORM, SmallForm, is_large
 from glassgrad._core.state import local
-from glassgrad._core.storage import Storage
-from glassgrad._core.tensor import Tensor, allocate, small_form, wrap
+from glassgrad._core.tensor import Tensor, wrap
 from glassgrad._core.types import Number
 from glassgrad._dispatch.arguments import as_number, require_tensors
 from glassgrad._dispatch.exports import bind
-from glassgrad._dispatch.gradient_kernels import compiled_backward
 from glassgrad._dispatch.interceptors import divert
-from glassgrad._dispatch.namespaces import HOST_OPS, SMALL_OPS
+from glassgrad._dispatch.namespaces import HOST_OPS
 from glassgrad._dispatch.runtime import (
     attach,
-    attach_small,
     compute,
-    compute_elementwise,
     inspect_node,
-    run_small,
-    wrap_small,
 )
 from glassgrad._dispatch.writing import apply_inplace, detour
 from glassgrad._graph.node import Edges, Unpack
 from glassgrad._graph.op import Ops
-from glassgrad._graph.saved import SavingNode, save, unpack_array
+from glassgrad._graph.saved import SavingNode, save
 from glassgrad._graph.views import edge_of
 from glassgrad._table import choices as table
 
@@ -45,16 +32,20 @@ class MaximumBackward0(SavingNode):
     _sources = (("self", 0), ("other", 1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
+        if ops is HOST_OPS:
+            return (
+                table.maximum.gradients[0](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[0]
+                else None,
+                table.maximum.gradients[1](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[1]
+                else None,
+            )
         self: Any = unpack(node, 0)
         other: Any = unpack(node, 1)
         to_self = (table._share(ops, grad, self < other, self == other)) if wanted[0] else None
         to_other = (table._share(ops, grad, other < self, self == other)) if wanted[1] else None
         return to_self, to_other
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
 
 
 def maximum(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
@@ -62,52 +53,12 @@ def maximum(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) 
     state = local.state
     if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
         require_tensors("maximum", input=input, other=other)
-    if isinstance(input, Tensor) and out is None and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        second = other_edge = None
-        if isinstance(other, Tensor) and (other._form or small_form(other)) is form:
-            second = other._array
-            other_edge = other._edge if other._view is None else edge_of(other)
-        elif type(other) is float or type(other) is int:
-            second = form.constants[other]
-        if second is not None and form is not NO_FORM:
-            run = state.run
-            array = (
-                run(np_maximum, input._array, second)
-                if form.shape
-                else run(np_maximum, input._array, second, out=...)
-            )
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge or other_edge:
-                    node = MaximumBackward0()
-                    frame = _getframe(1)
-                    while (
-                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
-                    ):
-                        frame = frame.f_back
-                    node._site = code, frame.f_lasti
-                    node._edges = (self_edge, other_edge)
-                    node._rank = next_rank()
-                    node._shape, node._dtype = form.shape, form.dtype
-                    result = allocate(Tensor)
-                    result._storage = storage = Storage()
-                    result._array = storage.array = array
-                    result._form = node._small = form
-                    node._plain = True
-                    result._edge = node
-                    result._view = result._grad = result._extra = None
-                    node._saved = (save(input), save(other))
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input, other), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.maximum, args, out)
+        diverted: Tensor = detour(table.maximum, (input, other), out)
         return diverted
-    plan, array = compute_elementwise(table.maximum, args, state)
+    plan, array = None, table.maximum.launch(input, other)
+    if array is None:
+        plan, array = compute(table.maximum, (input, other), state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -116,7 +67,7 @@ def maximum(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) 
             result = attach(node, (self_edge, other_edge), array, plan)
             node._saved = (save(input), save(other))
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, other), result, state)
             return result
     return wrap(array)
 
@@ -132,16 +83,20 @@ class MinimumBackward0(SavingNode):
     _sources = (("self", 0), ("other", 1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
+        if ops is HOST_OPS:
+            return (
+                table.minimum.gradients[0](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[0]
+                else None,
+                table.minimum.gradients[1](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[1]
+                else None,
+            )
         self: Any = unpack(node, 0)
         other: Any = unpack(node, 1)
         to_self = (table._share(ops, grad, self > other, self == other)) if wanted[0] else None
         to_other = (table._share(ops, grad, other > self, self == other)) if wanted[1] else None
         return to_self, to_other
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
 
 
 def minimum(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
@@ -149,52 +104,12 @@ def minimum(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) 
     state = local.state
     if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
         require_tensors("minimum", input=input, other=other)
-    if isinstance(input, Tensor) and out is None and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        second = other_edge = None
-        if isinstance(other, Tensor) and (other._form or small_form(other)) is form:
-            second = other._array
-            other_edge = other._edge if other._view is None else edge_of(other)
-        elif type(other) is float or type(other) is int:
-            second = form.constants[other]
-        if second is not None and form is not NO_FORM:
-            run = state.run
-            array = (
-                run(np_minimum, input._array, second)
-                if form.shape
-                else run(np_minimum, input._array, second, out=...)
-            )
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge or other_edge:
-                    node = MinimumBackward0()
-                    frame = _getframe(1)
-                    while (
-                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
-                    ):
-                        frame = frame.f_back
-                    node._site = code, frame.f_lasti
-                    node._edges = (self_edge, other_edge)
-                    node._rank = next_rank()
-                    node._shape, node._dtype = form.shape, form.dtype
-                    result = allocate(Tensor)
-                    result._storage = storage = Storage()
-                    result._array = storage.array = array
-                    result._form = node._small = form
-                    node._plain = True
-                    result._edge = node
-                    result._view = result._grad = result._extra = None
-                    node._saved = (save(input), save(other))
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input, other), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.minimum, args, out)
+        diverted: Tensor = detour(table.minimum, (input, other), out)
         return diverted
-    plan, array = compute_elementwise(table.minimum, args, state)
+    plan, array = None, table.minimum.launch(input, other)
+    if array is None:
+        plan, array = compute(table.minimum, (input, other), state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -203,7 +118,7 @@ def minimum(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) 
             result = attach(node, (self_edge, other_edge), array, plan)
             node._saved = (save(input), save(other))
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, other), result, state)
             return result
     return wrap(array)
 
@@ -219,6 +134,15 @@ class FmaxBackward0(SavingNode):
     _sources = (("self", 0), ("other", 1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (
+                table.fmax.gradients[0](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[0]
+                else None,
+                table.fmax.gradients[1](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[1]
+                else None,
+            )
         self: Any = unpack(node, 0)
         other: Any = unpack(node, 1)
         to_self = (ops.where((self >= other) | (other != other), grad, 0)) if wanted[0] else None
@@ -231,11 +155,12 @@ def fmax(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> 
     state = local.state
     if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
         require_tensors("fmax", input=input, other=other)
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.fmax, args, out)
+        diverted: Tensor = detour(table.fmax, (input, other), out)
         return diverted
-    plan, array = compute_elementwise(table.fmax, args, state)
+    plan, array = None, table.fmax.launch(input, other)
+    if array is None:
+        plan, array = compute(table.fmax, (input, other), state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -244,7 +169,7 @@ def fmax(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> 
             result = attach(node, (self_edge, other_edge), array, plan)
             node._saved = (save(input), save(other))
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, other), result, state)
             return result
     return wrap(array)
 
@@ -260,6 +185,15 @@ class FminBackward0(SavingNode):
     _sources = (("self", 0), ("other", 1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (
+                table.fmin.gradients[0](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[0]
+                else None,
+                table.fmin.gradients[1](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[1]
+                else None,
+            )
         self: Any = unpack(node, 0)
         other: Any = unpack(node, 1)
         to_self = (ops.where((self <= other) | (other != other), grad, 0)) if wanted[0] else None
@@ -272,11 +206,12 @@ def fmin(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> 
     state = local.state
     if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
         require_tensors("fmin", input=input, other=other)
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.fmin, args, out)
+        diverted: Tensor = detour(table.fmin, (input, other), out)
         return diverted
-    plan, array = compute_elementwise(table.fmin, args, state)
+    plan, array = None, table.fmin.launch(input, other)
+    if array is None:
+        plan, array = compute(table.fmin, (input, other), state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -285,7 +220,7 @@ def fmin(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> 
             result = attach(node, (self_edge, other_edge), array, plan)
             node._saved = (save(input), save(other))
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, other), result, state)
             return result
     return wrap(array)
 
@@ -302,14 +237,11 @@ class ClampBackward1(SavingNode):
     _argument_names = ("min", "max")
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
         (min, max) = node._args
+        if ops is HOST_OPS:
+            return (table.clamp_numbers.gradients[0](grad, unpack(node, 0), min, max),)
         self: Any = unpack(node, 0)
         return (ops.where((self >= min) & (self <= max), grad, 0),)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
 
 
 def clamp_numbers(input: Tensor, min: float | None, max: float | None) -> Tensor:
@@ -319,27 +251,12 @@ def clamp_numbers(input: Tensor, min: float | None, max: float | None) -> Tensor
         min = as_number(min)
     if isinstance(max, Tensor):
         max = as_number(max)
-    if isinstance(input, Tensor) and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            array = run_small(table.clamp_numbers, (input._array, min, max), state)
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = ClampBackward1()
-                    result = attach_small(node, (self_edge,), array, form)
-                    node._saved = (save(input),)
-                    node._args = (min, max)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input, min, max), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input, min, max)
     if state.interceptors:
-        diverted: Tensor = divert(table.clamp_numbers, args)
+        diverted: Tensor = divert(table.clamp_numbers, (input, min, max))
         return diverted
-    plan, array = compute_elementwise(table.clamp_numbers, args, state)
+    plan, array = None, table.clamp_numbers.launch(input, min, max)
+    if array is None:
+        plan, array = compute(table.clamp_numbers, (input, min, max), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -348,7 +265,7 @@ def clamp_numbers(input: Tensor, min: float | None, max: float | None) -> Tensor
             node._saved = (save(input),)
             node._args = (min, max)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, min, max), result, state)
             return result
     return wrap(array)
 
@@ -374,11 +291,12 @@ def clamp_tensors(
 ) -> Tensor:
     """Bound each element by two tensors, of which one may be None."""
     state = local.state
-    args = (input, min, max)
     if state.interceptors:
-        diverted: Tensor = divert(table.clamp_tensors, args)
+        diverted: Tensor = divert(table.clamp_tensors, (input, min, max))
         return diverted
-    plan, array = compute(table.clamp_tensors, args, state)
+    plan, array = None, table.clamp_tensors.launch(input, min, max)
+    if array is None:
+        plan, array = compute(table.clamp_tensors, (input, min, max), state)
     if state.recording:
         self_edge = edge_of(input)
         min_edge = edge_of(min)
@@ -388,7 +306,7 @@ def clamp_tensors(
             result = attach(node, (self_edge, min_edge, max_edge), array, plan)
             node._saved = (save(input), save(min), save(max))
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, min, max), result, state)
             return result
     return wrap(array)
 
@@ -403,16 +321,20 @@ class ClampMinBackward1(SavingNode):
     _sources = (("self", 0), ("min", 1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
+        if ops is HOST_OPS:
+            return (
+                table.clamp_min.gradients[0](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[0]
+                else None,
+                table.clamp_min.gradients[1](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[1]
+                else None,
+            )
         self: Any = unpack(node, 0)
         min: Any = unpack(node, 1)
         to_self = (ops.where(self >= min, grad, 0)) if wanted[0] else None
         to_min = (ops.where(self < min, grad, 0)) if wanted[1] else None
         return to_self, to_min
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
 
 
 class ClampMinBackward0(ClampMinBackward1):
@@ -424,52 +346,12 @@ def clamp_min(input: Tensor | Number, min: Tensor | Number, *, out: Any = None) 
     state = local.state
     if not (isinstance(input, Tensor)):
         require_tensors("clamp_min", input=input)
-    if isinstance(input, Tensor) and out is None and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        second = min_edge = None
-        if isinstance(min, Tensor) and (min._form or small_form(min)) is form:
-            second = min._array
-            min_edge = min._edge if min._view is None else edge_of(min)
-        elif type(min) is float or type(min) is int:
-            second = form.constants[min]
-        if second is not None and form is not NO_FORM:
-            run = state.run
-            array = (
-                run(np_maximum, input._array, second)
-                if form.shape
-                else run(np_maximum, input._array, second, out=...)
-            )
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge or min_edge:
-                    node = ClampMinBackward1() if isinstance(min, Tensor) else ClampMinBackward0()
-                    frame = _getframe(1)
-                    while (
-                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
-                    ):
-                        frame = frame.f_back
-                    node._site = code, frame.f_lasti
-                    node._edges = (self_edge, min_edge)
-                    node._rank = next_rank()
-                    node._shape, node._dtype = form.shape, form.dtype
-                    result = allocate(Tensor)
-                    result._storage = storage = Storage()
-                    result._array = storage.array = array
-                    result._form = node._small = form
-                    node._plain = True
-                    result._edge = node
-                    result._view = result._grad = result._extra = None
-                    node._saved = (save(input), save(min))
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input, min), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input, min)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.clamp_min, args, out)
+        diverted: Tensor = detour(table.clamp_min, (input, min), out)
         return diverted
-    plan, array = compute_elementwise(table.clamp_min, args, state)
+    plan, array = None, table.clamp_min.launch(input, min)
+    if array is None:
+        plan, array = compute(table.clamp_min, (input, min), state)
     if state.recording:
         self_edge = edge_of(input)
         min_edge = edge_of(min)
@@ -478,7 +360,7 @@ def clamp_min(input: Tensor | Number, min: Tensor | Number, *, out: Any = None) 
             result = attach(node, (self_edge, min_edge), array, plan)
             node._saved = (save(input), save(min))
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, min), result, state)
             return result
     return wrap(array)
 
@@ -500,16 +382,20 @@ class ClampMaxBackward1(SavingNode):
     _sources = (("self", 0), ("max", 1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
+        if ops is HOST_OPS:
+            return (
+                table.clamp_max.gradients[0](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[0]
+                else None,
+                table.clamp_max.gradients[1](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[1]
+                else None,
+            )
         self: Any = unpack(node, 0)
         max: Any = unpack(node, 1)
         to_self = (ops.where(self <= max, grad, 0)) if wanted[0] else None
         to_max = (ops.where(self > max, grad, 0)) if wanted[1] else None
         return to_self, to_max
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
 
 
 class ClampMaxBackward0(ClampMaxBackward1):
@@ -521,52 +407,12 @@ def clamp_max(input: Tensor | Number, max: Tensor | Number, *, out: Any = None) 
     state = local.state
     if not (isinstance(input, Tensor)):
         require_tensors("clamp_max", input=input)
-    if isinstance(input, Tensor) and out is None and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        second = max_edge = None
-        if isinstance(max, Tensor) and (max._form or small_form(max)) is form:
-            second = max._array
-            max_edge = max._edge if max._view is None else edge_of(max)
-        elif type(max) is float or type(max) is int:
-            second = form.constants[max]
-        if second is not None and form is not NO_FORM:
-            run = state.run
-            array = (
-                run(np_minimum, input._array, second)
-                if form.shape
-                else run(np_minimum, input._array, second, out=...)
-            )
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge or max_edge:
-                    node = ClampMaxBackward1() if isinstance(max, Tensor) else ClampMaxBackward0()
-                    frame = _getframe(1)
-                    while (
-                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
-                    ):
-                        frame = frame.f_back
-                    node._site = code, frame.f_lasti
-                    node._edges = (self_edge, max_edge)
-                    node._rank = next_rank()
-                    node._shape, node._dtype = form.shape, form.dtype
-                    result = allocate(Tensor)
-                    result._storage = storage = Storage()
-                    result._array = storage.array = array
-                    result._form = node._small = form
-                    node._plain = True
-                    result._edge = node
-                    result._view = result._grad = result._extra = None
-                    node._saved = (save(input), save(max))
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input, max), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input, max)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.clamp_max, args, out)
+        diverted: Tensor = detour(table.clamp_max, (input, max), out)
         return diverted
-    plan, array = compute_elementwise(table.clamp_max, args, state)
+    plan, array = None, table.clamp_max.launch(input, max)
+    if array is None:
+        plan, array = compute(table.clamp_max, (input, max), state)
     if state.recording:
         self_edge = edge_of(input)
         max_edge = edge_of(max)
@@ -575,7 +421,7 @@ def clamp_max(input: Tensor | Number, max: Tensor | Number, *, out: Any = None) 
             result = attach(node, (self_edge, max_edge), array, plan)
             node._saved = (save(input), save(max))
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, max), result, state)
             return result
     return wrap(array)
 
@@ -597,6 +443,11 @@ class HeavisideBackward0(SavingNode):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (
+                table.heaviside.gradients[0](grad) if wanted[0] else None,
+                table.heaviside.gradients[1](grad, unpack(node, 0)) if wanted[1] else None,
+            )
         self: Any = unpack(node, 0) if wanted[1] else None
         to_self = (ops.zeros_like(grad)) if wanted[0] else None
         to_values = (ops.where(self == 0, grad, 0)) if wanted[1] else None
@@ -608,11 +459,12 @@ def heaviside(input: Tensor | Number, values: Tensor | Number, *, out: Any = Non
     state = local.state
     if not (isinstance(input, Tensor) and isinstance(values, Tensor)):
         require_tensors("heaviside", input=input, values=values)
-    args = (input, values)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.heaviside, args, out)
+        diverted: Tensor = detour(table.heaviside, (input, values), out)
         return diverted
-    plan, array = compute_elementwise(table.heaviside, args, state)
+    plan, array = None, table.heaviside.launch(input, values)
+    if array is None:
+        plan, array = compute(table.heaviside, (input, values), state)
     if state.recording:
         self_edge = edge_of(input)
         values_edge = edge_of(values)
@@ -621,7 +473,7 @@ def heaviside(input: Tensor | Number, values: Tensor | Number, *, out: Any = Non
             result = attach(node, (self_edge, values_edge), array, plan)
             node._saved = (save(input) if values_edge else None,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, values), result, state)
             return result
     return wrap(array)
 
@@ -643,8 +495,14 @@ class LerpBackward1(SavingNode):
     _sources = (("self", 0), ("end", 1), ("weight", 2))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
+        if ops is HOST_OPS:
+            return (
+                table.lerp.gradients[0](grad, unpack(node, 2)) if wanted[0] else None,
+                table.lerp.gradients[1](grad, unpack(node, 2)) if wanted[1] else None,
+                table.lerp.gradients[2](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[2]
+                else None,
+            )
         self: Any = unpack(node, 0) if wanted[2] else None
         end: Any = unpack(node, 1) if wanted[2] else None
         weight: Any = unpack(node, 2) if wanted[0] or wanted[1] else None
@@ -665,11 +523,12 @@ def lerp(
     state = local.state
     if not (isinstance(input, Tensor) and isinstance(end, Tensor)):
         require_tensors("lerp", input=input, end=end)
-    args = (input, end, weight)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.lerp, args, out)
+        diverted: Tensor = detour(table.lerp, (input, end, weight), out)
         return diverted
-    plan, array = compute_elementwise(table.lerp, args, state)
+    plan, array = None, table.lerp.launch(input, end, weight)
+    if array is None:
+        plan, array = compute(table.lerp, (input, end, weight), state)
     if state.recording:
         self_edge = edge_of(input)
         end_edge = edge_of(end)
@@ -683,7 +542,7 @@ def lerp(
                 save(weight) if self_edge or end_edge else None,
             )
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, end, weight), result, state)
             return result
     return wrap(array)
 
@@ -707,6 +566,8 @@ class NanToNumBackward0(SavingNode):
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (nan, posinf, neginf) = node._args
+        if ops is HOST_OPS:
+            return (table.replace_nonfinite.gradients[0](grad, unpack(node, 0)),)
         self: Any = unpack(node, 0)
         return (ops.where(ops.isfinite(self), grad, 0),)
 
@@ -720,11 +581,12 @@ def replace_nonfinite(input: Tensor, nan: float, posinf: float, neginf: float) -
         posinf = as_number(posinf)
     if isinstance(neginf, Tensor):
         neginf = as_number(neginf)
-    args = (input, nan, posinf, neginf)
     if state.interceptors:
-        diverted: Tensor = divert(table.replace_nonfinite, args)
+        diverted: Tensor = divert(table.replace_nonfinite, (input, nan, posinf, neginf))
         return diverted
-    plan, array = compute_elementwise(table.replace_nonfinite, args, state)
+    plan, array = None, table.replace_nonfinite.launch(input, nan, posinf, neginf)
+    if array is None:
+        plan, array = compute(table.replace_nonfinite, (input, nan, posinf, neginf), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -733,7 +595,7 @@ def replace_nonfinite(input: Tensor, nan: float, posinf: float, neginf: float) -
             node._saved = (save(input),)
             node._args = (nan, posinf, neginf)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, nan, posinf, neginf), result, state)
             return result
     return wrap(array)
 
@@ -749,9 +611,9 @@ class MaskedFillBackward0(SavingNode):
     _argument_names = ("value",)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
         (value,) = node._args
+        if ops is HOST_OPS:
+            return (table.masked_fill_number.gradients[0](grad, unpack(node, 0)),)
         mask: Any = unpack(node, 0)
         return (ops.where(mask, 0, grad),)
 
@@ -761,11 +623,12 @@ def masked_fill_number(input: Tensor, mask: Tensor, value: Number) -> Tensor:
     state = local.state
     if isinstance(value, Tensor):
         value = as_number(value)
-    args = (input, mask, value)
     if state.interceptors:
-        diverted: Tensor = divert(table.masked_fill_number, args)
+        diverted: Tensor = divert(table.masked_fill_number, (input, mask, value))
         return diverted
-    plan, array = compute(table.masked_fill_number, args, state)
+    plan, array = None, table.masked_fill_number.launch(input, mask, value)
+    if array is None:
+        plan, array = compute(table.masked_fill_number, (input, mask, value), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -774,7 +637,7 @@ def masked_fill_number(input: Tensor, mask: Tensor, value: Number) -> Tensor:
             node._saved = (save(mask),)
             node._args = (value,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, mask, value), result, state)
             return result
     return wrap(array)
 
@@ -789,8 +652,11 @@ class MaskedFillBackward1(SavingNode):
     _sources = (("mask", None),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
+        if ops is HOST_OPS:
+            return (
+                table.masked_fill_tensor.gradients[0](grad, unpack(node, 0)) if wanted[0] else None,
+                table.masked_fill_tensor.gradients[1](grad, unpack(node, 0)) if wanted[1] else None,
+            )
         mask: Any = unpack(node, 0)
         to_self = (ops.where(mask, 0, grad)) if wanted[0] else None
         to_value = (ops.where(mask, grad, 0)) if wanted[1] else None
@@ -800,11 +666,12 @@ class MaskedFillBackward1(SavingNode):
 def masked_fill_tensor(input: Tensor | Number, mask: Tensor, value: Tensor | Number) -> Tensor:
     """Return `input` with a 0-d tensor's value wherever `mask` is true."""
     state = local.state
-    args = (input, mask, value)
     if state.interceptors:
-        diverted: Tensor = divert(table.masked_fill_tensor, args)
+        diverted: Tensor = divert(table.masked_fill_tensor, (input, mask, value))
         return diverted
-    plan, array = compute(table.masked_fill_tensor, args, state)
+    plan, array = None, table.masked_fill_tensor.launch(input, mask, value)
+    if array is None:
+        plan, array = compute(table.masked_fill_tensor, (input, mask, value), state)
     if state.recording:
         self_edge = edge_of(input)
         value_edge = edge_of(value)
@@ -813,7 +680,7 @@ def masked_fill_tensor(input: Tensor | Number, mask: Tensor, value: Tensor | Num
             result = attach(node, (self_edge, value_edge), array, plan)
             node._saved = (save(mask),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, mask, value), result, state)
             return result
     return wrap(array)
 

@@ -36,11 +36,12 @@ class CloneBackward0(SavingNode):
 def clone(input: Tensor, order: Shape) -> Tensor:
     """A copy whose dimensions are nested in memory as in `order`, outermost first."""
     state = local.state
-    args = (input, order)
     if state.interceptors:
-        diverted: Tensor = divert(table.clone, args)
+        diverted: Tensor = divert(table.clone, (input, order))
         return diverted
-    plan, array = compute(table.clone, args, state)
+    plan, array = None, table.clone.launch(input, order)
+    if array is None:
+        plan, array = compute(table.clone, (input, order), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -48,7 +49,7 @@ def clone(input: Tensor, order: Shape) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (order,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, order), result, state)
             return result
     return wrap(array)
 
@@ -70,11 +71,12 @@ class UnsafeViewBackward0(SavingNode):
 def reshaped_copy(input: Tensor, shape: Shape) -> Tensor:
     """What `reshape` returns where no view has that shape."""
     state = local.state
-    args = (input, shape)
     if state.interceptors:
-        diverted: Tensor = divert(table.reshaped_copy, args)
+        diverted: Tensor = divert(table.reshaped_copy, (input, shape))
         return diverted
-    plan, array = compute(table.reshaped_copy, args, state)
+    plan, array = None, table.reshaped_copy.launch(input, shape)
+    if array is None:
+        plan, array = compute(table.reshaped_copy, (input, shape), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -82,7 +84,7 @@ def reshaped_copy(input: Tensor, shape: Shape) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (shape, input._array.shape)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, shape), result, state)
             return result
     return wrap(array)
 
@@ -104,11 +106,12 @@ class ToCopyBackward0(SavingNode):
 def convert(input: Tensor, dtype: Any) -> Tensor:
     """A copy in another dtype."""
     state = local.state
-    args = (input, dtype)
     if state.interceptors:
-        diverted: Tensor = divert(table.convert, args)
+        diverted: Tensor = divert(table.convert, (input, dtype))
         return diverted
-    plan, array = compute(table.convert, args, state)
+    plan, array = None, table.convert.launch(input, dtype)
+    if array is None:
+        plan, array = compute(table.convert, (input, dtype), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -116,7 +119,7 @@ def convert(input: Tensor, dtype: Any) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (dtype,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, dtype), result, state)
             return result
     return wrap(array)
 
@@ -141,11 +144,12 @@ ToCopyBackward0_of_transfer.__name__ = "ToCopyBackward0"
 def transfer(input: Tensor, source: device, target: device) -> Tensor:
     """A copy on another device."""
     state = local.state
-    args = (input, source, target)
     if state.interceptors:
-        diverted: Tensor = divert(table.transfer, args)
+        diverted: Tensor = divert(table.transfer, (input, source, target))
         return diverted
-    plan, array = compute(table.transfer, args, state)
+    plan, array = None, table.transfer.launch(input, source, target)
+    if array is None:
+        plan, array = compute(table.transfer, (input, source, target), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -153,7 +157,7 @@ def transfer(input: Tensor, source: device, target: device) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (source, target)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, source, target), result, state)
             return result
     return wrap(array)
 
@@ -173,18 +177,24 @@ class ConjBackward0(SavingNode):
 def conjugate(input: Tensor) -> Tensor:
     """The complex conjugate, as a copy."""
     state = local.state
-    args = (input,)
     if state.interceptors:
-        diverted: Tensor = divert(table.conjugate, args)
+        diverted: Tensor = divert(table.conjugate, (input,))
         return diverted
-    plan, array = compute(table.conjugate, args, state)
+    plan, array = (
+        None,
+        table.conjugate.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.conjugate, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
             node = ConjBackward0()
             result = attach(node, (self_edge,), array, plan)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 

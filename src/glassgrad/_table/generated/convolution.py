@@ -40,11 +40,24 @@ def convolve_backward(
         groups = as_number(groups)
     if isinstance(with_bias, Tensor):
         with_bias = as_number(with_bias)
-    args = (input, images, weight, images_shape, filters_shape, sliding, groups, with_bias)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor, Tensor] = divert(table.convolve_backward, args)
+        diverted: tuple[Tensor, Tensor, Tensor] = divert(
+            table.convolve_backward,
+            (input, images, weight, images_shape, filters_shape, sliding, groups, with_bias),
+        )
         return diverted
-    plan, arrays = compute(table.convolve_backward, args, state)
+    plan, arrays = (
+        None,
+        table.convolve_backward.launch(
+            input, images, weight, images_shape, filters_shape, sliding, groups, with_bias
+        ),
+    )
+    if arrays is None:
+        plan, arrays = compute(
+            table.convolve_backward,
+            (input, images, weight, images_shape, filters_shape, sliding, groups, with_bias),
+            state,
+        )
     results: tuple[Tensor, Tensor, Tensor] = wrap_all(arrays)
     return results
 
@@ -92,11 +105,12 @@ def convolve(
     state = local.state
     if isinstance(groups, Tensor):
         groups = as_number(groups)
-    args = (input, weight, bias, size, sliding, groups)
     if state.interceptors:
-        diverted: Tensor = divert(table.convolve, args)
+        diverted: Tensor = divert(table.convolve, (input, weight, bias, size, sliding, groups))
         return diverted
-    plan, array = compute(table.convolve, args, state)
+    plan, array = None, table.convolve.launch(input, weight, bias, size, sliding, groups)
+    if array is None:
+        plan, array = compute(table.convolve, (input, weight, bias, size, sliding, groups), state)
     if state.recording:
         self_edge = edge_of(input)
         weight_edge = edge_of(weight)
@@ -110,7 +124,7 @@ def convolve(
             )
             node._args = (size, sliding, groups, input._array.shape, weight._array.shape)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, weight, bias, size, sliding, groups), result, state)
             return result
     return wrap(array)
 
@@ -153,11 +167,16 @@ def convolve_transposed(
     state = local.state
     if isinstance(groups, Tensor):
         groups = as_number(groups)
-    args = (input, weight, bias, size, sliding, groups)
     if state.interceptors:
-        diverted: Tensor = divert(table.convolve_transposed, args)
+        diverted: Tensor = divert(
+            table.convolve_transposed, (input, weight, bias, size, sliding, groups)
+        )
         return diverted
-    plan, array = compute(table.convolve_transposed, args, state)
+    plan, array = None, table.convolve_transposed.launch(input, weight, bias, size, sliding, groups)
+    if array is None:
+        plan, array = compute(
+            table.convolve_transposed, (input, weight, bias, size, sliding, groups), state
+        )
     if state.recording:
         self_edge = edge_of(input)
         weight_edge = edge_of(weight)
@@ -171,7 +190,7 @@ def convolve_transposed(
             )
             node._args = (size, sliding, groups, input._array.shape, weight._array.shape)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, weight, bias, size, sliding, groups), result, state)
             return result
     return wrap(array)
 
@@ -210,11 +229,16 @@ def convolve_for_weight(
     state = local.state
     if isinstance(groups, Tensor):
         groups = as_number(groups)
-    args = (input, other, kernel, sliding, groups)
     if state.interceptors:
-        diverted: Tensor = divert(table.convolve_for_weight, args)
+        diverted: Tensor = divert(
+            table.convolve_for_weight, (input, other, kernel, sliding, groups)
+        )
         return diverted
-    plan, array = compute(table.convolve_for_weight, args, state)
+    plan, array = None, table.convolve_for_weight.launch(input, other, kernel, sliding, groups)
+    if array is None:
+        plan, array = compute(
+            table.convolve_for_weight, (input, other, kernel, sliding, groups), state
+        )
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -224,7 +248,7 @@ def convolve_for_weight(
             node._saved = (save(input) if other_edge else None, save(other) if self_edge else None)
             node._args = (kernel, sliding, groups, input._array.shape, other._array.shape)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, other, kernel, sliding, groups), result, state)
             return result
     return wrap(array)
 
@@ -246,11 +270,12 @@ class Im2ColBackward0(SavingNode):
 def unfold_windows(input: Tensor, kernel: Shape, sliding: Sliding) -> Tensor:
     """Return each window of the images as a column."""
     state = local.state
-    args = (input, kernel, sliding)
     if state.interceptors:
-        diverted: Tensor = divert(table.unfold_windows, args)
+        diverted: Tensor = divert(table.unfold_windows, (input, kernel, sliding))
         return diverted
-    plan, array = compute(table.unfold_windows, args, state)
+    plan, array = None, table.unfold_windows.launch(input, kernel, sliding)
+    if array is None:
+        plan, array = compute(table.unfold_windows, (input, kernel, sliding), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -258,7 +283,7 @@ def unfold_windows(input: Tensor, kernel: Shape, sliding: Sliding) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (kernel, sliding, input._array.shape)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, kernel, sliding), result, state)
             return result
     return wrap(array)
 
@@ -280,11 +305,12 @@ class Col2ImBackward0(SavingNode):
 def fold_windows(input: Tensor, size: Shape, kernel: Shape, sliding: Sliding) -> Tensor:
     """Return images of `size`, with each column added to its window."""
     state = local.state
-    args = (input, size, kernel, sliding)
     if state.interceptors:
-        diverted: Tensor = divert(table.fold_windows, args)
+        diverted: Tensor = divert(table.fold_windows, (input, size, kernel, sliding))
         return diverted
-    plan, array = compute(table.fold_windows, args, state)
+    plan, array = None, table.fold_windows.launch(input, size, kernel, sliding)
+    if array is None:
+        plan, array = compute(table.fold_windows, (input, size, kernel, sliding), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -292,7 +318,7 @@ def fold_windows(input: Tensor, size: Shape, kernel: Shape, sliding: Sliding) ->
             result = attach(node, (self_edge,), array, plan)
             node._args = (size, kernel, sliding)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, size, kernel, sliding), result, state)
             return result
     return wrap(array)
 

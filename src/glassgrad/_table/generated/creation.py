@@ -19,11 +19,10 @@ from glassgrad._table import creation as table
 def filled(shape: Shape, strides: Shape, value: Any, dtype: NumpyDtype, device: device) -> Tensor:
     """A tensor with `value` everywhere. With None, its memory is left as it was found."""
     state = local.state
-    args = (shape, strides, value, dtype, device)
     if state.interceptors:
-        diverted: Tensor = divert(table.filled, args)
+        diverted: Tensor = divert(table.filled, (shape, strides, value, dtype, device))
         return diverted
-    return create(table.filled, args, state)
+    return create(table.filled, (shape, strides, value, dtype, device), state)
 
 
 table.filled.bind(filled)
@@ -32,11 +31,10 @@ table.filled.bind(filled)
 def from_values(values: Values, dtype: NumpyDtype, device: device) -> Tensor:
     """A copy of an array."""
     state = local.state
-    args = (values, dtype, device)
     if state.interceptors:
-        diverted: Tensor = divert(table.from_values, args)
+        diverted: Tensor = divert(table.from_values, (values, dtype, device))
         return diverted
-    return create(table.from_values, args, state)
+    return create(table.from_values, (values, dtype, device), state)
 
 
 table.from_values.bind(from_values)
@@ -47,11 +45,10 @@ def progression(first: Any, step: Any, count: int, dtype: NumpyDtype, device: de
     state = local.state
     if isinstance(count, Tensor):
         count = as_number(count)
-    args = (first, step, count, dtype, device)
     if state.interceptors:
-        diverted: Tensor = divert(table.progression, args)
+        diverted: Tensor = divert(table.progression, (first, step, count, dtype, device))
         return diverted
-    return create(table.progression, args, state)
+    return create(table.progression, (first, step, count, dtype, device), state)
 
 
 table.progression.bind(progression)
@@ -64,11 +61,10 @@ def evenly_spaced(
     state = local.state
     if isinstance(count, Tensor):
         count = as_number(count)
-    args = (start, end, base, count, dtype, device)
     if state.interceptors:
-        diverted: Tensor = divert(table.evenly_spaced, args)
+        diverted: Tensor = divert(table.evenly_spaced, (start, end, base, count, dtype, device))
         return diverted
-    return create(table.evenly_spaced, args, state)
+    return create(table.evenly_spaced, (start, end, base, count, dtype, device), state)
 
 
 table.evenly_spaced.bind(evenly_spaced)

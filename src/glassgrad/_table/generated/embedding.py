@@ -24,11 +24,17 @@ from glassgrad._table import embedding as table
 def occurrences(input: Tensor) -> Tensor:
     """For each index, how often it occurs among them all."""
     state = local.state
-    args = (input,)
     if state.interceptors:
-        diverted: Tensor = divert(table.occurrences, args)
+        diverted: Tensor = divert(table.occurrences, (input,))
         return diverted
-    plan, array = compute(table.occurrences, args, state)
+    plan, array = (
+        None,
+        table.occurrences.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.occurrences, (input,), state)
     return wrap(array)
 
 
@@ -58,11 +64,16 @@ def embedding_rows(
         padding_idx = as_number(padding_idx)
     if isinstance(scale_grad_by_freq, Tensor):
         scale_grad_by_freq = as_number(scale_grad_by_freq)
-    args = (input, indices, padding_idx, scale_grad_by_freq)
     if state.interceptors:
-        diverted: Tensor = divert(table.embedding_rows, args)
+        diverted: Tensor = divert(
+            table.embedding_rows, (input, indices, padding_idx, scale_grad_by_freq)
+        )
         return diverted
-    plan, array = compute(table.embedding_rows, args, state)
+    plan, array = None, table.embedding_rows.launch(input, indices, padding_idx, scale_grad_by_freq)
+    if array is None:
+        plan, array = compute(
+            table.embedding_rows, (input, indices, padding_idx, scale_grad_by_freq), state
+        )
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -71,7 +82,7 @@ def embedding_rows(
             node._saved = (save(indices),)
             node._args = (padding_idx, scale_grad_by_freq, input._array.shape)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, indices, padding_idx, scale_grad_by_freq), result, state)
             return result
     return wrap(array)
 
@@ -97,11 +108,12 @@ def bag_sums(input: Tensor, bags: Tensor, count: int) -> Tensor:
     state = local.state
     if isinstance(count, Tensor):
         count = as_number(count)
-    args = (input, bags, count)
     if state.interceptors:
-        diverted: Tensor = divert(table.bag_sums, args)
+        diverted: Tensor = divert(table.bag_sums, (input, bags, count))
         return diverted
-    plan, array = compute(table.bag_sums, args, state)
+    plan, array = None, table.bag_sums.launch(input, bags, count)
+    if array is None:
+        plan, array = compute(table.bag_sums, (input, bags, count), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -110,7 +122,7 @@ def bag_sums(input: Tensor, bags: Tensor, count: int) -> Tensor:
             node._saved = (save(bags),)
             node._args = (count,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, bags, count), result, state)
             return result
     return wrap(array)
 
@@ -121,11 +133,12 @@ table.bag_sums.bind(bag_sums, EmbeddingBagBackward0)
 def first_maxima(input: Tensor, bags: Tensor) -> Tensor:
     """Which elements are the first maximum of their column in their bag. `bags` is sorted."""
     state = local.state
-    args = (input, bags)
     if state.interceptors:
-        diverted: Tensor = divert(table.first_maxima, args)
+        diverted: Tensor = divert(table.first_maxima, (input, bags))
         return diverted
-    plan, array = compute(table.first_maxima, args, state)
+    plan, array = None, table.first_maxima.launch(input, bags)
+    if array is None:
+        plan, array = compute(table.first_maxima, (input, bags), state)
     return wrap(array)
 
 
@@ -137,11 +150,10 @@ def check_offsets(input: Tensor, length: int) -> None:
     state = local.state
     if isinstance(length, Tensor):
         length = as_number(length)
-    args = (input, length)
     if state.interceptors:
-        divert(table.check_offsets, args)
+        divert(table.check_offsets, (input, length))
         return
-    compute(table.check_offsets, args, state)
+    compute(table.check_offsets, (input, length), state)
 
 
 table.check_offsets.bind(check_offsets)
@@ -151,11 +163,10 @@ def check_classes(input: Tensor, count: int) -> None:
     state = local.state
     if isinstance(count, Tensor):
         count = as_number(count)
-    args = (input, count)
     if state.interceptors:
-        divert(table.check_classes, args)
+        divert(table.check_classes, (input, count))
         return
-    compute(table.check_classes, args, state)
+    compute(table.check_classes, (input, count), state)
 
 
 table.check_classes.bind(check_classes)

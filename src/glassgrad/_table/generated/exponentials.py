@@ -4,38 +4,25 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from sys import _getframe
 from typing import Any
 
-from numpy import expm1 as np_expm1
-from numpy import log1p as np_log1p
-
-from glassgrad._core.clock import next_rank
-from glassgrad._core.sites import IN_LIBRARY
-from glassgrad._core.small import NO_FORM, SmallForm, is_large
 from glassgrad._core.state import local
-from glassgrad._core.storage import Storage
-from glassgrad._core.tensor import Tensor, allocate, small_form, wrap
+from glassgrad._core.tensor import Tensor, wrap
 from glassgrad._core.types import Number
 from glassgrad._dispatch.arguments import as_number, require_tensors
 from glassgrad._dispatch.exports import bind
-from glassgrad._dispatch.gradient_kernels import compiled_backward
 from glassgrad._dispatch.interceptors import divert
 from glassgrad._dispatch.namespaces import HOST_OPS
 from glassgrad._dispatch.runtime import (
     attach,
-    attach_small,
     compute,
-    compute_elementwise,
     inspect_node,
-    run_small,
     wrap_all,
-    wrap_small,
 )
 from glassgrad._dispatch.writing import apply_inplace, detour
 from glassgrad._graph.node import Edges, Unpack
 from glassgrad._graph.op import Ops
-from glassgrad._graph.saved import SavingNode, save, unpack_array
+from glassgrad._graph.saved import SavingNode, save
 from glassgrad._graph.views import edge_of
 from glassgrad._table import exponentials as table
 
@@ -47,41 +34,26 @@ class ReciprocalBackward0(SavingNode):
     _sources = (("result", -1),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
+        if ops is HOST_OPS:
+            return (table.reciprocal.gradients[0](grad, unpack(node, 0)),)
         result: Any = unpack(node, 0)
-        return (-grad * (result * result),)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        result = node._saved[0]
-        intact = type(result) is tuple and result[1].clock == result[2]
-        result = result[0] if intact else unpack_array(node, 0)
         return (-grad * (result * result),)
 
 
 def reciprocal(input: Tensor, *, out: Any = None) -> Tensor:
     """Return 1 / x for each element."""
     state = local.state
-    if isinstance(input, Tensor) and out is None and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            array = run_small(table.reciprocal, (input._array,), state)
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = ReciprocalBackward0()
-                    result = attach_small(node, (self_edge,), array, form)
-                    node._saved = (save(result),)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input,), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.reciprocal, args, out)
+        diverted: Tensor = detour(table.reciprocal, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.reciprocal, args, state)
+    plan, array = (
+        None,
+        table.reciprocal.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.reciprocal, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -89,7 +61,7 @@ def reciprocal(input: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(result),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -111,41 +83,26 @@ class RsqrtBackward0(SavingNode):
     _sources = (("result", -1),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
+        if ops is HOST_OPS:
+            return (table.rsqrt.gradients[0](grad, unpack(node, 0)),)
         result: Any = unpack(node, 0)
         return (-0.5 * grad * (result * result * result),)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        result = node._saved[0]
-        intact = type(result) is tuple and result[1].clock == result[2]
-        result = result[0] if intact else unpack_array(node, 0)
-        return (form.constants[-0.5] * grad * (result * result * result),)
 
 
 def rsqrt(input: Tensor, *, out: Any = None) -> Tensor:
     """Return 1 / sqrt(x) for each element."""
     state = local.state
-    if isinstance(input, Tensor) and out is None and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            array = run_small(table.rsqrt, (input._array,), state)
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = RsqrtBackward0()
-                    result = attach_small(node, (self_edge,), array, form)
-                    node._saved = (save(result),)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input,), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.rsqrt, args, out)
+        diverted: Tensor = detour(table.rsqrt, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.rsqrt, args, state)
+    plan, array = (
+        None,
+        table.rsqrt.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.rsqrt, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -153,7 +110,7 @@ def rsqrt(input: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(result),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -175,6 +132,8 @@ class Exp2Backward0(SavingNode):
     _sources = (("result", -1),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.exp2.gradients[0](grad, unpack(node, 0)),)
         result: Any = unpack(node, 0)
         return (grad * result * math.log(2),)
 
@@ -182,11 +141,17 @@ class Exp2Backward0(SavingNode):
 def exp2(input: Tensor, *, out: Any = None) -> Tensor:
     """Return 2 to the power of each element."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.exp2, args, out)
+        diverted: Tensor = detour(table.exp2, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.exp2, args, state)
+    plan, array = (
+        None,
+        table.exp2.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.exp2, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -194,7 +159,7 @@ def exp2(input: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(result),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -216,59 +181,26 @@ class Expm1Backward0(SavingNode):
     _sources = (("result", -1),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
+        if ops is HOST_OPS:
+            return (table.expm1.gradients[0](grad, unpack(node, 0)),)
         result: Any = unpack(node, 0)
         return (grad * (result + 1),)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        result = node._saved[0]
-        intact = type(result) is tuple and result[1].clock == result[2]
-        result = result[0] if intact else unpack_array(node, 0)
-        return (grad * (result + form.constants[1]),)
 
 
 def expm1(input: Tensor, *, out: Any = None) -> Tensor:
     """Return exp(x) - 1, accurately for small x."""
     state = local.state
-    if isinstance(input, Tensor) and out is None and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            run = state.run
-            array = (
-                run(np_expm1, input._array) if form.shape else run(np_expm1, input._array, out=...)
-            )
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = Expm1Backward0()
-                    frame = _getframe(1)
-                    while (
-                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
-                    ):
-                        frame = frame.f_back
-                    node._site = code, frame.f_lasti
-                    node._edges = (self_edge,)
-                    node._rank = next_rank()
-                    node._shape, node._dtype = form.shape, form.dtype
-                    result = allocate(Tensor)
-                    result._storage = storage = Storage()
-                    result._array = storage.array = array
-                    result._form = node._small = form
-                    node._plain = True
-                    result._edge = node
-                    result._view = result._grad = result._extra = None
-                    node._saved = (save(result),)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input,), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.expm1, args, out)
+        diverted: Tensor = detour(table.expm1, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.expm1, args, state)
+    plan, array = (
+        None,
+        table.expm1.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.expm1, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -276,7 +208,7 @@ def expm1(input: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(result),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -298,6 +230,8 @@ class Log2Backward0(SavingNode):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.log2.gradients[0](grad, unpack(node, 0)),)
         self: Any = unpack(node, 0)
         return (grad / (self * math.log(2)),)
 
@@ -305,11 +239,17 @@ class Log2Backward0(SavingNode):
 def log2(input: Tensor, *, out: Any = None) -> Tensor:
     """Return the base 2 logarithm of each element."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.log2, args, out)
+        diverted: Tensor = detour(table.log2, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.log2, args, state)
+    plan, array = (
+        None,
+        table.log2.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.log2, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -317,7 +257,7 @@ def log2(input: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -339,6 +279,8 @@ class Log10Backward0(SavingNode):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.log10.gradients[0](grad, unpack(node, 0)),)
         self: Any = unpack(node, 0)
         return (grad / (self * math.log(10)),)
 
@@ -346,11 +288,17 @@ class Log10Backward0(SavingNode):
 def log10(input: Tensor, *, out: Any = None) -> Tensor:
     """Return the base 10 logarithm of each element."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.log10, args, out)
+        diverted: Tensor = detour(table.log10, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.log10, args, state)
+    plan, array = (
+        None,
+        table.log10.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.log10, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -358,7 +306,7 @@ def log10(input: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -380,59 +328,26 @@ class Log1PBackward0(SavingNode):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
+        if ops is HOST_OPS:
+            return (table.log1p.gradients[0](grad, unpack(node, 0)),)
         self: Any = unpack(node, 0)
         return (grad / (self + 1),)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        self = node._saved[0]
-        intact = type(self) is tuple and self[1].clock == self[2]
-        self = self[0] if intact else unpack_array(node, 0)
-        return (grad / (self + form.constants[1]),)
 
 
 def log1p(input: Tensor, *, out: Any = None) -> Tensor:
     """Return log(1 + x), accurately for small x."""
     state = local.state
-    if isinstance(input, Tensor) and out is None and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            run = state.run
-            array = (
-                run(np_log1p, input._array) if form.shape else run(np_log1p, input._array, out=...)
-            )
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = Log1PBackward0()
-                    frame = _getframe(1)
-                    while (
-                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
-                    ):
-                        frame = frame.f_back
-                    node._site = code, frame.f_lasti
-                    node._edges = (self_edge,)
-                    node._rank = next_rank()
-                    node._shape, node._dtype = form.shape, form.dtype
-                    result = allocate(Tensor)
-                    result._storage = storage = Storage()
-                    result._array = storage.array = array
-                    result._form = node._small = form
-                    node._plain = True
-                    result._edge = node
-                    result._view = result._grad = result._extra = None
-                    node._saved = (save(input),)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input,), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.log1p, args, out)
+        diverted: Tensor = detour(table.log1p, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.log1p, args, state)
+    plan, array = (
+        None,
+        table.log1p.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.log1p, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -440,7 +355,7 @@ def log1p(input: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -462,6 +377,15 @@ class LogaddexpBackward0(SavingNode):
     _sources = (("self", 0), ("other", 1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (
+                table.logaddexp.gradients[0](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[0]
+                else None,
+                table.logaddexp.gradients[1](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[1]
+                else None,
+            )
         self: Any = unpack(node, 0)
         other: Any = unpack(node, 1)
         to_self = (grad * ops.sigmoid(self - other)) if wanted[0] else None
@@ -474,11 +398,12 @@ def logaddexp(input: Tensor | Number, other: Tensor | Number, *, out: Any = None
     state = local.state
     if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
         require_tensors("logaddexp", input=input, other=other)
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.logaddexp, args, out)
+        diverted: Tensor = detour(table.logaddexp, (input, other), out)
         return diverted
-    plan, array = compute_elementwise(table.logaddexp, args, state)
+    plan, array = None, table.logaddexp.launch(input, other)
+    if array is None:
+        plan, array = compute(table.logaddexp, (input, other), state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -487,7 +412,7 @@ def logaddexp(input: Tensor | Number, other: Tensor | Number, *, out: Any = None
             result = attach(node, (self_edge, other_edge), array, plan)
             node._saved = (save(input), save(other))
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, other), result, state)
             return result
     return wrap(array)
 
@@ -503,6 +428,15 @@ class Logaddexp2Backward0(SavingNode):
     _sources = (("self", 0), ("other", 1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (
+                table.logaddexp2.gradients[0](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[0]
+                else None,
+                table.logaddexp2.gradients[1](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[1]
+                else None,
+            )
         self: Any = unpack(node, 0)
         other: Any = unpack(node, 1)
         to_self = (grad * ops.sigmoid((self - other) * math.log(2))) if wanted[0] else None
@@ -515,11 +449,12 @@ def logaddexp2(input: Tensor | Number, other: Tensor | Number, *, out: Any = Non
     state = local.state
     if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
         require_tensors("logaddexp2", input=input, other=other)
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.logaddexp2, args, out)
+        diverted: Tensor = detour(table.logaddexp2, (input, other), out)
         return diverted
-    plan, array = compute_elementwise(table.logaddexp2, args, state)
+    plan, array = None, table.logaddexp2.launch(input, other)
+    if array is None:
+        plan, array = compute(table.logaddexp2, (input, other), state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -528,7 +463,7 @@ def logaddexp2(input: Tensor | Number, other: Tensor | Number, *, out: Any = Non
             result = attach(node, (self_edge, other_edge), array, plan)
             node._saved = (save(input), save(other))
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, other), result, state)
             return result
     return wrap(array)
 
@@ -544,6 +479,15 @@ class XlogyBackward0(SavingNode):
     _sources = (("self", 0), ("other", 1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (
+                table.xlogy.gradients[0](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[0]
+                else None,
+                table.xlogy.gradients[1](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[1]
+                else None,
+            )
         self: Any = unpack(node, 0)
         other: Any = unpack(node, 1)
         to_self = (grad * table._log_unless_masked(ops, self, other)) if wanted[0] else None
@@ -556,11 +500,12 @@ def xlogy(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) ->
     state = local.state
     if not (isinstance(input, Tensor) or isinstance(other, Tensor)):
         require_tensors("xlogy", input=input, other=other)
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.xlogy, args, out)
+        diverted: Tensor = detour(table.xlogy, (input, other), out)
         return diverted
-    plan, array = compute_elementwise(table.xlogy, args, state)
+    plan, array = None, table.xlogy.launch(input, other)
+    if array is None:
+        plan, array = compute(table.xlogy, (input, other), state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -569,7 +514,7 @@ def xlogy(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) ->
             result = attach(node, (self_edge, other_edge), array, plan)
             node._saved = (save(input), save(other))
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, other), result, state)
             return result
     return wrap(array)
 
@@ -593,6 +538,8 @@ class LogitBackward0(SavingNode):
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (eps,) = node._args
+        if ops is HOST_OPS:
+            return (table.logit.gradients[0](grad, unpack(node, 0), eps),)
         self: Any = unpack(node, 0)
         return (table._logit_grad(ops, grad, self, eps),)
 
@@ -602,11 +549,12 @@ def logit(input: Tensor, eps: float | None = None, *, out: Any = None) -> Tensor
     state = local.state
     if isinstance(eps, Tensor):
         eps = as_number(eps)
-    args = (input, eps)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.logit, args, out)
+        diverted: Tensor = detour(table.logit, (input, eps), out)
         return diverted
-    plan, array = compute_elementwise(table.logit, args, state)
+    plan, array = None, table.logit.launch(input, eps)
+    if array is None:
+        plan, array = compute(table.logit, (input, eps), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -615,7 +563,7 @@ def logit(input: Tensor, eps: float | None = None, *, out: Any = None) -> Tensor
             node._saved = (save(input),)
             node._args = (eps,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, eps), result, state)
             return result
     return wrap(array)
 
@@ -637,6 +585,11 @@ class LdexpBackward0(SavingNode):
     _sources = (("other", 1), ("result", -1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (
+                table.ldexp.gradients[0](grad, unpack(node, 0)) if wanted[0] else None,
+                table.ldexp.gradients[1](grad, unpack(node, 1)) if wanted[1] else None,
+            )
         other: Any = unpack(node, 0) if wanted[0] else None
         result: Any = unpack(node, 1) if wanted[1] else None
         to_self = (grad * ops.exp2(other)) if wanted[0] else None
@@ -649,11 +602,12 @@ def ldexp(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) ->
     state = local.state
     if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
         require_tensors("ldexp", input=input, other=other)
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.ldexp, args, out)
+        diverted: Tensor = detour(table.ldexp, (input, other), out)
         return diverted
-    plan, array = compute_elementwise(table.ldexp, args, state)
+    plan, array = None, table.ldexp.launch(input, other)
+    if array is None:
+        plan, array = compute(table.ldexp, (input, other), state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -662,7 +616,7 @@ def ldexp(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) ->
             result = attach(node, (self_edge, other_edge), array, plan)
             node._saved = (save(other) if self_edge else None, save(result) if other_edge else None)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, other), result, state)
             return result
     return wrap(array)
 
@@ -691,11 +645,17 @@ class FrexpBackward0(SavingNode):
 def split_float(input: Tensor) -> tuple[Tensor, Tensor]:
     """Return m and e such that x = m * 2^e and 0.5 <= |m| < 1."""
     state = local.state
-    args = (input,)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor] = divert(table.split_float, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.split_float, (input,))
         return diverted
-    plan, arrays = compute(table.split_float, args, state)
+    plan, arrays = (
+        None,
+        table.split_float.launch(
+            input,
+        ),
+    )
+    if arrays is None:
+        plan, arrays = compute(table.split_float, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -704,7 +664,7 @@ def split_float(input: Tensor) -> tuple[Tensor, Tensor]:
             exponent = wrap(arrays[1])
             node._saved = (save(exponent),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, (mantissa, exponent), state)
+                inspect_node(node, (input,), (mantissa, exponent), state)
             return (mantissa, exponent)
     results: tuple[Tensor, Tensor] = wrap_all(arrays)
     return results

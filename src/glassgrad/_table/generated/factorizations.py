@@ -42,11 +42,12 @@ def linalg_cholesky_ex(input: Tensor, upper: bool) -> tuple[Tensor, Tensor]:
     state = local.state
     if isinstance(upper, Tensor):
         upper = as_number(upper)
-    args = (input, upper)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor] = divert(table.linalg_cholesky_ex, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.linalg_cholesky_ex, (input, upper))
         return diverted
-    plan, arrays = compute(table.linalg_cholesky_ex, args, state)
+    plan, arrays = None, table.linalg_cholesky_ex.launch(input, upper)
+    if arrays is None:
+        plan, arrays = compute(table.linalg_cholesky_ex, (input, upper), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -57,7 +58,7 @@ def linalg_cholesky_ex(input: Tensor, upper: bool) -> tuple[Tensor, Tensor]:
             node._args = (upper,)
             node._plain = False
             if state.invalid or state.recorders:
-                inspect_node(node, args, (factor, info), state)
+                inspect_node(node, (input, upper), (factor, info), state)
             return (factor, info)
     results: tuple[Tensor, Tensor] = wrap_all(arrays)
     return results
@@ -86,11 +87,12 @@ def linalg_lu_factor_ex(input: Tensor, pivot: bool) -> tuple[Tensor, Tensor, Ten
     state = local.state
     if isinstance(pivot, Tensor):
         pivot = as_number(pivot)
-    args = (input, pivot)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor, Tensor] = divert(table.linalg_lu_factor_ex, args)
+        diverted: tuple[Tensor, Tensor, Tensor] = divert(table.linalg_lu_factor_ex, (input, pivot))
         return diverted
-    plan, arrays = compute(table.linalg_lu_factor_ex, args, state)
+    plan, arrays = None, table.linalg_lu_factor_ex.launch(input, pivot)
+    if arrays is None:
+        plan, arrays = compute(table.linalg_lu_factor_ex, (input, pivot), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -102,7 +104,7 @@ def linalg_lu_factor_ex(input: Tensor, pivot: bool) -> tuple[Tensor, Tensor, Ten
             node._args = (pivot,)
             node._plain = False
             if state.invalid or state.recorders:
-                inspect_node(node, args, (packed, pivots, info), state)
+                inspect_node(node, (input, pivot), (packed, pivots, info), state)
             return (packed, pivots, info)
     results: tuple[Tensor, Tensor, Tensor] = wrap_all(arrays)
     return results
@@ -128,11 +130,17 @@ class LuUnpackBackward0(SavingNode):
 def lu_triangles(input: Tensor) -> tuple[Tensor, Tensor]:
     """Separate a packed LU factorization into L and U."""
     state = local.state
-    args = (input,)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor] = divert(table.lu_triangles, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.lu_triangles, (input,))
         return diverted
-    plan, arrays = compute(table.lu_triangles, args, state)
+    plan, arrays = (
+        None,
+        table.lu_triangles.launch(
+            input,
+        ),
+    )
+    if arrays is None:
+        plan, arrays = compute(table.lu_triangles, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -141,7 +149,7 @@ def lu_triangles(input: Tensor) -> tuple[Tensor, Tensor]:
             node._args = (input._array.shape,)
             node._plain = False
             if state.invalid or state.recorders:
-                inspect_node(node, args, (lower, upper), state)
+                inspect_node(node, (input,), (lower, upper), state)
             return (lower, upper)
     results: tuple[Tensor, Tensor] = wrap_all(arrays)
     return results
@@ -153,11 +161,12 @@ table.lu_triangles.bind(lu_triangles, LuUnpackBackward0)
 def lu_permutation(input: Tensor, pivots: Tensor) -> Tensor:
     """Return the P of A = PLU, given the packed factorization `self` and its row swaps."""
     state = local.state
-    args = (input, pivots)
     if state.interceptors:
-        diverted: Tensor = divert(table.lu_permutation, args)
+        diverted: Tensor = divert(table.lu_permutation, (input, pivots))
         return diverted
-    plan, array = compute(table.lu_permutation, args, state)
+    plan, array = None, table.lu_permutation.launch(input, pivots)
+    if array is None:
+        plan, array = compute(table.lu_permutation, (input, pivots), state)
     return wrap(array)
 
 
@@ -184,11 +193,12 @@ class LinalgQrBackward0(SavingNode):
 def linalg_qr(input: Tensor, mode: str) -> tuple[Tensor, Tensor]:
     """Return Q and R, in the mode "reduced" or "complete"."""
     state = local.state
-    args = (input, mode)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor] = divert(table.linalg_qr, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.linalg_qr, (input, mode))
         return diverted
-    plan, arrays = compute(table.linalg_qr, args, state)
+    plan, arrays = None, table.linalg_qr.launch(input, mode)
+    if arrays is None:
+        plan, arrays = compute(table.linalg_qr, (input, mode), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -198,7 +208,7 @@ def linalg_qr(input: Tensor, mode: str) -> tuple[Tensor, Tensor]:
             node._args = (mode,)
             node._plain = False
             if state.invalid or state.recorders:
-                inspect_node(node, args, (q, r), state)
+                inspect_node(node, (input, mode), (q, r), state)
             return (q, r)
     results: tuple[Tensor, Tensor] = wrap_all(arrays)
     return results
@@ -220,11 +230,17 @@ class GeqrfBackward0(SavingNode):
 def householder_reflectors(input: Tensor) -> tuple[Tensor, Tensor]:
     """Return R with the reflectors that make up Q below it, and their scales."""
     state = local.state
-    args = (input,)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor] = divert(table.householder_reflectors, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.householder_reflectors, (input,))
         return diverted
-    plan, arrays = compute(table.householder_reflectors, args, state)
+    plan, arrays = (
+        None,
+        table.householder_reflectors.launch(
+            input,
+        ),
+    )
+    if arrays is None:
+        plan, arrays = compute(table.householder_reflectors, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -232,7 +248,7 @@ def householder_reflectors(input: Tensor) -> tuple[Tensor, Tensor]:
             (packed, tau) = attach_several(node, (self_edge,), arrays[:2], plan, (0, 1))
             node._plain = False
             if state.invalid or state.recorders:
-                inspect_node(node, args, (packed, tau), state)
+                inspect_node(node, (input,), (packed, tau), state)
             return (packed, tau)
     results: tuple[Tensor, Tensor] = wrap_all(arrays)
     return results
@@ -258,11 +274,14 @@ def linalg_ldl_factor_ex(input: Tensor, hermitian: bool) -> tuple[Tensor, Tensor
     state = local.state
     if isinstance(hermitian, Tensor):
         hermitian = as_number(hermitian)
-    args = (input, hermitian)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor, Tensor] = divert(table.linalg_ldl_factor_ex, args)
+        diverted: tuple[Tensor, Tensor, Tensor] = divert(
+            table.linalg_ldl_factor_ex, (input, hermitian)
+        )
         return diverted
-    plan, arrays = compute(table.linalg_ldl_factor_ex, args, state)
+    plan, arrays = None, table.linalg_ldl_factor_ex.launch(input, hermitian)
+    if arrays is None:
+        plan, arrays = compute(table.linalg_ldl_factor_ex, (input, hermitian), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -273,7 +292,7 @@ def linalg_ldl_factor_ex(input: Tensor, hermitian: bool) -> tuple[Tensor, Tensor
             node._args = (hermitian,)
             node._plain = False
             if state.invalid or state.recorders:
-                inspect_node(node, args, (packed, pivots, info), state)
+                inspect_node(node, (input, hermitian), (packed, pivots, info), state)
             return (packed, pivots, info)
     results: tuple[Tensor, Tensor, Tensor] = wrap_all(arrays)
     return results
@@ -301,11 +320,12 @@ def linalg_ldl_solve(input: Tensor, pivots: Tensor, other: Tensor, hermitian: bo
     state = local.state
     if isinstance(hermitian, Tensor):
         hermitian = as_number(hermitian)
-    args = (input, pivots, other, hermitian)
     if state.interceptors:
-        diverted: Tensor = divert(table.linalg_ldl_solve, args)
+        diverted: Tensor = divert(table.linalg_ldl_solve, (input, pivots, other, hermitian))
         return diverted
-    plan, array = compute(table.linalg_ldl_solve, args, state)
+    plan, array = None, table.linalg_ldl_solve.launch(input, pivots, other, hermitian)
+    if array is None:
+        plan, array = compute(table.linalg_ldl_solve, (input, pivots, other, hermitian), state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -315,7 +335,7 @@ def linalg_ldl_solve(input: Tensor, pivots: Tensor, other: Tensor, hermitian: bo
             node._args = (hermitian,)
             node._plain = False
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, pivots, other, hermitian), result, state)
             return result
     return wrap(array)
 

@@ -40,11 +40,12 @@ def fft_c2c(input: Tensor, dims: Shape, scaling: int, forward: bool) -> Tensor:
         scaling = as_number(scaling)
     if isinstance(forward, Tensor):
         forward = as_number(forward)
-    args = (input, dims, scaling, forward)
     if state.interceptors:
-        diverted: Tensor = divert(table.fft_c2c, args)
+        diverted: Tensor = divert(table.fft_c2c, (input, dims, scaling, forward))
         return diverted
-    plan, array = compute(table.fft_c2c, args, state)
+    plan, array = None, table.fft_c2c.launch(input, dims, scaling, forward)
+    if array is None:
+        plan, array = compute(table.fft_c2c, (input, dims, scaling, forward), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -52,7 +53,7 @@ def fft_c2c(input: Tensor, dims: Shape, scaling: int, forward: bool) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (dims, scaling, forward)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, dims, scaling, forward), result, state)
             return result
     return wrap(array)
 
@@ -81,11 +82,12 @@ def fft_r2c(input: Tensor, dims: Shape, scaling: int, forward: bool, onesided: b
         forward = as_number(forward)
     if isinstance(onesided, Tensor):
         onesided = as_number(onesided)
-    args = (input, dims, scaling, forward, onesided)
     if state.interceptors:
-        diverted: Tensor = divert(table.fft_r2c, args)
+        diverted: Tensor = divert(table.fft_r2c, (input, dims, scaling, forward, onesided))
         return diverted
-    plan, array = compute(table.fft_r2c, args, state)
+    plan, array = None, table.fft_r2c.launch(input, dims, scaling, forward, onesided)
+    if array is None:
+        plan, array = compute(table.fft_r2c, (input, dims, scaling, forward, onesided), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -94,7 +96,7 @@ def fft_r2c(input: Tensor, dims: Shape, scaling: int, forward: bool, onesided: b
             node._args = (dims, scaling, forward, onesided, input._array.shape)
             node._plain = False
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, dims, scaling, forward, onesided), result, state)
             return result
     return wrap(array)
 
@@ -123,11 +125,12 @@ def fft_c2r(input: Tensor, dims: Shape, scaling: int, forward: bool, length: int
         forward = as_number(forward)
     if isinstance(length, Tensor):
         length = as_number(length)
-    args = (input, dims, scaling, forward, length)
     if state.interceptors:
-        diverted: Tensor = divert(table.fft_c2r, args)
+        diverted: Tensor = divert(table.fft_c2r, (input, dims, scaling, forward, length))
         return diverted
-    plan, array = compute(table.fft_c2r, args, state)
+    plan, array = None, table.fft_c2r.launch(input, dims, scaling, forward, length)
+    if array is None:
+        plan, array = compute(table.fft_c2r, (input, dims, scaling, forward, length), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -136,7 +139,7 @@ def fft_c2r(input: Tensor, dims: Shape, scaling: int, forward: bool, length: int
             node._args = (dims, scaling, forward, length)
             node._plain = False
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, dims, scaling, forward, length), result, state)
             return result
     return wrap(array)
 

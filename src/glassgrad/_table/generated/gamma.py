@@ -6,27 +6,22 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from glassgrad._core.small import NO_FORM, SmallForm, is_large
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, small_form, wrap
+from glassgrad._core.tensor import Tensor, wrap
 from glassgrad._core.types import Number
 from glassgrad._dispatch.arguments import as_number, require_tensors
 from glassgrad._dispatch.exports import bind
-from glassgrad._dispatch.gradient_kernels import compiled_backward
 from glassgrad._dispatch.interceptors import divert
-from glassgrad._dispatch.namespaces import HOST_OPS, SMALL_OPS
+from glassgrad._dispatch.namespaces import HOST_OPS
 from glassgrad._dispatch.runtime import (
     attach,
-    attach_small,
-    compute_elementwise,
+    compute,
     inspect_node,
-    run_small,
-    wrap_small,
 )
 from glassgrad._dispatch.writing import apply_inplace, detour
 from glassgrad._graph.node import Edges, Unpack
 from glassgrad._graph.op import Ops
-from glassgrad._graph.saved import SavingNode, save, unpack_array
+from glassgrad._graph.saved import SavingNode, save
 from glassgrad._graph.views import edge_of
 from glassgrad._table import gamma as table
 
@@ -38,38 +33,26 @@ class ErfBackward0(SavingNode):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
+        if ops is HOST_OPS:
+            return (table.erf.gradients[0](grad, unpack(node, 0)),)
         self: Any = unpack(node, 0)
         return (grad * ops.exp(-self * self) * (2 / math.sqrt(math.pi)),)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
 
 
 def erf(input: Tensor, *, out: Any = None) -> Tensor:
     """Return the error function of each element."""
     state = local.state
-    if isinstance(input, Tensor) and out is None and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            array = run_small(table.erf, (input._array,), state)
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = ErfBackward0()
-                    result = attach_small(node, (self_edge,), array, form)
-                    node._saved = (save(input),)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input,), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.erf, args, out)
+        diverted: Tensor = detour(table.erf, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.erf, args, state)
+    plan, array = (
+        None,
+        table.erf.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.erf, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -77,7 +60,7 @@ def erf(input: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -99,6 +82,8 @@ class ErfcBackward0(SavingNode):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.erfc.gradients[0](grad, unpack(node, 0)),)
         self: Any = unpack(node, 0)
         return (grad * ops.exp(-self * self) * (-2 / math.sqrt(math.pi)),)
 
@@ -106,11 +91,17 @@ class ErfcBackward0(SavingNode):
 def erfc(input: Tensor, *, out: Any = None) -> Tensor:
     """Return 1 - erf(x), accurately for large x."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.erfc, args, out)
+        diverted: Tensor = detour(table.erfc, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.erfc, args, state)
+    plan, array = (
+        None,
+        table.erfc.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.erfc, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -118,7 +109,7 @@ def erfc(input: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -140,6 +131,8 @@ class ErfinvBackward0(SavingNode):
     _sources = (("result", -1),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.erfinv.gradients[0](grad, unpack(node, 0)),)
         result: Any = unpack(node, 0)
         return (grad * ops.exp(result * result) * (math.sqrt(math.pi) / 2),)
 
@@ -147,11 +140,17 @@ class ErfinvBackward0(SavingNode):
 def erfinv(input: Tensor, *, out: Any = None) -> Tensor:
     """Return the inverse error function of each element."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.erfinv, args, out)
+        diverted: Tensor = detour(table.erfinv, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.erfinv, args, state)
+    plan, array = (
+        None,
+        table.erfinv.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.erfinv, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -159,7 +158,7 @@ def erfinv(input: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(result),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -181,6 +180,8 @@ class LgammaBackward0(SavingNode):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.lgamma.gradients[0](grad, unpack(node, 0)),)
         self: Any = unpack(node, 0)
         return (grad * ops.digamma(self),)
 
@@ -188,11 +189,17 @@ class LgammaBackward0(SavingNode):
 def lgamma(input: Tensor, *, out: Any = None) -> Tensor:
     """Return log |Γ(x)| for each element."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.lgamma, args, out)
+        diverted: Tensor = detour(table.lgamma, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.lgamma, args, state)
+    plan, array = (
+        None,
+        table.lgamma.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.lgamma, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -200,7 +207,7 @@ def lgamma(input: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -222,6 +229,8 @@ class DigammaBackward0(SavingNode):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.digamma.gradients[0](grad, unpack(node, 0)),)
         self: Any = unpack(node, 0)
         return (grad * ops.digamma_derivative(self, 1),)
 
@@ -229,11 +238,17 @@ class DigammaBackward0(SavingNode):
 def digamma(input: Tensor, *, out: Any = None) -> Tensor:
     """Return the derivative of log Γ at each element."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.digamma, args, out)
+        diverted: Tensor = detour(table.digamma, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.digamma, args, state)
+    plan, array = (
+        None,
+        table.digamma.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.digamma, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -241,7 +256,7 @@ def digamma(input: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -263,6 +278,8 @@ class I0Backward0(SavingNode):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.i0.gradients[0](grad, unpack(node, 0)),)
         self: Any = unpack(node, 0)
         return (grad * ops.i1(self),)
 
@@ -270,11 +287,17 @@ class I0Backward0(SavingNode):
 def i0(input: Tensor, *, out: Any = None) -> Tensor:
     """Return the modified Bessel function of the first kind and order zero."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.i0, args, out)
+        diverted: Tensor = detour(table.i0, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.i0, args, state)
+    plan, array = (
+        None,
+        table.i0.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.i0, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -282,7 +305,7 @@ def i0(input: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -306,6 +329,8 @@ class PolygammaBackward0(SavingNode):
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (n,) = node._args
+        if ops is HOST_OPS:
+            return (table.digamma_derivative.gradients[0](grad, unpack(node, 0), n),)
         self: Any = unpack(node, 0)
         return (grad * ops.digamma_derivative(self, n + 1),)
 
@@ -315,11 +340,12 @@ def digamma_derivative(input: Tensor, n: int) -> Tensor:
     state = local.state
     if isinstance(n, Tensor):
         n = as_number(n)
-    args = (input, n)
     if state.interceptors:
-        diverted: Tensor = divert(table.digamma_derivative, args)
+        diverted: Tensor = divert(table.digamma_derivative, (input, n))
         return diverted
-    plan, array = compute_elementwise(table.digamma_derivative, args, state)
+    plan, array = None, table.digamma_derivative.launch(input, n)
+    if array is None:
+        plan, array = compute(table.digamma_derivative, (input, n), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -328,7 +354,7 @@ def digamma_derivative(input: Tensor, n: int) -> Tensor:
             node._saved = (save(input),)
             node._args = (n,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, n), result, state)
             return result
     return wrap(array)
 
@@ -343,6 +369,15 @@ class IgammaBackward0(SavingNode):
     _sources = (("self", 0), ("other", 1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (
+                table.igamma.gradients[0](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[0]
+                else None,
+                table.igamma.gradients[1](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[1]
+                else None,
+            )
         self: Any = unpack(node, 0)
         other: Any = unpack(node, 1)
         to_self = (grad * table._lower_gamma_by_shape(ops, self, other)) if wanted[0] else None
@@ -355,11 +390,12 @@ def igamma(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -
     state = local.state
     if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
         require_tensors("igamma", input=input, other=other)
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.igamma, args, out)
+        diverted: Tensor = detour(table.igamma, (input, other), out)
         return diverted
-    plan, array = compute_elementwise(table.igamma, args, state)
+    plan, array = None, table.igamma.launch(input, other)
+    if array is None:
+        plan, array = compute(table.igamma, (input, other), state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -368,7 +404,7 @@ def igamma(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -
             result = attach(node, (self_edge, other_edge), array, plan)
             node._saved = (save(input), save(other))
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, other), result, state)
             return result
     return wrap(array)
 
@@ -390,6 +426,15 @@ class IgammacBackward0(SavingNode):
     _sources = (("self", 0), ("other", 1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (
+                table.igammac.gradients[0](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[0]
+                else None,
+                table.igammac.gradients[1](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[1]
+                else None,
+            )
         self: Any = unpack(node, 0)
         other: Any = unpack(node, 1)
         to_self = (-grad * table._lower_gamma_by_shape(ops, self, other)) if wanted[0] else None
@@ -402,11 +447,12 @@ def igammac(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) 
     state = local.state
     if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
         require_tensors("igammac", input=input, other=other)
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.igammac, args, out)
+        diverted: Tensor = detour(table.igammac, (input, other), out)
         return diverted
-    plan, array = compute_elementwise(table.igammac, args, state)
+    plan, array = None, table.igammac.launch(input, other)
+    if array is None:
+        plan, array = compute(table.igammac, (input, other), state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -415,7 +461,7 @@ def igammac(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) 
             result = attach(node, (self_edge, other_edge), array, plan)
             node._saved = (save(input), save(other))
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, other), result, state)
             return result
     return wrap(array)
 

@@ -41,11 +41,12 @@ def gather_along(input: Tensor, index: Tensor, dim: int) -> Tensor:
     state = local.state
     if isinstance(dim, Tensor):
         dim = as_number(dim)
-    args = (input, index, dim)
     if state.interceptors:
-        diverted: Tensor = divert(table.gather_along, args)
+        diverted: Tensor = divert(table.gather_along, (input, index, dim))
         return diverted
-    plan, array = compute(table.gather_along, args, state)
+    plan, array = None, table.gather_along.launch(input, index, dim)
+    if array is None:
+        plan, array = compute(table.gather_along, (input, index, dim), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -54,7 +55,7 @@ def gather_along(input: Tensor, index: Tensor, dim: int) -> Tensor:
             node._saved = (save(index),)
             node._args = (dim, input._array.shape)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, index, dim), result, state)
             return result
     return wrap(array)
 
@@ -80,11 +81,12 @@ def select_slices(input: Tensor, index: Tensor, dim: int) -> Tensor:
     state = local.state
     if isinstance(dim, Tensor):
         dim = as_number(dim)
-    args = (input, index, dim)
     if state.interceptors:
-        diverted: Tensor = divert(table.select_slices, args)
+        diverted: Tensor = divert(table.select_slices, (input, index, dim))
         return diverted
-    plan, array = compute(table.select_slices, args, state)
+    plan, array = None, table.select_slices.launch(input, index, dim)
+    if array is None:
+        plan, array = compute(table.select_slices, (input, index, dim), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -93,7 +95,7 @@ def select_slices(input: Tensor, index: Tensor, dim: int) -> Tensor:
             node._saved = (save(index),)
             node._args = (dim, input._array.shape)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, index, dim), result, state)
             return result
     return wrap(array)
 
@@ -117,11 +119,12 @@ class TakeBackward0(SavingNode):
 def take_flat(input: Tensor, index: Tensor) -> Tensor:
     """Read elements by their place in row-major order."""
     state = local.state
-    args = (input, index)
     if state.interceptors:
-        diverted: Tensor = divert(table.take_flat, args)
+        diverted: Tensor = divert(table.take_flat, (input, index))
         return diverted
-    plan, array = compute(table.take_flat, args, state)
+    plan, array = None, table.take_flat.launch(input, index)
+    if array is None:
+        plan, array = compute(table.take_flat, (input, index), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -130,7 +133,7 @@ def take_flat(input: Tensor, index: Tensor) -> Tensor:
             node._saved = (save(index),)
             node._args = (input._array.shape,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, index), result, state)
             return result
     return wrap(array)
 
@@ -154,11 +157,12 @@ class MaskedSelectBackward0(SavingNode):
 def select_masked(input: Tensor, mask: Tensor) -> Tensor:
     """Read the elements where `mask`, of the same shape, is true."""
     state = local.state
-    args = (input, mask)
     if state.interceptors:
-        diverted: Tensor = divert(table.select_masked, args)
+        diverted: Tensor = divert(table.select_masked, (input, mask))
         return diverted
-    plan, array = compute(table.select_masked, args, state)
+    plan, array = None, table.select_masked.launch(input, mask)
+    if array is None:
+        plan, array = compute(table.select_masked, (input, mask), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -167,7 +171,7 @@ def select_masked(input: Tensor, mask: Tensor) -> Tensor:
             node._saved = (save(mask),)
             node._args = (input._array.shape,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, mask), result, state)
             return result
     return wrap(array)
 
@@ -195,11 +199,12 @@ class MaskedScatterBackward0(SavingNode):
 def scatter_masked(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
     """Write a vector, in order, where `mask` is true."""
     state = local.state
-    args = (input, mask, source)
     if state.interceptors:
-        diverted: Tensor = divert(table.scatter_masked, args)
+        diverted: Tensor = divert(table.scatter_masked, (input, mask, source))
         return diverted
-    plan, array = compute(table.scatter_masked, args, state)
+    plan, array = None, table.scatter_masked.launch(input, mask, source)
+    if array is None:
+        plan, array = compute(table.scatter_masked, (input, mask, source), state)
     if state.recording:
         self_edge = edge_of(input)
         source_edge = edge_of(source)
@@ -209,7 +214,7 @@ def scatter_masked(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
             node._saved = (save(mask),)
             node._args = (source._array.shape,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, mask, source), result, state)
             return result
     return wrap(array)
 
@@ -224,11 +229,12 @@ def last_writes(input: Tensor, dim: int, size: int) -> Tensor:
         dim = as_number(dim)
     if isinstance(size, Tensor):
         size = as_number(size)
-    args = (input, dim, size)
     if state.interceptors:
-        diverted: Tensor = divert(table.last_writes, args)
+        diverted: Tensor = divert(table.last_writes, (input, dim, size))
         return diverted
-    plan, array = compute(table.last_writes, args, state)
+    plan, array = None, table.last_writes.launch(input, dim, size)
+    if array is None:
+        plan, array = compute(table.last_writes, (input, dim, size), state)
     return wrap(array)
 
 
@@ -255,11 +261,12 @@ def scatter_tensor(input: Tensor, index: Tensor, src: Tensor, dim: int) -> Tenso
     state = local.state
     if isinstance(dim, Tensor):
         dim = as_number(dim)
-    args = (input, index, src, dim)
     if state.interceptors:
-        diverted: Tensor = divert(table.scatter_tensor, args)
+        diverted: Tensor = divert(table.scatter_tensor, (input, index, src, dim))
         return diverted
-    plan, array = compute(table.scatter_tensor, args, state)
+    plan, array = None, table.scatter_tensor.launch(input, index, src, dim)
+    if array is None:
+        plan, array = compute(table.scatter_tensor, (input, index, src, dim), state)
     if state.recording:
         self_edge = edge_of(input)
         src_edge = edge_of(src)
@@ -269,7 +276,7 @@ def scatter_tensor(input: Tensor, index: Tensor, src: Tensor, dim: int) -> Tenso
             node._saved = (save(index),)
             node._args = (dim,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, index, src, dim), result, state)
             return result
     return wrap(array)
 
@@ -297,11 +304,12 @@ def scatter_number(input: Tensor, index: Tensor, value: Number, dim: int) -> Ten
         value = as_number(value)
     if isinstance(dim, Tensor):
         dim = as_number(dim)
-    args = (input, index, value, dim)
     if state.interceptors:
-        diverted: Tensor = divert(table.scatter_number, args)
+        diverted: Tensor = divert(table.scatter_number, (input, index, value, dim))
         return diverted
-    plan, array = compute(table.scatter_number, args, state)
+    plan, array = None, table.scatter_number.launch(input, index, value, dim)
+    if array is None:
+        plan, array = compute(table.scatter_number, (input, index, value, dim), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -310,7 +318,7 @@ def scatter_number(input: Tensor, index: Tensor, value: Number, dim: int) -> Ten
             node._saved = (save(index),)
             node._args = (value, dim)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, index, value, dim), result, state)
             return result
     return wrap(array)
 
@@ -338,11 +346,12 @@ def scatter_sum(input: Tensor, index: Tensor, src: Tensor, dim: int) -> Tensor:
     state = local.state
     if isinstance(dim, Tensor):
         dim = as_number(dim)
-    args = (input, index, src, dim)
     if state.interceptors:
-        diverted: Tensor = divert(table.scatter_sum, args)
+        diverted: Tensor = divert(table.scatter_sum, (input, index, src, dim))
         return diverted
-    plan, array = compute(table.scatter_sum, args, state)
+    plan, array = None, table.scatter_sum.launch(input, index, src, dim)
+    if array is None:
+        plan, array = compute(table.scatter_sum, (input, index, src, dim), state)
     if state.recording:
         self_edge = edge_of(input)
         src_edge = edge_of(src)
@@ -352,7 +361,7 @@ def scatter_sum(input: Tensor, index: Tensor, src: Tensor, dim: int) -> Tensor:
             node._saved = (save(index) if src_edge else None,)
             node._args = (dim,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, index, src, dim), result, state)
             return result
     return wrap(array)
 
@@ -380,11 +389,12 @@ def add_slices(input: Tensor, index: Tensor, source: Tensor, dim: int) -> Tensor
     state = local.state
     if isinstance(dim, Tensor):
         dim = as_number(dim)
-    args = (input, index, source, dim)
     if state.interceptors:
-        diverted: Tensor = divert(table.add_slices, args)
+        diverted: Tensor = divert(table.add_slices, (input, index, source, dim))
         return diverted
-    plan, array = compute(table.add_slices, args, state)
+    plan, array = None, table.add_slices.launch(input, index, source, dim)
+    if array is None:
+        plan, array = compute(table.add_slices, (input, index, source, dim), state)
     if state.recording:
         self_edge = edge_of(input)
         source_edge = edge_of(source)
@@ -394,7 +404,7 @@ def add_slices(input: Tensor, index: Tensor, source: Tensor, dim: int) -> Tensor
             node._saved = (save(index) if source_edge else None,)
             node._args = (dim,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, index, source, dim), result, state)
             return result
     return wrap(array)
 
@@ -422,11 +432,12 @@ def copy_slices(input: Tensor, index: Tensor, source: Tensor, dim: int) -> Tenso
     state = local.state
     if isinstance(dim, Tensor):
         dim = as_number(dim)
-    args = (input, index, source, dim)
     if state.interceptors:
-        diverted: Tensor = divert(table.copy_slices, args)
+        diverted: Tensor = divert(table.copy_slices, (input, index, source, dim))
         return diverted
-    plan, array = compute(table.copy_slices, args, state)
+    plan, array = None, table.copy_slices.launch(input, index, source, dim)
+    if array is None:
+        plan, array = compute(table.copy_slices, (input, index, source, dim), state)
     if state.recording:
         self_edge = edge_of(input)
         source_edge = edge_of(source)
@@ -436,7 +447,7 @@ def copy_slices(input: Tensor, index: Tensor, source: Tensor, dim: int) -> Tenso
             node._saved = (save(index),)
             node._args = (dim,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, index, source, dim), result, state)
             return result
     return wrap(array)
 
@@ -464,11 +475,12 @@ def fill_slices(input: Tensor, index: Tensor, value: Number, dim: int) -> Tensor
         value = as_number(value)
     if isinstance(dim, Tensor):
         dim = as_number(dim)
-    args = (input, index, value, dim)
     if state.interceptors:
-        diverted: Tensor = divert(table.fill_slices, args)
+        diverted: Tensor = divert(table.fill_slices, (input, index, value, dim))
         return diverted
-    plan, array = compute(table.fill_slices, args, state)
+    plan, array = None, table.fill_slices.launch(input, index, value, dim)
+    if array is None:
+        plan, array = compute(table.fill_slices, (input, index, value, dim), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -477,7 +489,7 @@ def fill_slices(input: Tensor, index: Tensor, value: Number, dim: int) -> Tensor
             node._saved = (save(index),)
             node._args = (value, dim)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, index, value, dim), result, state)
             return result
     return wrap(array)
 
@@ -513,11 +525,16 @@ def scatter_combine(
         dim = as_number(dim)
     if isinstance(include_self, Tensor):
         include_self = as_number(include_self)
-    args = (input, index, src, dim, reduce, include_self)
     if state.interceptors:
-        diverted: Tensor = divert(table.scatter_combine, args)
+        diverted: Tensor = divert(
+            table.scatter_combine, (input, index, src, dim, reduce, include_self)
+        )
         return diverted
-    plan, array = compute(table.scatter_combine, args, state)
+    plan, array = None, table.scatter_combine.launch(input, index, src, dim, reduce, include_self)
+    if array is None:
+        plan, array = compute(
+            table.scatter_combine, (input, index, src, dim, reduce, include_self), state
+        )
     if state.recording:
         self_edge = edge_of(input)
         src_edge = edge_of(src)
@@ -528,7 +545,7 @@ def scatter_combine(
             node._args = (dim, reduce, include_self)
             node._plain = False
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, index, src, dim, reduce, include_self), result, state)
             return result
     return wrap(array)
 
@@ -545,11 +562,10 @@ def check_indices(input: Tensor, dim: int, size: int, lowest: int, error: type[E
         size = as_number(size)
     if isinstance(lowest, Tensor):
         lowest = as_number(lowest)
-    args = (input, dim, size, lowest, error)
     if state.interceptors:
-        divert(table.check_indices, args)
+        divert(table.check_indices, (input, dim, size, lowest, error))
         return
-    compute(table.check_indices, args, state)
+    compute(table.check_indices, (input, dim, size, lowest, error), state)
 
 
 table.check_indices.bind(check_indices)

@@ -38,11 +38,12 @@ class IndexBackward0(SavingNode):
 def indexed(input: Tensor, indices: Sequence[Tensor | None]) -> Tensor:
     """Return `self[indices]`."""
     state = local.state
-    args = (input, indices)
     if state.interceptors:
-        diverted: Tensor = divert(table.indexed, args)
+        diverted: Tensor = divert(table.indexed, (input, indices))
         return diverted
-    plan, array = compute(table.indexed, args, state)
+    plan, array = None, table.indexed.launch(input, indices)
+    if array is None:
+        plan, array = compute(table.indexed, (input, indices), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -51,7 +52,7 @@ def indexed(input: Tensor, indices: Sequence[Tensor | None]) -> Tensor:
             node._saved = ([save(each) for each in indices],)
             node._args = (input._array.shape,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, indices), result, state)
             return result
     return wrap(array)
 
@@ -75,11 +76,12 @@ class IndexPutBackward0(SavingNode):
 def index_sum(input: Tensor, indices: Sequence[Tensor | None], values: Tensor) -> Tensor:
     """Return a copy of self with `values` added at `indices`."""
     state = local.state
-    args = (input, indices, values)
     if state.interceptors:
-        diverted: Tensor = divert(table.index_sum, args)
+        diverted: Tensor = divert(table.index_sum, (input, indices, values))
         return diverted
-    plan, array = compute(table.index_sum, args, state)
+    plan, array = None, table.index_sum.launch(input, indices, values)
+    if array is None:
+        plan, array = compute(table.index_sum, (input, indices, values), state)
     if state.recording:
         self_edge = edge_of(input)
         values_edge = edge_of(values)
@@ -88,7 +90,7 @@ def index_sum(input: Tensor, indices: Sequence[Tensor | None], values: Tensor) -
             result = attach(node, (self_edge, values_edge), array, plan)
             node._saved = ([save(each) for each in indices] if values_edge else None,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, indices, values), result, state)
             return result
     return wrap(array)
 
@@ -112,11 +114,12 @@ class WhereBackward0(SavingNode):
 def last_written(input: Tensor, indices: Sequence[Tensor | None], shape: Shape) -> Tensor:
     """Of values written at `indices` of `shape`, zero each that a repeat of its index overwrote."""
     state = local.state
-    args = (input, indices, shape)
     if state.interceptors:
-        diverted: Tensor = divert(table.last_written, args)
+        diverted: Tensor = divert(table.last_written, (input, indices, shape))
         return diverted
-    plan, array = compute(table.last_written, args, state)
+    plan, array = None, table.last_written.launch(input, indices, shape)
+    if array is None:
+        plan, array = compute(table.last_written, (input, indices, shape), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -125,7 +128,7 @@ def last_written(input: Tensor, indices: Sequence[Tensor | None], shape: Shape) 
             node._saved = ([save(each) for each in indices],)
             node._args = (shape,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, indices, shape), result, state)
             return result
     return wrap(array)
 

@@ -39,11 +39,12 @@ def cat(tensors: Sequence[Tensor], dim: int = 0, *, out: Any = None) -> Tensor:
     state = local.state
     if isinstance(dim, Tensor):
         dim = as_number(dim)
-    args = (tensors, dim)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.cat, args, out)
+        diverted: Tensor = detour(table.cat, (tensors, dim), out)
         return diverted
-    plan, array = compute(table.cat, args, state)
+    plan, array = None, table.cat.launch(tensors, dim)
+    if array is None:
+        plan, array = compute(table.cat, (tensors, dim), state)
     if state.recording:
         tensors_edges = [edge_of(each) for each in tensors]
         tensors_edge = [edge for edge in tensors_edges if edge]
@@ -52,7 +53,7 @@ def cat(tensors: Sequence[Tensor], dim: int = 0, *, out: Any = None) -> Tensor:
             result = attach(node, (*tensors_edges,), array, plan)
             node._args = (dim, [each._array.shape for each in tensors])
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (tensors, dim), result, state)
             return result
     return wrap(array)
 
@@ -77,11 +78,12 @@ def stack(tensors: Sequence[Tensor], dim: int = 0, *, out: Any = None) -> Tensor
     state = local.state
     if isinstance(dim, Tensor):
         dim = as_number(dim)
-    args = (tensors, dim)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.stack, args, out)
+        diverted: Tensor = detour(table.stack, (tensors, dim), out)
         return diverted
-    plan, array = compute(table.stack, args, state)
+    plan, array = None, table.stack.launch(tensors, dim)
+    if array is None:
+        plan, array = compute(table.stack, (tensors, dim), state)
     if state.recording:
         tensors_edges = [edge_of(each) for each in tensors]
         tensors_edge = [edge for edge in tensors_edges if edge]
@@ -90,7 +92,7 @@ def stack(tensors: Sequence[Tensor], dim: int = 0, *, out: Any = None) -> Tensor
             result = attach(node, (*tensors_edges,), array, plan)
             node._args = (dim,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (tensors, dim), result, state)
             return result
     return wrap(array)
 

@@ -29,11 +29,14 @@ def linear_backward(
     state = local.state
     if isinstance(with_bias, Tensor):
         with_bias = as_number(with_bias)
-    args = (input, given, weight, with_bias)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor, Tensor] = divert(table.linear_backward, args)
+        diverted: tuple[Tensor, Tensor, Tensor] = divert(
+            table.linear_backward, (input, given, weight, with_bias)
+        )
         return diverted
-    plan, arrays = compute(table.linear_backward, args, state)
+    plan, arrays = None, table.linear_backward.launch(input, given, weight, with_bias)
+    if arrays is None:
+        plan, arrays = compute(table.linear_backward, (input, given, weight, with_bias), state)
     results: tuple[Tensor, Tensor, Tensor] = wrap_all(arrays)
     return results
 
@@ -65,11 +68,12 @@ class AddmmBackward0(SavingNode):
 def linear_with_bias(input: Tensor, mat1: Tensor, weight: Tensor) -> Tensor:
     """Return mat1 @ weight.T + self. The bias is first, as it is among `addmm`'s edges."""
     state = local.state
-    args = (input, mat1, weight)
     if state.interceptors:
-        diverted: Tensor = divert(table.linear_with_bias, args)
+        diverted: Tensor = divert(table.linear_with_bias, (input, mat1, weight))
         return diverted
-    plan, array = compute(table.linear_with_bias, args, state)
+    plan, array = None, table.linear_with_bias.launch(input, mat1, weight)
+    if array is None:
+        plan, array = compute(table.linear_with_bias, (input, mat1, weight), state)
     if state.recording:
         self_edge = edge_of(input)
         mat1_edge = edge_of(mat1)
@@ -79,7 +83,7 @@ def linear_with_bias(input: Tensor, mat1: Tensor, weight: Tensor) -> Tensor:
             result = attach(node, (self_edge, mat1_edge, weight_edge), array, plan)
             node._saved = (save(mat1) if weight_edge else None, save(weight) if mat1_edge else None)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, mat1, weight), result, state)
             return result
     return wrap(array)
 
@@ -109,11 +113,12 @@ class MmBackward0(SavingNode):
 def linear_without_bias(input: Tensor, weight: Tensor) -> Tensor:
     """Return self @ weight.T."""
     state = local.state
-    args = (input, weight)
     if state.interceptors:
-        diverted: Tensor = divert(table.linear_without_bias, args)
+        diverted: Tensor = divert(table.linear_without_bias, (input, weight))
         return diverted
-    plan, array = compute(table.linear_without_bias, args, state)
+    plan, array = None, table.linear_without_bias.launch(input, weight)
+    if array is None:
+        plan, array = compute(table.linear_without_bias, (input, weight), state)
     if state.recording:
         self_edge = edge_of(input)
         weight_edge = edge_of(weight)
@@ -125,7 +130,7 @@ def linear_without_bias(input: Tensor, weight: Tensor) -> Tensor:
                 save(weight) if self_edge else None,
             )
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, weight), result, state)
             return result
     return wrap(array)
 

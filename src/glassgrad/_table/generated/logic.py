@@ -12,7 +12,6 @@ from glassgrad._dispatch.exports import bind
 from glassgrad._dispatch.interceptors import divert
 from glassgrad._dispatch.runtime import (
     compute,
-    compute_elementwise,
 )
 from glassgrad._dispatch.writing import apply_inplace, detour
 from glassgrad._table import logic as table
@@ -23,11 +22,12 @@ def logical_and(input: Tensor | Number, other: Tensor | Number, *, out: Any = No
     state = local.state
     if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
         require_tensors("logical_and", input=input, other=other)
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.logical_and, args, out)
+        diverted: Tensor = detour(table.logical_and, (input, other), out)
         return diverted
-    plan, array = compute_elementwise(table.logical_and, args, state)
+    plan, array = None, table.logical_and.launch(input, other)
+    if array is None:
+        plan, array = compute(table.logical_and, (input, other), state)
     return wrap(array)
 
 
@@ -46,11 +46,12 @@ def logical_or(input: Tensor | Number, other: Tensor | Number, *, out: Any = Non
     state = local.state
     if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
         require_tensors("logical_or", input=input, other=other)
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.logical_or, args, out)
+        diverted: Tensor = detour(table.logical_or, (input, other), out)
         return diverted
-    plan, array = compute_elementwise(table.logical_or, args, state)
+    plan, array = None, table.logical_or.launch(input, other)
+    if array is None:
+        plan, array = compute(table.logical_or, (input, other), state)
     return wrap(array)
 
 
@@ -69,11 +70,12 @@ def logical_xor(input: Tensor | Number, other: Tensor | Number, *, out: Any = No
     state = local.state
     if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
         require_tensors("logical_xor", input=input, other=other)
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.logical_xor, args, out)
+        diverted: Tensor = detour(table.logical_xor, (input, other), out)
         return diverted
-    plan, array = compute_elementwise(table.logical_xor, args, state)
+    plan, array = None, table.logical_xor.launch(input, other)
+    if array is None:
+        plan, array = compute(table.logical_xor, (input, other), state)
     return wrap(array)
 
 
@@ -90,11 +92,17 @@ bind(logical_xor_, "logical_xor_")
 def logical_not(input: Tensor, *, out: Any = None) -> Tensor:
     """Return whether each element is zero."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.logical_not, args, out)
+        diverted: Tensor = detour(table.logical_not, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.logical_not, args, state)
+    plan, array = (
+        None,
+        table.logical_not.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.logical_not, (input,), state)
     return wrap(array)
 
 
@@ -113,11 +121,12 @@ def bitwise_and(input: Tensor | Number, other: Tensor | Number, *, out: Any = No
     state = local.state
     if not (isinstance(input, Tensor) or isinstance(other, Tensor)):
         require_tensors("bitwise_and", input=input, other=other)
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.bitwise_and, args, out)
+        diverted: Tensor = detour(table.bitwise_and, (input, other), out)
         return diverted
-    plan, array = compute(table.bitwise_and, args, state)
+    plan, array = None, table.bitwise_and.launch(input, other)
+    if array is None:
+        plan, array = compute(table.bitwise_and, (input, other), state)
     return wrap(array)
 
 
@@ -136,11 +145,12 @@ def bitwise_or(input: Tensor | Number, other: Tensor | Number, *, out: Any = Non
     state = local.state
     if not (isinstance(input, Tensor) or isinstance(other, Tensor)):
         require_tensors("bitwise_or", input=input, other=other)
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.bitwise_or, args, out)
+        diverted: Tensor = detour(table.bitwise_or, (input, other), out)
         return diverted
-    plan, array = compute(table.bitwise_or, args, state)
+    plan, array = None, table.bitwise_or.launch(input, other)
+    if array is None:
+        plan, array = compute(table.bitwise_or, (input, other), state)
     return wrap(array)
 
 
@@ -159,11 +169,12 @@ def bitwise_xor(input: Tensor | Number, other: Tensor | Number, *, out: Any = No
     state = local.state
     if not (isinstance(input, Tensor) or isinstance(other, Tensor)):
         require_tensors("bitwise_xor", input=input, other=other)
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.bitwise_xor, args, out)
+        diverted: Tensor = detour(table.bitwise_xor, (input, other), out)
         return diverted
-    plan, array = compute(table.bitwise_xor, args, state)
+    plan, array = None, table.bitwise_xor.launch(input, other)
+    if array is None:
+        plan, array = compute(table.bitwise_xor, (input, other), state)
     return wrap(array)
 
 
@@ -180,11 +191,17 @@ bind(bitwise_xor_, "bitwise_xor_")
 def bitwise_not(input: Tensor, *, out: Any = None) -> Tensor:
     """Return `~input`, for integers or booleans."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.bitwise_not, args, out)
+        diverted: Tensor = detour(table.bitwise_not, (input,), out)
         return diverted
-    plan, array = compute(table.bitwise_not, args, state)
+    plan, array = (
+        None,
+        table.bitwise_not.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.bitwise_not, (input,), state)
     return wrap(array)
 
 
@@ -205,11 +222,12 @@ def bitwise_left_shift(
     state = local.state
     if not (isinstance(input, Tensor) or isinstance(other, Tensor)):
         require_tensors("bitwise_left_shift", input=input, other=other)
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.bitwise_left_shift, args, out)
+        diverted: Tensor = detour(table.bitwise_left_shift, (input, other), out)
         return diverted
-    plan, array = compute(table.bitwise_left_shift, args, state)
+    plan, array = None, table.bitwise_left_shift.launch(input, other)
+    if array is None:
+        plan, array = compute(table.bitwise_left_shift, (input, other), state)
     return wrap(array)
 
 
@@ -230,11 +248,12 @@ def bitwise_right_shift(
     state = local.state
     if not (isinstance(input, Tensor) or isinstance(other, Tensor)):
         require_tensors("bitwise_right_shift", input=input, other=other)
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.bitwise_right_shift, args, out)
+        diverted: Tensor = detour(table.bitwise_right_shift, (input, other), out)
         return diverted
-    plan, array = compute(table.bitwise_right_shift, args, state)
+    plan, array = None, table.bitwise_right_shift.launch(input, other)
+    if array is None:
+        plan, array = compute(table.bitwise_right_shift, (input, other), state)
     return wrap(array)
 
 
@@ -251,11 +270,17 @@ bind(bitwise_right_shift_, "bitwise_right_shift_")
 def isnan(input: Tensor, *, out: Any = None) -> Tensor:
     """Return whether each element is NaN."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.isnan, args, out)
+        diverted: Tensor = detour(table.isnan, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.isnan, args, state)
+    plan, array = (
+        None,
+        table.isnan.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.isnan, (input,), state)
     return wrap(array)
 
 
@@ -266,11 +291,17 @@ bind(isnan, "isnan")
 def isinf(input: Tensor, *, out: Any = None) -> Tensor:
     """Return whether each element is infinite."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.isinf, args, out)
+        diverted: Tensor = detour(table.isinf, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.isinf, args, state)
+    plan, array = (
+        None,
+        table.isinf.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.isinf, (input,), state)
     return wrap(array)
 
 
@@ -281,11 +312,17 @@ bind(isinf, "isinf")
 def isfinite(input: Tensor, *, out: Any = None) -> Tensor:
     """Return whether each element is neither infinite nor NaN."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.isfinite, args, out)
+        diverted: Tensor = detour(table.isfinite, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.isfinite, args, state)
+    plan, array = (
+        None,
+        table.isfinite.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.isfinite, (input,), state)
     return wrap(array)
 
 
@@ -296,11 +333,17 @@ bind(isfinite, "isfinite")
 def isposinf(input: Tensor, *, out: Any = None) -> Tensor:
     """Return whether each element is positive infinity."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.isposinf, args, out)
+        diverted: Tensor = detour(table.isposinf, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.isposinf, args, state)
+    plan, array = (
+        None,
+        table.isposinf.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.isposinf, (input,), state)
     return wrap(array)
 
 
@@ -311,11 +354,17 @@ bind(isposinf, "isposinf")
 def isneginf(input: Tensor, *, out: Any = None) -> Tensor:
     """Return whether each element is negative infinity."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.isneginf, args, out)
+        diverted: Tensor = detour(table.isneginf, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.isneginf, args, state)
+    plan, array = (
+        None,
+        table.isneginf.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.isneginf, (input,), state)
     return wrap(array)
 
 
@@ -326,11 +375,17 @@ bind(isneginf, "isneginf")
 def isreal(input: Tensor, *, out: Any = None) -> Tensor:
     """Return whether each element has a zero imaginary part."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.isreal, args, out)
+        diverted: Tensor = detour(table.isreal, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.isreal, args, state)
+    plan, array = (
+        None,
+        table.isreal.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.isreal, (input,), state)
     return wrap(array)
 
 
@@ -341,11 +396,17 @@ bind(isreal, "isreal")
 def signbit(input: Tensor, *, out: Any = None) -> Tensor:
     """Return whether each element has its sign bit set, as -0.0 does."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.signbit, args, out)
+        diverted: Tensor = detour(table.signbit, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.signbit, args, state)
+    plan, array = (
+        None,
+        table.signbit.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.signbit, (input,), state)
     return wrap(array)
 
 
@@ -364,11 +425,12 @@ def within(
         atol = as_number(atol)
     if isinstance(equal_nan, Tensor):
         equal_nan = as_number(equal_nan)
-    args = (input, other, rtol, atol, equal_nan)
     if state.interceptors:
-        diverted: Tensor = divert(table.within, args)
+        diverted: Tensor = divert(table.within, (input, other, rtol, atol, equal_nan))
         return diverted
-    plan, array = compute_elementwise(table.within, args, state)
+    plan, array = None, table.within.launch(input, other, rtol, atol, equal_nan)
+    if array is None:
+        plan, array = compute(table.within, (input, other, rtol, atol, equal_nan), state)
     return wrap(array)
 
 
@@ -378,11 +440,12 @@ table.within.bind(within)
 def member_of(input: Tensor, other: Tensor) -> Tensor:
     """Return whether each element of `input` occurs in `other`."""
     state = local.state
-    args = (input, other)
     if state.interceptors:
-        diverted: Tensor = divert(table.member_of, args)
+        diverted: Tensor = divert(table.member_of, (input, other))
         return diverted
-    plan, array = compute(table.member_of, args, state)
+    plan, array = None, table.member_of.launch(input, other)
+    if array is None:
+        plan, array = compute(table.member_of, (input, other), state)
     return wrap(array)
 
 
@@ -392,11 +455,10 @@ table.member_of.bind(member_of)
 def check_all(input: Tensor, problem: str) -> None:
     """Raise a RuntimeError unless every element is true."""
     state = local.state
-    args = (input, problem)
     if state.interceptors:
-        divert(table.check_all, args)
+        divert(table.check_all, (input, problem))
         return
-    compute(table.check_all, args, state)
+    compute(table.check_all, (input, problem), state)
 
 
 table.check_all.bind(check_all)

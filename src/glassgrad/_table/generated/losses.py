@@ -48,11 +48,12 @@ def huber_loss(input: Tensor, target: Tensor, reduction: str, delta: float) -> T
     state = local.state
     if isinstance(delta, Tensor):
         delta = as_number(delta)
-    args = (input, target, reduction, delta)
     if state.interceptors:
-        diverted: Tensor = divert(table.huber_loss, args)
+        diverted: Tensor = divert(table.huber_loss, (input, target, reduction, delta))
         return diverted
-    plan, array = compute(table.huber_loss, args, state)
+    plan, array = None, table.huber_loss.launch(input, target, reduction, delta)
+    if array is None:
+        plan, array = compute(table.huber_loss, (input, target, reduction, delta), state)
     if state.recording:
         self_edge = edge_of(input)
         target_edge = edge_of(target)
@@ -62,7 +63,7 @@ def huber_loss(input: Tensor, target: Tensor, reduction: str, delta: float) -> T
             node._saved = (save(input), save(target))
             node._args = (reduction, delta)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, target, reduction, delta), result, state)
             return result
     return wrap(array)
 
@@ -99,11 +100,12 @@ def smooth_l1_loss(input: Tensor, target: Tensor, reduction: str, beta: float) -
     state = local.state
     if isinstance(beta, Tensor):
         beta = as_number(beta)
-    args = (input, target, reduction, beta)
     if state.interceptors:
-        diverted: Tensor = divert(table.smooth_l1_loss, args)
+        diverted: Tensor = divert(table.smooth_l1_loss, (input, target, reduction, beta))
         return diverted
-    plan, array = compute(table.smooth_l1_loss, args, state)
+    plan, array = None, table.smooth_l1_loss.launch(input, target, reduction, beta)
+    if array is None:
+        plan, array = compute(table.smooth_l1_loss, (input, target, reduction, beta), state)
     if state.recording:
         self_edge = edge_of(input)
         target_edge = edge_of(target)
@@ -113,7 +115,7 @@ def smooth_l1_loss(input: Tensor, target: Tensor, reduction: str, beta: float) -
             node._saved = (save(input), save(target))
             node._args = (reduction, beta)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, target, reduction, beta), result, state)
             return result
     return wrap(array)
 
@@ -148,11 +150,12 @@ class SoftMarginLossBackward0(SavingNode):
 def soft_margin_loss(input: Tensor, target: Tensor, reduction: str) -> Tensor:
     """log(1 + exp(-target · self))."""
     state = local.state
-    args = (input, target, reduction)
     if state.interceptors:
-        diverted: Tensor = divert(table.soft_margin_loss, args)
+        diverted: Tensor = divert(table.soft_margin_loss, (input, target, reduction))
         return diverted
-    plan, array = compute(table.soft_margin_loss, args, state)
+    plan, array = None, table.soft_margin_loss.launch(input, target, reduction)
+    if array is None:
+        plan, array = compute(table.soft_margin_loss, (input, target, reduction), state)
     if state.recording:
         self_edge = edge_of(input)
         target_edge = edge_of(target)
@@ -162,7 +165,7 @@ def soft_margin_loss(input: Tensor, target: Tensor, reduction: str) -> Tensor:
             node._saved = (save(input), save(target))
             node._args = (reduction,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, target, reduction), result, state)
             return result
     return wrap(array)
 
@@ -200,11 +203,12 @@ def binary_cross_entropy(
 ) -> Tensor:
     """-target · log(self) - (1 - target) · log(1 - self)."""
     state = local.state
-    args = (input, target, weight, reduction)
     if state.interceptors:
-        diverted: Tensor = divert(table.binary_cross_entropy, args)
+        diverted: Tensor = divert(table.binary_cross_entropy, (input, target, weight, reduction))
         return diverted
-    plan, array = compute(table.binary_cross_entropy, args, state)
+    plan, array = None, table.binary_cross_entropy.launch(input, target, weight, reduction)
+    if array is None:
+        plan, array = compute(table.binary_cross_entropy, (input, target, weight, reduction), state)
     if state.recording:
         self_edge = edge_of(input)
         target_edge = edge_of(target)
@@ -214,7 +218,7 @@ def binary_cross_entropy(
             node._saved = (save(input), save(target) if self_edge else None, save(weight))
             node._args = (reduction,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, target, weight, reduction), result, state)
             return result
     return wrap(array)
 
@@ -254,11 +258,21 @@ def binary_cross_entropy_with_logits(
 ) -> Tensor:
     """The binary cross-entropy of sigmoid(self), with the positive term times `pos_weight`."""
     state = local.state
-    args = (input, target, weight, pos_weight, reduction)
     if state.interceptors:
-        diverted: Tensor = divert(table.binary_cross_entropy_with_logits, args)
+        diverted: Tensor = divert(
+            table.binary_cross_entropy_with_logits, (input, target, weight, pos_weight, reduction)
+        )
         return diverted
-    plan, array = compute(table.binary_cross_entropy_with_logits, args, state)
+    plan, array = (
+        None,
+        table.binary_cross_entropy_with_logits.launch(input, target, weight, pos_weight, reduction),
+    )
+    if array is None:
+        plan, array = compute(
+            table.binary_cross_entropy_with_logits,
+            (input, target, weight, pos_weight, reduction),
+            state,
+        )
     if state.recording:
         self_edge = edge_of(input)
         target_edge = edge_of(target)
@@ -274,7 +288,7 @@ def binary_cross_entropy_with_logits(
             node._args = (reduction,)
             node._plain = False
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, target, weight, pos_weight, reduction), result, state)
             return result
     return wrap(array)
 
@@ -300,11 +314,19 @@ def ctc_terms(
         zero_infinity = as_number(zero_infinity)
     if isinstance(with_slopes, Tensor):
         with_slopes = as_number(with_slopes)
-    args = (input, labels, lengths, blank, zero_infinity, with_slopes)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor] = divert(table.ctc_terms, args)
+        diverted: tuple[Tensor, Tensor] = divert(
+            table.ctc_terms, (input, labels, lengths, blank, zero_infinity, with_slopes)
+        )
         return diverted
-    plan, arrays = compute(table.ctc_terms, args, state)
+    plan, arrays = (
+        None,
+        table.ctc_terms.launch(input, labels, lengths, blank, zero_infinity, with_slopes),
+    )
+    if arrays is None:
+        plan, arrays = compute(
+            table.ctc_terms, (input, labels, lengths, blank, zero_infinity, with_slopes), state
+        )
     results: tuple[Tensor, Tensor] = wrap_all(arrays)
     return results
 

@@ -3,33 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from sys import _getframe
 from typing import Any
 
-from numpy import abs as np_abs
-
-from glassgrad._core.clock import next_rank
-from glassgrad._core.sites import IN_LIBRARY
-from glassgrad._core.small import NO_FORM, SmallForm, is_large
 from glassgrad._core.state import local
-from glassgrad._core.storage import Storage
-from glassgrad._core.tensor import Tensor, allocate, small_form, wrap
+from glassgrad._core.tensor import Tensor, wrap
 from glassgrad._core.types import Number
 from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.exports import bind
-from glassgrad._dispatch.gradient_kernels import compiled_backward
 from glassgrad._dispatch.interceptors import divert
-from glassgrad._dispatch.namespaces import HOST_OPS, SMALL_OPS
+from glassgrad._dispatch.namespaces import HOST_OPS
 from glassgrad._dispatch.runtime import (
     attach,
-    compute_elementwise,
+    compute,
     inspect_node,
-    wrap_small,
 )
 from glassgrad._dispatch.writing import apply_inplace, detour
 from glassgrad._graph.node import Edges, Unpack
 from glassgrad._graph.op import Ops
-from glassgrad._graph.saved import SavingNode, save, unpack_array
+from glassgrad._graph.saved import SavingNode, save
 from glassgrad._graph.views import edge_of
 from glassgrad._table import magnitudes as table
 
@@ -41,54 +32,26 @@ class AbsBackward0(SavingNode):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
+        if ops is HOST_OPS:
+            return (table.abs.gradients[0](grad, unpack(node, 0)),)
         self: Any = unpack(node, 0)
         return (grad * ops.sgn(self),)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
 
 
 def abs(input: Tensor, *, out: Any = None) -> Tensor:
     """Return the magnitude of each element."""
     state = local.state
-    if isinstance(input, Tensor) and out is None and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            run = state.run
-            array = run(np_abs, input._array) if form.shape else run(np_abs, input._array, out=...)
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = AbsBackward0()
-                    frame = _getframe(1)
-                    while (
-                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
-                    ):
-                        frame = frame.f_back
-                    node._site = code, frame.f_lasti
-                    node._edges = (self_edge,)
-                    node._rank = next_rank()
-                    node._shape, node._dtype = form.shape, form.dtype
-                    result = allocate(Tensor)
-                    result._storage = storage = Storage()
-                    result._array = storage.array = array
-                    result._form = node._small = form
-                    node._plain = True
-                    result._edge = node
-                    result._view = result._grad = result._extra = None
-                    node._saved = (save(input),)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input,), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.abs, args, out)
+        diverted: Tensor = detour(table.abs, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.abs, args, state)
+    plan, array = (
+        None,
+        table.abs.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.abs, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -96,7 +59,7 @@ def abs(input: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -120,6 +83,10 @@ class PowBackward0(SavingNode):
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (degree,) = node._args
+        if ops is HOST_OPS:
+            return (
+                table.root_of_powers.gradients[0](grad, unpack(node, 0), unpack(node, 1), degree),
+            )
         self: Any = unpack(node, 0)
         result: Any = unpack(node, 1)
         return (table._root_grad(ops, grad, self, result, degree),)
@@ -130,11 +97,12 @@ def root_of_powers(input: Tensor, degree: float) -> Tensor:
     state = local.state
     if isinstance(degree, Tensor):
         degree = as_number(degree)
-    args = (input, degree)
     if state.interceptors:
-        diverted: Tensor = divert(table.root_of_powers, args)
+        diverted: Tensor = divert(table.root_of_powers, (input, degree))
         return diverted
-    plan, array = compute_elementwise(table.root_of_powers, args, state)
+    plan, array = None, table.root_of_powers.launch(input, degree)
+    if array is None:
+        plan, array = compute(table.root_of_powers, (input, degree), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -143,7 +111,7 @@ def root_of_powers(input: Tensor, degree: float) -> Tensor:
             node._saved = (save(input), save(result))
             node._args = (degree,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, degree), result, state)
             return result
     return wrap(array)
 
@@ -167,11 +135,17 @@ class SgnBackward0(SavingNode):
 def sgn(input: Tensor, *, out: Any = None) -> Tensor:
     """Return x / |x|, or zero where x is zero: `sign`, extended to complex numbers."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.sgn, args, out)
+        diverted: Tensor = detour(table.sgn, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.sgn, args, state)
+    plan, array = (
+        None,
+        table.sgn.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.sgn, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -180,7 +154,7 @@ def sgn(input: Tensor, *, out: Any = None) -> Tensor:
             node._saved = (save(input), save(result))
             node._plain = False
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -210,11 +184,17 @@ class AngleBackward0(SavingNode):
 def angle(input: Tensor, *, out: Any = None) -> Tensor:
     """Return the phase of each element, in radians: π for a negative real number."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.angle, args, out)
+        diverted: Tensor = detour(table.angle, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.angle, args, state)
+    plan, array = (
+        None,
+        table.angle.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.angle, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -223,7 +203,7 @@ def angle(input: Tensor, *, out: Any = None) -> Tensor:
             node._saved = (save(input),)
             node._plain = False
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -247,11 +227,12 @@ class ComplexBackward0(SavingNode):
 def from_parts(input: Tensor | Number, imag: Tensor | Number) -> Tensor:
     """Return input + imag * i."""
     state = local.state
-    args = (input, imag)
     if state.interceptors:
-        diverted: Tensor = divert(table.from_parts, args)
+        diverted: Tensor = divert(table.from_parts, (input, imag))
         return diverted
-    plan, array = compute_elementwise(table.from_parts, args, state)
+    plan, array = None, table.from_parts.launch(input, imag)
+    if array is None:
+        plan, array = compute(table.from_parts, (input, imag), state)
     if state.recording:
         self_edge = edge_of(input)
         imag_edge = edge_of(imag)
@@ -260,7 +241,7 @@ def from_parts(input: Tensor | Number, imag: Tensor | Number) -> Tensor:
             result = attach(node, (self_edge, imag_edge), array, plan)
             node._plain = False
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, imag), result, state)
             return result
     return wrap(array)
 

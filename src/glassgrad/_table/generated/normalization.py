@@ -41,11 +41,24 @@ def layer_norm_backward(
         eps = as_number(eps)
     if isinstance(centered, Tensor):
         centered = as_number(centered)
-    args = (input, given, weight, mean, variance, normalized_shape, eps, centered)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor, Tensor] = divert(table.layer_norm_backward, args)
+        diverted: tuple[Tensor, Tensor, Tensor] = divert(
+            table.layer_norm_backward,
+            (input, given, weight, mean, variance, normalized_shape, eps, centered),
+        )
         return diverted
-    plan, arrays = compute(table.layer_norm_backward, args, state)
+    plan, arrays = (
+        None,
+        table.layer_norm_backward.launch(
+            input, given, weight, mean, variance, normalized_shape, eps, centered
+        ),
+    )
+    if arrays is None:
+        plan, arrays = compute(
+            table.layer_norm_backward,
+            (input, given, weight, mean, variance, normalized_shape, eps, centered),
+            state,
+        )
     results: tuple[Tensor, Tensor, Tensor] = wrap_all(arrays)
     return results
 
@@ -82,11 +95,16 @@ def normalize_layer(
     state = local.state
     if isinstance(eps, Tensor):
         eps = as_number(eps)
-    args = (input, weight, bias, normalized_shape, eps)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor, Tensor] = divert(table.normalize_layer, args)
+        diverted: tuple[Tensor, Tensor, Tensor] = divert(
+            table.normalize_layer, (input, weight, bias, normalized_shape, eps)
+        )
         return diverted
-    plan, arrays = compute(table.normalize_layer, args, state)
+    plan, arrays = None, table.normalize_layer.launch(input, weight, bias, normalized_shape, eps)
+    if arrays is None:
+        plan, arrays = compute(
+            table.normalize_layer, (input, weight, bias, normalized_shape, eps), state
+        )
     if state.recording:
         self_edge = edge_of(input)
         weight_edge = edge_of(weight)
@@ -104,7 +122,7 @@ def normalize_layer(
             )
             node._args = (normalized_shape, eps)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, weight, bias, normalized_shape, eps), result, state)
             return (result, mean, variance)
     results: tuple[Tensor, Tensor, Tensor] = wrap_all(arrays)
     return results
@@ -142,11 +160,14 @@ def normalize_rms(
     state = local.state
     if isinstance(eps, Tensor):
         eps = as_number(eps)
-    args = (input, weight, normalized_shape, eps)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor, Tensor] = divert(table.normalize_rms, args)
+        diverted: tuple[Tensor, Tensor, Tensor] = divert(
+            table.normalize_rms, (input, weight, normalized_shape, eps)
+        )
         return diverted
-    plan, arrays = compute(table.normalize_rms, args, state)
+    plan, arrays = None, table.normalize_rms.launch(input, weight, normalized_shape, eps)
+    if arrays is None:
+        plan, arrays = compute(table.normalize_rms, (input, weight, normalized_shape, eps), state)
     if state.recording:
         self_edge = edge_of(input)
         weight_edge = edge_of(weight)
@@ -163,7 +184,7 @@ def normalize_rms(
             )
             node._args = (normalized_shape, eps)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, weight, normalized_shape, eps), result, state)
             return (result, zeros, squares)
     results: tuple[Tensor, Tensor, Tensor] = wrap_all(arrays)
     return results
@@ -190,11 +211,24 @@ def channel_norm_backward(
         eps = as_number(eps)
     if isinstance(running, Tensor):
         running = as_number(running)
-    args = (input, given, weight, mean, variance, groups, eps, running)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor, Tensor] = divert(table.channel_norm_backward, args)
+        diverted: tuple[Tensor, Tensor, Tensor] = divert(
+            table.channel_norm_backward,
+            (input, given, weight, mean, variance, groups, eps, running),
+        )
         return diverted
-    plan, arrays = compute(table.channel_norm_backward, args, state)
+    plan, arrays = (
+        None,
+        table.channel_norm_backward.launch(
+            input, given, weight, mean, variance, groups, eps, running
+        ),
+    )
+    if arrays is None:
+        plan, arrays = compute(
+            table.channel_norm_backward,
+            (input, given, weight, mean, variance, groups, eps, running),
+            state,
+        )
     results: tuple[Tensor, Tensor, Tensor] = wrap_all(arrays)
     return results
 
@@ -233,11 +267,14 @@ def normalize_groups(
         groups = as_number(groups)
     if isinstance(eps, Tensor):
         eps = as_number(eps)
-    args = (input, weight, bias, groups, eps)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor, Tensor] = divert(table.normalize_groups, args)
+        diverted: tuple[Tensor, Tensor, Tensor] = divert(
+            table.normalize_groups, (input, weight, bias, groups, eps)
+        )
         return diverted
-    plan, arrays = compute(table.normalize_groups, args, state)
+    plan, arrays = None, table.normalize_groups.launch(input, weight, bias, groups, eps)
+    if arrays is None:
+        plan, arrays = compute(table.normalize_groups, (input, weight, bias, groups, eps), state)
     if state.recording:
         self_edge = edge_of(input)
         weight_edge = edge_of(weight)
@@ -255,7 +292,7 @@ def normalize_groups(
             )
             node._args = (groups, eps)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, weight, bias, groups, eps), result, state)
             return (result, mean, variance)
     results: tuple[Tensor, Tensor, Tensor] = wrap_all(arrays)
     return results
@@ -294,11 +331,14 @@ def normalize_batch(
     state = local.state
     if isinstance(eps, Tensor):
         eps = as_number(eps)
-    args = (input, weight, bias, eps)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor, Tensor] = divert(table.normalize_batch, args)
+        diverted: tuple[Tensor, Tensor, Tensor] = divert(
+            table.normalize_batch, (input, weight, bias, eps)
+        )
         return diverted
-    plan, arrays = compute(table.normalize_batch, args, state)
+    plan, arrays = None, table.normalize_batch.launch(input, weight, bias, eps)
+    if arrays is None:
+        plan, arrays = compute(table.normalize_batch, (input, weight, bias, eps), state)
     if state.recording:
         self_edge = edge_of(input)
         weight_edge = edge_of(weight)
@@ -316,7 +356,7 @@ def normalize_batch(
             )
             node._args = (eps,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, weight, bias, eps), result, state)
             return (result, mean, variance)
     results: tuple[Tensor, Tensor, Tensor] = wrap_all(arrays)
     return results
@@ -365,11 +405,19 @@ def normalize_by_running(
     state = local.state
     if isinstance(eps, Tensor):
         eps = as_number(eps)
-    args = (input, weight, bias, running_mean, running_var, eps)
     if state.interceptors:
-        diverted: Tensor = divert(table.normalize_by_running, args)
+        diverted: Tensor = divert(
+            table.normalize_by_running, (input, weight, bias, running_mean, running_var, eps)
+        )
         return diverted
-    plan, array = compute(table.normalize_by_running, args, state)
+    plan, array = (
+        None,
+        table.normalize_by_running.launch(input, weight, bias, running_mean, running_var, eps),
+    )
+    if array is None:
+        plan, array = compute(
+            table.normalize_by_running, (input, weight, bias, running_mean, running_var, eps), state
+        )
     if state.recording:
         self_edge = edge_of(input)
         weight_edge = edge_of(weight)
@@ -385,7 +433,9 @@ def normalize_by_running(
             )
             node._args = (eps,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(
+                    node, (input, weight, bias, running_mean, running_var, eps), result, state
+                )
             return result
     return wrap(array)
 
@@ -406,11 +456,10 @@ def track_statistic(
         momentum = as_number(momentum)
     if isinstance(kind, Tensor):
         kind = as_number(kind)
-    args = (input, observed, correction, momentum, kind)
     if state.interceptors:
-        divert(table.track_statistic, args)
+        divert(table.track_statistic, (input, observed, correction, momentum, kind))
         return
-    overwrite(table.track_statistic, args, state)
+    overwrite(table.track_statistic, (input, observed, correction, momentum, kind), state)
 
 
 table.track_statistic.bind(track_statistic)

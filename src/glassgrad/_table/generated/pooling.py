@@ -39,11 +39,12 @@ class MaxPool2DWithIndicesBackward0(SavingNode):
 
 def maxima2d(input: Tensor, axes: Axes) -> tuple[Tensor, Tensor]:
     state = local.state
-    args = (input, axes)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor] = divert(table.maxima2d, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.maxima2d, (input, axes))
         return diverted
-    plan, arrays = compute(table.maxima2d, args, state)
+    plan, arrays = None, table.maxima2d.launch(input, axes)
+    if arrays is None:
+        plan, arrays = compute(table.maxima2d, (input, axes), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -53,7 +54,7 @@ def maxima2d(input: Tensor, axes: Axes) -> tuple[Tensor, Tensor]:
             node._saved = (save(indices),)
             node._args = (axes, input._array.shape)
             if state.invalid or state.recorders:
-                inspect_node(node, args, (values, indices), state)
+                inspect_node(node, (input, axes), (values, indices), state)
             return (values, indices)
     results: tuple[Tensor, Tensor] = wrap_all(arrays)
     return results
@@ -77,11 +78,12 @@ class MaxPool3DWithIndicesBackward0(SavingNode):
 
 def maxima3d(input: Tensor, axes: Axes) -> tuple[Tensor, Tensor]:
     state = local.state
-    args = (input, axes)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor] = divert(table.maxima3d, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.maxima3d, (input, axes))
         return diverted
-    plan, arrays = compute(table.maxima3d, args, state)
+    plan, arrays = None, table.maxima3d.launch(input, axes)
+    if arrays is None:
+        plan, arrays = compute(table.maxima3d, (input, axes), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -91,7 +93,7 @@ def maxima3d(input: Tensor, axes: Axes) -> tuple[Tensor, Tensor]:
             node._saved = (save(indices),)
             node._args = (axes, input._array.shape)
             if state.invalid or state.recorders:
-                inspect_node(node, args, (values, indices), state)
+                inspect_node(node, (input, axes), (values, indices), state)
             return (values, indices)
     results: tuple[Tensor, Tensor] = wrap_all(arrays)
     return results
@@ -115,11 +117,12 @@ class AdaptiveMaxPool2DBackward0(SavingNode):
 
 def adaptive_maxima2d(input: Tensor, axes: Axes) -> tuple[Tensor, Tensor]:
     state = local.state
-    args = (input, axes)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor] = divert(table.adaptive_maxima2d, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.adaptive_maxima2d, (input, axes))
         return diverted
-    plan, arrays = compute(table.adaptive_maxima2d, args, state)
+    plan, arrays = None, table.adaptive_maxima2d.launch(input, axes)
+    if arrays is None:
+        plan, arrays = compute(table.adaptive_maxima2d, (input, axes), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -129,7 +132,7 @@ def adaptive_maxima2d(input: Tensor, axes: Axes) -> tuple[Tensor, Tensor]:
             node._saved = (save(indices),)
             node._args = (axes, input._array.shape)
             if state.invalid or state.recorders:
-                inspect_node(node, args, (values, indices), state)
+                inspect_node(node, (input, axes), (values, indices), state)
             return (values, indices)
     results: tuple[Tensor, Tensor] = wrap_all(arrays)
     return results
@@ -153,11 +156,12 @@ class AdaptiveMaxPool3DBackward0(SavingNode):
 
 def adaptive_maxima3d(input: Tensor, axes: Axes) -> tuple[Tensor, Tensor]:
     state = local.state
-    args = (input, axes)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor] = divert(table.adaptive_maxima3d, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.adaptive_maxima3d, (input, axes))
         return diverted
-    plan, arrays = compute(table.adaptive_maxima3d, args, state)
+    plan, arrays = None, table.adaptive_maxima3d.launch(input, axes)
+    if arrays is None:
+        plan, arrays = compute(table.adaptive_maxima3d, (input, axes), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -167,7 +171,7 @@ def adaptive_maxima3d(input: Tensor, axes: Axes) -> tuple[Tensor, Tensor]:
             node._saved = (save(indices),)
             node._args = (axes, input._array.shape)
             if state.invalid or state.recorders:
-                inspect_node(node, args, (values, indices), state)
+                inspect_node(node, (input, axes), (values, indices), state)
             return (values, indices)
     results: tuple[Tensor, Tensor] = wrap_all(arrays)
     return results
@@ -193,11 +197,12 @@ def averages2d(input: Tensor, axes: Axes, count_padding: bool, divisor: int | No
         count_padding = as_number(count_padding)
     if isinstance(divisor, Tensor):
         divisor = as_number(divisor)
-    args = (input, axes, count_padding, divisor)
     if state.interceptors:
-        diverted: Tensor = divert(table.averages2d, args)
+        diverted: Tensor = divert(table.averages2d, (input, axes, count_padding, divisor))
         return diverted
-    plan, array = compute(table.averages2d, args, state)
+    plan, array = None, table.averages2d.launch(input, axes, count_padding, divisor)
+    if array is None:
+        plan, array = compute(table.averages2d, (input, axes, count_padding, divisor), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -205,7 +210,7 @@ def averages2d(input: Tensor, axes: Axes, count_padding: bool, divisor: int | No
             result = attach(node, (self_edge,), array, plan)
             node._args = (axes, count_padding, divisor)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, axes, count_padding, divisor), result, state)
             return result
     return wrap(array)
 
@@ -230,11 +235,12 @@ def averages3d(input: Tensor, axes: Axes, count_padding: bool, divisor: int | No
         count_padding = as_number(count_padding)
     if isinstance(divisor, Tensor):
         divisor = as_number(divisor)
-    args = (input, axes, count_padding, divisor)
     if state.interceptors:
-        diverted: Tensor = divert(table.averages3d, args)
+        diverted: Tensor = divert(table.averages3d, (input, axes, count_padding, divisor))
         return diverted
-    plan, array = compute(table.averages3d, args, state)
+    plan, array = None, table.averages3d.launch(input, axes, count_padding, divisor)
+    if array is None:
+        plan, array = compute(table.averages3d, (input, axes, count_padding, divisor), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -242,7 +248,7 @@ def averages3d(input: Tensor, axes: Axes, count_padding: bool, divisor: int | No
             result = attach(node, (self_edge,), array, plan)
             node._args = (axes, count_padding, divisor)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, axes, count_padding, divisor), result, state)
             return result
     return wrap(array)
 
@@ -263,11 +269,12 @@ class AdaptiveAvgPool2DBackward0(SavingNode):
 
 def adaptive_averages2d(input: Tensor, axes: Axes) -> Tensor:
     state = local.state
-    args = (input, axes)
     if state.interceptors:
-        diverted: Tensor = divert(table.adaptive_averages2d, args)
+        diverted: Tensor = divert(table.adaptive_averages2d, (input, axes))
         return diverted
-    plan, array = compute(table.adaptive_averages2d, args, state)
+    plan, array = None, table.adaptive_averages2d.launch(input, axes)
+    if array is None:
+        plan, array = compute(table.adaptive_averages2d, (input, axes), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -275,7 +282,7 @@ def adaptive_averages2d(input: Tensor, axes: Axes) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (axes,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, axes), result, state)
             return result
     return wrap(array)
 
@@ -296,11 +303,12 @@ class AdaptiveAvgPool3DBackward0(SavingNode):
 
 def adaptive_averages3d(input: Tensor, axes: Axes) -> Tensor:
     state = local.state
-    args = (input, axes)
     if state.interceptors:
-        diverted: Tensor = divert(table.adaptive_averages3d, args)
+        diverted: Tensor = divert(table.adaptive_averages3d, (input, axes))
         return diverted
-    plan, array = compute(table.adaptive_averages3d, args, state)
+    plan, array = None, table.adaptive_averages3d.launch(input, axes)
+    if array is None:
+        plan, array = compute(table.adaptive_averages3d, (input, axes), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -308,7 +316,7 @@ def adaptive_averages3d(input: Tensor, axes: Axes) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (axes,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, axes), result, state)
             return result
     return wrap(array)
 
@@ -338,11 +346,12 @@ def spread_averages(input: Tensor, axes: Axes, count_padding: bool, divisor: int
         count_padding = as_number(count_padding)
     if isinstance(divisor, Tensor):
         divisor = as_number(divisor)
-    args = (input, axes, count_padding, divisor)
     if state.interceptors:
-        diverted: Tensor = divert(table.spread_averages, args)
+        diverted: Tensor = divert(table.spread_averages, (input, axes, count_padding, divisor))
         return diverted
-    plan, array = compute(table.spread_averages, args, state)
+    plan, array = None, table.spread_averages.launch(input, axes, count_padding, divisor)
+    if array is None:
+        plan, array = compute(table.spread_averages, (input, axes, count_padding, divisor), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -350,7 +359,7 @@ def spread_averages(input: Tensor, axes: Axes, count_padding: bool, divisor: int
             result = attach(node, (self_edge,), array, plan)
             node._args = (axes, count_padding, divisor)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, axes, count_padding, divisor), result, state)
             return result
     return wrap(array)
 
@@ -374,11 +383,12 @@ class MaxPoolBackwardBackward0(SavingNode):
 def scatter_planes(input: Tensor, indices: Tensor, size: Shape) -> Tensor:
     """Return the gradient of max pooling: planes of `size`, with `self` added at `indices`."""
     state = local.state
-    args = (input, indices, size)
     if state.interceptors:
-        diverted: Tensor = divert(table.scatter_planes, args)
+        diverted: Tensor = divert(table.scatter_planes, (input, indices, size))
         return diverted
-    plan, array = compute(table.scatter_planes, args, state)
+    plan, array = None, table.scatter_planes.launch(input, indices, size)
+    if array is None:
+        plan, array = compute(table.scatter_planes, (input, indices, size), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -387,7 +397,7 @@ def scatter_planes(input: Tensor, indices: Tensor, size: Shape) -> Tensor:
             node._saved = (save(indices),)
             node._args = (size,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, indices, size), result, state)
             return result
     return wrap(array)
 
@@ -413,11 +423,12 @@ def gather_planes(input: Tensor, indices: Tensor, dims: int) -> Tensor:
     state = local.state
     if isinstance(dims, Tensor):
         dims = as_number(dims)
-    args = (input, indices, dims)
     if state.interceptors:
-        diverted: Tensor = divert(table.gather_planes, args)
+        diverted: Tensor = divert(table.gather_planes, (input, indices, dims))
         return diverted
-    plan, array = compute(table.gather_planes, args, state)
+    plan, array = None, table.gather_planes.launch(input, indices, dims)
+    if array is None:
+        plan, array = compute(table.gather_planes, (input, indices, dims), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -426,7 +437,7 @@ def gather_planes(input: Tensor, indices: Tensor, dims: int) -> Tensor:
             node._saved = (save(indices),)
             node._args = (dims, input._array.shape)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, indices, dims), result, state)
             return result
     return wrap(array)
 

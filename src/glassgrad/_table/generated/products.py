@@ -41,11 +41,12 @@ class DotBackward0(SavingNode):
 def dot(input: Tensor, tensor: Tensor, *, out: Any = None) -> Tensor:
     """Return the inner product of two vectors."""
     state = local.state
-    args = (input, tensor)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.dot, args, out)
+        diverted: Tensor = detour(table.dot, (input, tensor), out)
         return diverted
-    plan, array = compute(table.dot, args, state)
+    plan, array = None, table.dot.launch(input, tensor)
+    if array is None:
+        plan, array = compute(table.dot, (input, tensor), state)
     if state.recording:
         self_edge = edge_of(input)
         tensor_edge = edge_of(tensor)
@@ -57,7 +58,7 @@ def dot(input: Tensor, tensor: Tensor, *, out: Any = None) -> Tensor:
                 save(tensor) if self_edge else None,
             )
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, tensor), result, state)
             return result
     return wrap(array)
 
@@ -83,11 +84,12 @@ class MvBackward0(SavingNode):
 def mv(input: Tensor, vec: Tensor, *, out: Any = None) -> Tensor:
     """Return the product of a matrix and a vector."""
     state = local.state
-    args = (input, vec)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.mv, args, out)
+        diverted: Tensor = detour(table.mv, (input, vec), out)
         return diverted
-    plan, array = compute(table.mv, args, state)
+    plan, array = None, table.mv.launch(input, vec)
+    if array is None:
+        plan, array = compute(table.mv, (input, vec), state)
     if state.recording:
         self_edge = edge_of(input)
         vec_edge = edge_of(vec)
@@ -96,7 +98,7 @@ def mv(input: Tensor, vec: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge, vec_edge), array, plan)
             node._saved = (save(input) if vec_edge else None, save(vec) if self_edge else None)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, vec), result, state)
             return result
     return wrap(array)
 
@@ -127,11 +129,12 @@ class MmBackward0(SavingNode):
 def mm(input: Tensor, mat2: Tensor, *, out: Any = None) -> Tensor:
     """Return the product of two matrices."""
     state = local.state
-    args = (input, mat2)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.mm, args, out)
+        diverted: Tensor = detour(table.mm, (input, mat2), out)
         return diverted
-    plan, array = compute(table.mm, args, state)
+    plan, array = None, table.mm.launch(input, mat2)
+    if array is None:
+        plan, array = compute(table.mm, (input, mat2), state)
     if state.recording:
         self_edge = edge_of(input)
         mat2_edge = edge_of(mat2)
@@ -140,7 +143,7 @@ def mm(input: Tensor, mat2: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge, mat2_edge), array, plan)
             node._saved = (save(input) if mat2_edge else None, save(mat2) if self_edge else None)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, mat2), result, state)
             return result
     return wrap(array)
 
@@ -166,11 +169,12 @@ class BmmBackward0(SavingNode):
 def bmm(input: Tensor, mat2: Tensor, *, out: Any = None) -> Tensor:
     """Return the products of two batches of matrices."""
     state = local.state
-    args = (input, mat2)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.bmm, args, out)
+        diverted: Tensor = detour(table.bmm, (input, mat2), out)
         return diverted
-    plan, array = compute(table.bmm, args, state)
+    plan, array = None, table.bmm.launch(input, mat2)
+    if array is None:
+        plan, array = compute(table.bmm, (input, mat2), state)
     if state.recording:
         self_edge = edge_of(input)
         mat2_edge = edge_of(mat2)
@@ -179,7 +183,7 @@ def bmm(input: Tensor, mat2: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge, mat2_edge), array, plan)
             node._saved = (save(input) if mat2_edge else None, save(mat2) if self_edge else None)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, mat2), result, state)
             return result
     return wrap(array)
 
@@ -212,11 +216,12 @@ def addmm(input: Tensor, mat1: Tensor, mat2: Tensor, beta: Number = 1, alpha: Nu
         beta = as_number(beta)
     if isinstance(alpha, Tensor):
         alpha = as_number(alpha)
-    args = (input, mat1, mat2, beta, alpha)
     if state.interceptors:
-        diverted: Tensor = divert(table.addmm, args)
+        diverted: Tensor = divert(table.addmm, (input, mat1, mat2, beta, alpha))
         return diverted
-    plan, array = compute(table.addmm, args, state)
+    plan, array = None, table.addmm.launch(input, mat1, mat2, beta, alpha)
+    if array is None:
+        plan, array = compute(table.addmm, (input, mat1, mat2, beta, alpha), state)
     if state.recording:
         self_edge = edge_of(input)
         mat1_edge = edge_of(mat1)
@@ -227,7 +232,7 @@ def addmm(input: Tensor, mat1: Tensor, mat2: Tensor, beta: Number = 1, alpha: Nu
             node._saved = (save(mat1) if mat2_edge else None, save(mat2) if mat1_edge else None)
             node._args = (beta, alpha)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, mat1, mat2, beta, alpha), result, state)
             return result
     return wrap(array)
 

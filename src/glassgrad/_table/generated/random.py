@@ -23,11 +23,10 @@ def draw_uniform(input: Tensor, low: float, high: float, stream: Stream) -> None
         low = as_number(low)
     if isinstance(high, Tensor):
         high = as_number(high)
-    args = (input, low, high, stream)
     if state.interceptors:
-        divert(table.draw_uniform, args)
+        divert(table.draw_uniform, (input, low, high, stream))
         return
-    overwrite(table.draw_uniform, args, state)
+    overwrite(table.draw_uniform, (input, low, high, stream), state)
 
 
 table.draw_uniform.bind(draw_uniform)
@@ -39,11 +38,10 @@ def draw_normal(input: Tensor, mean: float, std: float, stream: Stream) -> None:
         mean = as_number(mean)
     if isinstance(std, Tensor):
         std = as_number(std)
-    args = (input, mean, std, stream)
     if state.interceptors:
-        divert(table.draw_normal, args)
+        divert(table.draw_normal, (input, mean, std, stream))
         return
-    overwrite(table.draw_normal, args, state)
+    overwrite(table.draw_normal, (input, mean, std, stream), state)
 
 
 table.draw_normal.bind(draw_normal)
@@ -55,11 +53,10 @@ def draw_log_normal(input: Tensor, mean: float, std: float, stream: Stream) -> N
         mean = as_number(mean)
     if isinstance(std, Tensor):
         std = as_number(std)
-    args = (input, mean, std, stream)
     if state.interceptors:
-        divert(table.draw_log_normal, args)
+        divert(table.draw_log_normal, (input, mean, std, stream))
         return
-    overwrite(table.draw_log_normal, args, state)
+    overwrite(table.draw_log_normal, (input, mean, std, stream), state)
 
 
 table.draw_log_normal.bind(draw_log_normal)
@@ -69,11 +66,10 @@ def draw_exponential(input: Tensor, rate: float, stream: Stream) -> None:
     state = local.state
     if isinstance(rate, Tensor):
         rate = as_number(rate)
-    args = (input, rate, stream)
     if state.interceptors:
-        divert(table.draw_exponential, args)
+        divert(table.draw_exponential, (input, rate, stream))
         return
-    overwrite(table.draw_exponential, args, state)
+    overwrite(table.draw_exponential, (input, rate, stream), state)
 
 
 table.draw_exponential.bind(draw_exponential)
@@ -85,11 +81,10 @@ def draw_cauchy(input: Tensor, median: float, sigma: float, stream: Stream) -> N
         median = as_number(median)
     if isinstance(sigma, Tensor):
         sigma = as_number(sigma)
-    args = (input, median, sigma, stream)
     if state.interceptors:
-        divert(table.draw_cauchy, args)
+        divert(table.draw_cauchy, (input, median, sigma, stream))
         return
-    overwrite(table.draw_cauchy, args, state)
+    overwrite(table.draw_cauchy, (input, median, sigma, stream), state)
 
 
 table.draw_cauchy.bind(draw_cauchy)
@@ -99,11 +94,10 @@ def draw_geometric(input: Tensor, p: float, stream: Stream) -> None:
     state = local.state
     if isinstance(p, Tensor):
         p = as_number(p)
-    args = (input, p, stream)
     if state.interceptors:
-        divert(table.draw_geometric, args)
+        divert(table.draw_geometric, (input, p, stream))
         return
-    overwrite(table.draw_geometric, args, state)
+    overwrite(table.draw_geometric, (input, p, stream), state)
 
 
 table.draw_geometric.bind(draw_geometric)
@@ -113,11 +107,10 @@ def draw_bernoulli(input: Tensor, p: float, stream: Stream) -> None:
     state = local.state
     if isinstance(p, Tensor):
         p = as_number(p)
-    args = (input, p, stream)
     if state.interceptors:
-        divert(table.draw_bernoulli, args)
+        divert(table.draw_bernoulli, (input, p, stream))
         return
-    overwrite(table.draw_bernoulli, args, state)
+    overwrite(table.draw_bernoulli, (input, p, stream), state)
 
 
 table.draw_bernoulli.bind(draw_bernoulli)
@@ -126,11 +119,10 @@ table.draw_bernoulli.bind(draw_bernoulli)
 def draw_bernoulli_each(input: Tensor, p: Tensor, stream: Stream) -> None:
     """Each element has a probability of its own."""
     state = local.state
-    args = (input, p, stream)
     if state.interceptors:
-        divert(table.draw_bernoulli_each, args)
+        divert(table.draw_bernoulli_each, (input, p, stream))
         return
-    overwrite(table.draw_bernoulli_each, args, state)
+    overwrite(table.draw_bernoulli_each, (input, p, stream), state)
 
 
 table.draw_bernoulli_each.bind(draw_bernoulli_each)
@@ -144,11 +136,10 @@ def draw_integers(input: Tensor, low: int, span: int, wide: bool, stream: Stream
         span = as_number(span)
     if isinstance(wide, Tensor):
         wide = as_number(wide)
-    args = (input, low, span, wide, stream)
     if state.interceptors:
-        divert(table.draw_integers, args)
+        divert(table.draw_integers, (input, low, span, wide, stream))
         return
-    overwrite(table.draw_integers, args, state)
+    overwrite(table.draw_integers, (input, low, span, wide, stream), state)
 
 
 table.draw_integers.bind(draw_integers)
@@ -156,11 +147,10 @@ table.draw_integers.bind(draw_integers)
 
 def draw_permutation(input: Tensor, stream: Stream) -> None:
     state = local.state
-    args = (input, stream)
     if state.interceptors:
-        divert(table.draw_permutation, args)
+        divert(table.draw_permutation, (input, stream))
         return
-    overwrite(table.draw_permutation, args, state)
+    overwrite(table.draw_permutation, (input, stream), state)
 
 
 table.draw_permutation.bind(draw_permutation)
@@ -173,11 +163,10 @@ def draw_where(input: Tensor, chosen: Tensor, low: float, high: float, stream: S
         low = as_number(low)
     if isinstance(high, Tensor):
         high = as_number(high)
-    args = (input, chosen, low, high, stream)
     if state.interceptors:
-        divert(table.draw_where, args)
+        divert(table.draw_where, (input, chosen, low, high, stream))
         return
-    overwrite(table.draw_where, args, state)
+    overwrite(table.draw_where, (input, chosen, low, high, stream), state)
 
 
 table.draw_where.bind(draw_where)
@@ -198,11 +187,12 @@ def dropout_noise(
         keep = as_number(keep)
     if isinstance(scale, Tensor):
         scale = as_number(scale)
-    args = (shape, strides, keep, scale, stream, dtype, device)
     if state.interceptors:
-        diverted: Tensor = divert(table.dropout_noise, args)
+        diverted: Tensor = divert(
+            table.dropout_noise, (shape, strides, keep, scale, stream, dtype, device)
+        )
         return diverted
-    return create(table.dropout_noise, args, state)
+    return create(table.dropout_noise, (shape, strides, keep, scale, stream, dtype, device), state)
 
 
 table.dropout_noise.bind(dropout_noise)
@@ -210,11 +200,12 @@ table.dropout_noise.bind(dropout_noise)
 
 def draw_poisson(input: Tensor, stream: Stream) -> Tensor:
     state = local.state
-    args = (input, stream)
     if state.interceptors:
-        diverted: Tensor = divert(table.draw_poisson, args)
+        diverted: Tensor = divert(table.draw_poisson, (input, stream))
         return diverted
-    plan, array = compute(table.draw_poisson, args, state)
+    plan, array = None, table.draw_poisson.launch(input, stream)
+    if array is None:
+        plan, array = compute(table.draw_poisson, (input, stream), state)
     return wrap(array)
 
 
@@ -223,11 +214,12 @@ table.draw_poisson.bind(draw_poisson)
 
 def draw_binomial(input: Tensor, prob: Tensor, stream: Stream) -> Tensor:
     state = local.state
-    args = (input, prob, stream)
     if state.interceptors:
-        diverted: Tensor = divert(table.draw_binomial, args)
+        diverted: Tensor = divert(table.draw_binomial, (input, prob, stream))
         return diverted
-    plan, array = compute(table.draw_binomial, args, state)
+    plan, array = None, table.draw_binomial.launch(input, prob, stream)
+    if array is None:
+        plan, array = compute(table.draw_binomial, (input, prob, stream), state)
     return wrap(array)
 
 
@@ -237,11 +229,12 @@ table.draw_binomial.bind(draw_binomial)
 def draw_gamma(input: Tensor, stream: Stream) -> Tensor:
     """A standard gamma draw for each concentration."""
     state = local.state
-    args = (input, stream)
     if state.interceptors:
-        diverted: Tensor = divert(table.draw_gamma, args)
+        diverted: Tensor = divert(table.draw_gamma, (input, stream))
         return diverted
-    plan, array = compute(table.draw_gamma, args, state)
+    plan, array = None, table.draw_gamma.launch(input, stream)
+    if array is None:
+        plan, array = compute(table.draw_gamma, (input, stream), state)
     return wrap(array)
 
 
@@ -255,11 +248,12 @@ def draw_categories(input: Tensor, count: int, replacement: bool, stream: Stream
         count = as_number(count)
     if isinstance(replacement, Tensor):
         replacement = as_number(replacement)
-    args = (input, count, replacement, stream)
     if state.interceptors:
-        diverted: Tensor = divert(table.draw_categories, args)
+        diverted: Tensor = divert(table.draw_categories, (input, count, replacement, stream))
         return diverted
-    plan, array = compute(table.draw_categories, args, state)
+    plan, array = None, table.draw_categories.launch(input, count, replacement, stream)
+    if array is None:
+        plan, array = compute(table.draw_categories, (input, count, replacement, stream), state)
     return wrap(array)
 
 
@@ -270,11 +264,10 @@ def reseed(seed: int, stream: Stream) -> None:
     state = local.state
     if isinstance(seed, Tensor):
         seed = as_number(seed)
-    args = (seed, stream)
     if state.interceptors:
-        divert(table.reseed, args)
+        divert(table.reseed, (seed, stream))
         return
-    compute(table.reseed, args, state)
+    compute(table.reseed, (seed, stream), state)
 
 
 table.reseed.bind(reseed)
@@ -282,11 +275,10 @@ table.reseed.bind(reseed)
 
 def stream_state(stream: Stream, device: device) -> Tensor:
     state = local.state
-    args = (stream, device)
     if state.interceptors:
-        diverted: Tensor = divert(table.stream_state, args)
+        diverted: Tensor = divert(table.stream_state, (stream, device))
         return diverted
-    return create(table.stream_state, args, state)
+    return create(table.stream_state, (stream, device), state)
 
 
 table.stream_state.bind(stream_state)
@@ -294,11 +286,10 @@ table.stream_state.bind(stream_state)
 
 def restore_stream(input: Tensor, stream: Stream) -> None:
     state = local.state
-    args = (input, stream)
     if state.interceptors:
-        divert(table.restore_stream, args)
+        divert(table.restore_stream, (input, stream))
         return
-    compute(table.restore_stream, args, state)
+    compute(table.restore_stream, (input, stream), state)
 
 
 table.restore_stream.bind(restore_stream)

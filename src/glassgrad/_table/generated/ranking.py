@@ -29,11 +29,12 @@ def argmax_along(input: Tensor, dim: int | None, keepdim: bool) -> Tensor:
         dim = as_number(dim)
     if isinstance(keepdim, Tensor):
         keepdim = as_number(keepdim)
-    args = (input, dim, keepdim)
     if state.interceptors:
-        diverted: Tensor = divert(table.argmax_along, args)
+        diverted: Tensor = divert(table.argmax_along, (input, dim, keepdim))
         return diverted
-    plan, array = compute(table.argmax_along, args, state)
+    plan, array = None, table.argmax_along.launch(input, dim, keepdim)
+    if array is None:
+        plan, array = compute(table.argmax_along, (input, dim, keepdim), state)
     return wrap(array)
 
 
@@ -47,11 +48,12 @@ def argmin_along(input: Tensor, dim: int | None, keepdim: bool) -> Tensor:
         dim = as_number(dim)
     if isinstance(keepdim, Tensor):
         keepdim = as_number(keepdim)
-    args = (input, dim, keepdim)
     if state.interceptors:
-        diverted: Tensor = divert(table.argmin_along, args)
+        diverted: Tensor = divert(table.argmin_along, (input, dim, keepdim))
         return diverted
-    plan, array = compute(table.argmin_along, args, state)
+    plan, array = None, table.argmin_along.launch(input, dim, keepdim)
+    if array is None:
+        plan, array = compute(table.argmin_along, (input, dim, keepdim), state)
     return wrap(array)
 
 
@@ -78,11 +80,12 @@ def max_along(input: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Tensor]:
         dim = as_number(dim)
     if isinstance(keepdim, Tensor):
         keepdim = as_number(keepdim)
-    args = (input, dim, keepdim)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor] = divert(table.max_along, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.max_along, (input, dim, keepdim))
         return diverted
-    plan, arrays = compute(table.max_along, args, state)
+    plan, arrays = None, table.max_along.launch(input, dim, keepdim)
+    if arrays is None:
+        plan, arrays = compute(table.max_along, (input, dim, keepdim), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -92,7 +95,7 @@ def max_along(input: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Tensor]:
             node._saved = (save(indices),)
             node._args = (dim, keepdim, input._array.shape)
             if state.invalid or state.recorders:
-                inspect_node(node, args, (values, indices), state)
+                inspect_node(node, (input, dim, keepdim), (values, indices), state)
             return (values, indices)
     results: tuple[Tensor, Tensor] = wrap_all(arrays)
     return results
@@ -121,11 +124,12 @@ def min_along(input: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Tensor]:
         dim = as_number(dim)
     if isinstance(keepdim, Tensor):
         keepdim = as_number(keepdim)
-    args = (input, dim, keepdim)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor] = divert(table.min_along, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.min_along, (input, dim, keepdim))
         return diverted
-    plan, arrays = compute(table.min_along, args, state)
+    plan, arrays = None, table.min_along.launch(input, dim, keepdim)
+    if arrays is None:
+        plan, arrays = compute(table.min_along, (input, dim, keepdim), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -135,7 +139,7 @@ def min_along(input: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Tensor]:
             node._saved = (save(indices),)
             node._args = (dim, keepdim, input._array.shape)
             if state.invalid or state.recorders:
-                inspect_node(node, args, (values, indices), state)
+                inspect_node(node, (input, dim, keepdim), (values, indices), state)
             return (values, indices)
     results: tuple[Tensor, Tensor] = wrap_all(arrays)
     return results
@@ -164,11 +168,12 @@ def sort_along(input: Tensor, dim: int, descending: bool) -> tuple[Tensor, Tenso
         dim = as_number(dim)
     if isinstance(descending, Tensor):
         descending = as_number(descending)
-    args = (input, dim, descending)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor] = divert(table.sort_along, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.sort_along, (input, dim, descending))
         return diverted
-    plan, arrays = compute(table.sort_along, args, state)
+    plan, arrays = None, table.sort_along.launch(input, dim, descending)
+    if arrays is None:
+        plan, arrays = compute(table.sort_along, (input, dim, descending), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -178,7 +183,7 @@ def sort_along(input: Tensor, dim: int, descending: bool) -> tuple[Tensor, Tenso
             node._saved = (save(indices),)
             node._args = (dim, descending, input._array.shape)
             if state.invalid or state.recorders:
-                inspect_node(node, args, (values, indices), state)
+                inspect_node(node, (input, dim, descending), (values, indices), state)
             return (values, indices)
     results: tuple[Tensor, Tensor] = wrap_all(arrays)
     return results
@@ -209,11 +214,12 @@ def topk_along(input: Tensor, dim: int, k: int, largest: bool) -> tuple[Tensor, 
         k = as_number(k)
     if isinstance(largest, Tensor):
         largest = as_number(largest)
-    args = (input, dim, k, largest)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor] = divert(table.topk_along, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.topk_along, (input, dim, k, largest))
         return diverted
-    plan, arrays = compute(table.topk_along, args, state)
+    plan, arrays = None, table.topk_along.launch(input, dim, k, largest)
+    if arrays is None:
+        plan, arrays = compute(table.topk_along, (input, dim, k, largest), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -223,7 +229,7 @@ def topk_along(input: Tensor, dim: int, k: int, largest: bool) -> tuple[Tensor, 
             node._saved = (save(indices),)
             node._args = (dim, k, largest, input._array.shape)
             if state.invalid or state.recorders:
-                inspect_node(node, args, (values, indices), state)
+                inspect_node(node, (input, dim, k, largest), (values, indices), state)
             return (values, indices)
     results: tuple[Tensor, Tensor] = wrap_all(arrays)
     return results
@@ -254,11 +260,12 @@ def kthvalue_along(input: Tensor, dim: int, k: int, keepdim: bool) -> tuple[Tens
         k = as_number(k)
     if isinstance(keepdim, Tensor):
         keepdim = as_number(keepdim)
-    args = (input, dim, k, keepdim)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor] = divert(table.kthvalue_along, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.kthvalue_along, (input, dim, k, keepdim))
         return diverted
-    plan, arrays = compute(table.kthvalue_along, args, state)
+    plan, arrays = None, table.kthvalue_along.launch(input, dim, k, keepdim)
+    if arrays is None:
+        plan, arrays = compute(table.kthvalue_along, (input, dim, k, keepdim), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -268,7 +275,7 @@ def kthvalue_along(input: Tensor, dim: int, k: int, keepdim: bool) -> tuple[Tens
             node._saved = (save(indices),)
             node._args = (dim, k, keepdim, input._array.shape)
             if state.invalid or state.recorders:
-                inspect_node(node, args, (values, indices), state)
+                inspect_node(node, (input, dim, k, keepdim), (values, indices), state)
             return (values, indices)
     results: tuple[Tensor, Tensor] = wrap_all(arrays)
     return results
@@ -297,11 +304,12 @@ def median_along(input: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Tensor
         dim = as_number(dim)
     if isinstance(keepdim, Tensor):
         keepdim = as_number(keepdim)
-    args = (input, dim, keepdim)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor] = divert(table.median_along, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.median_along, (input, dim, keepdim))
         return diverted
-    plan, arrays = compute(table.median_along, args, state)
+    plan, arrays = None, table.median_along.launch(input, dim, keepdim)
+    if arrays is None:
+        plan, arrays = compute(table.median_along, (input, dim, keepdim), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -311,7 +319,7 @@ def median_along(input: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Tensor
             node._saved = (save(indices),)
             node._args = (dim, keepdim, input._array.shape)
             if state.invalid or state.recorders:
-                inspect_node(node, args, (values, indices), state)
+                inspect_node(node, (input, dim, keepdim), (values, indices), state)
             return (values, indices)
     results: tuple[Tensor, Tensor] = wrap_all(arrays)
     return results
@@ -340,11 +348,12 @@ def nanmedian_along(input: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Ten
         dim = as_number(dim)
     if isinstance(keepdim, Tensor):
         keepdim = as_number(keepdim)
-    args = (input, dim, keepdim)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor] = divert(table.nanmedian_along, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.nanmedian_along, (input, dim, keepdim))
         return diverted
-    plan, arrays = compute(table.nanmedian_along, args, state)
+    plan, arrays = None, table.nanmedian_along.launch(input, dim, keepdim)
+    if arrays is None:
+        plan, arrays = compute(table.nanmedian_along, (input, dim, keepdim), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -354,7 +363,7 @@ def nanmedian_along(input: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Ten
             node._saved = (save(indices),)
             node._args = (dim, keepdim, input._array.shape)
             if state.invalid or state.recorders:
-                inspect_node(node, args, (values, indices), state)
+                inspect_node(node, (input, dim, keepdim), (values, indices), state)
             return (values, indices)
     results: tuple[Tensor, Tensor] = wrap_all(arrays)
     return results
@@ -383,11 +392,12 @@ def mode_along(input: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Tensor]:
         dim = as_number(dim)
     if isinstance(keepdim, Tensor):
         keepdim = as_number(keepdim)
-    args = (input, dim, keepdim)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor] = divert(table.mode_along, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.mode_along, (input, dim, keepdim))
         return diverted
-    plan, arrays = compute(table.mode_along, args, state)
+    plan, arrays = None, table.mode_along.launch(input, dim, keepdim)
+    if arrays is None:
+        plan, arrays = compute(table.mode_along, (input, dim, keepdim), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -397,7 +407,7 @@ def mode_along(input: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Tensor]:
             node._saved = (save(indices),)
             node._args = (dim, keepdim, input._array.shape)
             if state.invalid or state.recorders:
-                inspect_node(node, args, (values, indices), state)
+                inspect_node(node, (input, dim, keepdim), (values, indices), state)
             return (values, indices)
     results: tuple[Tensor, Tensor] = wrap_all(arrays)
     return results
@@ -424,11 +434,12 @@ def cummax_along(input: Tensor, dim: int) -> tuple[Tensor, Tensor]:
     state = local.state
     if isinstance(dim, Tensor):
         dim = as_number(dim)
-    args = (input, dim)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor] = divert(table.cummax_along, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.cummax_along, (input, dim))
         return diverted
-    plan, arrays = compute(table.cummax_along, args, state)
+    plan, arrays = None, table.cummax_along.launch(input, dim)
+    if arrays is None:
+        plan, arrays = compute(table.cummax_along, (input, dim), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -438,7 +449,7 @@ def cummax_along(input: Tensor, dim: int) -> tuple[Tensor, Tensor]:
             node._saved = (save(indices),)
             node._args = (dim, input._array.shape)
             if state.invalid or state.recorders:
-                inspect_node(node, args, (values, indices), state)
+                inspect_node(node, (input, dim), (values, indices), state)
             return (values, indices)
     results: tuple[Tensor, Tensor] = wrap_all(arrays)
     return results
@@ -465,11 +476,12 @@ def cummin_along(input: Tensor, dim: int) -> tuple[Tensor, Tensor]:
     state = local.state
     if isinstance(dim, Tensor):
         dim = as_number(dim)
-    args = (input, dim)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor] = divert(table.cummin_along, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.cummin_along, (input, dim))
         return diverted
-    plan, arrays = compute(table.cummin_along, args, state)
+    plan, arrays = None, table.cummin_along.launch(input, dim)
+    if arrays is None:
+        plan, arrays = compute(table.cummin_along, (input, dim), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -479,7 +491,7 @@ def cummin_along(input: Tensor, dim: int) -> tuple[Tensor, Tensor]:
             node._saved = (save(indices),)
             node._args = (dim, input._array.shape)
             if state.invalid or state.recorders:
-                inspect_node(node, args, (values, indices), state)
+                inspect_node(node, (input, dim), (values, indices), state)
             return (values, indices)
     results: tuple[Tensor, Tensor] = wrap_all(arrays)
     return results

@@ -38,11 +38,12 @@ class FlipBackward0(SavingNode):
 def flip_dims(input: Tensor, dims: Shape) -> Tensor:
     """Reverse the order of the elements along `dims`."""
     state = local.state
-    args = (input, dims)
     if state.interceptors:
-        diverted: Tensor = divert(table.flip_dims, args)
+        diverted: Tensor = divert(table.flip_dims, (input, dims))
         return diverted
-    plan, array = compute(table.flip_dims, args, state)
+    plan, array = None, table.flip_dims.launch(input, dims)
+    if array is None:
+        plan, array = compute(table.flip_dims, (input, dims), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -50,7 +51,7 @@ def flip_dims(input: Tensor, dims: Shape) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (dims,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, dims), result, state)
             return result
     return wrap(array)
 
@@ -72,11 +73,12 @@ class RollBackward0(SavingNode):
 def roll_dims(input: Tensor, shifts: Shape, dims: Shape) -> Tensor:
     """Rotate the elements along `dims`, or in row-major order if there are none."""
     state = local.state
-    args = (input, shifts, dims)
     if state.interceptors:
-        diverted: Tensor = divert(table.roll_dims, args)
+        diverted: Tensor = divert(table.roll_dims, (input, shifts, dims))
         return diverted
-    plan, array = compute(table.roll_dims, args, state)
+    plan, array = None, table.roll_dims.launch(input, shifts, dims)
+    if array is None:
+        plan, array = compute(table.roll_dims, (input, shifts, dims), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -84,7 +86,7 @@ def roll_dims(input: Tensor, shifts: Shape, dims: Shape) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (shifts, dims)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, shifts, dims), result, state)
             return result
     return wrap(array)
 
@@ -106,11 +108,12 @@ class RepeatBackward0(SavingNode):
 def repeat_dims(input: Tensor, repeats: Shape) -> Tensor:
     """Lay copies of `input` side by side, `repeats[d]` of them along dimension d."""
     state = local.state
-    args = (input, repeats)
     if state.interceptors:
-        diverted: Tensor = divert(table.repeat_dims, args)
+        diverted: Tensor = divert(table.repeat_dims, (input, repeats))
         return diverted
-    plan, array = compute(table.repeat_dims, args, state)
+    plan, array = None, table.repeat_dims.launch(input, repeats)
+    if array is None:
+        plan, array = compute(table.repeat_dims, (input, repeats), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -118,7 +121,7 @@ def repeat_dims(input: Tensor, repeats: Shape) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (repeats, input._array.shape)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, repeats), result, state)
             return result
     return wrap(array)
 
@@ -142,11 +145,12 @@ def tril(input: Tensor, diagonal: int = 0, *, out: Any = None) -> Tensor:
     state = local.state
     if isinstance(diagonal, Tensor):
         diagonal = as_number(diagonal)
-    args = (input, diagonal)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.tril, args, out)
+        diverted: Tensor = detour(table.tril, (input, diagonal), out)
         return diverted
-    plan, array = compute(table.tril, args, state)
+    plan, array = None, table.tril.launch(input, diagonal)
+    if array is None:
+        plan, array = compute(table.tril, (input, diagonal), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -154,7 +158,7 @@ def tril(input: Tensor, diagonal: int = 0, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (diagonal,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, diagonal), result, state)
             return result
     return wrap(array)
 
@@ -185,11 +189,12 @@ def triu(input: Tensor, diagonal: int = 0, *, out: Any = None) -> Tensor:
     state = local.state
     if isinstance(diagonal, Tensor):
         diagonal = as_number(diagonal)
-    args = (input, diagonal)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.triu, args, out)
+        diverted: Tensor = detour(table.triu, (input, diagonal), out)
         return diverted
-    plan, array = compute(table.triu, args, state)
+    plan, array = None, table.triu.launch(input, diagonal)
+    if array is None:
+        plan, array = compute(table.triu, (input, diagonal), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -197,7 +202,7 @@ def triu(input: Tensor, diagonal: int = 0, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (diagonal,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, diagonal), result, state)
             return result
     return wrap(array)
 
@@ -233,11 +238,12 @@ def embed_diagonal(input: Tensor, offset: int, dim1: int, dim2: int) -> Tensor:
         dim1 = as_number(dim1)
     if isinstance(dim2, Tensor):
         dim2 = as_number(dim2)
-    args = (input, offset, dim1, dim2)
     if state.interceptors:
-        diverted: Tensor = divert(table.embed_diagonal, args)
+        diverted: Tensor = divert(table.embed_diagonal, (input, offset, dim1, dim2))
         return diverted
-    plan, array = compute(table.embed_diagonal, args, state)
+    plan, array = None, table.embed_diagonal.launch(input, offset, dim1, dim2)
+    if array is None:
+        plan, array = compute(table.embed_diagonal, (input, offset, dim1, dim2), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -246,7 +252,7 @@ def embed_diagonal(input: Tensor, offset: int, dim1: int, dim2: int) -> Tensor:
             node._args = (offset, dim1, dim2)
             node._plain = False
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, offset, dim1, dim2), result, state)
             return result
     return wrap(array)
 
@@ -269,11 +275,17 @@ class TraceBackward0(SavingNode):
 def diagonal_sum(input: Tensor) -> Tensor:
     """Return the sum of a matrix's diagonal."""
     state = local.state
-    args = (input,)
     if state.interceptors:
-        diverted: Tensor = divert(table.diagonal_sum, args)
+        diverted: Tensor = divert(table.diagonal_sum, (input,))
         return diverted
-    plan, array = compute(table.diagonal_sum, args, state)
+    plan, array = (
+        None,
+        table.diagonal_sum.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.diagonal_sum, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -282,7 +294,7 @@ def diagonal_sum(input: Tensor) -> Tensor:
             node._args = (input._array.shape,)
             node._plain = False
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -306,11 +318,12 @@ def pad_with_number(input: Tensor, pad: Shape, value: Number) -> Tensor:
     state = local.state
     if isinstance(value, Tensor):
         value = as_number(value)
-    args = (input, pad, value)
     if state.interceptors:
-        diverted: Tensor = divert(table.pad_with_number, args)
+        diverted: Tensor = divert(table.pad_with_number, (input, pad, value))
         return diverted
-    plan, array = compute(table.pad_with_number, args, state)
+    plan, array = None, table.pad_with_number.launch(input, pad, value)
+    if array is None:
+        plan, array = compute(table.pad_with_number, (input, pad, value), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -318,7 +331,7 @@ def pad_with_number(input: Tensor, pad: Shape, value: Number) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (pad, value)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, pad, value), result, state)
             return result
     return wrap(array)
 

@@ -42,11 +42,12 @@ def amax_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
     state = local.state
     if isinstance(keepdim, Tensor):
         keepdim = as_number(keepdim)
-    args = (input, dims, keepdim)
     if state.interceptors:
-        diverted: Tensor = divert(table.amax_over, args)
+        diverted: Tensor = divert(table.amax_over, (input, dims, keepdim))
         return diverted
-    plan, array = compute(table.amax_over, args, state)
+    plan, array = None, table.amax_over.launch(input, dims, keepdim)
+    if array is None:
+        plan, array = compute(table.amax_over, (input, dims, keepdim), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -55,7 +56,7 @@ def amax_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
             node._saved = (save(input), save(result))
             node._args = (dims, keepdim)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, dims, keepdim), result, state)
             return result
     return wrap(array)
 
@@ -82,11 +83,12 @@ def amin_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
     state = local.state
     if isinstance(keepdim, Tensor):
         keepdim = as_number(keepdim)
-    args = (input, dims, keepdim)
     if state.interceptors:
-        diverted: Tensor = divert(table.amin_over, args)
+        diverted: Tensor = divert(table.amin_over, (input, dims, keepdim))
         return diverted
-    plan, array = compute(table.amin_over, args, state)
+    plan, array = None, table.amin_over.launch(input, dims, keepdim)
+    if array is None:
+        plan, array = compute(table.amin_over, (input, dims, keepdim), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -95,7 +97,7 @@ def amin_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
             node._saved = (save(input), save(result))
             node._args = (dims, keepdim)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, dims, keepdim), result, state)
             return result
     return wrap(array)
 
@@ -118,11 +120,17 @@ class MaxBackward1(SavingNode):
 def max_of_all(input: Tensor) -> Tensor:
     """Return the largest element."""
     state = local.state
-    args = (input,)
     if state.interceptors:
-        diverted: Tensor = divert(table.max_of_all, args)
+        diverted: Tensor = divert(table.max_of_all, (input,))
         return diverted
-    plan, array = compute(table.max_of_all, args, state)
+    plan, array = (
+        None,
+        table.max_of_all.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.max_of_all, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -130,7 +138,7 @@ def max_of_all(input: Tensor) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input), save(result))
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -153,11 +161,17 @@ class MinBackward1(SavingNode):
 def min_of_all(input: Tensor) -> Tensor:
     """Return the smallest element."""
     state = local.state
-    args = (input,)
     if state.interceptors:
-        diverted: Tensor = divert(table.min_of_all, args)
+        diverted: Tensor = divert(table.min_of_all, (input,))
         return diverted
-    plan, array = compute(table.min_of_all, args, state)
+    plan, array = (
+        None,
+        table.min_of_all.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.min_of_all, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -165,7 +179,7 @@ def min_of_all(input: Tensor) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input), save(result))
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -188,11 +202,17 @@ class MedianBackward0(SavingNode):
 def median_of_all(input: Tensor) -> Tensor:
     """Return the lower of the middle elements, or NaN if there is one."""
     state = local.state
-    args = (input,)
     if state.interceptors:
-        diverted: Tensor = divert(table.median_of_all, args)
+        diverted: Tensor = divert(table.median_of_all, (input,))
         return diverted
-    plan, array = compute(table.median_of_all, args, state)
+    plan, array = (
+        None,
+        table.median_of_all.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.median_of_all, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -200,7 +220,7 @@ def median_of_all(input: Tensor) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input), save(result))
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -223,11 +243,17 @@ class NanmedianBackward0(SavingNode):
 def nanmedian_of_all(input: Tensor) -> Tensor:
     """Return the lower of the middle elements, passing over NaN."""
     state = local.state
-    args = (input,)
     if state.interceptors:
-        diverted: Tensor = divert(table.nanmedian_of_all, args)
+        diverted: Tensor = divert(table.nanmedian_of_all, (input,))
         return diverted
-    plan, array = compute(table.nanmedian_of_all, args, state)
+    plan, array = (
+        None,
+        table.nanmedian_of_all.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.nanmedian_of_all, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -235,7 +261,7 @@ def nanmedian_of_all(input: Tensor) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input), save(result))
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -248,11 +274,12 @@ def any_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
     state = local.state
     if isinstance(keepdim, Tensor):
         keepdim = as_number(keepdim)
-    args = (input, dims, keepdim)
     if state.interceptors:
-        diverted: Tensor = divert(table.any_over, args)
+        diverted: Tensor = divert(table.any_over, (input, dims, keepdim))
         return diverted
-    plan, array = compute(table.any_over, args, state)
+    plan, array = None, table.any_over.launch(input, dims, keepdim)
+    if array is None:
+        plan, array = compute(table.any_over, (input, dims, keepdim), state)
     return wrap(array)
 
 
@@ -264,11 +291,12 @@ def all_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
     state = local.state
     if isinstance(keepdim, Tensor):
         keepdim = as_number(keepdim)
-    args = (input, dims, keepdim)
     if state.interceptors:
-        diverted: Tensor = divert(table.all_over, args)
+        diverted: Tensor = divert(table.all_over, (input, dims, keepdim))
         return diverted
-    plan, array = compute(table.all_over, args, state)
+    plan, array = None, table.all_over.launch(input, dims, keepdim)
+    if array is None:
+        plan, array = compute(table.all_over, (input, dims, keepdim), state)
     return wrap(array)
 
 
@@ -291,11 +319,17 @@ class ProdBackward0(SavingNode):
 def prod_of_all(input: Tensor) -> Tensor:
     """Return the product of all elements."""
     state = local.state
-    args = (input,)
     if state.interceptors:
-        diverted: Tensor = divert(table.prod_of_all, args)
+        diverted: Tensor = divert(table.prod_of_all, (input,))
         return diverted
-    plan, array = compute(table.prod_of_all, args, state)
+    plan, array = (
+        None,
+        table.prod_of_all.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.prod_of_all, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -304,7 +338,7 @@ def prod_of_all(input: Tensor) -> Tensor:
             node._saved = (save(input), save(result))
             node._plain = False
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -334,11 +368,12 @@ def prod_along(input: Tensor, dim: int, keepdim: bool) -> Tensor:
         dim = as_number(dim)
     if isinstance(keepdim, Tensor):
         keepdim = as_number(keepdim)
-    args = (input, dim, keepdim)
     if state.interceptors:
-        diverted: Tensor = divert(table.prod_along, args)
+        diverted: Tensor = divert(table.prod_along, (input, dim, keepdim))
         return diverted
-    plan, array = compute(table.prod_along, args, state)
+    plan, array = None, table.prod_along.launch(input, dim, keepdim)
+    if array is None:
+        plan, array = compute(table.prod_along, (input, dim, keepdim), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -348,7 +383,7 @@ def prod_along(input: Tensor, dim: int, keepdim: bool) -> Tensor:
             node._args = (dim, keepdim)
             node._plain = False
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, dim, keepdim), result, state)
             return result
     return wrap(array)
 
@@ -375,11 +410,12 @@ def logsumexp_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
     state = local.state
     if isinstance(keepdim, Tensor):
         keepdim = as_number(keepdim)
-    args = (input, dims, keepdim)
     if state.interceptors:
-        diverted: Tensor = divert(table.logsumexp_over, args)
+        diverted: Tensor = divert(table.logsumexp_over, (input, dims, keepdim))
         return diverted
-    plan, array = compute(table.logsumexp_over, args, state)
+    plan, array = None, table.logsumexp_over.launch(input, dims, keepdim)
+    if array is None:
+        plan, array = compute(table.logsumexp_over, (input, dims, keepdim), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -388,7 +424,7 @@ def logsumexp_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
             node._saved = (save(input), save(result))
             node._args = (dims, keepdim)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, dims, keepdim), result, state)
             return result
     return wrap(array)
 
@@ -417,11 +453,12 @@ def center_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
     state = local.state
     if isinstance(keepdim, Tensor):
         keepdim = as_number(keepdim)
-    args = (input, dims, keepdim)
     if state.interceptors:
-        diverted: Tensor = divert(table.center_over, args)
+        diverted: Tensor = divert(table.center_over, (input, dims, keepdim))
         return diverted
-    plan, array = compute(table.center_over, args, state)
+    plan, array = None, table.center_over.launch(input, dims, keepdim)
+    if array is None:
+        plan, array = compute(table.center_over, (input, dims, keepdim), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -429,7 +466,7 @@ def center_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (dims, keepdim, input._array.shape)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, dims, keepdim), result, state)
             return result
     return wrap(array)
 
@@ -457,11 +494,12 @@ def var_over(input: Tensor, dims: Shape, correction: float, keepdim: bool) -> Te
         correction = as_number(correction)
     if isinstance(keepdim, Tensor):
         keepdim = as_number(keepdim)
-    args = (input, dims, correction, keepdim)
     if state.interceptors:
-        diverted: Tensor = divert(table.var_over, args)
+        diverted: Tensor = divert(table.var_over, (input, dims, correction, keepdim))
         return diverted
-    plan, array = compute(table.var_over, args, state)
+    plan, array = None, table.var_over.launch(input, dims, correction, keepdim)
+    if array is None:
+        plan, array = compute(table.var_over, (input, dims, correction, keepdim), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -470,7 +508,7 @@ def var_over(input: Tensor, dims: Shape, correction: float, keepdim: bool) -> Te
             node._saved = (save(input),)
             node._args = (dims, correction, keepdim)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, dims, correction, keepdim), result, state)
             return result
     return wrap(array)
 
@@ -499,11 +537,12 @@ def std_over(input: Tensor, dims: Shape, correction: float, keepdim: bool) -> Te
         correction = as_number(correction)
     if isinstance(keepdim, Tensor):
         keepdim = as_number(keepdim)
-    args = (input, dims, correction, keepdim)
     if state.interceptors:
-        diverted: Tensor = divert(table.std_over, args)
+        diverted: Tensor = divert(table.std_over, (input, dims, correction, keepdim))
         return diverted
-    plan, array = compute(table.std_over, args, state)
+    plan, array = None, table.std_over.launch(input, dims, correction, keepdim)
+    if array is None:
+        plan, array = compute(table.std_over, (input, dims, correction, keepdim), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -512,7 +551,7 @@ def std_over(input: Tensor, dims: Shape, correction: float, keepdim: bool) -> Te
             node._saved = (save(input), save(result))
             node._args = (dims, correction, keepdim)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, dims, correction, keepdim), result, state)
             return result
     return wrap(array)
 
@@ -541,11 +580,12 @@ def norm_over(input: Tensor, ord: float, dims: Shape, keepdim: bool) -> Tensor:
         ord = as_number(ord)
     if isinstance(keepdim, Tensor):
         keepdim = as_number(keepdim)
-    args = (input, ord, dims, keepdim)
     if state.interceptors:
-        diverted: Tensor = divert(table.norm_over, args)
+        diverted: Tensor = divert(table.norm_over, (input, ord, dims, keepdim))
         return diverted
-    plan, array = compute(table.norm_over, args, state)
+    plan, array = None, table.norm_over.launch(input, ord, dims, keepdim)
+    if array is None:
+        plan, array = compute(table.norm_over, (input, ord, dims, keepdim), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -554,7 +594,7 @@ def norm_over(input: Tensor, ord: float, dims: Shape, keepdim: bool) -> Tensor:
             node._saved = (save(input), save(result))
             node._args = (ord, dims, keepdim)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, ord, dims, keepdim), result, state)
             return result
     return wrap(array)
 

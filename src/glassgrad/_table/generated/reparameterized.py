@@ -45,11 +45,12 @@ class SampleVelocityBackward0(SavingNode):
 def sample_velocity(input: Tensor, drawn: Tensor, rest: Tensor | None) -> Tensor:
     """The derivative of each sample by its concentration `self`. All have one shape."""
     state = local.state
-    args = (input, drawn, rest)
     if state.interceptors:
-        diverted: Tensor = divert(table.sample_velocity, args)
+        diverted: Tensor = divert(table.sample_velocity, (input, drawn, rest))
         return diverted
-    plan, array = compute(table.sample_velocity, args, state)
+    plan, array = None, table.sample_velocity.launch(input, drawn, rest)
+    if array is None:
+        plan, array = compute(table.sample_velocity, (input, drawn, rest), state)
     if state.recording:
         self_edge = edge_of(input)
         drawn_edge = edge_of(drawn)
@@ -59,7 +60,7 @@ def sample_velocity(input: Tensor, drawn: Tensor, rest: Tensor | None) -> Tensor
             result = attach(node, (self_edge, drawn_edge, rest_edge), array, plan)
             node._saved = (save(input), save(drawn), save(rest))
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, drawn, rest), result, state)
             return result
     return wrap(array)
 
@@ -84,11 +85,12 @@ class VelocitySlopeBackward0(SavingNode):
 def velocity_slope(input: Tensor, drawn: Tensor, rest: Tensor | None, by: str) -> Tensor:
     """The derivative of `sample_velocity` by the operand named `by`."""
     state = local.state
-    args = (input, drawn, rest, by)
     if state.interceptors:
-        diverted: Tensor = divert(table.velocity_slope, args)
+        diverted: Tensor = divert(table.velocity_slope, (input, drawn, rest, by))
         return diverted
-    plan, array = compute(table.velocity_slope, args, state)
+    plan, array = None, table.velocity_slope.launch(input, drawn, rest, by)
+    if array is None:
+        plan, array = compute(table.velocity_slope, (input, drawn, rest, by), state)
     if state.recording:
         self_edge = edge_of(input)
         drawn_edge = edge_of(drawn)
@@ -98,7 +100,7 @@ def velocity_slope(input: Tensor, drawn: Tensor, rest: Tensor | None, by: str) -
             result = attach(node, (self_edge, drawn_edge, rest_edge), array, plan)
             node._args = (by,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, drawn, rest, by), result, state)
             return result
     return wrap(array)
 

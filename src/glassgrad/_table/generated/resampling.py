@@ -35,11 +35,12 @@ class ResampleBackward0(SavingNode):
 def resample(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     """Apply one sparse map to each of the last axes."""
     state = local.state
-    args = (input, maps)
     if state.interceptors:
-        diverted: Tensor = divert(table.resample, args)
+        diverted: Tensor = divert(table.resample, (input, maps))
         return diverted
-    plan, array = compute(table.resample, args, state)
+    plan, array = None, table.resample.launch(input, maps)
+    if array is None:
+        plan, array = compute(table.resample, (input, maps), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -47,7 +48,7 @@ def resample(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (maps,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, maps), result, state)
             return result
     return wrap(array)
 
@@ -68,11 +69,12 @@ class ReflectionPad1DBackward0(SavingNode):
 
 def reflection_pad1d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
-    args = (input, maps)
     if state.interceptors:
-        diverted: Tensor = divert(table.reflection_pad1d, args)
+        diverted: Tensor = divert(table.reflection_pad1d, (input, maps))
         return diverted
-    plan, array = compute(table.reflection_pad1d, args, state)
+    plan, array = None, table.reflection_pad1d.launch(input, maps)
+    if array is None:
+        plan, array = compute(table.reflection_pad1d, (input, maps), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -80,7 +82,7 @@ def reflection_pad1d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (maps,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, maps), result, state)
             return result
     return wrap(array)
 
@@ -101,11 +103,12 @@ class ReflectionPad2DBackward0(SavingNode):
 
 def reflection_pad2d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
-    args = (input, maps)
     if state.interceptors:
-        diverted: Tensor = divert(table.reflection_pad2d, args)
+        diverted: Tensor = divert(table.reflection_pad2d, (input, maps))
         return diverted
-    plan, array = compute(table.reflection_pad2d, args, state)
+    plan, array = None, table.reflection_pad2d.launch(input, maps)
+    if array is None:
+        plan, array = compute(table.reflection_pad2d, (input, maps), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -113,7 +116,7 @@ def reflection_pad2d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (maps,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, maps), result, state)
             return result
     return wrap(array)
 
@@ -134,11 +137,12 @@ class ReflectionPad3DBackward0(SavingNode):
 
 def reflection_pad3d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
-    args = (input, maps)
     if state.interceptors:
-        diverted: Tensor = divert(table.reflection_pad3d, args)
+        diverted: Tensor = divert(table.reflection_pad3d, (input, maps))
         return diverted
-    plan, array = compute(table.reflection_pad3d, args, state)
+    plan, array = None, table.reflection_pad3d.launch(input, maps)
+    if array is None:
+        plan, array = compute(table.reflection_pad3d, (input, maps), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -146,7 +150,7 @@ def reflection_pad3d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (maps,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, maps), result, state)
             return result
     return wrap(array)
 
@@ -167,11 +171,12 @@ class ReplicationPad1DBackward0(SavingNode):
 
 def replication_pad1d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
-    args = (input, maps)
     if state.interceptors:
-        diverted: Tensor = divert(table.replication_pad1d, args)
+        diverted: Tensor = divert(table.replication_pad1d, (input, maps))
         return diverted
-    plan, array = compute(table.replication_pad1d, args, state)
+    plan, array = None, table.replication_pad1d.launch(input, maps)
+    if array is None:
+        plan, array = compute(table.replication_pad1d, (input, maps), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -179,7 +184,7 @@ def replication_pad1d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (maps,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, maps), result, state)
             return result
     return wrap(array)
 
@@ -200,11 +205,12 @@ class ReplicationPad2DBackward0(SavingNode):
 
 def replication_pad2d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
-    args = (input, maps)
     if state.interceptors:
-        diverted: Tensor = divert(table.replication_pad2d, args)
+        diverted: Tensor = divert(table.replication_pad2d, (input, maps))
         return diverted
-    plan, array = compute(table.replication_pad2d, args, state)
+    plan, array = None, table.replication_pad2d.launch(input, maps)
+    if array is None:
+        plan, array = compute(table.replication_pad2d, (input, maps), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -212,7 +218,7 @@ def replication_pad2d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (maps,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, maps), result, state)
             return result
     return wrap(array)
 
@@ -233,11 +239,12 @@ class ReplicationPad3DBackward0(SavingNode):
 
 def replication_pad3d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
-    args = (input, maps)
     if state.interceptors:
-        diverted: Tensor = divert(table.replication_pad3d, args)
+        diverted: Tensor = divert(table.replication_pad3d, (input, maps))
         return diverted
-    plan, array = compute(table.replication_pad3d, args, state)
+    plan, array = None, table.replication_pad3d.launch(input, maps)
+    if array is None:
+        plan, array = compute(table.replication_pad3d, (input, maps), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -245,7 +252,7 @@ def replication_pad3d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (maps,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, maps), result, state)
             return result
     return wrap(array)
 
@@ -266,11 +273,12 @@ class UpsampleNearest1DBackward0(SavingNode):
 
 def upsample_nearest1d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
-    args = (input, maps)
     if state.interceptors:
-        diverted: Tensor = divert(table.upsample_nearest1d, args)
+        diverted: Tensor = divert(table.upsample_nearest1d, (input, maps))
         return diverted
-    plan, array = compute(table.upsample_nearest1d, args, state)
+    plan, array = None, table.upsample_nearest1d.launch(input, maps)
+    if array is None:
+        plan, array = compute(table.upsample_nearest1d, (input, maps), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -278,7 +286,7 @@ def upsample_nearest1d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (maps,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, maps), result, state)
             return result
     return wrap(array)
 
@@ -299,11 +307,12 @@ class UpsampleNearest2DBackward0(SavingNode):
 
 def upsample_nearest2d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
-    args = (input, maps)
     if state.interceptors:
-        diverted: Tensor = divert(table.upsample_nearest2d, args)
+        diverted: Tensor = divert(table.upsample_nearest2d, (input, maps))
         return diverted
-    plan, array = compute(table.upsample_nearest2d, args, state)
+    plan, array = None, table.upsample_nearest2d.launch(input, maps)
+    if array is None:
+        plan, array = compute(table.upsample_nearest2d, (input, maps), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -311,7 +320,7 @@ def upsample_nearest2d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (maps,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, maps), result, state)
             return result
     return wrap(array)
 
@@ -332,11 +341,12 @@ class UpsampleNearest3DBackward0(SavingNode):
 
 def upsample_nearest3d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
-    args = (input, maps)
     if state.interceptors:
-        diverted: Tensor = divert(table.upsample_nearest3d, args)
+        diverted: Tensor = divert(table.upsample_nearest3d, (input, maps))
         return diverted
-    plan, array = compute(table.upsample_nearest3d, args, state)
+    plan, array = None, table.upsample_nearest3d.launch(input, maps)
+    if array is None:
+        plan, array = compute(table.upsample_nearest3d, (input, maps), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -344,7 +354,7 @@ def upsample_nearest3d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (maps,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, maps), result, state)
             return result
     return wrap(array)
 
@@ -365,11 +375,12 @@ class UpsampleNearestExact1DBackward0(SavingNode):
 
 def upsample_nearest_exact1d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
-    args = (input, maps)
     if state.interceptors:
-        diverted: Tensor = divert(table.upsample_nearest_exact1d, args)
+        diverted: Tensor = divert(table.upsample_nearest_exact1d, (input, maps))
         return diverted
-    plan, array = compute(table.upsample_nearest_exact1d, args, state)
+    plan, array = None, table.upsample_nearest_exact1d.launch(input, maps)
+    if array is None:
+        plan, array = compute(table.upsample_nearest_exact1d, (input, maps), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -377,7 +388,7 @@ def upsample_nearest_exact1d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (maps,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, maps), result, state)
             return result
     return wrap(array)
 
@@ -398,11 +409,12 @@ class UpsampleNearestExact2DBackward0(SavingNode):
 
 def upsample_nearest_exact2d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
-    args = (input, maps)
     if state.interceptors:
-        diverted: Tensor = divert(table.upsample_nearest_exact2d, args)
+        diverted: Tensor = divert(table.upsample_nearest_exact2d, (input, maps))
         return diverted
-    plan, array = compute(table.upsample_nearest_exact2d, args, state)
+    plan, array = None, table.upsample_nearest_exact2d.launch(input, maps)
+    if array is None:
+        plan, array = compute(table.upsample_nearest_exact2d, (input, maps), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -410,7 +422,7 @@ def upsample_nearest_exact2d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (maps,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, maps), result, state)
             return result
     return wrap(array)
 
@@ -431,11 +443,12 @@ class UpsampleNearestExact3DBackward0(SavingNode):
 
 def upsample_nearest_exact3d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
-    args = (input, maps)
     if state.interceptors:
-        diverted: Tensor = divert(table.upsample_nearest_exact3d, args)
+        diverted: Tensor = divert(table.upsample_nearest_exact3d, (input, maps))
         return diverted
-    plan, array = compute(table.upsample_nearest_exact3d, args, state)
+    plan, array = None, table.upsample_nearest_exact3d.launch(input, maps)
+    if array is None:
+        plan, array = compute(table.upsample_nearest_exact3d, (input, maps), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -443,7 +456,7 @@ def upsample_nearest_exact3d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (maps,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, maps), result, state)
             return result
     return wrap(array)
 
@@ -464,11 +477,12 @@ class UpsampleLinear1DBackward0(SavingNode):
 
 def upsample_linear1d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
-    args = (input, maps)
     if state.interceptors:
-        diverted: Tensor = divert(table.upsample_linear1d, args)
+        diverted: Tensor = divert(table.upsample_linear1d, (input, maps))
         return diverted
-    plan, array = compute(table.upsample_linear1d, args, state)
+    plan, array = None, table.upsample_linear1d.launch(input, maps)
+    if array is None:
+        plan, array = compute(table.upsample_linear1d, (input, maps), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -476,7 +490,7 @@ def upsample_linear1d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (maps,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, maps), result, state)
             return result
     return wrap(array)
 
@@ -497,11 +511,12 @@ class UpsampleBilinear2DBackward0(SavingNode):
 
 def upsample_bilinear2d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
-    args = (input, maps)
     if state.interceptors:
-        diverted: Tensor = divert(table.upsample_bilinear2d, args)
+        diverted: Tensor = divert(table.upsample_bilinear2d, (input, maps))
         return diverted
-    plan, array = compute(table.upsample_bilinear2d, args, state)
+    plan, array = None, table.upsample_bilinear2d.launch(input, maps)
+    if array is None:
+        plan, array = compute(table.upsample_bilinear2d, (input, maps), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -509,7 +524,7 @@ def upsample_bilinear2d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (maps,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, maps), result, state)
             return result
     return wrap(array)
 
@@ -530,11 +545,12 @@ class UpsampleTrilinear3DBackward0(SavingNode):
 
 def upsample_trilinear3d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
-    args = (input, maps)
     if state.interceptors:
-        diverted: Tensor = divert(table.upsample_trilinear3d, args)
+        diverted: Tensor = divert(table.upsample_trilinear3d, (input, maps))
         return diverted
-    plan, array = compute(table.upsample_trilinear3d, args, state)
+    plan, array = None, table.upsample_trilinear3d.launch(input, maps)
+    if array is None:
+        plan, array = compute(table.upsample_trilinear3d, (input, maps), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -542,7 +558,7 @@ def upsample_trilinear3d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (maps,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, maps), result, state)
             return result
     return wrap(array)
 
@@ -563,11 +579,12 @@ class UpsampleBicubic2DBackward0(SavingNode):
 
 def upsample_bicubic2d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
-    args = (input, maps)
     if state.interceptors:
-        diverted: Tensor = divert(table.upsample_bicubic2d, args)
+        diverted: Tensor = divert(table.upsample_bicubic2d, (input, maps))
         return diverted
-    plan, array = compute(table.upsample_bicubic2d, args, state)
+    plan, array = None, table.upsample_bicubic2d.launch(input, maps)
+    if array is None:
+        plan, array = compute(table.upsample_bicubic2d, (input, maps), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -575,7 +592,7 @@ def upsample_bicubic2d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (maps,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, maps), result, state)
             return result
     return wrap(array)
 
@@ -596,11 +613,12 @@ class UpsampleBilinear2DAaBackward0(SavingNode):
 
 def upsample_bilinear2d_aa(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
-    args = (input, maps)
     if state.interceptors:
-        diverted: Tensor = divert(table.upsample_bilinear2d_aa, args)
+        diverted: Tensor = divert(table.upsample_bilinear2d_aa, (input, maps))
         return diverted
-    plan, array = compute(table.upsample_bilinear2d_aa, args, state)
+    plan, array = None, table.upsample_bilinear2d_aa.launch(input, maps)
+    if array is None:
+        plan, array = compute(table.upsample_bilinear2d_aa, (input, maps), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -608,7 +626,7 @@ def upsample_bilinear2d_aa(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (maps,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, maps), result, state)
             return result
     return wrap(array)
 
@@ -629,11 +647,12 @@ class UpsampleBicubic2DAaBackward0(SavingNode):
 
 def upsample_bicubic2d_aa(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
-    args = (input, maps)
     if state.interceptors:
-        diverted: Tensor = divert(table.upsample_bicubic2d_aa, args)
+        diverted: Tensor = divert(table.upsample_bicubic2d_aa, (input, maps))
         return diverted
-    plan, array = compute(table.upsample_bicubic2d_aa, args, state)
+    plan, array = None, table.upsample_bicubic2d_aa.launch(input, maps)
+    if array is None:
+        plan, array = compute(table.upsample_bicubic2d_aa, (input, maps), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -641,7 +660,7 @@ def upsample_bicubic2d_aa(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (maps,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, maps), result, state)
             return result
     return wrap(array)
 
@@ -662,11 +681,12 @@ class UpsampleLanczos2DAaBackward0(SavingNode):
 
 def upsample_lanczos2d_aa(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     state = local.state
-    args = (input, maps)
     if state.interceptors:
-        diverted: Tensor = divert(table.upsample_lanczos2d_aa, args)
+        diverted: Tensor = divert(table.upsample_lanczos2d_aa, (input, maps))
         return diverted
-    plan, array = compute(table.upsample_lanczos2d_aa, args, state)
+    plan, array = None, table.upsample_lanczos2d_aa.launch(input, maps)
+    if array is None:
+        plan, array = compute(table.upsample_lanczos2d_aa, (input, maps), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -674,7 +694,7 @@ def upsample_lanczos2d_aa(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (maps,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, maps), result, state)
             return result
     return wrap(array)
 

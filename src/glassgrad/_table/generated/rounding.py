@@ -11,10 +11,10 @@ from glassgrad._core.types import Number
 from glassgrad._dispatch.arguments import as_number, require_tensors
 from glassgrad._dispatch.exports import bind
 from glassgrad._dispatch.interceptors import divert
+from glassgrad._dispatch.namespaces import HOST_OPS
 from glassgrad._dispatch.runtime import (
     attach,
     compute,
-    compute_elementwise,
     inspect_node,
 )
 from glassgrad._dispatch.writing import apply_inplace, detour
@@ -31,24 +31,32 @@ class CeilBackward0(SavingNode):
     _op = table.ceil
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.ceil.gradients[0](grad),)
         return (ops.zeros_like(grad),)
 
 
 def ceil(input: Tensor, *, out: Any = None) -> Tensor:
     """Round each element up to a whole number."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.ceil, args, out)
+        diverted: Tensor = detour(table.ceil, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.ceil, args, state)
+    plan, array = (
+        None,
+        table.ceil.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.ceil, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
             node = CeilBackward0()
             result = attach(node, (self_edge,), array, plan)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -69,24 +77,32 @@ class FloorBackward0(SavingNode):
     _op = table.floor
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.floor.gradients[0](grad),)
         return (ops.zeros_like(grad),)
 
 
 def floor(input: Tensor, *, out: Any = None) -> Tensor:
     """Round each element down to a whole number."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.floor, args, out)
+        diverted: Tensor = detour(table.floor, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.floor, args, state)
+    plan, array = (
+        None,
+        table.floor.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.floor, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
             node = FloorBackward0()
             result = attach(node, (self_edge,), array, plan)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -107,24 +123,32 @@ class TruncBackward0(SavingNode):
     _op = table.trunc
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.trunc.gradients[0](grad),)
         return (ops.zeros_like(grad),)
 
 
 def trunc(input: Tensor, *, out: Any = None) -> Tensor:
     """Round each element towards zero."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.trunc, args, out)
+        diverted: Tensor = detour(table.trunc, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.trunc, args, state)
+    plan, array = (
+        None,
+        table.trunc.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.trunc, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
             node = TruncBackward0()
             result = attach(node, (self_edge,), array, plan)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -151,18 +175,24 @@ class FracBackward0(SavingNode):
 def frac(input: Tensor, *, out: Any = None) -> Tensor:
     """Return the fractional part of each element, with its sign."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.frac, args, out)
+        diverted: Tensor = detour(table.frac, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.frac, args, state)
+    plan, array = (
+        None,
+        table.frac.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.frac, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
             node = FracBackward0()
             result = attach(node, (self_edge,), array, plan)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -183,24 +213,32 @@ class SignBackward0(SavingNode):
     _op = table.sign
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.sign.gradients[0](grad),)
         return (ops.zeros_like(grad),)
 
 
 def sign(input: Tensor, *, out: Any = None) -> Tensor:
     """Return -1, 0 or 1 by the sign of each element. NaN gives 0."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.sign, args, out)
+        diverted: Tensor = detour(table.sign, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.sign, args, state)
+    plan, array = (
+        None,
+        table.sign.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.sign, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
             node = SignBackward0()
             result = attach(node, (self_edge,), array, plan)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -223,6 +261,8 @@ class RoundBackward0(SavingNode):
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (decimals,) = node._args
+        if ops is HOST_OPS:
+            return (table.round.gradients[0](grad),)
         return (ops.zeros_like(grad),)
 
 
@@ -231,11 +271,12 @@ def round(input: Tensor, decimals: int = 0, *, out: Any = None) -> Tensor:
     state = local.state
     if isinstance(decimals, Tensor):
         decimals = as_number(decimals)
-    args = (input, decimals)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.round, args, out)
+        diverted: Tensor = detour(table.round, (input, decimals), out)
         return diverted
-    plan, array = compute_elementwise(table.round, args, state)
+    plan, array = None, table.round.launch(input, decimals)
+    if array is None:
+        plan, array = compute(table.round, (input, decimals), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -243,7 +284,7 @@ def round(input: Tensor, decimals: int = 0, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (decimals,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, decimals), result, state)
             return result
     return wrap(array)
 
@@ -265,6 +306,13 @@ class CopysignBackward0(SavingNode):
     _sources = (("self", 0), ("result", -1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (
+                table.copysign.gradients[0](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[0]
+                else None,
+                table.copysign.gradients[1](grad) if wanted[1] else None,
+            )
         self: Any = unpack(node, 0) if wanted[0] else None
         result: Any = unpack(node, 1) if wanted[0] else None
         to_self = (grad * ops.sign(self) * ops.sign(result)) if wanted[0] else None
@@ -281,11 +329,12 @@ def copysign(input: Tensor | Number, other: Tensor | Number, *, out: Any = None)
     state = local.state
     if not (isinstance(input, Tensor)):
         require_tensors("copysign", input=input)
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.copysign, args, out)
+        diverted: Tensor = detour(table.copysign, (input, other), out)
         return diverted
-    plan, array = compute_elementwise(table.copysign, args, state)
+    plan, array = None, table.copysign.launch(input, other)
+    if array is None:
+        plan, array = compute(table.copysign, (input, other), state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -294,7 +343,7 @@ def copysign(input: Tensor | Number, other: Tensor | Number, *, out: Any = None)
             result = attach(node, (self_edge, other_edge), array, plan)
             node._saved = (save(input) if self_edge else None, save(result) if self_edge else None)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, other), result, state)
             return result
     return wrap(array)
 
@@ -316,6 +365,13 @@ class NextafterBackward0(SavingNode):
     _sources = (("self", 0), ("other", 1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (
+                table.next_float.gradients[0](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[0]
+                else None,
+                table.next_float.gradients[1](grad) if wanted[1] else None,
+            )
         self: Any = unpack(node, 0) if wanted[0] else None
         other: Any = unpack(node, 1) if wanted[0] else None
         to_self = (ops.where(self != other, grad, 0)) if wanted[0] else None
@@ -326,11 +382,12 @@ class NextafterBackward0(SavingNode):
 def next_float(input: Tensor | Number, other: Tensor | Number) -> Tensor:
     """Return the float next to `input` in the direction of `other`."""
     state = local.state
-    args = (input, other)
     if state.interceptors:
-        diverted: Tensor = divert(table.next_float, args)
+        diverted: Tensor = divert(table.next_float, (input, other))
         return diverted
-    plan, array = compute_elementwise(table.next_float, args, state)
+    plan, array = None, table.next_float.launch(input, other)
+    if array is None:
+        plan, array = compute(table.next_float, (input, other), state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -339,7 +396,7 @@ def next_float(input: Tensor | Number, other: Tensor | Number) -> Tensor:
             result = attach(node, (self_edge, other_edge), array, plan)
             node._saved = (save(input) if self_edge else None, save(other) if self_edge else None)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, other), result, state)
             return result
     return wrap(array)
 
@@ -353,6 +410,11 @@ class FloorDivideBackward0(SavingNode):
     _op = table.floor_divide
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (
+                table.floor_divide.gradients[0](grad) if wanted[0] else None,
+                table.floor_divide.gradients[1](grad) if wanted[1] else None,
+            )
         to_self = (ops.zeros_like(grad)) if wanted[0] else None
         to_other = (ops.zeros_like(grad)) if wanted[1] else None
         return to_self, to_other
@@ -361,11 +423,12 @@ class FloorDivideBackward0(SavingNode):
 def floor_divide(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
     """Divide and round down, as Python's `//` does."""
     state = local.state
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.floor_divide, args, out)
+        diverted: Tensor = detour(table.floor_divide, (input, other), out)
         return diverted
-    plan, array = compute_elementwise(table.floor_divide, args, state)
+    plan, array = None, table.floor_divide.launch(input, other)
+    if array is None:
+        plan, array = compute(table.floor_divide, (input, other), state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -373,7 +436,7 @@ def floor_divide(input: Tensor | Number, other: Tensor | Number, *, out: Any = N
             node = FloorDivideBackward0()
             result = attach(node, (self_edge, other_edge), array, plan)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, other), result, state)
             return result
     return wrap(array)
 
@@ -395,6 +458,13 @@ class RemainderBackward1(SavingNode):
     _sources = (("self", 0), ("other", 1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (
+                grad,
+                table.remainder.gradients[1](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[1]
+                else None,
+            )
         self: Any = unpack(node, 0) if wanted[1] else None
         other: Any = unpack(node, 1) if wanted[1] else None
         to_self = (grad) if wanted[0] else None
@@ -411,11 +481,12 @@ def remainder(input: Tensor | Number, other: Tensor | Number, *, out: Any = None
     state = local.state
     if not (isinstance(input, Tensor) or isinstance(other, Tensor)):
         require_tensors("remainder", input=input, other=other)
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.remainder, args, out)
+        diverted: Tensor = detour(table.remainder, (input, other), out)
         return diverted
-    plan, array = compute_elementwise(table.remainder, args, state)
+    plan, array = None, table.remainder.launch(input, other)
+    if array is None:
+        plan, array = compute(table.remainder, (input, other), state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -424,7 +495,7 @@ def remainder(input: Tensor | Number, other: Tensor | Number, *, out: Any = None
             result = attach(node, (self_edge, other_edge), array, plan)
             node._saved = (save(input) if other_edge else None, save(other) if other_edge else None)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, other), result, state)
             return result
     return wrap(array)
 
@@ -446,6 +517,13 @@ class FmodBackward1(SavingNode):
     _sources = (("self", 0), ("other", 1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (
+                grad,
+                table.fmod.gradients[1](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[1]
+                else None,
+            )
         self: Any = unpack(node, 0) if wanted[1] else None
         other: Any = unpack(node, 1) if wanted[1] else None
         to_self = (grad) if wanted[0] else None
@@ -462,11 +540,12 @@ def fmod(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> 
     state = local.state
     if not (isinstance(input, Tensor)):
         require_tensors("fmod", input=input)
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.fmod, args, out)
+        diverted: Tensor = detour(table.fmod, (input, other), out)
         return diverted
-    plan, array = compute_elementwise(table.fmod, args, state)
+    plan, array = None, table.fmod.launch(input, other)
+    if array is None:
+        plan, array = compute(table.fmod, (input, other), state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -475,7 +554,7 @@ def fmod(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> 
             result = attach(node, (self_edge, other_edge), array, plan)
             node._saved = (save(input) if other_edge else None, save(other) if other_edge else None)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, other), result, state)
             return result
     return wrap(array)
 
@@ -495,11 +574,12 @@ def gcd(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> T
     state = local.state
     if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
         require_tensors("gcd", input=input, other=other)
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.gcd, args, out)
+        diverted: Tensor = detour(table.gcd, (input, other), out)
         return diverted
-    plan, array = compute(table.gcd, args, state)
+    plan, array = None, table.gcd.launch(input, other)
+    if array is None:
+        plan, array = compute(table.gcd, (input, other), state)
     return wrap(array)
 
 
@@ -518,11 +598,12 @@ def lcm(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> T
     state = local.state
     if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
         require_tensors("lcm", input=input, other=other)
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.lcm, args, out)
+        diverted: Tensor = detour(table.lcm, (input, other), out)
         return diverted
-    plan, array = compute(table.lcm, args, state)
+    plan, array = None, table.lcm.launch(input, other)
+    if array is None:
+        plan, array = compute(table.lcm, (input, other), state)
     return wrap(array)
 
 

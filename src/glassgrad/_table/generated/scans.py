@@ -37,11 +37,12 @@ def cumsum_along(input: Tensor, dim: int) -> Tensor:
     state = local.state
     if isinstance(dim, Tensor):
         dim = as_number(dim)
-    args = (input, dim)
     if state.interceptors:
-        diverted: Tensor = divert(table.cumsum_along, args)
+        diverted: Tensor = divert(table.cumsum_along, (input, dim))
         return diverted
-    plan, array = compute(table.cumsum_along, args, state)
+    plan, array = None, table.cumsum_along.launch(input, dim)
+    if array is None:
+        plan, array = compute(table.cumsum_along, (input, dim), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -49,7 +50,7 @@ def cumsum_along(input: Tensor, dim: int) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (dim,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, dim), result, state)
             return result
     return wrap(array)
 
@@ -77,11 +78,12 @@ def cumprod_along(input: Tensor, dim: int) -> Tensor:
     state = local.state
     if isinstance(dim, Tensor):
         dim = as_number(dim)
-    args = (input, dim)
     if state.interceptors:
-        diverted: Tensor = divert(table.cumprod_along, args)
+        diverted: Tensor = divert(table.cumprod_along, (input, dim))
         return diverted
-    plan, array = compute(table.cumprod_along, args, state)
+    plan, array = None, table.cumprod_along.launch(input, dim)
+    if array is None:
+        plan, array = compute(table.cumprod_along, (input, dim), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -91,7 +93,7 @@ def cumprod_along(input: Tensor, dim: int) -> Tensor:
             node._args = (dim,)
             node._plain = False
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, dim), result, state)
             return result
     return wrap(array)
 
@@ -119,11 +121,12 @@ def logcumsumexp_along(input: Tensor, dim: int) -> Tensor:
     state = local.state
     if isinstance(dim, Tensor):
         dim = as_number(dim)
-    args = (input, dim)
     if state.interceptors:
-        diverted: Tensor = divert(table.logcumsumexp_along, args)
+        diverted: Tensor = divert(table.logcumsumexp_along, (input, dim))
         return diverted
-    plan, array = compute(table.logcumsumexp_along, args, state)
+    plan, array = None, table.logcumsumexp_along.launch(input, dim)
+    if array is None:
+        plan, array = compute(table.logcumsumexp_along, (input, dim), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -133,7 +136,7 @@ def logcumsumexp_along(input: Tensor, dim: int) -> Tensor:
             node._args = (dim,)
             node._plain = False
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, dim), result, state)
             return result
     return wrap(array)
 

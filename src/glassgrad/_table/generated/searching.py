@@ -20,11 +20,17 @@ from glassgrad._table import searching as table
 def argwhere(input: Tensor, *, out: Any = None) -> Tensor:
     """Return the indices of the nonzero elements, one row for each."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.argwhere, args, out)
+        diverted: Tensor = detour(table.argwhere, (input,), out)
         return diverted
-    plan, array = compute(table.argwhere, args, state)
+    plan, array = (
+        None,
+        table.argwhere.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.argwhere, (input,), state)
     return wrap(array)
 
 
@@ -37,11 +43,12 @@ def insertion_points(input: Tensor, values: Tensor, right: bool) -> Tensor:
     state = local.state
     if isinstance(right, Tensor):
         right = as_number(right)
-    args = (input, values, right)
     if state.interceptors:
-        diverted: Tensor = divert(table.insertion_points, args)
+        diverted: Tensor = divert(table.insertion_points, (input, values, right))
         return diverted
-    plan, array = compute(table.insertion_points, args, state)
+    plan, array = None, table.insertion_points.launch(input, values, right)
+    if array is None:
+        plan, array = compute(table.insertion_points, (input, values, right), state)
     return wrap(array)
 
 
@@ -56,11 +63,12 @@ def equal_runs(input: Tensor, sort: bool) -> tuple[Tensor, Tensor, Tensor]:
     state = local.state
     if isinstance(sort, Tensor):
         sort = as_number(sort)
-    args = (input, sort)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor, Tensor] = divert(table.equal_runs, args)
+        diverted: tuple[Tensor, Tensor, Tensor] = divert(table.equal_runs, (input, sort))
         return diverted
-    plan, arrays = compute(table.equal_runs, args, state)
+    plan, arrays = None, table.equal_runs.launch(input, sort)
+    if arrays is None:
+        plan, arrays = compute(table.equal_runs, (input, sort), state)
     results: tuple[Tensor, Tensor, Tensor] = wrap_all(arrays)
     return results
 
@@ -71,11 +79,17 @@ table.equal_runs.bind(equal_runs)
 def repeated_places(input: Tensor) -> Tensor:
     """Return 0, 1, 2, ..., each as many times as the matching element says."""
     state = local.state
-    args = (input,)
     if state.interceptors:
-        diverted: Tensor = divert(table.repeated_places, args)
+        diverted: Tensor = divert(table.repeated_places, (input,))
         return diverted
-    plan, array = compute(table.repeated_places, args, state)
+    plan, array = (
+        None,
+        table.repeated_places.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.repeated_places, (input,), state)
     return wrap(array)
 
 

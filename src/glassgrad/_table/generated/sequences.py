@@ -41,11 +41,17 @@ class SafeSoftmaxBackward0(SavingNode):
 def softmax_or_zeros(input: Tensor) -> Tensor:
     """Return the softmax of each row, or zeros where every score is minus infinity."""
     state = local.state
-    args = (input,)
     if state.interceptors:
-        diverted: Tensor = divert(table.softmax_or_zeros, args)
+        diverted: Tensor = divert(table.softmax_or_zeros, (input,))
         return diverted
-    plan, array = compute(table.softmax_or_zeros, args, state)
+    plan, array = (
+        None,
+        table.softmax_or_zeros.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.softmax_or_zeros, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -53,7 +59,7 @@ def softmax_or_zeros(input: Tensor) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(result),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -76,11 +82,16 @@ def attend_backward(
         causal = as_number(causal)
     if isinstance(scale, Tensor):
         scale = as_number(scale)
-    args = (input, query, key, value, mask, causal, scale)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor, Tensor] = divert(table.attend_backward, args)
+        diverted: tuple[Tensor, Tensor, Tensor] = divert(
+            table.attend_backward, (input, query, key, value, mask, causal, scale)
+        )
         return diverted
-    plan, arrays = compute(table.attend_backward, args, state)
+    plan, arrays = None, table.attend_backward.launch(input, query, key, value, mask, causal, scale)
+    if arrays is None:
+        plan, arrays = compute(
+            table.attend_backward, (input, query, key, value, mask, causal, scale), state
+        )
     results: tuple[Tensor, Tensor, Tensor] = wrap_all(arrays)
     return results
 
@@ -123,11 +134,12 @@ def attend(
         causal = as_number(causal)
     if isinstance(scale, Tensor):
         scale = as_number(scale)
-    args = (input, key, value, mask, causal, scale)
     if state.interceptors:
-        diverted: Tensor = divert(table.attend, args)
+        diverted: Tensor = divert(table.attend, (input, key, value, mask, causal, scale))
         return diverted
-    plan, array = compute(table.attend, args, state)
+    plan, array = None, table.attend.launch(input, key, value, mask, causal, scale)
+    if array is None:
+        plan, array = compute(table.attend, (input, key, value, mask, causal, scale), state)
     if state.recording:
         self_edge = edge_of(input)
         key_edge = edge_of(key)
@@ -144,7 +156,7 @@ def attend(
             )
             node._args = (causal, scale)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, key, value, mask, causal, scale), result, state)
             return result
     return wrap(array)
 
@@ -168,11 +180,46 @@ def lstm_backward(
     state = local.state
     if isinstance(with_weight, Tensor):
         with_weight = as_number(with_weight)
-    args = (input, last_hidden, last_cell, hidden, cell, weight, hiddens, cells, gates, with_weight)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor, Tensor, Tensor] = divert(table.lstm_backward, args)
+        diverted: tuple[Tensor, Tensor, Tensor, Tensor] = divert(
+            table.lstm_backward,
+            (
+                input,
+                last_hidden,
+                last_cell,
+                hidden,
+                cell,
+                weight,
+                hiddens,
+                cells,
+                gates,
+                with_weight,
+            ),
+        )
         return diverted
-    plan, arrays = compute(table.lstm_backward, args, state)
+    plan, arrays = (
+        None,
+        table.lstm_backward.launch(
+            input, last_hidden, last_cell, hidden, cell, weight, hiddens, cells, gates, with_weight
+        ),
+    )
+    if arrays is None:
+        plan, arrays = compute(
+            table.lstm_backward,
+            (
+                input,
+                last_hidden,
+                last_cell,
+                hidden,
+                cell,
+                weight,
+                hiddens,
+                cells,
+                gates,
+                with_weight,
+            ),
+            state,
+        )
     results: tuple[Tensor, Tensor, Tensor, Tensor] = wrap_all(arrays)
     return results
 
@@ -235,11 +282,14 @@ def lstm_steps(
 ) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
     """Return every hidden state and the last state, from the input's shares of the gates."""
     state = local.state
-    args = (input, hidden, cell, weight)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor, Tensor, Tensor, Tensor] = divert(table.lstm_steps, args)
+        diverted: tuple[Tensor, Tensor, Tensor, Tensor, Tensor] = divert(
+            table.lstm_steps, (input, hidden, cell, weight)
+        )
         return diverted
-    plan, arrays = compute(table.lstm_steps, args, state)
+    plan, arrays = None, table.lstm_steps.launch(input, hidden, cell, weight)
+    if arrays is None:
+        plan, arrays = compute(table.lstm_steps, (input, hidden, cell, weight), state)
     if state.recording:
         self_edge = edge_of(input)
         hidden_edge = edge_of(hidden)
@@ -262,7 +312,9 @@ def lstm_steps(
                 save(gates),
             )
             if state.invalid or state.recorders:
-                inspect_node(node, args, (hiddens, last_hidden, last_cell), state)
+                inspect_node(
+                    node, (input, hidden, cell, weight), (hiddens, last_hidden, last_cell), state
+                )
             return (hiddens, last_hidden, last_cell, cells, gates)
     results: tuple[Tensor, Tensor, Tensor, Tensor, Tensor] = wrap_all(arrays)
     return results

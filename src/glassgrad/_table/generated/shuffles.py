@@ -37,11 +37,12 @@ def pixel_shuffle(input: Tensor, upscale_factor: int, *, out: Any = None) -> Ten
     state = local.state
     if isinstance(upscale_factor, Tensor):
         upscale_factor = as_number(upscale_factor)
-    args = (input, upscale_factor)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.pixel_shuffle, args, out)
+        diverted: Tensor = detour(table.pixel_shuffle, (input, upscale_factor), out)
         return diverted
-    plan, array = compute(table.pixel_shuffle, args, state)
+    plan, array = None, table.pixel_shuffle.launch(input, upscale_factor)
+    if array is None:
+        plan, array = compute(table.pixel_shuffle, (input, upscale_factor), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -49,7 +50,7 @@ def pixel_shuffle(input: Tensor, upscale_factor: int, *, out: Any = None) -> Ten
             result = attach(node, (self_edge,), array, plan)
             node._args = (upscale_factor,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, upscale_factor), result, state)
             return result
     return wrap(array)
 
@@ -73,11 +74,12 @@ def pixel_unshuffle(input: Tensor, downscale_factor: int, *, out: Any = None) ->
     state = local.state
     if isinstance(downscale_factor, Tensor):
         downscale_factor = as_number(downscale_factor)
-    args = (input, downscale_factor)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.pixel_unshuffle, args, out)
+        diverted: Tensor = detour(table.pixel_unshuffle, (input, downscale_factor), out)
         return diverted
-    plan, array = compute(table.pixel_unshuffle, args, state)
+    plan, array = None, table.pixel_unshuffle.launch(input, downscale_factor)
+    if array is None:
+        plan, array = compute(table.pixel_unshuffle, (input, downscale_factor), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -85,7 +87,7 @@ def pixel_unshuffle(input: Tensor, downscale_factor: int, *, out: Any = None) ->
             result = attach(node, (self_edge,), array, plan)
             node._args = (downscale_factor,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, downscale_factor), result, state)
             return result
     return wrap(array)
 
@@ -109,11 +111,12 @@ def channel_shuffle(input: Tensor, groups: int, *, out: Any = None) -> Tensor:
     state = local.state
     if isinstance(groups, Tensor):
         groups = as_number(groups)
-    args = (input, groups)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.channel_shuffle, args, out)
+        diverted: Tensor = detour(table.channel_shuffle, (input, groups), out)
         return diverted
-    plan, array = compute(table.channel_shuffle, args, state)
+    plan, array = None, table.channel_shuffle.launch(input, groups)
+    if array is None:
+        plan, array = compute(table.channel_shuffle, (input, groups), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -121,7 +124,7 @@ def channel_shuffle(input: Tensor, groups: int, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (groups,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, groups), result, state)
             return result
     return wrap(array)
 

@@ -30,11 +30,12 @@ def softmax_backward(input: Tensor, output: Tensor, dim: int, logs: bool) -> Ten
         dim = as_number(dim)
     if isinstance(logs, Tensor):
         logs = as_number(logs)
-    args = (input, output, dim, logs)
     if state.interceptors:
-        diverted: Tensor = divert(table.softmax_backward, args)
+        diverted: Tensor = divert(table.softmax_backward, (input, output, dim, logs))
         return diverted
-    plan, array = compute(table.softmax_backward, args, state)
+    plan, array = None, table.softmax_backward.launch(input, output, dim, logs)
+    if array is None:
+        plan, array = compute(table.softmax_backward, (input, output, dim, logs), state)
     return wrap(array)
 
 
@@ -62,11 +63,12 @@ def softmax_along(input: Tensor, dim: int) -> Tensor:
     state = local.state
     if isinstance(dim, Tensor):
         dim = as_number(dim)
-    args = (input, dim)
     if state.interceptors:
-        diverted: Tensor = divert(table.softmax_along, args)
+        diverted: Tensor = divert(table.softmax_along, (input, dim))
         return diverted
-    plan, array = compute(table.softmax_along, args, state)
+    plan, array = None, table.softmax_along.launch(input, dim)
+    if array is None:
+        plan, array = compute(table.softmax_along, (input, dim), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -75,7 +77,7 @@ def softmax_along(input: Tensor, dim: int) -> Tensor:
             node._saved = (save(result),)
             node._args = (dim,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, dim), result, state)
             return result
     return wrap(array)
 
@@ -104,11 +106,12 @@ def log_softmax_along(input: Tensor, dim: int) -> Tensor:
     state = local.state
     if isinstance(dim, Tensor):
         dim = as_number(dim)
-    args = (input, dim)
     if state.interceptors:
-        diverted: Tensor = divert(table.log_softmax_along, args)
+        diverted: Tensor = divert(table.log_softmax_along, (input, dim))
         return diverted
-    plan, array = compute(table.log_softmax_along, args, state)
+    plan, array = None, table.log_softmax_along.launch(input, dim)
+    if array is None:
+        plan, array = compute(table.log_softmax_along, (input, dim), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -117,7 +120,7 @@ def log_softmax_along(input: Tensor, dim: int) -> Tensor:
             node._saved = (save(result),)
             node._args = (dim,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, dim), result, state)
             return result
     return wrap(array)
 
@@ -140,11 +143,12 @@ class NllLossBackwardBackward0(SavingNode):
 
 def spread_to_classes(input: Tensor, classes: Tensor, shape: Shape) -> Tensor:
     state = local.state
-    args = (input, classes, shape)
     if state.interceptors:
-        diverted: Tensor = divert(table.spread_to_classes, args)
+        diverted: Tensor = divert(table.spread_to_classes, (input, classes, shape))
         return diverted
-    plan, array = compute(table.spread_to_classes, args, state)
+    plan, array = None, table.spread_to_classes.launch(input, classes, shape)
+    if array is None:
+        plan, array = compute(table.spread_to_classes, (input, classes, shape), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -153,7 +157,7 @@ def spread_to_classes(input: Tensor, classes: Tensor, shape: Shape) -> Tensor:
             node._saved = (save(classes),)
             node._args = (shape,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, classes, shape), result, state)
             return result
     return wrap(array)
 
@@ -176,11 +180,12 @@ class NllLossBackwardBackwardBackward0(SavingNode):
 
 def own_class_scores(input: Tensor, classes: Tensor) -> Tensor:
     state = local.state
-    args = (input, classes)
     if state.interceptors:
-        diverted: Tensor = divert(table.own_class_scores, args)
+        diverted: Tensor = divert(table.own_class_scores, (input, classes))
         return diverted
-    plan, array = compute(table.own_class_scores, args, state)
+    plan, array = None, table.own_class_scores.launch(input, classes)
+    if array is None:
+        plan, array = compute(table.own_class_scores, (input, classes), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -189,7 +194,7 @@ def own_class_scores(input: Tensor, classes: Tensor) -> Tensor:
             node._saved = (save(classes),)
             node._args = (input._array.shape,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, classes), result, state)
             return result
     return wrap(array)
 
@@ -217,11 +222,16 @@ def nll_loss(
     state = local.state
     if isinstance(ignore_index, Tensor):
         ignore_index = as_number(ignore_index)
-    args = (input, target, weight, reduction, ignore_index)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor, Tensor] = divert(table.nll_loss, args)
+        diverted: tuple[Tensor, Tensor, Tensor] = divert(
+            table.nll_loss, (input, target, weight, reduction, ignore_index)
+        )
         return diverted
-    plan, arrays = compute(table.nll_loss, args, state)
+    plan, arrays = None, table.nll_loss.launch(input, target, weight, reduction, ignore_index)
+    if arrays is None:
+        plan, arrays = compute(
+            table.nll_loss, (input, target, weight, reduction, ignore_index), state
+        )
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -232,7 +242,7 @@ def nll_loss(
             node._saved = (save(classes), save(slopes))
             node._args = (reduction, ignore_index, input._array.shape)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, target, weight, reduction, ignore_index), result, state)
             return (result, classes, slopes)
     results: tuple[Tensor, Tensor, Tensor] = wrap_all(arrays)
     return results
@@ -261,11 +271,19 @@ def spatial_nll_loss(
     state = local.state
     if isinstance(ignore_index, Tensor):
         ignore_index = as_number(ignore_index)
-    args = (input, target, weight, reduction, ignore_index)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor, Tensor] = divert(table.spatial_nll_loss, args)
+        diverted: tuple[Tensor, Tensor, Tensor] = divert(
+            table.spatial_nll_loss, (input, target, weight, reduction, ignore_index)
+        )
         return diverted
-    plan, arrays = compute(table.spatial_nll_loss, args, state)
+    plan, arrays = (
+        None,
+        table.spatial_nll_loss.launch(input, target, weight, reduction, ignore_index),
+    )
+    if arrays is None:
+        plan, arrays = compute(
+            table.spatial_nll_loss, (input, target, weight, reduction, ignore_index), state
+        )
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -276,7 +294,7 @@ def spatial_nll_loss(
             node._saved = (save(classes), save(slopes))
             node._args = (reduction, ignore_index, input._array.shape)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, target, weight, reduction, ignore_index), result, state)
             return (result, classes, slopes)
     results: tuple[Tensor, Tensor, Tensor] = wrap_all(arrays)
     return results
@@ -290,11 +308,14 @@ def cross_entropy_backward(
 ) -> Tensor:
     """The gradient of the logits `self`, from that of each row's `own` log-probability."""
     state = local.state
-    args = (input, own, classes, tops, totals)
     if state.interceptors:
-        diverted: Tensor = divert(table.cross_entropy_backward, args)
+        diverted: Tensor = divert(table.cross_entropy_backward, (input, own, classes, tops, totals))
         return diverted
-    plan, array = compute(table.cross_entropy_backward, args, state)
+    plan, array = None, table.cross_entropy_backward.launch(input, own, classes, tops, totals)
+    if array is None:
+        plan, array = compute(
+            table.cross_entropy_backward, (input, own, classes, tops, totals), state
+        )
     return wrap(array)
 
 
@@ -334,13 +355,19 @@ def fused_cross_entropy(
     state = local.state
     if isinstance(ignore_index, Tensor):
         ignore_index = as_number(ignore_index)
-    args = (input, target, weight, reduction, ignore_index)
     if state.interceptors:
         diverted: tuple[Tensor, Tensor, Tensor, Tensor, Tensor] = divert(
-            table.fused_cross_entropy, args
+            table.fused_cross_entropy, (input, target, weight, reduction, ignore_index)
         )
         return diverted
-    plan, arrays = compute(table.fused_cross_entropy, args, state)
+    plan, arrays = (
+        None,
+        table.fused_cross_entropy.launch(input, target, weight, reduction, ignore_index),
+    )
+    if arrays is None:
+        plan, arrays = compute(
+            table.fused_cross_entropy, (input, target, weight, reduction, ignore_index), state
+        )
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -353,7 +380,7 @@ def fused_cross_entropy(
             node._saved = (save(input), save(classes), save(slopes), save(tops), save(totals))
             node._args = (reduction, ignore_index)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, target, weight, reduction, ignore_index), result, state)
             return (result, classes, slopes, tops, totals)
     results: tuple[Tensor, Tensor, Tensor, Tensor, Tensor] = wrap_all(arrays)
     return results
@@ -380,11 +407,12 @@ class MseLossBackward0(SavingNode):
 
 def mse_loss(input: Tensor, target: Tensor, reduction: str) -> Tensor:
     state = local.state
-    args = (input, target, reduction)
     if state.interceptors:
-        diverted: Tensor = divert(table.mse_loss, args)
+        diverted: Tensor = divert(table.mse_loss, (input, target, reduction))
         return diverted
-    plan, array = compute(table.mse_loss, args, state)
+    plan, array = None, table.mse_loss.launch(input, target, reduction)
+    if array is None:
+        plan, array = compute(table.mse_loss, (input, target, reduction), state)
     if state.recording:
         self_edge = edge_of(input)
         target_edge = edge_of(target)
@@ -394,7 +422,7 @@ def mse_loss(input: Tensor, target: Tensor, reduction: str) -> Tensor:
             node._saved = (save(input), save(target))
             node._args = (reduction,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, target, reduction), result, state)
             return result
     return wrap(array)
 

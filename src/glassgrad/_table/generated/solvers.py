@@ -38,11 +38,17 @@ class LinalgInvExBackward0(SavingNode):
 def linalg_inv_ex(input: Tensor) -> tuple[Tensor, Tensor]:
     """Return the inverse, and the position of the first zero pivot."""
     state = local.state
-    args = (input,)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor] = divert(table.linalg_inv_ex, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.linalg_inv_ex, (input,))
         return diverted
-    plan, arrays = compute(table.linalg_inv_ex, args, state)
+    plan, arrays = (
+        None,
+        table.linalg_inv_ex.launch(
+            input,
+        ),
+    )
+    if arrays is None:
+        plan, arrays = compute(table.linalg_inv_ex, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -52,7 +58,7 @@ def linalg_inv_ex(input: Tensor) -> tuple[Tensor, Tensor]:
             node._saved = (save(inverse),)
             node._plain = False
             if state.invalid or state.recorders:
-                inspect_node(node, args, (inverse, info), state)
+                inspect_node(node, (input,), (inverse, info), state)
             return (inverse, info)
     results: tuple[Tensor, Tensor] = wrap_all(arrays)
     return results
@@ -85,11 +91,14 @@ def linalg_solve_ex(
         left = as_number(left)
     if isinstance(vector, Tensor):
         vector = as_number(vector)
-    args = (input, other, left, vector)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor] = divert(table.linalg_solve_ex, args)
+        diverted: tuple[Tensor, Tensor] = divert(
+            table.linalg_solve_ex, (input, other, left, vector)
+        )
         return diverted
-    plan, arrays = compute(table.linalg_solve_ex, args, state)
+    plan, arrays = None, table.linalg_solve_ex.launch(input, other, left, vector)
+    if arrays is None:
+        plan, arrays = compute(table.linalg_solve_ex, (input, other, left, vector), state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -101,7 +110,7 @@ def linalg_solve_ex(
             node._args = (left, vector)
             node._plain = False
             if state.invalid or state.recorders:
-                inspect_node(node, args, (solution, info), state)
+                inspect_node(node, (input, other, left, vector), (solution, info), state)
             return (solution, info)
     results: tuple[Tensor, Tensor] = wrap_all(arrays)
     return results
@@ -136,11 +145,14 @@ def linalg_solve_triangular(
         left = as_number(left)
     if isinstance(unit, Tensor):
         unit = as_number(unit)
-    args = (input, other, upper, left, unit)
     if state.interceptors:
-        diverted: Tensor = divert(table.linalg_solve_triangular, args)
+        diverted: Tensor = divert(table.linalg_solve_triangular, (input, other, upper, left, unit))
         return diverted
-    plan, array = compute(table.linalg_solve_triangular, args, state)
+    plan, array = None, table.linalg_solve_triangular.launch(input, other, upper, left, unit)
+    if array is None:
+        plan, array = compute(
+            table.linalg_solve_triangular, (input, other, upper, left, unit), state
+        )
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -151,7 +163,7 @@ def linalg_solve_triangular(
             node._args = (upper, left, unit)
             node._plain = False
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, other, upper, left, unit), result, state)
             return result
     return wrap(array)
 
@@ -179,11 +191,12 @@ def solve_by_cholesky(input: Tensor, factor: Tensor, upper: bool) -> Tensor:
     state = local.state
     if isinstance(upper, Tensor):
         upper = as_number(upper)
-    args = (input, factor, upper)
     if state.interceptors:
-        diverted: Tensor = divert(table.solve_by_cholesky, args)
+        diverted: Tensor = divert(table.solve_by_cholesky, (input, factor, upper))
         return diverted
-    plan, array = compute(table.solve_by_cholesky, args, state)
+    plan, array = None, table.solve_by_cholesky.launch(input, factor, upper)
+    if array is None:
+        plan, array = compute(table.solve_by_cholesky, (input, factor, upper), state)
     if state.recording:
         self_edge = edge_of(input)
         factor_edge = edge_of(factor)
@@ -194,7 +207,7 @@ def solve_by_cholesky(input: Tensor, factor: Tensor, upper: bool) -> Tensor:
             node._args = (upper,)
             node._plain = False
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, factor, upper), result, state)
             return result
     return wrap(array)
 
@@ -222,11 +235,12 @@ def invert_by_cholesky(input: Tensor, upper: bool) -> Tensor:
     state = local.state
     if isinstance(upper, Tensor):
         upper = as_number(upper)
-    args = (input, upper)
     if state.interceptors:
-        diverted: Tensor = divert(table.invert_by_cholesky, args)
+        diverted: Tensor = divert(table.invert_by_cholesky, (input, upper))
         return diverted
-    plan, array = compute(table.invert_by_cholesky, args, state)
+    plan, array = None, table.invert_by_cholesky.launch(input, upper)
+    if array is None:
+        plan, array = compute(table.invert_by_cholesky, (input, upper), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -236,7 +250,7 @@ def invert_by_cholesky(input: Tensor, upper: bool) -> Tensor:
             node._args = (upper,)
             node._plain = False
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, upper), result, state)
             return result
     return wrap(array)
 
@@ -260,11 +274,17 @@ class LinalgDetBackward0(SavingNode):
 def linalg_det(input: Tensor) -> Tensor:
     """Return the determinant."""
     state = local.state
-    args = (input,)
     if state.interceptors:
-        diverted: Tensor = divert(table.linalg_det, args)
+        diverted: Tensor = divert(table.linalg_det, (input,))
         return diverted
-    plan, array = compute(table.linalg_det, args, state)
+    plan, array = (
+        None,
+        table.linalg_det.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.linalg_det, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -273,7 +293,7 @@ def linalg_det(input: Tensor) -> Tensor:
             node._saved = (save(input), save(result))
             node._plain = False
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -299,11 +319,17 @@ class LinalgSlogdetBackward0(SavingNode):
 def linalg_slogdet(input: Tensor) -> tuple[Tensor, Tensor]:
     """Return the determinant's sign and the logarithm of its magnitude."""
     state = local.state
-    args = (input,)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor] = divert(table.linalg_slogdet, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.linalg_slogdet, (input,))
         return diverted
-    plan, arrays = compute(table.linalg_slogdet, args, state)
+    plan, arrays = (
+        None,
+        table.linalg_slogdet.launch(
+            input,
+        ),
+    )
+    if arrays is None:
+        plan, arrays = compute(table.linalg_slogdet, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -312,7 +338,7 @@ def linalg_slogdet(input: Tensor) -> tuple[Tensor, Tensor]:
             node._saved = (save(input), save(sign))
             node._plain = False
             if state.invalid or state.recorders:
-                inspect_node(node, args, (sign, logabsdet), state)
+                inspect_node(node, (input,), (sign, logabsdet), state)
             return (sign, logabsdet)
     results: tuple[Tensor, Tensor] = wrap_all(arrays)
     return results
@@ -341,11 +367,12 @@ def linalg_pinv(input: Tensor, atol: Tensor, rtol: Tensor, hermitian: bool) -> T
     state = local.state
     if isinstance(hermitian, Tensor):
         hermitian = as_number(hermitian)
-    args = (input, atol, rtol, hermitian)
     if state.interceptors:
-        diverted: Tensor = divert(table.linalg_pinv, args)
+        diverted: Tensor = divert(table.linalg_pinv, (input, atol, rtol, hermitian))
         return diverted
-    plan, array = compute(table.linalg_pinv, args, state)
+    plan, array = None, table.linalg_pinv.launch(input, atol, rtol, hermitian)
+    if array is None:
+        plan, array = compute(table.linalg_pinv, (input, atol, rtol, hermitian), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -355,7 +382,7 @@ def linalg_pinv(input: Tensor, atol: Tensor, rtol: Tensor, hermitian: bool) -> T
             node._args = (hermitian,)
             node._plain = False
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, atol, rtol, hermitian), result, state)
             return result
     return wrap(array)
 
@@ -383,11 +410,12 @@ def linalg_lstsq(input: Tensor, other: Tensor, rcond: float) -> tuple[Tensor, Te
     state = local.state
     if isinstance(rcond, Tensor):
         rcond = as_number(rcond)
-    args = (input, other, rcond)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor, Tensor] = divert(table.linalg_lstsq, args)
+        diverted: tuple[Tensor, Tensor, Tensor] = divert(table.linalg_lstsq, (input, other, rcond))
         return diverted
-    plan, arrays = compute(table.linalg_lstsq, args, state)
+    plan, arrays = None, table.linalg_lstsq.launch(input, other, rcond)
+    if arrays is None:
+        plan, arrays = compute(table.linalg_lstsq, (input, other, rcond), state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -400,7 +428,7 @@ def linalg_lstsq(input: Tensor, other: Tensor, rcond: float) -> tuple[Tensor, Te
             node._args = (rcond,)
             node._plain = False
             if state.invalid or state.recorders:
-                inspect_node(node, args, (solution, rank, singular_values), state)
+                inspect_node(node, (input, other, rcond), (solution, rank, singular_values), state)
             return (solution, rank, singular_values)
     results: tuple[Tensor, Tensor, Tensor] = wrap_all(arrays)
     return results
@@ -424,11 +452,17 @@ class LinalgMatrixExpBackward0(SavingNode):
 def linalg_matrix_exp(input: Tensor) -> Tensor:
     """Return the matrix exponential."""
     state = local.state
-    args = (input,)
     if state.interceptors:
-        diverted: Tensor = divert(table.linalg_matrix_exp, args)
+        diverted: Tensor = divert(table.linalg_matrix_exp, (input,))
         return diverted
-    plan, array = compute(table.linalg_matrix_exp, args, state)
+    plan, array = (
+        None,
+        table.linalg_matrix_exp.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.linalg_matrix_exp, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -437,7 +471,7 @@ def linalg_matrix_exp(input: Tensor) -> Tensor:
             node._saved = (save(input),)
             node._plain = False
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -448,11 +482,10 @@ table.linalg_matrix_exp.bind(linalg_matrix_exp, LinalgMatrixExpBackward0)
 def check_info(input: Tensor, name: str, problem: str) -> None:
     """Raise for the first matrix that failed. Its code replaces `{0}` in `problem`."""
     state = local.state
-    args = (input, name, problem)
     if state.interceptors:
-        divert(table.check_info, args)
+        divert(table.check_info, (input, name, problem))
         return
-    compute(table.check_info, args, state)
+    compute(table.check_info, (input, name, problem), state)
 
 
 table.check_info.bind(check_info)

@@ -24,11 +24,17 @@ from glassgrad._table import sparse as table
 def sorting_order(input: Tensor) -> Tensor:
     """The positions that sort a vector of indices, with equal ones left in their order."""
     state = local.state
-    args = (input,)
     if state.interceptors:
-        diverted: Tensor = divert(table.sorting_order, args)
+        diverted: Tensor = divert(table.sorting_order, (input,))
         return diverted
-    plan, array = compute(table.sorting_order, args, state)
+    plan, array = (
+        None,
+        table.sorting_order.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.sorting_order, (input,), state)
     return wrap(array)
 
 
@@ -64,11 +70,12 @@ def sparse_product(
     state = local.state
     if isinstance(count, Tensor):
         count = as_number(count)
-    args = (input, dense, by_row, by_column, count)
     if state.interceptors:
-        diverted: Tensor = divert(table.sparse_product, args)
+        diverted: Tensor = divert(table.sparse_product, (input, dense, by_row, by_column, count))
         return diverted
-    plan, array = compute(table.sparse_product, args, state)
+    plan, array = None, table.sparse_product.launch(input, dense, by_row, by_column, count)
+    if array is None:
+        plan, array = compute(table.sparse_product, (input, dense, by_row, by_column, count), state)
     if state.recording:
         self_edge = edge_of(input)
         dense_edge = edge_of(dense)
@@ -83,7 +90,7 @@ def sparse_product(
             )
             node._args = (count, dense._array.shape)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, dense, by_row, by_column, count), result, state)
             return result
     return wrap(array)
 
@@ -122,11 +129,12 @@ def sampled_product(
 ) -> Tensor:
     """The elements of `self @ other.T` at a sparse matrix's entries."""
     state = local.state
-    args = (input, other, by_row, by_column)
     if state.interceptors:
-        diverted: Tensor = divert(table.sampled_product, args)
+        diverted: Tensor = divert(table.sampled_product, (input, other, by_row, by_column))
         return diverted
-    plan, array = compute(table.sampled_product, args, state)
+    plan, array = None, table.sampled_product.launch(input, other, by_row, by_column)
+    if array is None:
+        plan, array = compute(table.sampled_product, (input, other, by_row, by_column), state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -141,7 +149,7 @@ def sampled_product(
             )
             node._args = (input._array.shape, other._array.shape)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, other, by_row, by_column), result, state)
             return result
     return wrap(array)
 

@@ -11,9 +11,10 @@ from glassgrad._core.tensor import Tensor, wrap
 from glassgrad._core.types import Number
 from glassgrad._dispatch.arguments import as_number, require_tensors
 from glassgrad._dispatch.interceptors import divert
+from glassgrad._dispatch.namespaces import HOST_OPS
 from glassgrad._dispatch.runtime import (
     attach,
-    compute_elementwise,
+    compute,
     inspect_node,
 )
 from glassgrad._graph.node import Edges, Unpack
@@ -30,6 +31,8 @@ class SpecialEntrBackward0(SavingNode):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.entr.gradients[0](grad, unpack(node, 0)),)
         self: Any = unpack(node, 0)
         return (-grad * (1 + ops.log(self)),)
 
@@ -37,11 +40,17 @@ class SpecialEntrBackward0(SavingNode):
 def entr(input: Tensor) -> Tensor:
     """Return -x log x: 0 at zero, and -inf below it."""
     state = local.state
-    args = (input,)
     if state.interceptors:
-        diverted: Tensor = divert(table.entr, args)
+        diverted: Tensor = divert(table.entr, (input,))
         return diverted
-    plan, array = compute_elementwise(table.entr, args, state)
+    plan, array = (
+        None,
+        table.entr.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.entr, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -49,7 +58,7 @@ def entr(input: Tensor) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -64,6 +73,8 @@ class SpecialErfcxBackward0(SavingNode):
     _sources = (("self", 0), ("result", -1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.erfcx.gradients[0](grad, unpack(node, 0), unpack(node, 1)),)
         self: Any = unpack(node, 0)
         result: Any = unpack(node, 1)
         return (2 * grad * (self * result - 1 / math.sqrt(math.pi)),)
@@ -72,11 +83,17 @@ class SpecialErfcxBackward0(SavingNode):
 def erfcx(input: Tensor) -> Tensor:
     """Return exp(x²) · erfc(x), without overflow for large x."""
     state = local.state
-    args = (input,)
     if state.interceptors:
-        diverted: Tensor = divert(table.erfcx, args)
+        diverted: Tensor = divert(table.erfcx, (input,))
         return diverted
-    plan, array = compute_elementwise(table.erfcx, args, state)
+    plan, array = (
+        None,
+        table.erfcx.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.erfcx, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -84,7 +101,7 @@ def erfcx(input: Tensor) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input), save(result))
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -99,6 +116,8 @@ class SpecialI0EBackward0(SavingNode):
     _sources = (("self", 0), ("result", -1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.i0e.gradients[0](grad, unpack(node, 0), unpack(node, 1)),)
         self: Any = unpack(node, 0)
         result: Any = unpack(node, 1)
         return (grad * (ops.i1e(self) - ops.sign(self) * result),)
@@ -107,11 +126,17 @@ class SpecialI0EBackward0(SavingNode):
 def i0e(input: Tensor) -> Tensor:
     """Return exp(-|x|) · I₀(x)."""
     state = local.state
-    args = (input,)
     if state.interceptors:
-        diverted: Tensor = divert(table.i0e, args)
+        diverted: Tensor = divert(table.i0e, (input,))
         return diverted
-    plan, array = compute_elementwise(table.i0e, args, state)
+    plan, array = (
+        None,
+        table.i0e.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.i0e, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -119,7 +144,7 @@ def i0e(input: Tensor) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input), save(result))
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -134,6 +159,8 @@ class SpecialI1Backward0(SavingNode):
     _sources = (("self", 0), ("result", -1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.i1.gradients[0](grad, unpack(node, 0), unpack(node, 1)),)
         self: Any = unpack(node, 0)
         result: Any = unpack(node, 1)
         return (grad * (ops.i0(self) - table._i1_over_x(ops, self, result)),)
@@ -142,11 +169,17 @@ class SpecialI1Backward0(SavingNode):
 def i1(input: Tensor) -> Tensor:
     """Return I₁(x), the modified Bessel function of the first kind and order one."""
     state = local.state
-    args = (input,)
     if state.interceptors:
-        diverted: Tensor = divert(table.i1, args)
+        diverted: Tensor = divert(table.i1, (input,))
         return diverted
-    plan, array = compute_elementwise(table.i1, args, state)
+    plan, array = (
+        None,
+        table.i1.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.i1, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -154,7 +187,7 @@ def i1(input: Tensor) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input), save(result))
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -169,6 +202,8 @@ class SpecialI1EBackward0(SavingNode):
     _sources = (("self", 0), ("result", -1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.i1e.gradients[0](grad, unpack(node, 0), unpack(node, 1)),)
         self: Any = unpack(node, 0)
         result: Any = unpack(node, 1)
         return (
@@ -180,11 +215,17 @@ class SpecialI1EBackward0(SavingNode):
 def i1e(input: Tensor) -> Tensor:
     """Return exp(-|x|) · I₁(x)."""
     state = local.state
-    args = (input,)
     if state.interceptors:
-        diverted: Tensor = divert(table.i1e, args)
+        diverted: Tensor = divert(table.i1e, (input,))
         return diverted
-    plan, array = compute_elementwise(table.i1e, args, state)
+    plan, array = (
+        None,
+        table.i1e.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.i1e, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -192,7 +233,7 @@ def i1e(input: Tensor) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input), save(result))
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -207,6 +248,8 @@ class SpecialLogNdtrBackward0(SavingNode):
     _sources = (("self", 0), ("result", -1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.log_ndtr.gradients[0](grad, unpack(node, 0), unpack(node, 1)),)
         self: Any = unpack(node, 0)
         result: Any = unpack(node, 1)
         return (table._log_ndtr_grad(ops, grad, self, result),)
@@ -215,11 +258,17 @@ class SpecialLogNdtrBackward0(SavingNode):
 def log_ndtr(input: Tensor) -> Tensor:
     """Return the logarithm of the standard normal distribution function."""
     state = local.state
-    args = (input,)
     if state.interceptors:
-        diverted: Tensor = divert(table.log_ndtr, args)
+        diverted: Tensor = divert(table.log_ndtr, (input,))
         return diverted
-    plan, array = compute_elementwise(table.log_ndtr, args, state)
+    plan, array = (
+        None,
+        table.log_ndtr.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.log_ndtr, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -227,7 +276,7 @@ def log_ndtr(input: Tensor) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input), save(result))
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -242,6 +291,8 @@ class SpecialNdtriBackward0(SavingNode):
     _sources = (("result", -1),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.ndtri.gradients[0](grad, unpack(node, 0)),)
         result: Any = unpack(node, 0)
         return (grad * math.sqrt(math.tau) * ops.exp(0.5 * result * result),)
 
@@ -249,11 +300,17 @@ class SpecialNdtriBackward0(SavingNode):
 def ndtri(input: Tensor) -> Tensor:
     """Return the quantile of the standard normal distribution."""
     state = local.state
-    args = (input,)
     if state.interceptors:
-        diverted: Tensor = divert(table.ndtri, args)
+        diverted: Tensor = divert(table.ndtri, (input,))
         return diverted
-    plan, array = compute_elementwise(table.ndtri, args, state)
+    plan, array = (
+        None,
+        table.ndtri.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.ndtri, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -261,7 +318,7 @@ def ndtri(input: Tensor) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(result),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -276,6 +333,15 @@ class SpecialXlog1PyBackward0(SavingNode):
     _sources = (("self", 0), ("other", 1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (
+                table.xlog1py.gradients[0](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[0]
+                else None,
+                table.xlog1py.gradients[1](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[1]
+                else None,
+            )
         self: Any = unpack(node, 0)
         other: Any = unpack(node, 1)
         to_self = (table._xlog1py_grad_self(ops, grad, self, other)) if wanted[0] else None
@@ -288,11 +354,12 @@ def xlog1py(input: Tensor | Number, other: Tensor | Number) -> Tensor:
     state = local.state
     if not (isinstance(input, Tensor) or isinstance(other, Tensor)):
         require_tensors("xlog1py", input=input, other=other)
-    args = (input, other)
     if state.interceptors:
-        diverted: Tensor = divert(table.xlog1py, args)
+        diverted: Tensor = divert(table.xlog1py, (input, other))
         return diverted
-    plan, array = compute_elementwise(table.xlog1py, args, state)
+    plan, array = None, table.xlog1py.launch(input, other)
+    if array is None:
+        plan, array = compute(table.xlog1py, (input, other), state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -301,7 +368,7 @@ def xlog1py(input: Tensor | Number, other: Tensor | Number) -> Tensor:
             result = attach(node, (self_edge, other_edge), array, plan)
             node._saved = (save(input), save(other))
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, other), result, state)
             return result
     return wrap(array)
 
@@ -316,6 +383,13 @@ class SpecialZetaBackward0(SavingNode):
     _sources = (("self", 0), ("other", 1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (
+                table.zeta.gradients[0](grad) if wanted[0] else None,
+                table.zeta.gradients[1](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[1]
+                else None,
+            )
         self: Any = unpack(node, 0) if wanted[1] else None
         other: Any = unpack(node, 1) if wanted[1] else None
         to_self = (table._zeta_grad_self(ops, grad)) if wanted[0] else None
@@ -328,11 +402,12 @@ def zeta(input: Tensor | Number, other: Tensor | Number) -> Tensor:
     state = local.state
     if not (isinstance(input, Tensor) or isinstance(other, Tensor)):
         require_tensors("zeta", input=input, other=other)
-    args = (input, other)
     if state.interceptors:
-        diverted: Tensor = divert(table.zeta, args)
+        diverted: Tensor = divert(table.zeta, (input, other))
         return diverted
-    plan, array = compute_elementwise(table.zeta, args, state)
+    plan, array = None, table.zeta.launch(input, other)
+    if array is None:
+        plan, array = compute(table.zeta, (input, other), state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -341,7 +416,7 @@ def zeta(input: Tensor | Number, other: Tensor | Number) -> Tensor:
             result = attach(node, (self_edge, other_edge), array, plan)
             node._saved = (save(input) if other_edge else None, save(other) if other_edge else None)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, other), result, state)
             return result
     return wrap(array)
 
@@ -352,11 +427,12 @@ table.zeta.bind(zeta, SpecialZetaBackward0)
 def tabulated(input: Tensor, name: str) -> Tensor:
     """Evaluate SciPy's function `name`, without a derivative."""
     state = local.state
-    args = (input, name)
     if state.interceptors:
-        diverted: Tensor = divert(table.tabulated, args)
+        diverted: Tensor = divert(table.tabulated, (input, name))
         return diverted
-    plan, array = compute_elementwise(table.tabulated, args, state)
+    plan, array = None, table.tabulated.launch(input, name)
+    if array is None:
+        plan, array = compute(table.tabulated, (input, name), state)
     return wrap(array)
 
 
@@ -372,11 +448,12 @@ def orthogonal_polynomial(
         require_tensors("orthogonal_polynomial", input=input, n=n)
     if isinstance(shifted, Tensor):
         shifted = as_number(shifted)
-    args = (input, n, family, shifted)
     if state.interceptors:
-        diverted: Tensor = divert(table.orthogonal_polynomial, args)
+        diverted: Tensor = divert(table.orthogonal_polynomial, (input, n, family, shifted))
         return diverted
-    plan, array = compute_elementwise(table.orthogonal_polynomial, args, state)
+    plan, array = None, table.orthogonal_polynomial.launch(input, n, family, shifted)
+    if array is None:
+        plan, array = compute(table.orthogonal_polynomial, (input, n, family, shifted), state)
     return wrap(array)
 
 

@@ -29,11 +29,10 @@ def check_gaps(input: Tensor, pulls: Tensor, name: str) -> None:
     Exactly equal values give NaN, which has its own warning.
     """
     state = local.state
-    args = (input, pulls, name)
     if state.interceptors:
-        divert(table.check_gaps, args)
+        divert(table.check_gaps, (input, pulls, name))
         return
-    compute(table.check_gaps, args, state)
+    compute(table.check_gaps, (input, pulls, name), state)
 
 
 table.check_gaps.bind(check_gaps)
@@ -42,11 +41,10 @@ table.check_gaps.bind(check_gaps)
 def check_independent(input: Tensor) -> None:
     """Warn if the unit eigenvectors whose inverse is `self` are parallel but for rounding."""
     state = local.state
-    args = (input,)
     if state.interceptors:
-        divert(table.check_independent, args)
+        divert(table.check_independent, (input,))
         return
-    compute(table.check_independent, args, state)
+    compute(table.check_independent, (input,), state)
 
 
 table.check_independent.bind(check_independent)
@@ -75,11 +73,12 @@ def linalg_eigh(input: Tensor, uplo: str, compute_v: bool) -> tuple[Tensor, Tens
     state = local.state
     if isinstance(compute_v, Tensor):
         compute_v = as_number(compute_v)
-    args = (input, uplo, compute_v)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor] = divert(table.linalg_eigh, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.linalg_eigh, (input, uplo, compute_v))
         return diverted
-    plan, arrays = compute(table.linalg_eigh, args, state)
+    plan, arrays = None, table.linalg_eigh.launch(input, uplo, compute_v)
+    if arrays is None:
+        plan, arrays = compute(table.linalg_eigh, (input, uplo, compute_v), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -89,7 +88,7 @@ def linalg_eigh(input: Tensor, uplo: str, compute_v: bool) -> tuple[Tensor, Tens
             node._args = (uplo, compute_v)
             node._plain = False
             if state.invalid or state.recorders:
-                inspect_node(node, args, (values, vectors), state)
+                inspect_node(node, (input, uplo, compute_v), (values, vectors), state)
             return (values, vectors)
     results: tuple[Tensor, Tensor] = wrap_all(arrays)
     return results
@@ -121,11 +120,12 @@ def linalg_eig(input: Tensor, compute_v: bool) -> tuple[Tensor, Tensor]:
     state = local.state
     if isinstance(compute_v, Tensor):
         compute_v = as_number(compute_v)
-    args = (input, compute_v)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor] = divert(table.linalg_eig, args)
+        diverted: tuple[Tensor, Tensor] = divert(table.linalg_eig, (input, compute_v))
         return diverted
-    plan, arrays = compute(table.linalg_eig, args, state)
+    plan, arrays = None, table.linalg_eig.launch(input, compute_v)
+    if arrays is None:
+        plan, arrays = compute(table.linalg_eig, (input, compute_v), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -135,7 +135,7 @@ def linalg_eig(input: Tensor, compute_v: bool) -> tuple[Tensor, Tensor]:
             node._args = (compute_v,)
             node._plain = False
             if state.invalid or state.recorders:
-                inspect_node(node, args, (values, vectors), state)
+                inspect_node(node, (input, compute_v), (values, vectors), state)
             return (values, vectors)
     results: tuple[Tensor, Tensor] = wrap_all(arrays)
     return results
@@ -173,11 +173,14 @@ def linalg_svd(
         full_matrices = as_number(full_matrices)
     if isinstance(compute_uv, Tensor):
         compute_uv = as_number(compute_uv)
-    args = (input, full_matrices, compute_uv)
     if state.interceptors:
-        diverted: tuple[Tensor, Tensor, Tensor] = divert(table.linalg_svd, args)
+        diverted: tuple[Tensor, Tensor, Tensor] = divert(
+            table.linalg_svd, (input, full_matrices, compute_uv)
+        )
         return diverted
-    plan, arrays = compute(table.linalg_svd, args, state)
+    plan, arrays = None, table.linalg_svd.launch(input, full_matrices, compute_uv)
+    if arrays is None:
+        plan, arrays = compute(table.linalg_svd, (input, full_matrices, compute_uv), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -187,7 +190,7 @@ def linalg_svd(
             node._args = (full_matrices, compute_uv)
             node._plain = False
             if state.invalid or state.recorders:
-                inspect_node(node, args, (u, s, vh), state)
+                inspect_node(node, (input, full_matrices, compute_uv), (u, s, vh), state)
             return (u, s, vh)
     results: tuple[Tensor, Tensor, Tensor] = wrap_all(arrays)
     return results

@@ -37,11 +37,17 @@ class SumBackward0(SavingNode):
 def sum_all(input: Tensor) -> Tensor:
     """The sum of all elements."""
     state = local.state
-    args = (input,)
     if state.interceptors:
-        diverted: Tensor = divert(table.sum_all, args)
+        diverted: Tensor = divert(table.sum_all, (input,))
         return diverted
-    plan, array = compute(table.sum_all, args, state)
+    plan, array = (
+        None,
+        table.sum_all.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.sum_all, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -49,7 +55,7 @@ def sum_all(input: Tensor) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (input._array.shape,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -73,11 +79,12 @@ def sum(input: Tensor, dim: Shape, keepdim: bool) -> Tensor:
     state = local.state
     if isinstance(keepdim, Tensor):
         keepdim = as_number(keepdim)
-    args = (input, dim, keepdim)
     if state.interceptors:
-        diverted: Tensor = divert(table.sum, args)
+        diverted: Tensor = divert(table.sum, (input, dim, keepdim))
         return diverted
-    plan, array = compute(table.sum, args, state)
+    plan, array = None, table.sum.launch(input, dim, keepdim)
+    if array is None:
+        plan, array = compute(table.sum, (input, dim, keepdim), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -85,7 +92,7 @@ def sum(input: Tensor, dim: Shape, keepdim: bool) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (dim, keepdim, input._array.shape)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, dim, keepdim), result, state)
             return result
     return wrap(array)
 
@@ -107,11 +114,17 @@ class MeanBackward0(SavingNode):
 def mean_all(input: Tensor) -> Tensor:
     """The mean of all elements."""
     state = local.state
-    args = (input,)
     if state.interceptors:
-        diverted: Tensor = divert(table.mean_all, args)
+        diverted: Tensor = divert(table.mean_all, (input,))
         return diverted
-    plan, array = compute(table.mean_all, args, state)
+    plan, array = (
+        None,
+        table.mean_all.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.mean_all, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -119,7 +132,7 @@ def mean_all(input: Tensor) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (input._array.shape,)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -148,11 +161,12 @@ def mean(input: Tensor, dim: Shape, keepdim: bool) -> Tensor:
     state = local.state
     if isinstance(keepdim, Tensor):
         keepdim = as_number(keepdim)
-    args = (input, dim, keepdim)
     if state.interceptors:
-        diverted: Tensor = divert(table.mean, args)
+        diverted: Tensor = divert(table.mean, (input, dim, keepdim))
         return diverted
-    plan, array = compute(table.mean, args, state)
+    plan, array = None, table.mean.launch(input, dim, keepdim)
+    if array is None:
+        plan, array = compute(table.mean, (input, dim, keepdim), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -160,7 +174,7 @@ def mean(input: Tensor, dim: Shape, keepdim: bool) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._args = (dim, keepdim, input._array.shape)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, dim, keepdim), result, state)
             return result
     return wrap(array)
 

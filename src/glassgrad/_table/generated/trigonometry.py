@@ -4,33 +4,23 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from sys import _getframe
 from typing import Any
 
-from numpy import cos as np_cos
-from numpy import sin as np_sin
-
-from glassgrad._core.clock import next_rank
-from glassgrad._core.sites import IN_LIBRARY
-from glassgrad._core.small import NO_FORM, SmallForm, is_large
 from glassgrad._core.state import local
-from glassgrad._core.storage import Storage
-from glassgrad._core.tensor import Tensor, allocate, small_form, wrap
+from glassgrad._core.tensor import Tensor, wrap
 from glassgrad._core.types import Number
 from glassgrad._dispatch.arguments import require_tensors
 from glassgrad._dispatch.exports import bind
-from glassgrad._dispatch.gradient_kernels import compiled_backward
-from glassgrad._dispatch.namespaces import HOST_OPS, SMALL_OPS
+from glassgrad._dispatch.namespaces import HOST_OPS
 from glassgrad._dispatch.runtime import (
     attach,
-    compute_elementwise,
+    compute,
     inspect_node,
-    wrap_small,
 )
 from glassgrad._dispatch.writing import apply_inplace, detour
 from glassgrad._graph.node import Edges, Unpack
 from glassgrad._graph.op import Ops
-from glassgrad._graph.saved import SavingNode, save, unpack_array
+from glassgrad._graph.saved import SavingNode, save
 from glassgrad._graph.views import edge_of
 from glassgrad._table import trigonometry as table
 
@@ -42,54 +32,26 @@ class SinBackward0(SavingNode):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
+        if ops is HOST_OPS:
+            return (table.sin.gradients[0](grad, unpack(node, 0)),)
         self: Any = unpack(node, 0)
         return (grad * ops.cos(self),)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
 
 
 def sin(input: Tensor, *, out: Any = None) -> Tensor:
     """Return the sine of each element."""
     state = local.state
-    if isinstance(input, Tensor) and out is None and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            run = state.run
-            array = run(np_sin, input._array) if form.shape else run(np_sin, input._array, out=...)
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = SinBackward0()
-                    frame = _getframe(1)
-                    while (
-                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
-                    ):
-                        frame = frame.f_back
-                    node._site = code, frame.f_lasti
-                    node._edges = (self_edge,)
-                    node._rank = next_rank()
-                    node._shape, node._dtype = form.shape, form.dtype
-                    result = allocate(Tensor)
-                    result._storage = storage = Storage()
-                    result._array = storage.array = array
-                    result._form = node._small = form
-                    node._plain = True
-                    result._edge = node
-                    result._view = result._grad = result._extra = None
-                    node._saved = (save(input),)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input,), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.sin, args, out)
+        diverted: Tensor = detour(table.sin, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.sin, args, state)
+    plan, array = (
+        None,
+        table.sin.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.sin, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -97,7 +59,7 @@ def sin(input: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -119,54 +81,26 @@ class CosBackward0(SavingNode):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
-        if ops is HOST_OPS and is_large(grad):
-            return compiled_backward(node, grad, wanted, unpack)
+        if ops is HOST_OPS:
+            return (table.cos.gradients[0](grad, unpack(node, 0)),)
         self: Any = unpack(node, 0)
         return (grad * -ops.sin(self),)
-
-    def _backward_small(node, grad: Any, wanted: Edges, form: SmallForm) -> Sequence[Any]:
-        return node._backward(SMALL_OPS, grad, wanted, unpack_array)
 
 
 def cos(input: Tensor, *, out: Any = None) -> Tensor:
     """Return the cosine of each element."""
     state = local.state
-    if isinstance(input, Tensor) and out is None and not state.interceptors:
-        # The short way, for small operands of one shape and dtype.
-        form = input._form or small_form(input)
-        if form is not NO_FORM:
-            run = state.run
-            array = run(np_cos, input._array) if form.shape else run(np_cos, input._array, out=...)
-            if state.recording:
-                self_edge = input._edge if input._view is None else edge_of(input)
-                if self_edge:
-                    node = CosBackward0()
-                    frame = _getframe(1)
-                    while (
-                        IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None
-                    ):
-                        frame = frame.f_back
-                    node._site = code, frame.f_lasti
-                    node._edges = (self_edge,)
-                    node._rank = next_rank()
-                    node._shape, node._dtype = form.shape, form.dtype
-                    result = allocate(Tensor)
-                    result._storage = storage = Storage()
-                    result._array = storage.array = array
-                    result._form = node._small = form
-                    node._plain = True
-                    result._edge = node
-                    result._view = result._grad = result._extra = None
-                    node._saved = (save(input),)
-                    if state.invalid or state.recorders:
-                        inspect_node(node, (input,), result, state)
-                    return result
-            return wrap_small(array, form)
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.cos, args, out)
+        diverted: Tensor = detour(table.cos, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.cos, args, state)
+    plan, array = (
+        None,
+        table.cos.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.cos, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -174,7 +108,7 @@ def cos(input: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -196,6 +130,8 @@ class TanBackward0(SavingNode):
     _sources = (("result", -1),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.tan.gradients[0](grad, unpack(node, 0)),)
         result: Any = unpack(node, 0)
         return (grad * (1 + result * result),)
 
@@ -203,11 +139,17 @@ class TanBackward0(SavingNode):
 def tan(input: Tensor, *, out: Any = None) -> Tensor:
     """Return the tangent of each element."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.tan, args, out)
+        diverted: Tensor = detour(table.tan, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.tan, args, state)
+    plan, array = (
+        None,
+        table.tan.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.tan, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -215,7 +157,7 @@ def tan(input: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(result),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -237,6 +179,8 @@ class AsinBackward0(SavingNode):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.asin.gradients[0](grad, unpack(node, 0)),)
         self: Any = unpack(node, 0)
         return (grad / ops.sqrt(1 - self * self),)
 
@@ -244,11 +188,17 @@ class AsinBackward0(SavingNode):
 def asin(input: Tensor, *, out: Any = None) -> Tensor:
     """Return the inverse sine of each element."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.asin, args, out)
+        diverted: Tensor = detour(table.asin, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.asin, args, state)
+    plan, array = (
+        None,
+        table.asin.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.asin, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -256,7 +206,7 @@ def asin(input: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -278,6 +228,8 @@ class AcosBackward0(SavingNode):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.acos.gradients[0](grad, unpack(node, 0)),)
         self: Any = unpack(node, 0)
         return (-grad / ops.sqrt(1 - self * self),)
 
@@ -285,11 +237,17 @@ class AcosBackward0(SavingNode):
 def acos(input: Tensor, *, out: Any = None) -> Tensor:
     """Return the inverse cosine of each element."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.acos, args, out)
+        diverted: Tensor = detour(table.acos, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.acos, args, state)
+    plan, array = (
+        None,
+        table.acos.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.acos, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -297,7 +255,7 @@ def acos(input: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -319,6 +277,8 @@ class AtanBackward0(SavingNode):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.atan.gradients[0](grad, unpack(node, 0)),)
         self: Any = unpack(node, 0)
         return (grad / (1 + self * self),)
 
@@ -326,11 +286,17 @@ class AtanBackward0(SavingNode):
 def atan(input: Tensor, *, out: Any = None) -> Tensor:
     """Return the inverse tangent of each element."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.atan, args, out)
+        diverted: Tensor = detour(table.atan, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.atan, args, state)
+    plan, array = (
+        None,
+        table.atan.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.atan, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -338,7 +304,7 @@ def atan(input: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -360,6 +326,8 @@ class SinhBackward0(SavingNode):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.sinh.gradients[0](grad, unpack(node, 0)),)
         self: Any = unpack(node, 0)
         return (grad * ops.cosh(self),)
 
@@ -367,11 +335,17 @@ class SinhBackward0(SavingNode):
 def sinh(input: Tensor, *, out: Any = None) -> Tensor:
     """Return the hyperbolic sine of each element."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.sinh, args, out)
+        diverted: Tensor = detour(table.sinh, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.sinh, args, state)
+    plan, array = (
+        None,
+        table.sinh.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.sinh, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -379,7 +353,7 @@ def sinh(input: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -401,6 +375,8 @@ class CoshBackward0(SavingNode):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.cosh.gradients[0](grad, unpack(node, 0)),)
         self: Any = unpack(node, 0)
         return (grad * ops.sinh(self),)
 
@@ -408,11 +384,17 @@ class CoshBackward0(SavingNode):
 def cosh(input: Tensor, *, out: Any = None) -> Tensor:
     """Return the hyperbolic cosine of each element."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.cosh, args, out)
+        diverted: Tensor = detour(table.cosh, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.cosh, args, state)
+    plan, array = (
+        None,
+        table.cosh.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.cosh, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -420,7 +402,7 @@ def cosh(input: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -442,6 +424,8 @@ class AsinhBackward0(SavingNode):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.asinh.gradients[0](grad, unpack(node, 0)),)
         self: Any = unpack(node, 0)
         return (grad / ops.sqrt(self * self + 1),)
 
@@ -449,11 +433,17 @@ class AsinhBackward0(SavingNode):
 def asinh(input: Tensor, *, out: Any = None) -> Tensor:
     """Return the inverse hyperbolic sine of each element."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.asinh, args, out)
+        diverted: Tensor = detour(table.asinh, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.asinh, args, state)
+    plan, array = (
+        None,
+        table.asinh.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.asinh, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -461,7 +451,7 @@ def asinh(input: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -483,6 +473,8 @@ class AcoshBackward0(SavingNode):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.acosh.gradients[0](grad, unpack(node, 0)),)
         self: Any = unpack(node, 0)
         return (grad / (ops.sqrt(self - 1) * ops.sqrt(self + 1)),)
 
@@ -490,11 +482,17 @@ class AcoshBackward0(SavingNode):
 def acosh(input: Tensor, *, out: Any = None) -> Tensor:
     """Return the inverse hyperbolic cosine of each element."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.acosh, args, out)
+        diverted: Tensor = detour(table.acosh, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.acosh, args, state)
+    plan, array = (
+        None,
+        table.acosh.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.acosh, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -502,7 +500,7 @@ def acosh(input: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -524,6 +522,8 @@ class AtanhBackward0(SavingNode):
     _sources = (("self", 0),)
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.atanh.gradients[0](grad, unpack(node, 0)),)
         self: Any = unpack(node, 0)
         return (grad / (1 - self * self),)
 
@@ -531,11 +531,17 @@ class AtanhBackward0(SavingNode):
 def atanh(input: Tensor, *, out: Any = None) -> Tensor:
     """Return the inverse hyperbolic tangent of each element."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.atanh, args, out)
+        diverted: Tensor = detour(table.atanh, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.atanh, args, state)
+    plan, array = (
+        None,
+        table.atanh.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.atanh, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -543,7 +549,7 @@ def atanh(input: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -564,24 +570,32 @@ class Deg2RadBackward0(SavingNode):
     _op = table.deg2rad
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.deg2rad.gradients[0](grad),)
         return (grad * (math.pi / 180),)
 
 
 def deg2rad(input: Tensor, *, out: Any = None) -> Tensor:
     """Convert degrees to radians."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.deg2rad, args, out)
+        diverted: Tensor = detour(table.deg2rad, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.deg2rad, args, state)
+    plan, array = (
+        None,
+        table.deg2rad.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.deg2rad, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
             node = Deg2RadBackward0()
             result = attach(node, (self_edge,), array, plan)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -602,24 +616,32 @@ class Rad2DegBackward0(SavingNode):
     _op = table.rad2deg
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.rad2deg.gradients[0](grad),)
         return (grad * (180 / math.pi),)
 
 
 def rad2deg(input: Tensor, *, out: Any = None) -> Tensor:
     """Convert radians to degrees."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.rad2deg, args, out)
+        diverted: Tensor = detour(table.rad2deg, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.rad2deg, args, state)
+    plan, array = (
+        None,
+        table.rad2deg.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.rad2deg, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
             node = Rad2DegBackward0()
             result = attach(node, (self_edge,), array, plan)
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -641,6 +663,8 @@ class SincBackward0(SavingNode):
     _sources = (("self", 0), ("result", -1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (table.sinc.gradients[0](grad, unpack(node, 0), unpack(node, 1)),)
         self: Any = unpack(node, 0)
         result: Any = unpack(node, 1)
         return (table._sinc_grad(ops, grad, self, result),)
@@ -649,11 +673,17 @@ class SincBackward0(SavingNode):
 def sinc(input: Tensor, *, out: Any = None) -> Tensor:
     """Return sin(πx) / (πx), which is 1 at zero."""
     state = local.state
-    args = (input,)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.sinc, args, out)
+        diverted: Tensor = detour(table.sinc, (input,), out)
         return diverted
-    plan, array = compute_elementwise(table.sinc, args, state)
+    plan, array = (
+        None,
+        table.sinc.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.sinc, (input,), state)
     if state.recording:
         self_edge = edge_of(input)
         if self_edge:
@@ -661,7 +691,7 @@ def sinc(input: Tensor, *, out: Any = None) -> Tensor:
             result = attach(node, (self_edge,), array, plan)
             node._saved = (save(input), save(result))
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input,), result, state)
             return result
     return wrap(array)
 
@@ -683,6 +713,15 @@ class Atan2Backward0(SavingNode):
     _sources = (("self", 0), ("other", 1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (
+                table.atan2.gradients[0](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[0]
+                else None,
+                table.atan2.gradients[1](grad, unpack(node, 0), unpack(node, 1))
+                if wanted[1]
+                else None,
+            )
         self: Any = unpack(node, 0)
         other: Any = unpack(node, 1)
         to_self = (
@@ -699,11 +738,12 @@ def atan2(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) ->
     state = local.state
     if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
         require_tensors("atan2", input=input, other=other)
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.atan2, args, out)
+        diverted: Tensor = detour(table.atan2, (input, other), out)
         return diverted
-    plan, array = compute_elementwise(table.atan2, args, state)
+    plan, array = None, table.atan2.launch(input, other)
+    if array is None:
+        plan, array = compute(table.atan2, (input, other), state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -712,7 +752,7 @@ def atan2(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) ->
             result = attach(node, (self_edge, other_edge), array, plan)
             node._saved = (save(input), save(other))
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, other), result, state)
             return result
     return wrap(array)
 
@@ -734,6 +774,15 @@ class HypotBackward0(SavingNode):
     _sources = (("self", 0), ("other", 1), ("result", -1))
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        if ops is HOST_OPS:
+            return (
+                table.hypot.gradients[0](grad, unpack(node, 0), unpack(node, 2))
+                if wanted[0]
+                else None,
+                table.hypot.gradients[1](grad, unpack(node, 1), unpack(node, 2))
+                if wanted[1]
+                else None,
+            )
         self: Any = unpack(node, 0) if wanted[0] else None
         other: Any = unpack(node, 1) if wanted[1] else None
         result: Any = unpack(node, 2)
@@ -751,11 +800,12 @@ def hypot(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) ->
     state = local.state
     if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
         require_tensors("hypot", input=input, other=other)
-    args = (input, other)
     if state.interceptors or out is not None:
-        diverted: Tensor = detour(table.hypot, args, out)
+        diverted: Tensor = detour(table.hypot, (input, other), out)
         return diverted
-    plan, array = compute_elementwise(table.hypot, args, state)
+    plan, array = None, table.hypot.launch(input, other)
+    if array is None:
+        plan, array = compute(table.hypot, (input, other), state)
     if state.recording:
         self_edge = edge_of(input)
         other_edge = edge_of(other)
@@ -768,7 +818,7 @@ def hypot(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) ->
                 save(result),
             )
             if state.invalid or state.recorders:
-                inspect_node(node, args, result, state)
+                inspect_node(node, (input, other), result, state)
             return result
     return wrap(array)
 

@@ -30,11 +30,10 @@ def adam_step(
     state = local.state
     if isinstance(kind, Tensor):
         kind = as_number(kind)
-    args = (params, grads, means, squares, peaks, steps, settings, kind)
     if state.interceptors:
-        divert(table.adam_step, args)
+        divert(table.adam_step, (params, grads, means, squares, peaks, steps, settings, kind))
         return
-    overwrite(table.adam_step, args, state)
+    overwrite(table.adam_step, (params, grads, means, squares, peaks, steps, settings, kind), state)
 
 
 table.adam_step.bind(adam_step)
@@ -52,11 +51,10 @@ def sgd_step(
     state = local.state
     if isinstance(kind, Tensor):
         kind = as_number(kind)
-    args = (params, grads, velocities, first_step, settings, kind)
     if state.interceptors:
-        divert(table.sgd_step, args)
+        divert(table.sgd_step, (params, grads, velocities, first_step, settings, kind))
         return
-    overwrite(table.sgd_step, args, state)
+    overwrite(table.sgd_step, (params, grads, velocities, first_step, settings, kind), state)
 
 
 table.sgd_step.bind(sgd_step)
@@ -67,11 +65,10 @@ def clip_by_norm(grads: Sequence[Tensor], norm: Tensor, max_norm: float) -> None
     state = local.state
     if isinstance(max_norm, Tensor):
         max_norm = as_number(max_norm)
-    args = (grads, norm, max_norm)
     if state.interceptors:
-        divert(table.clip_by_norm, args)
+        divert(table.clip_by_norm, (grads, norm, max_norm))
         return
-    overwrite(table.clip_by_norm, args, state)
+    overwrite(table.clip_by_norm, (grads, norm, max_norm), state)
 
 
 table.clip_by_norm.bind(clip_by_norm)
@@ -86,11 +83,19 @@ def inverse_hessian_product(
 ) -> Tensor:
     """The two-loop recursion of L-BFGS, over its past moves and the gradient's changes in them."""
     state = local.state
-    args = (input, moves, changes, scales, diagonal)
     if state.interceptors:
-        diverted: Tensor = divert(table.inverse_hessian_product, args)
+        diverted: Tensor = divert(
+            table.inverse_hessian_product, (input, moves, changes, scales, diagonal)
+        )
         return diverted
-    plan, array = compute(table.inverse_hessian_product, args, state)
+    plan, array = (
+        None,
+        table.inverse_hessian_product.launch(input, moves, changes, scales, diagonal),
+    )
+    if array is None:
+        plan, array = compute(
+            table.inverse_hessian_product, (input, moves, changes, scales, diagonal), state
+        )
     return wrap(array)
 
 

@@ -34,11 +34,10 @@ def assign(
     state = local.state
     if isinstance(accumulate, Tensor):
         accumulate = as_number(accumulate)
-    args = (input, value, steps, indices, accumulate, node_class)
     if state.interceptors:
-        divert(table.assign, args)
+        divert(table.assign, (input, value, steps, indices, accumulate, node_class))
         return
-    run_assignment(table.assign, args, state)
+    run_assignment(table.assign, (input, value, steps, indices, accumulate, node_class), state)
 
 
 table.assign.bind(assign)
@@ -49,11 +48,10 @@ def accumulate(input: Tensor, gradient: Tensor, kind: int) -> None:
     state = local.state
     if isinstance(kind, Tensor):
         kind = as_number(kind)
-    args = (input, gradient, kind)
     if state.interceptors:
-        divert(table.accumulate, args)
+        divert(table.accumulate, (input, gradient, kind))
         return
-    overwrite(table.accumulate, args, state)
+    overwrite(table.accumulate, (input, gradient, kind), state)
 
 
 table.accumulate.bind(accumulate)
@@ -62,11 +60,17 @@ table.accumulate.bind(accumulate)
 def snapshot(input: Tensor) -> Tensor:
     """A copy that stands in for a tensor which is about to be overwritten."""
     state = local.state
-    args = (input,)
     if state.interceptors:
-        diverted: Tensor = divert(table.snapshot, args)
+        diverted: Tensor = divert(table.snapshot, (input,))
         return diverted
-    plan, array = compute(table.snapshot, args, state)
+    plan, array = (
+        None,
+        table.snapshot.launch(
+            input,
+        ),
+    )
+    if array is None:
+        plan, array = compute(table.snapshot, (input,), state)
     return wrap(array)
 
 
@@ -78,11 +82,12 @@ def recall(input: Tensor, version: int, values: Values) -> Tensor:
     state = local.state
     if isinstance(version, Tensor):
         version = as_number(version)
-    args = (input, version, values)
     if state.interceptors:
-        diverted: Tensor = divert(table.recall, args)
+        diverted: Tensor = divert(table.recall, (input, version, values))
         return diverted
-    plan, array = compute(table.recall, args, state)
+    plan, array = None, table.recall.launch(input, version, values)
+    if array is None:
+        plan, array = compute(table.recall, (input, version, values), state)
     return wrap(array)
 
 

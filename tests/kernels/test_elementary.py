@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 import scipy.special
 
-numba = pytest.importorskip("numba")
-scalars = pytest.importorskip("glassgrad._kernels.native.scalars")
+from glassgrad._kernels.kernel import Map
+from glassgrad._kernels.native import compiler
+
+if not compiler.can_build():
+    pytest.skip("there is no native code", allow_module_level=True)
 
 REFERENCES = {
     "exp": np.exp,
@@ -32,41 +35,30 @@ def awkward_values(dtype):
     return np.concatenate([sizes, -sizes])
 
 
-def applied(function, values):
-    @numba.njit
-    def apply(values, out):
-        for i in range(values.size):
-            out[i] = function(values[i])
-
-    out = np.empty_like(values)
-    apply(values, out)
-    return out
+def applied(name, values):
+    return Map(name, lambda x: x.apply(name)).on_arrays(values)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("name", REFERENCES)
 def test_a_function_is_right_to_four_units_in_the_last_place(name, dtype):
-    function, values = getattr(scalars, name), awkward_values(dtype)
-    got = applied(function, values)
+    values = awkward_values(dtype)
+    got = applied(name, values)
 
     with np.errstate(all="ignore"):
         want = REFERENCES[name](values.astype(np.float64)).astype(dtype)
     info = np.finfo(dtype)
     np.testing.assert_allclose(got, want, rtol=4 * info.eps, atol=info.tiny)
-    kind = numba.from_dtype(dtype)
-    assert function.overloads[(kind,)].signature.return_type == kind
+    assert got.dtype == dtype
 
 
 @pytest.mark.parametrize("dtype, negligible", [(np.float32, 2e-35), (np.float64, 1e-304)])
-@pytest.mark.parametrize(
-    "name, reference", [("normal_cdf", scipy.special.ndtr), ("bell", lambda x: np.exp(-x * x / 2))]
-)
-def test_the_normal_tail_keeps_its_relative_accuracy(name, reference, dtype, negligible):
+def test_the_normal_tail_keeps_its_relative_accuracy(dtype, negligible):
     values = awkward_values(dtype)
-    got, wide = applied(getattr(scalars, name), values), values.astype(np.float64)
+    got, wide = applied("normal_cdf", values), values.astype(np.float64)
 
     with np.errstate(all="ignore"):
-        want = reference(wide)
+        want = scipy.special.ndtr(wide)
     # Rounding x² alone moves exp(-x² / 2) by x² / 2 units, here and in the reference.
     units = 6 + np.minimum(abs(wide), 40) ** 2
     close = abs(got - want) <= units * np.finfo(dtype).eps * want + negligible

@@ -1,0 +1,1 @@
+"""Writes machine code through llvmlite, in milliseconds. `docs/kernels.md` shows how to use it."""

@@ -1,1 +1,0 @@
-"""Written by `python -m tools.generate` from the op table."""
