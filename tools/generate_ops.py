@@ -16,13 +16,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from sys import _getframe
 from typing import Any
+from weakref import ref
+from numpy import ndarray
 from glassgrad._core.clock import next_rank
+from glassgrad._core.devices import NUMPY
 from glassgrad._core.sites import IN_LIBRARY
 from glassgrad._core.storage import Storage
 from glassgrad._core.dtypes import F32, F64
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, allocate, wrap
+from glassgrad._core.tensor import Tensor, allocate, share, wrap
 from glassgrad._core.types import Number
+from glassgrad._graph.journal import Journal
 from glassgrad._graph.node import Edges, Unpack
 from glassgrad._graph.op import BROADCASTS, REARRANGES, REINTERPRETS, RESHAPES, SELECTS, Ops
 from glassgrad._graph.saved import OPERAND_TYPES, SavingNode, save
@@ -32,8 +36,8 @@ from glassgrad._dispatch.exports import bind, with_numpy_spellings
 from glassgrad._dispatch.interceptors import divert
 from glassgrad._dispatch.namespaces import HOST_OPS
 from glassgrad._dispatch.runtime import attach, attach_several, compute, create
-from glassgrad._dispatch.runtime import inspect_node, wrap_all
-from glassgrad._dispatch.views import make_alias, make_view
+from glassgrad._dispatch.runtime import inspect_node, needs_plan, wrap_all
+from glassgrad._dispatch.views import as_view, make_alias, make_view
 from glassgrad._dispatch.writing import apply_inplace, detour, overwrite, run_assignment
 """
 # Names that the generated code uses, which a parameter would shadow.
@@ -52,7 +56,27 @@ RESERVED = {
     "code",
     "frame",
     "storage",
+    "journal",
 }
+# `wrap` and `attach`, written out for elementwise ops: each call would add a twentieth to one.
+WRAPPING = """\
+{result} = allocate(Tensor)
+{result}._storage = storage = Storage()
+{result}._array = storage.array = array
+{result}._edge = {result}._view = {result}._grad = {result}._extra = None"""
+ATTACHING = """\
+frame = _getframe(1)
+while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+    frame = frame.f_back
+node._site = code, frame.f_lasti
+node._edges = {edges}
+node._rank = next_rank()
+node._shape = array.shape
+node._dtype = array.dtype
+node._plain = True
+{result}._edge = node
+if {has_plan}(node._dtype is not F32 and node._dtype is not F64):
+    needs_plan(node, {result}, {plan})"""
 BACKWARD = (
     "def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:"
 )
@@ -125,6 +149,7 @@ class OpWriter:
             raise op.error(f"a formula asks for `{unknown.pop()}`, which the op does not have")
         self.declared: set[str] = set()
         self.on_tensors = op.literal("on_tensors", False)
+        self.is_written_out = op.elementwise and len(op.outputs) + len(op.aux) == 1
         self.args = as_tuple([self.outer(p.name) for p in op.parameters])
 
     def outer(self, name: str) -> str:
@@ -213,10 +238,7 @@ class OpWriter:
         """What the function does when no interceptor takes the call."""
         op = self.op
         if op.view:
-            rest = as_tuple([p.name for p in op.parameters[1:]])
-            if op.view == "DETACHES":
-                return [f"return make_alias({self.record}, input, {rest})"]
-            return [f"return make_view({self.record}, input, {rest}, state)"]
+            return self.viewing()
         if op.returns_nothing:
             runner = "overwrite" if op.writes else "compute"
             runner = "run_assignment" if "node_class" in op.by_name else runner
@@ -226,15 +248,50 @@ class OpWriter:
         several = len(op.outputs) + len(op.aux) > 1
         computed = "arrays" if several else "array"
         lines = [
-            f"plan, {computed} = None, {self.record}.launch{self.args}",
+            "plan = None",
+            f"{computed} = {self.record}.launch({', '.join(map(self.outer, op.by_name))})",
             f"if {computed} is None:",
             f"    plan, {computed} = compute({self.record}, {self.args}, state)",
         ]
-        if op.node_name:
-            lines += ["if state.recording:", *indent(self.recording(several))]
+        return lines + self.finishing(several)
+
+    def finishing(self, several: bool, is_operator: bool = False) -> list[str]:
+        """From the computed arrays to the tensors, with a node if one is needed."""
+        lines, result = [], self.op.outputs[0]
+        if self.op.node_name:
+            lines = ["if state.recording:", *indent(self.recording(several, is_operator))]
         if several:
             return [*lines, f"results: {self.returns} = wrap_all(arrays)", "return results"]
-        return [*lines, "return wrap(array)"]
+        if not self.is_written_out:
+            return [*lines, "return wrap(array)"]
+        return [
+            *WRAPPING.format(result=result).splitlines(),
+            *lines,
+            "if state.inference:",
+            "    storage.inference = storage.needs_opening = True",
+            f"return {result}",
+        ]
+
+    def viewing(self) -> list[str]:
+        """A view of a NumPy array is taken here: by the body's expression, if it is but one."""
+        op, names = self.op, [p.name for p in self.op.parameters]
+        rest, last = as_tuple(names[1:]), op.body.body[-1]
+        array = f"{self.record}.body(NUMPY, {', '.join(names)})"
+        is_short = len(op.body.body) == 1 + bool(ast.get_docstring(op.body))
+        if is_short and isinstance(last, ast.Return) and last.value is not None:
+            expression = self.namespace.carry(last.value, names)
+            array = array if re.search(r"\bxp\b", expression) else expression
+        if op.view == "DETACHES":
+            usual = f"share({array}, input._storage)"
+            other = f"make_alias({self.record}, input, {rest})"
+        else:
+            usual = f"as_view({array}, {self.record}, input, {rest}, state)"
+            other = f"make_view({self.record}, input, {rest}, state)"
+        return [
+            "if isinstance(input, Tensor) and type(self := input._array) is ndarray:",
+            f"    return {usual}",
+            f"return {other}",
+        ]
 
     def operator(self, names: tuple[str, ...]) -> list[str]:
         """The usual case again, since one more call would add a tenth to a small op."""
@@ -244,10 +301,7 @@ class OpWriter:
             "state = local.state",
             f"if state.interceptors or (array := {launch}) is None:",
             f"    return {general} if isinstance(other, OPERAND_TYPES) else NotImplemented",
-            "plan = None",
-            "if state.recording:",
-            *indent(self.recording(several=False)),
-            "return wrap(array)",
+            *self.finishing(several=False, is_operator=True),
         ]
         head = f"def {names[0]}({self.signature(first_is_tensor=True)}) -> Tensor:"
         return [head, *indent(lines), f"bind({names[0]}, {', '.join(map(repr, names))})"]
@@ -270,16 +324,23 @@ class OpWriter:
         given = ", ".join(f"{name}={name}" for name in names)
         return [f"if not ({test}):", f"    require_tensors({self.op.name!r}, {given})"]
 
-    def recording(self, several: bool) -> list[str]:
+    def edge(self, value: str, is_tensor: bool = False) -> str:
+        """`edge_of`, which is called only for a view."""
+        edge = f"{value}._edge if {value}._view is None else edge_of({value})"
+        return edge if is_tensor else f"({edge}) if isinstance({value}, Tensor) else None"
+
+    def recording(self, several: bool, is_operator: bool) -> list[str]:
         op = self.op
         lines, edges, tests = [], [], []
         for name in op.differentiable:
             if op.by_name[name].is_sequence:
-                lines.append(f"{name}_edges = [edge_of(each) for each in {self.outer(name)}]")
-                lines.append(f"{name}_edge = [edge for edge in {name}_edges if edge]")
+                each = self.edge("each")
+                lines.append(f"{name}_edges = [{each} for each in {self.outer(name)}]")
+                lines.append(f"{name}_edge = any({name}_edges)")
                 edges.append(f"*{name}_edges")
             else:
-                lines.append(f"{name}_edge = edge_of({self.outer(name)})")
+                edge = self.edge(self.outer(name), is_operator and name == "self")
+                lines.append(f"{name}_edge = {edge}")
                 edges.append(f"{name}_edge")
             tests.append(f"{name}_edge")
         body = [f"node = {self.class_name}()"]
@@ -290,9 +351,21 @@ class OpWriter:
             positions = as_tuple([str(op.outputs.index(name)) for name in self.gradients])
             arguments = f"node, {as_tuple(edges)}, arrays[:{count}], plan, {positions}"
             body.append(f"{as_tuple(list(op.outputs))} = attach_several({arguments})")
+        elif self.is_written_out:
+            body += ATTACHING.format(
+                result=op.outputs[0],
+                edges=as_tuple(edges),
+                plan=None if is_operator else "plan",
+                has_plan="" if is_operator else "plan is not None or ",
+            ).splitlines()
+            if op.outputs[0] in self.saved:
+                body.append("storage.journal = journal = Journal()")
+            if not self.saved:
+                body.append("node._saved = ()")
         else:
+            plan = None if is_operator else "plan"
             first = "arrays[0]" if several else "array"
-            body.append(f"{op.outputs[0]} = attach(node, {as_tuple(edges)}, {first}, plan)")
+            body.append(f"{op.outputs[0]} = attach(node, {as_tuple(edges)}, {first}, {plan})")
             body += [f"{name} = wrap(arrays[{i}])" for i, name in enumerate(op.outputs) if i]
         body += [f"{name} = wrap(arrays[{i}])" for i, name in enumerate(op.aux, count)]
         if self.saved:
@@ -324,6 +397,8 @@ class OpWriter:
         op = self.op
         if name in op.by_name and op.by_name[name].is_sequence:
             kept = f"[save(each) for each in {self.outer(name)}]"
+        elif self.is_written_out and name in op.outputs:
+            kept = f"(array, journal, 0, storage, 0, ref({name}))"  # `save`, of a new tensor
         else:
             kept = f"save({self.outer(name)})"
         readers = " or ".join(f"{operand}_edge" for operand in self.readers(name))

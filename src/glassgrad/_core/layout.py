@@ -13,6 +13,7 @@ import numpy as np
 from glassgrad._core.types import Array, Shape
 
 MAX_DIMENSIONS = 64  # NumPy's limit
+_SEQUENCES = (tuple, list, range)
 _word_at = ctypes.c_size_t.from_address
 
 
@@ -47,6 +48,8 @@ sparse_csc = layout("sparse_csc")
 
 def wrap_dim(dim: int, ndim: int) -> int:
     """`dim` counted from the front. A 0-d tensor accepts 0 and -1."""
+    if type(dim) is int and -ndim <= dim < ndim:
+        return dim % ndim
     dim, ndim = operator.index(dim), ndim or 1
     if not -ndim <= dim < ndim:
         raise IndexError(
@@ -58,9 +61,20 @@ def wrap_dim(dim: int, ndim: int) -> int:
 
 def wrap_dims(dims: int | Sequence[int] | None, ndim: int) -> Shape:
     """The dimensions to reduce, sorted. None or an empty sequence means all."""
+    if type(dims) is int and -ndim <= dims < ndim:
+        return (dims % ndim,)
     if dims is None:
         return tuple(range(ndim))
-    if not isinstance(dims, Sequence):
+    if type(dims) is tuple:
+        found: list[int] = []
+        for dim in dims:
+            if type(dim) is not int or not -ndim <= dim < ndim or dim % ndim in found:
+                break
+            found.append(dim % ndim)
+        else:
+            found.sort()
+            return tuple(found or range(ndim))
+    elif not isinstance(dims, Sequence):
         dim = wrap_dim(dims, ndim)
         return (dim,) if ndim else ()
     wrapped = sorted(wrap_dim(dim, ndim) for dim in dims)
@@ -72,7 +86,7 @@ def wrap_dims(dims: int | Sequence[int] | None, ndim: int) -> Shape:
 
 def as_shape(sizes: Sequence[Any]) -> Shape:
     """The sizes of a call written as either `f(2, 3)` or `f((2, 3))`."""
-    if len(sizes) == 1 and isinstance(sizes[0], (tuple, list, range)):
+    if len(sizes) == 1 and isinstance(sizes[0], _SEQUENCES):
         sizes = sizes[0]
     try:
         return tuple(map(operator.index, sizes))

@@ -10,6 +10,8 @@ import operator
 import weakref
 from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 
+from numpy import ndarray
+
 from glassgrad._core import devices, dtypes, meta
 from glassgrad._core import layout as layouts
 from glassgrad._core.generated.methods import TensorMethods
@@ -74,9 +76,15 @@ class Tensor(TensorMethods):
     if TYPE_CHECKING:
         _sizes: Shape
         _numel: int
+        _is_in_rows: bool
+
+        @property
+        def ndim(self) -> int: ...
     else:
         _sizes = property(operator.attrgetter("_array.shape"))
         _numel = property(operator.attrgetter("_array.size"))
+        _is_in_rows = property(operator.attrgetter("_array.flags.c_contiguous"))
+        ndim = property(operator.attrgetter("_array.ndim"), doc="The number of dimensions.")
 
     def __new__(cls: type[T], *args: Any, **kwargs: Any) -> T:
         tensor = Tensor._from_legacy_arguments(*args, **kwargs)
@@ -108,6 +116,11 @@ class Tensor(TensorMethods):
     def size(self, dim: int) -> int: ...
     def size(self, dim: int | None = None) -> Size | int:
         """The shape, or the size of one dimension."""
+        if type(dim) is int:
+            try:
+                return self._array.shape[dim]
+            except IndexError:
+                pass
         return Size(self._array.shape) if dim is None else _along(self._array.shape, dim)
 
     @overload
@@ -119,12 +132,8 @@ class Tensor(TensorMethods):
         strides = layouts.element_strides(self._array)
         return strides if dim is None else _along(strides, dim)
 
-    @property
-    def ndim(self) -> int:
-        return self._array.ndim
-
     def dim(self) -> int:
-        return len(self._array.shape)
+        return self._array.ndim
 
     ndimension = dim
 
@@ -134,7 +143,7 @@ class Tensor(TensorMethods):
 
     @property
     def device(self) -> devices.device:
-        return devices.device_of(self._array)
+        return devices.CPU if type(self._array) is ndarray else devices.device_of(self._array)
 
     @property
     def layout(self) -> layouts.layout:
@@ -142,7 +151,7 @@ class Tensor(TensorMethods):
 
     @property
     def is_cpu(self) -> bool:
-        return self.device.type == "cpu"
+        return type(self._array) is ndarray or self.device.type == "cpu"
 
     @property
     def is_cuda(self) -> bool:
@@ -175,7 +184,9 @@ class Tensor(TensorMethods):
     ) -> bool:
         """Whether the elements lie without gaps, in the order of `memory_format`."""
         array = self._array
-        if memory_format not in (layouts.contiguous_format, layouts.preserve_format):
+        if memory_format is layouts.contiguous_format:
+            return array.flags.c_contiguous
+        if memory_format is not layouts.preserve_format:
             if array.ndim != (4 if memory_format is layouts.channels_last else 5):
                 return False
             array = array.transpose(layouts.format_order(memory_format, array.ndim))
@@ -205,13 +216,11 @@ def _along(values: Shape, dim: int) -> int:
 
 def wrap(array: Array) -> Tensor:
     """A tensor on memory that no other tensor has."""
-    storage = Storage()
-    storage.array = array
+    tensor = allocate(Tensor)
+    tensor._storage = storage = Storage()
+    tensor._array = storage.array = array
     if local.state.inference:
         storage.inference = storage.needs_opening = True
-    tensor = allocate(Tensor)
-    tensor._array = array
-    tensor._storage = storage
     tensor._edge = tensor._view = tensor._grad = tensor._extra = None
     return tensor
 

@@ -23,20 +23,26 @@ _NUMPY_SPELLINGS = {"axis": "dim", "keepdims": "keepdim"}
 
 def with_out(function: Callable[..., R], exact: bool = False) -> Callable[..., R]:
     """`function` with an `out=` keyword. If `exact`, that is never cast to, nor an input."""
-    function = with_numpy_spellings(function)
+    spelled = with_numpy_spellings(function)
 
     @functools.wraps(function)
     def wrapper(*args: Any, out: Any = None, **kwargs: Any) -> R:
-        if isinstance(out, Tensor) and _makes_a_tensor(function, args):
-            kwargs.setdefault("dtype", out.dtype)
         try:
-            result = function(*args, **kwargs)
+            if out is None and not kwargs:
+                return function(*args)
+            # Each layer costs a tenth of a small op, so the other is entered only if needed.
+            call = spelled if "axis" in kwargs or "keepdims" in kwargs else function
+            if out is None:
+                return call(*args, **kwargs)
+            if isinstance(out, Tensor) and _makes_a_tensor(function, args):
+                kwargs.setdefault("dtype", out.dtype)
+            result = call(*args, **kwargs)
         except AttributeError:
             _check_tensor_arguments(function, args)
             raise
-        if exact and out is not None:
+        if exact:
             _check_exact_out(out, result, args)
-        return result if out is None else cast(R, store_out(function.__name__, out, result))
+        return cast(R, store_out(function.__name__, out, result))
 
     return wrapper
 
@@ -77,9 +83,11 @@ def with_numpy_spellings(function: F) -> F:
 
     @functools.wraps(function)
     def wrapper(*args: Any, **kwargs: Any) -> Any:
-        if "axis" in kwargs or "keepdims" in kwargs:
-            kwargs = {_NUMPY_SPELLINGS.get(key, key): value for key, value in kwargs.items()}
         try:
+            if not kwargs:
+                return function(*args)
+            if "axis" in kwargs or "keepdims" in kwargs:
+                kwargs = {_NUMPY_SPELLINGS.get(key, key): value for key, value in kwargs.items()}
             return function(*args, **kwargs)
         except AttributeError:
             _check_tensor_arguments(function, args)
@@ -117,12 +125,12 @@ def public(function: Any = None, /, *, out: bool = False, **options: Any) -> Any
 
     def export(function: Any) -> Any:
         names = (options.get("name", function.__name__), *options.get("aliases", ()))
-        function = with_numpy_spellings(function)
+        spelled = with_numpy_spellings(function)
         if options.get("method"):
-            bind(function, *names)
+            bind(spelled, *names)
         if options.get("inplace"):
-            bind(inplace_form(function), *(f"{name}_" for name in names))
-        return with_out(function, options.get("exact_out", False)) if out else function
+            bind(inplace_form(spelled), *(f"{name}_" for name in names))
+        return with_out(function, options.get("exact_out", False)) if out else spelled
 
     return export if function is None else export(function)
 

@@ -72,20 +72,23 @@ def attach(node: Node, edges: Edges, array: Array, plan: Plan | None) -> Tensor:
     node._shape = array.shape
     node._dtype = dtype = array.dtype
     node._saved = ()
-    storage = Storage()
-    storage.array = array
     tensor = allocate(Tensor)
-    tensor._array = array
-    tensor._storage = storage
+    tensor._storage = storage = Storage()
+    tensor._array = storage.array = array
     tensor._view = tensor._grad = tensor._extra = None
     if plan is None and (dtype is F32 or dtype is F64):
         node._plain = True
         tensor._edge = node
     else:
-        node._plain = False
-        node._plan = plan or unusual_plan(node, dtype)
-        tensor._edge = node if dtype_of(dtype)._category >= 2 else None
+        needs_plan(node, tensor, plan)
     return tensor
+
+
+def needs_plan(node: Node, result: Tensor, plan: Plan | None) -> None:
+    """Finish attaching a node whose operands were converted, or whose dtype is not a usual one."""
+    node._plain = False
+    node._plan = plan or unusual_plan(node, node._dtype)
+    result._edge = node if dtype_of(node._dtype)._category >= 2 else None
 
 
 def attach_several(

@@ -28,7 +28,7 @@ AS_PIECE = "piece"  # by `split`, `chunk` or `unbind`
 IN_FUNCTION = "function"
 
 # No base has this edge, so a view that has seen it is looked at again when it is next used.
-_NEVER = object()
+NEVER = object()
 
 
 class Pin(NamedTuple):
@@ -69,7 +69,7 @@ class View:
     def restrict(self, origin: str) -> None:
         self.origin, self.version = origin, self.base._storage.version
         if is_strict() or origin in (IN_NO_GRAD, IN_INFERENCE):
-            self.base_edge = _NEVER
+            self.base_edge = NEVER
 
     def rebase(self, view: Tensor) -> None:
         """Give `view` the history that its base has now, after a write."""

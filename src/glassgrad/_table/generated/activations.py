@@ -3,10 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from sys import _getframe
 from typing import Any
+from weakref import ref
 
+from glassgrad._core.clock import next_rank
+from glassgrad._core.dtypes import F32, F64
+from glassgrad._core.sites import IN_LIBRARY
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate, wrap
 from glassgrad._core.types import Number
 from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.exports import bind
@@ -16,8 +22,10 @@ from glassgrad._dispatch.runtime import (
     attach,
     compute,
     inspect_node,
+    needs_plan,
 )
 from glassgrad._dispatch.writing import apply_inplace, detour
+from glassgrad._graph.journal import Journal
 from glassgrad._graph.node import Edges, Unpack
 from glassgrad._graph.op import Ops
 from glassgrad._graph.saved import SavingNode, save
@@ -44,19 +52,41 @@ def zeroed(input: Tensor, dropped: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.zeroed, (input, dropped))
         return diverted
-    plan, array = None, table.zeroed.launch(input, dropped)
+    plan = None
+    array = table.zeroed.launch(input, dropped)
     if array is None:
         plan, array = compute(table.zeroed, (input, dropped), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = ThresholdBackwardBackward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(dropped),)
             if state.invalid or state.recorders:
                 inspect_node(node, (input, dropped), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.zeroed.bind(zeroed, ThresholdBackwardBackward0)
@@ -85,24 +115,42 @@ def relu(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.relu, (input,), out)
         return diverted
-    plan, array = (
-        None,
-        table.relu.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.relu.launch(input)
     if array is None:
         plan, array = compute(table.relu, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = ReluBackward0()
-            result = attach(node, (self_edge,), array, plan)
-            node._saved = (save(result),)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
+            storage.journal = journal = Journal()
+            node._saved = ((array, journal, 0, storage, 0, ref(result)),)
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def relu_(input: Tensor) -> Tensor:
@@ -139,20 +187,42 @@ def thresholded(input: Tensor, threshold: float, value: float) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.thresholded, (input, threshold, value))
         return diverted
-    plan, array = None, table.thresholded.launch(input, threshold, value)
+    plan = None
+    array = table.thresholded.launch(input, threshold, value)
     if array is None:
         plan, array = compute(table.thresholded, (input, threshold, value), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = ThresholdBackward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input),)
             node._args = (threshold, value)
             if state.invalid or state.recorders:
                 inspect_node(node, (input, threshold, value), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def thresholded_(input: Tensor, threshold: float, value: float) -> Tensor:
@@ -187,20 +257,42 @@ def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Tens
     if state.interceptors:
         diverted: Tensor = divert(table.hardtanh, (input, min_val, max_val))
         return diverted
-    plan, array = None, table.hardtanh.launch(input, min_val, max_val)
+    plan = None
+    array = table.hardtanh.launch(input, min_val, max_val)
     if array is None:
         plan, array = compute(table.hardtanh, (input, min_val, max_val), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = HardtanhBackward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input),)
             node._args = (min_val, max_val)
             if state.invalid or state.recorders:
                 inspect_node(node, (input, min_val, max_val), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def hardtanh_(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Tensor:
@@ -233,20 +325,42 @@ def leaky_relu(input: Tensor, negative_slope: float = 0.01) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.leaky_relu, (input, negative_slope))
         return diverted
-    plan, array = None, table.leaky_relu.launch(input, negative_slope)
+    plan = None
+    array = table.leaky_relu.launch(input, negative_slope)
     if array is None:
         plan, array = compute(table.leaky_relu, (input, negative_slope), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = LeakyReluBackward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input),)
             node._args = (negative_slope,)
             if state.invalid or state.recorders:
                 inspect_node(node, (input, negative_slope), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def leaky_relu_(input: Tensor, negative_slope: float = 0.01) -> Tensor:
@@ -280,20 +394,43 @@ def rising_leaky_relu(input: Tensor, negative_slope: float = 0.01) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.rising_leaky_relu, (input, negative_slope))
         return diverted
-    plan, array = None, table.rising_leaky_relu.launch(input, negative_slope)
+    plan = None
+    array = table.rising_leaky_relu.launch(input, negative_slope)
     if array is None:
         plan, array = compute(table.rising_leaky_relu, (input, negative_slope), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = LeakyReluBackward1()
-            result = attach(node, (self_edge,), array, plan)
-            node._saved = (save(result),)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
+            storage.journal = journal = Journal()
+            node._saved = ((array, journal, 0, storage, 0, ref(result)),)
             node._args = (negative_slope,)
             if state.invalid or state.recorders:
                 inspect_node(node, (input, negative_slope), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def rising_leaky_relu_(input: Tensor, negative_slope: float = 0.01) -> Tensor:
@@ -330,20 +467,46 @@ def prelu_kernel(input: Tensor | Number, weight: Tensor | Number) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.prelu_kernel, (input, weight))
         return diverted
-    plan, array = None, table.prelu_kernel.launch(input, weight)
+    plan = None
+    array = table.prelu_kernel.launch(input, weight)
     if array is None:
         plan, array = compute(table.prelu_kernel, (input, weight), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        weight_edge = edge_of(weight)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        weight_edge = (
+            (weight._edge if weight._view is None else edge_of(weight))
+            if isinstance(weight, Tensor)
+            else None
+        )
         if self_edge or weight_edge:
             node = PreluKernelBackward0()
-            result = attach(node, (self_edge, weight_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, weight_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input), save(weight) if self_edge else None)
             if state.invalid or state.recorders:
                 inspect_node(node, (input, weight), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.prelu_kernel.bind(prelu_kernel, PreluKernelBackward0)
@@ -367,19 +530,41 @@ def rrelu_with_noise(input: Tensor | Number, noise: Tensor | Number) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.rrelu_with_noise, (input, noise))
         return diverted
-    plan, array = None, table.rrelu_with_noise.launch(input, noise)
+    plan = None
+    array = table.rrelu_with_noise.launch(input, noise)
     if array is None:
         plan, array = compute(table.rrelu_with_noise, (input, noise), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = RreluWithNoiseBackward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(noise),)
             if state.invalid or state.recorders:
                 inspect_node(node, (input, noise), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def rrelu_with_noise_(input: Tensor, noise: Tensor | Number) -> Tensor:
@@ -416,20 +601,42 @@ def elu(input: Tensor, alpha: float = 1.0, scale: float = 1.0, input_scale: floa
     if state.interceptors:
         diverted: Tensor = divert(table.elu, (input, alpha, scale, input_scale))
         return diverted
-    plan, array = None, table.elu.launch(input, alpha, scale, input_scale)
+    plan = None
+    array = table.elu.launch(input, alpha, scale, input_scale)
     if array is None:
         plan, array = compute(table.elu, (input, alpha, scale, input_scale), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = EluBackward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input),)
             node._args = (alpha, scale, input_scale)
             if state.invalid or state.recorders:
                 inspect_node(node, (input, alpha, scale, input_scale), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def elu_(input: Tensor, alpha: float = 1.0, scale: float = 1.0, input_scale: float = 1.0) -> Tensor:
@@ -462,20 +669,42 @@ def continuous_elu(input: Tensor, alpha: float = 1.0) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.continuous_elu, (input, alpha))
         return diverted
-    plan, array = None, table.continuous_elu.launch(input, alpha)
+    plan = None
+    array = table.continuous_elu.launch(input, alpha)
     if array is None:
         plan, array = compute(table.continuous_elu, (input, alpha), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = CeluBackward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input),)
             node._args = (alpha,)
             if state.invalid or state.recorders:
                 inspect_node(node, (input, alpha), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def continuous_elu_(input: Tensor, alpha: float = 1.0) -> Tensor:
@@ -506,24 +735,42 @@ def bell(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.bell, (input,))
         return diverted
-    plan, array = (
-        None,
-        table.bell.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.bell.launch(input)
     if array is None:
         plan, array = compute(table.bell, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = BellBackward0()
-            result = attach(node, (self_edge,), array, plan)
-            node._saved = (save(input), save(result))
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
+            storage.journal = journal = Journal()
+            node._saved = (save(input), (array, journal, 0, storage, 0, ref(result)))
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.bell.bind(bell, BellBackward0)
@@ -548,24 +795,41 @@ def gelu_gate(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.gelu_gate, (input,))
         return diverted
-    plan, array = (
-        None,
-        table.gelu_gate.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.gelu_gate.launch(input)
     if array is None:
         plan, array = compute(table.gelu_gate, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = GeluGateBackward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.gelu_gate.bind(gelu_gate, GeluGateBackward0)
@@ -589,24 +853,41 @@ def gelu(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.gelu, (input,))
         return diverted
-    plan, array = (
-        None,
-        table.gelu.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.gelu.launch(input)
     if array is None:
         plan, array = compute(table.gelu, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = GeluBackward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.gelu.bind(gelu, GeluBackward0)
@@ -633,24 +914,41 @@ def gelu_tanh(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.gelu_tanh, (input,))
         return diverted
-    plan, array = (
-        None,
-        table.gelu_tanh.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.gelu_tanh.launch(input)
     if array is None:
         plan, array = compute(table.gelu_tanh, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = GeluBackward0_of_gelu_tanh()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.gelu_tanh.bind(gelu_tanh, GeluBackward0_of_gelu_tanh)
@@ -674,24 +972,41 @@ def silu(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.silu, (input,))
         return diverted
-    plan, array = (
-        None,
-        table.silu.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.silu.launch(input)
     if array is None:
         plan, array = compute(table.silu, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = SiluBackward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def silu_(input: Tensor) -> Tensor:
@@ -727,20 +1042,42 @@ def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tenso
     if state.interceptors:
         diverted: Tensor = divert(table.softplus, (input, beta, threshold))
         return diverted
-    plan, array = None, table.softplus.launch(input, beta, threshold)
+    plan = None
+    array = table.softplus.launch(input, beta, threshold)
     if array is None:
         plan, array = compute(table.softplus, (input, beta, threshold), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = SoftplusBackward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input),)
             node._args = (beta, threshold)
             if state.invalid or state.recorders:
                 inspect_node(node, (input, beta, threshold), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.softplus.bind(softplus, SoftplusBackward0)
@@ -764,24 +1101,41 @@ def mish(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.mish, (input,))
         return diverted
-    plan, array = (
-        None,
-        table.mish.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.mish.launch(input)
     if array is None:
         plan, array = compute(table.mish, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = MishBackward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def mish_(input: Tensor) -> Tensor:
@@ -811,24 +1165,41 @@ def logsigmoid(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.logsigmoid, (input,))
         return diverted
-    plan, array = (
-        None,
-        table.logsigmoid.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.logsigmoid.launch(input)
     if array is None:
         plan, array = compute(table.logsigmoid, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = LogSigmoidBackward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.logsigmoid.bind(logsigmoid, LogSigmoidBackward0)
@@ -852,24 +1223,41 @@ def hardsigmoid(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.hardsigmoid, (input,))
         return diverted
-    plan, array = (
-        None,
-        table.hardsigmoid.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.hardsigmoid.launch(input)
     if array is None:
         plan, array = compute(table.hardsigmoid, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = HardsigmoidBackward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def hardsigmoid_(input: Tensor) -> Tensor:
@@ -898,24 +1286,41 @@ def hardswish(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.hardswish, (input,))
         return diverted
-    plan, array = (
-        None,
-        table.hardswish.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.hardswish.launch(input)
     if array is None:
         plan, array = compute(table.hardswish, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = HardswishBackward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def hardswish_(input: Tensor) -> Tensor:
@@ -949,20 +1354,42 @@ def hardshrink(input: Tensor, lambd: float = 0.5, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.hardshrink, (input, lambd), out)
         return diverted
-    plan, array = None, table.hardshrink.launch(input, lambd)
+    plan = None
+    array = table.hardshrink.launch(input, lambd)
     if array is None:
         plan, array = compute(table.hardshrink, (input, lambd), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = HardshrinkBackward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input),)
             node._args = (lambd,)
             if state.invalid or state.recorders:
                 inspect_node(node, (input, lambd), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.hardshrink.bind(hardshrink, HardshrinkBackward0)
@@ -991,20 +1418,42 @@ def softshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.softshrink, (input, lambd))
         return diverted
-    plan, array = None, table.softshrink.launch(input, lambd)
+    plan = None
+    array = table.softshrink.launch(input, lambd)
     if array is None:
         plan, array = compute(table.softshrink, (input, lambd), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = SoftshrinkBackward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input),)
             node._args = (lambd,)
             if state.invalid or state.recorders:
                 inspect_node(node, (input, lambd), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.softshrink.bind(softshrink, SoftshrinkBackward0)
@@ -1030,11 +1479,16 @@ def glu(input: Tensor, dim: int) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.glu, (input, dim))
         return diverted
-    plan, array = None, table.glu.launch(input, dim)
+    plan = None
+    array = table.glu.launch(input, dim)
     if array is None:
         plan, array = compute(table.glu, (input, dim), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = GluBackward0()
             result = attach(node, (self_edge,), array, plan)

@@ -3,21 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from sys import _getframe
 from typing import Any
+from weakref import ref
 
+from glassgrad._core.clock import next_rank
+from glassgrad._core.dtypes import F32, F64
+from glassgrad._core.sites import IN_LIBRARY
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate
 from glassgrad._core.types import Number
 from glassgrad._dispatch.arguments import as_number, require_tensors
 from glassgrad._dispatch.exports import bind
 from glassgrad._dispatch.interceptors import divert
 from glassgrad._dispatch.namespaces import HOST_OPS
 from glassgrad._dispatch.runtime import (
-    attach,
     compute,
     inspect_node,
+    needs_plan,
 )
 from glassgrad._dispatch.writing import apply_inplace, detour
+from glassgrad._graph.journal import Journal
 from glassgrad._graph.node import Edges, Unpack
 from glassgrad._graph.op import Ops
 from glassgrad._graph.saved import OPERAND_TYPES, SavingNode, save
@@ -42,36 +49,84 @@ def add(input: Tensor | Number, other: Tensor | Number) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.add, (input, other))
         return diverted
-    plan, array = None, table.add.launch(input, other)
+    plan = None
+    array = table.add.launch(input, other)
     if array is None:
         plan, array = compute(table.add, (input, other), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        other_edge = edge_of(other)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        other_edge = (
+            (other._edge if other._view is None else edge_of(other))
+            if isinstance(other, Tensor)
+            else None
+        )
         if self_edge or other_edge:
             node = AddBackward0()
-            result = attach(node, (self_edge, other_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, other_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
+            node._saved = ()
             if state.invalid or state.recorders:
                 inspect_node(node, (input, other), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def __add__(input: Tensor, other: Tensor | Number) -> Tensor:
     state = local.state
     if state.interceptors or (array := table.add.launch(input, other)) is None:
         return add(input, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
-    plan = None
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        other_edge = edge_of(other)
+        self_edge = input._edge if input._view is None else edge_of(input)
+        other_edge = (
+            (other._edge if other._view is None else edge_of(other))
+            if isinstance(other, Tensor)
+            else None
+        )
         if self_edge or other_edge:
             node = AddBackward0()
-            result = attach(node, (self_edge, other_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, other_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if node._dtype is not F32 and node._dtype is not F64:
+                needs_plan(node, result, None)
+            node._saved = ()
             if state.invalid or state.recorders:
                 inspect_node(node, (input, other), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 bind(__add__, "__add__")
@@ -104,20 +159,47 @@ def add_scaled(input: Tensor | Number, other: Tensor | Number, alpha: Number) ->
     if state.interceptors:
         diverted: Tensor = divert(table.add_scaled, (input, other, alpha))
         return diverted
-    plan, array = None, table.add_scaled.launch(input, other, alpha)
+    plan = None
+    array = table.add_scaled.launch(input, other, alpha)
     if array is None:
         plan, array = compute(table.add_scaled, (input, other, alpha), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        other_edge = edge_of(other)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        other_edge = (
+            (other._edge if other._view is None else edge_of(other))
+            if isinstance(other, Tensor)
+            else None
+        )
         if self_edge or other_edge:
             node = AddBackward0_of_add_scaled()
-            result = attach(node, (self_edge, other_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, other_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
+            node._saved = ()
             node._args = (alpha,)
             if state.invalid or state.recorders:
                 inspect_node(node, (input, other, alpha), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.add_scaled.bind(add_scaled, AddBackward0_of_add_scaled)
@@ -142,36 +224,84 @@ def sub(input: Tensor | Number, other: Tensor | Number) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.sub, (input, other))
         return diverted
-    plan, array = None, table.sub.launch(input, other)
+    plan = None
+    array = table.sub.launch(input, other)
     if array is None:
         plan, array = compute(table.sub, (input, other), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        other_edge = edge_of(other)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        other_edge = (
+            (other._edge if other._view is None else edge_of(other))
+            if isinstance(other, Tensor)
+            else None
+        )
         if self_edge or other_edge:
             node = SubBackward0()
-            result = attach(node, (self_edge, other_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, other_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
+            node._saved = ()
             if state.invalid or state.recorders:
                 inspect_node(node, (input, other), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def __sub__(input: Tensor, other: Tensor | Number) -> Tensor:
     state = local.state
     if state.interceptors or (array := table.sub.launch(input, other)) is None:
         return sub(input, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
-    plan = None
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        other_edge = edge_of(other)
+        self_edge = input._edge if input._view is None else edge_of(input)
+        other_edge = (
+            (other._edge if other._view is None else edge_of(other))
+            if isinstance(other, Tensor)
+            else None
+        )
         if self_edge or other_edge:
             node = SubBackward0()
-            result = attach(node, (self_edge, other_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, other_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if node._dtype is not F32 and node._dtype is not F64:
+                needs_plan(node, result, None)
+            node._saved = ()
             if state.invalid or state.recorders:
                 inspect_node(node, (input, other), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 bind(__sub__, "__sub__")
@@ -204,20 +334,47 @@ def sub_scaled(input: Tensor | Number, other: Tensor | Number, alpha: Number) ->
     if state.interceptors:
         diverted: Tensor = divert(table.sub_scaled, (input, other, alpha))
         return diverted
-    plan, array = None, table.sub_scaled.launch(input, other, alpha)
+    plan = None
+    array = table.sub_scaled.launch(input, other, alpha)
     if array is None:
         plan, array = compute(table.sub_scaled, (input, other, alpha), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        other_edge = edge_of(other)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        other_edge = (
+            (other._edge if other._view is None else edge_of(other))
+            if isinstance(other, Tensor)
+            else None
+        )
         if self_edge or other_edge:
             node = SubBackward0_of_sub_scaled()
-            result = attach(node, (self_edge, other_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, other_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
+            node._saved = ()
             node._args = (alpha,)
             if state.invalid or state.recorders:
                 inspect_node(node, (input, other, alpha), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.sub_scaled.bind(sub_scaled, SubBackward0_of_sub_scaled)
@@ -240,18 +397,41 @@ def subtract_from(input: Tensor | Number, other: Tensor | Number) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.subtract_from, (input, other))
         return diverted
-    plan, array = None, table.subtract_from.launch(input, other)
+    plan = None
+    array = table.subtract_from.launch(input, other)
     if array is None:
         plan, array = compute(table.subtract_from, (input, other), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = RsubBackward1()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
+            node._saved = ()
             if state.invalid or state.recorders:
                 inspect_node(node, (input, other), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.subtract_from.bind(subtract_from, RsubBackward1)
@@ -286,38 +466,84 @@ def mul(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> T
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.mul, (input, other), out)
         return diverted
-    plan, array = None, table.mul.launch(input, other)
+    plan = None
+    array = table.mul.launch(input, other)
     if array is None:
         plan, array = compute(table.mul, (input, other), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        other_edge = edge_of(other)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        other_edge = (
+            (other._edge if other._view is None else edge_of(other))
+            if isinstance(other, Tensor)
+            else None
+        )
         if self_edge or other_edge:
             node = MulBackward0()
-            result = attach(node, (self_edge, other_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, other_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input) if other_edge else None, save(other) if self_edge else None)
             if state.invalid or state.recorders:
                 inspect_node(node, (input, other), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def __mul__(input: Tensor, other: Tensor | Number) -> Tensor:
     state = local.state
     if state.interceptors or (array := table.mul.launch(input, other)) is None:
         return mul(input, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
-    plan = None
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        other_edge = edge_of(other)
+        self_edge = input._edge if input._view is None else edge_of(input)
+        other_edge = (
+            (other._edge if other._view is None else edge_of(other))
+            if isinstance(other, Tensor)
+            else None
+        )
         if self_edge or other_edge:
             node = MulBackward0()
-            result = attach(node, (self_edge, other_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, other_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if node._dtype is not F32 and node._dtype is not F64:
+                needs_plan(node, result, None)
             node._saved = (save(input) if other_edge else None, save(other) if self_edge else None)
             if state.invalid or state.recorders:
                 inspect_node(node, (input, other), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 bind(__mul__, "__mul__")
@@ -354,19 +580,42 @@ def scale(input: Tensor, other: Number) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.scale, (input, other))
         return diverted
-    plan, array = None, table.scale.launch(input, other)
+    plan = None
+    array = table.scale.launch(input, other)
     if array is None:
         plan, array = compute(table.scale, (input, other), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = MulBackward1()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
+            node._saved = ()
             node._args = (other,)
             if state.invalid or state.recorders:
                 inspect_node(node, (input, other), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.scale.bind(scale, MulBackward1)
@@ -399,38 +648,84 @@ def true_divide(input: Tensor | Number, other: Tensor | Number, *, out: Any = No
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.true_divide, (input, other), out)
         return diverted
-    plan, array = None, table.true_divide.launch(input, other)
+    plan = None
+    array = table.true_divide.launch(input, other)
     if array is None:
         plan, array = compute(table.true_divide, (input, other), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        other_edge = edge_of(other)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        other_edge = (
+            (other._edge if other._view is None else edge_of(other))
+            if isinstance(other, Tensor)
+            else None
+        )
         if self_edge or other_edge:
             node = DivBackward0()
-            result = attach(node, (self_edge, other_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, other_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input) if other_edge else None, save(other))
             if state.invalid or state.recorders:
                 inspect_node(node, (input, other), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def __truediv__(input: Tensor, other: Tensor | Number) -> Tensor:
     state = local.state
     if state.interceptors or (array := table.true_divide.launch(input, other)) is None:
         return true_divide(input, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
-    plan = None
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        other_edge = edge_of(other)
+        self_edge = input._edge if input._view is None else edge_of(input)
+        other_edge = (
+            (other._edge if other._view is None else edge_of(other))
+            if isinstance(other, Tensor)
+            else None
+        )
         if self_edge or other_edge:
             node = DivBackward0()
-            result = attach(node, (self_edge, other_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, other_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if node._dtype is not F32 and node._dtype is not F64:
+                needs_plan(node, result, None)
             node._saved = (save(input) if other_edge else None, save(other))
             if state.invalid or state.recorders:
                 inspect_node(node, (input, other), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 bind(__truediv__, "__truediv__", "__div__")
@@ -470,20 +765,47 @@ def rounded_quotient(input: Tensor | Number, other: Tensor | Number, rounding_mo
     if state.interceptors:
         diverted: Tensor = divert(table.rounded_quotient, (input, other, rounding_mode))
         return diverted
-    plan, array = None, table.rounded_quotient.launch(input, other, rounding_mode)
+    plan = None
+    array = table.rounded_quotient.launch(input, other, rounding_mode)
     if array is None:
         plan, array = compute(table.rounded_quotient, (input, other, rounding_mode), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        other_edge = edge_of(other)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        other_edge = (
+            (other._edge if other._view is None else edge_of(other))
+            if isinstance(other, Tensor)
+            else None
+        )
         if self_edge or other_edge:
             node = DivBackward2()
-            result = attach(node, (self_edge, other_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, other_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
+            node._saved = ()
             node._args = (rounding_mode,)
             if state.invalid or state.recorders:
                 inspect_node(node, (input, other, rounding_mode), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.rounded_quotient.bind(rounded_quotient, DivBackward2)
@@ -506,23 +828,41 @@ def neg(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.neg, (input,), out)
         return diverted
-    plan, array = (
-        None,
-        table.neg.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.neg.launch(input)
     if array is None:
         plan, array = compute(table.neg, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = NegBackward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
+            node._saved = ()
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def neg_(input: Tensor) -> Tensor:
@@ -558,20 +898,42 @@ def pow_scalar(input: Tensor, exponent: Number) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.pow_scalar, (input, exponent))
         return diverted
-    plan, array = None, table.pow_scalar.launch(input, exponent)
+    plan = None
+    array = table.pow_scalar.launch(input, exponent)
     if array is None:
         plan, array = compute(table.pow_scalar, (input, exponent), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = PowBackward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input),)
             node._args = (exponent,)
             if state.invalid or state.recorders:
                 inspect_node(node, (input, exponent), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.pow_scalar.bind(pow_scalar, PowBackward0)
@@ -611,20 +973,51 @@ def pow_tensor(input: Tensor | Number, exponent: Tensor | Number) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.pow_tensor, (input, exponent))
         return diverted
-    plan, array = None, table.pow_tensor.launch(input, exponent)
+    plan = None
+    array = table.pow_tensor.launch(input, exponent)
     if array is None:
         plan, array = compute(table.pow_tensor, (input, exponent), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        exponent_edge = edge_of(exponent)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        exponent_edge = (
+            (exponent._edge if exponent._view is None else edge_of(exponent))
+            if isinstance(exponent, Tensor)
+            else None
+        )
         if self_edge or exponent_edge:
             node = PowBackward1()
-            result = attach(node, (self_edge, exponent_edge), array, plan)
-            node._saved = (save(input), save(exponent), save(result) if exponent_edge else None)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, exponent_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
+            storage.journal = journal = Journal()
+            node._saved = (
+                save(input),
+                save(exponent),
+                (array, journal, 0, storage, 0, ref(result)) if exponent_edge else None,
+            )
             if state.invalid or state.recorders:
                 inspect_node(node, (input, exponent), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.pow_tensor.bind(pow_tensor, PowBackward1)
@@ -655,19 +1048,46 @@ def pow_of_number(input: Tensor | Number, exponent: Tensor | Number) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.pow_of_number, (input, exponent))
         return diverted
-    plan, array = None, table.pow_of_number.launch(input, exponent)
+    plan = None
+    array = table.pow_of_number.launch(input, exponent)
     if array is None:
         plan, array = compute(table.pow_of_number, (input, exponent), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        exponent_edge = edge_of(exponent)
+        exponent_edge = (
+            (exponent._edge if exponent._view is None else edge_of(exponent))
+            if isinstance(exponent, Tensor)
+            else None
+        )
         if exponent_edge:
             node = PowBackward2()
-            result = attach(node, (exponent_edge,), array, plan)
-            node._saved = (save(input), save(exponent), save(result))
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (exponent_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
+            storage.journal = journal = Journal()
+            node._saved = (
+                save(input),
+                save(exponent),
+                (array, journal, 0, storage, 0, ref(result)),
+            )
             if state.invalid or state.recorders:
                 inspect_node(node, (input, exponent), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.pow_of_number.bind(pow_of_number, PowBackward2)
@@ -692,24 +1112,42 @@ def sqrt(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.sqrt, (input,), out)
         return diverted
-    plan, array = (
-        None,
-        table.sqrt.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.sqrt.launch(input)
     if array is None:
         plan, array = compute(table.sqrt, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = SqrtBackward0()
-            result = attach(node, (self_edge,), array, plan)
-            node._saved = (save(result),)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
+            storage.journal = journal = Journal()
+            node._saved = ((array, journal, 0, storage, 0, ref(result)),)
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def sqrt_(input: Tensor) -> Tensor:
@@ -741,24 +1179,42 @@ def exp(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.exp, (input,), out)
         return diverted
-    plan, array = (
-        None,
-        table.exp.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.exp.launch(input)
     if array is None:
         plan, array = compute(table.exp, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = ExpBackward0()
-            result = attach(node, (self_edge,), array, plan)
-            node._saved = (save(result),)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
+            storage.journal = journal = Journal()
+            node._saved = ((array, journal, 0, storage, 0, ref(result)),)
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def exp_(input: Tensor) -> Tensor:
@@ -790,24 +1246,41 @@ def log(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.log, (input,), out)
         return diverted
-    plan, array = (
-        None,
-        table.log.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.log.launch(input)
     if array is None:
         plan, array = compute(table.log, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = LogBackward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def log_(input: Tensor) -> Tensor:
@@ -839,24 +1312,42 @@ def tanh(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.tanh, (input,), out)
         return diverted
-    plan, array = (
-        None,
-        table.tanh.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.tanh.launch(input)
     if array is None:
         plan, array = compute(table.tanh, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = TanhBackward0()
-            result = attach(node, (self_edge,), array, plan)
-            node._saved = (save(result),)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
+            storage.journal = journal = Journal()
+            node._saved = ((array, journal, 0, storage, 0, ref(result)),)
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def tanh_(input: Tensor) -> Tensor:
@@ -909,16 +1400,44 @@ def triple_product(
     if state.interceptors:
         diverted: Tensor = divert(table.triple_product, (input, second, third, scale))
         return diverted
-    plan, array = None, table.triple_product.launch(input, second, third, scale)
+    plan = None
+    array = table.triple_product.launch(input, second, third, scale)
     if array is None:
         plan, array = compute(table.triple_product, (input, second, third, scale), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        second_edge = edge_of(second)
-        third_edge = edge_of(third)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        second_edge = (
+            (second._edge if second._view is None else edge_of(second))
+            if isinstance(second, Tensor)
+            else None
+        )
+        third_edge = (
+            (third._edge if third._view is None else edge_of(third))
+            if isinstance(third, Tensor)
+            else None
+        )
         if self_edge or second_edge or third_edge:
             node = TripleProductBackward0()
-            result = attach(node, (self_edge, second_edge, third_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, second_edge, third_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (
                 save(input) if second_edge or third_edge else None,
                 save(second) if self_edge or third_edge else None,
@@ -928,7 +1447,9 @@ def triple_product(
             if state.invalid or state.recorders:
                 inspect_node(node, (input, second, third, scale), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.triple_product.bind(triple_product, TripleProductBackward0)
@@ -961,20 +1482,46 @@ def tanh_backward(input: Tensor | Number, output: Tensor | Number) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.tanh_backward, (input, output))
         return diverted
-    plan, array = None, table.tanh_backward.launch(input, output)
+    plan = None
+    array = table.tanh_backward.launch(input, output)
     if array is None:
         plan, array = compute(table.tanh_backward, (input, output), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        output_edge = edge_of(output)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        output_edge = (
+            (output._edge if output._view is None else edge_of(output))
+            if isinstance(output, Tensor)
+            else None
+        )
         if self_edge or output_edge:
             node = TanhBackwardBackward0()
-            result = attach(node, (self_edge, output_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, output_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input) if output_edge else None, save(output))
             if state.invalid or state.recorders:
                 inspect_node(node, (input, output), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.tanh_backward.bind(tanh_backward, TanhBackwardBackward0)
@@ -999,24 +1546,42 @@ def sigmoid(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.sigmoid, (input,), out)
         return diverted
-    plan, array = (
-        None,
-        table.sigmoid.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.sigmoid.launch(input)
     if array is None:
         plan, array = compute(table.sigmoid, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = SigmoidBackward0()
-            result = attach(node, (self_edge,), array, plan)
-            node._saved = (save(result),)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
+            storage.journal = journal = Journal()
+            node._saved = ((array, journal, 0, storage, 0, ref(result)),)
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def sigmoid_(input: Tensor) -> Tensor:
@@ -1056,20 +1621,46 @@ def sigmoid_backward(input: Tensor | Number, output: Tensor | Number) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.sigmoid_backward, (input, output))
         return diverted
-    plan, array = None, table.sigmoid_backward.launch(input, output)
+    plan = None
+    array = table.sigmoid_backward.launch(input, output)
     if array is None:
         plan, array = compute(table.sigmoid_backward, (input, output), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        output_edge = edge_of(output)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        output_edge = (
+            (output._edge if output._view is None else edge_of(output))
+            if isinstance(output, Tensor)
+            else None
+        )
         if self_edge or output_edge:
             node = SigmoidBackwardBackward0()
-            result = attach(node, (self_edge, output_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, output_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input) if output_edge else None, save(output))
             if state.invalid or state.recorders:
                 inspect_node(node, (input, output), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.sigmoid_backward.bind(sigmoid_backward, SigmoidBackwardBackward0)
@@ -1108,16 +1699,44 @@ def addcmul(
     if state.interceptors:
         diverted: Tensor = divert(table.addcmul, (input, tensor1, tensor2, value))
         return diverted
-    plan, array = None, table.addcmul.launch(input, tensor1, tensor2, value)
+    plan = None
+    array = table.addcmul.launch(input, tensor1, tensor2, value)
     if array is None:
         plan, array = compute(table.addcmul, (input, tensor1, tensor2, value), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        tensor1_edge = edge_of(tensor1)
-        tensor2_edge = edge_of(tensor2)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        tensor1_edge = (
+            (tensor1._edge if tensor1._view is None else edge_of(tensor1))
+            if isinstance(tensor1, Tensor)
+            else None
+        )
+        tensor2_edge = (
+            (tensor2._edge if tensor2._view is None else edge_of(tensor2))
+            if isinstance(tensor2, Tensor)
+            else None
+        )
         if self_edge or tensor1_edge or tensor2_edge:
             node = AddcmulBackward0()
-            result = attach(node, (self_edge, tensor1_edge, tensor2_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, tensor1_edge, tensor2_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (
                 save(tensor1) if tensor2_edge else None,
                 save(tensor2) if tensor1_edge else None,
@@ -1126,7 +1745,9 @@ def addcmul(
             if state.invalid or state.recorders:
                 inspect_node(node, (input, tensor1, tensor2, value), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.addcmul.bind(addcmul, AddcmulBackward0)
@@ -1167,16 +1788,44 @@ def addcdiv(
     if state.interceptors:
         diverted: Tensor = divert(table.addcdiv, (input, tensor1, tensor2, value))
         return diverted
-    plan, array = None, table.addcdiv.launch(input, tensor1, tensor2, value)
+    plan = None
+    array = table.addcdiv.launch(input, tensor1, tensor2, value)
     if array is None:
         plan, array = compute(table.addcdiv, (input, tensor1, tensor2, value), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        tensor1_edge = edge_of(tensor1)
-        tensor2_edge = edge_of(tensor2)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        tensor1_edge = (
+            (tensor1._edge if tensor1._view is None else edge_of(tensor1))
+            if isinstance(tensor1, Tensor)
+            else None
+        )
+        tensor2_edge = (
+            (tensor2._edge if tensor2._view is None else edge_of(tensor2))
+            if isinstance(tensor2, Tensor)
+            else None
+        )
         if self_edge or tensor1_edge or tensor2_edge:
             node = AddcdivBackward0()
-            result = attach(node, (self_edge, tensor1_edge, tensor2_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, tensor1_edge, tensor2_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (
                 save(tensor1) if tensor2_edge else None,
                 save(tensor2) if tensor1_edge or tensor2_edge else None,
@@ -1185,7 +1834,9 @@ def addcdiv(
             if state.invalid or state.recorders:
                 inspect_node(node, (input, tensor1, tensor2, value), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.addcdiv.bind(addcdiv, AddcdivBackward0)
@@ -1215,20 +1866,46 @@ def where(condition: Tensor, input: Tensor | Number, other: Tensor | Number) -> 
     if state.interceptors:
         diverted: Tensor = divert(table.where, (condition, input, other))
         return diverted
-    plan, array = None, table.where.launch(condition, input, other)
+    plan = None
+    array = table.where.launch(condition, input, other)
     if array is None:
         plan, array = compute(table.where, (condition, input, other), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        other_edge = edge_of(other)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        other_edge = (
+            (other._edge if other._view is None else edge_of(other))
+            if isinstance(other, Tensor)
+            else None
+        )
         if self_edge or other_edge:
             node = WhereBackward0()
-            result = attach(node, (self_edge, other_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, other_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(condition),)
             if state.invalid or state.recorders:
                 inspect_node(node, (condition, input, other), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.where.bind(where, WhereBackward0)
@@ -1242,10 +1919,17 @@ def eq(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Te
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.eq, (input, other), out)
         return diverted
-    plan, array = None, table.eq.launch(input, other)
+    plan = None
+    array = table.eq.launch(input, other)
     if array is None:
         plan, array = compute(table.eq, (input, other), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def eq_(input: Tensor, other: Tensor | Number) -> Tensor:
@@ -1266,10 +1950,17 @@ def ne(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Te
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.ne, (input, other), out)
         return diverted
-    plan, array = None, table.ne.launch(input, other)
+    plan = None
+    array = table.ne.launch(input, other)
     if array is None:
         plan, array = compute(table.ne, (input, other), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def ne_(input: Tensor, other: Tensor | Number) -> Tensor:
@@ -1290,10 +1981,17 @@ def lt(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Te
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.lt, (input, other), out)
         return diverted
-    plan, array = None, table.lt.launch(input, other)
+    plan = None
+    array = table.lt.launch(input, other)
     if array is None:
         plan, array = compute(table.lt, (input, other), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def lt_(input: Tensor, other: Tensor | Number) -> Tensor:
@@ -1314,10 +2012,17 @@ def le(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Te
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.le, (input, other), out)
         return diverted
-    plan, array = None, table.le.launch(input, other)
+    plan = None
+    array = table.le.launch(input, other)
     if array is None:
         plan, array = compute(table.le, (input, other), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def le_(input: Tensor, other: Tensor | Number) -> Tensor:
@@ -1338,10 +2043,17 @@ def gt(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Te
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.gt, (input, other), out)
         return diverted
-    plan, array = None, table.gt.launch(input, other)
+    plan = None
+    array = table.gt.launch(input, other)
     if array is None:
         plan, array = compute(table.gt, (input, other), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def gt_(input: Tensor, other: Tensor | Number) -> Tensor:
@@ -1362,10 +2074,17 @@ def ge(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Te
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.ge, (input, other), out)
         return diverted
-    plan, array = None, table.ge.launch(input, other)
+    plan = None
+    array = table.ge.launch(input, other)
     if array is None:
         plan, array = compute(table.ge, (input, other), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def ge_(input: Tensor, other: Tensor | Number) -> Tensor:

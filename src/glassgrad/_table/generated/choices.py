@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from sys import _getframe
 from typing import Any
 
+from glassgrad._core.clock import next_rank
+from glassgrad._core.dtypes import F32, F64
+from glassgrad._core.sites import IN_LIBRARY
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate
 from glassgrad._core.types import Number
 from glassgrad._dispatch.arguments import as_number, require_tensors
 from glassgrad._dispatch.exports import bind
 from glassgrad._dispatch.interceptors import divert
 from glassgrad._dispatch.namespaces import HOST_OPS
 from glassgrad._dispatch.runtime import (
-    attach,
     compute,
     inspect_node,
+    needs_plan,
 )
 from glassgrad._dispatch.writing import apply_inplace, detour
 from glassgrad._graph.node import Edges, Unpack
@@ -56,20 +61,46 @@ def maximum(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) 
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.maximum, (input, other), out)
         return diverted
-    plan, array = None, table.maximum.launch(input, other)
+    plan = None
+    array = table.maximum.launch(input, other)
     if array is None:
         plan, array = compute(table.maximum, (input, other), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        other_edge = edge_of(other)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        other_edge = (
+            (other._edge if other._view is None else edge_of(other))
+            if isinstance(other, Tensor)
+            else None
+        )
         if self_edge or other_edge:
             node = MaximumBackward0()
-            result = attach(node, (self_edge, other_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, other_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input), save(other))
             if state.invalid or state.recorders:
                 inspect_node(node, (input, other), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.maximum.bind(maximum, MaximumBackward0)
@@ -107,20 +138,46 @@ def minimum(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) 
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.minimum, (input, other), out)
         return diverted
-    plan, array = None, table.minimum.launch(input, other)
+    plan = None
+    array = table.minimum.launch(input, other)
     if array is None:
         plan, array = compute(table.minimum, (input, other), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        other_edge = edge_of(other)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        other_edge = (
+            (other._edge if other._view is None else edge_of(other))
+            if isinstance(other, Tensor)
+            else None
+        )
         if self_edge or other_edge:
             node = MinimumBackward0()
-            result = attach(node, (self_edge, other_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, other_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input), save(other))
             if state.invalid or state.recorders:
                 inspect_node(node, (input, other), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.minimum.bind(minimum, MinimumBackward0)
@@ -158,20 +215,46 @@ def fmax(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> 
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.fmax, (input, other), out)
         return diverted
-    plan, array = None, table.fmax.launch(input, other)
+    plan = None
+    array = table.fmax.launch(input, other)
     if array is None:
         plan, array = compute(table.fmax, (input, other), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        other_edge = edge_of(other)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        other_edge = (
+            (other._edge if other._view is None else edge_of(other))
+            if isinstance(other, Tensor)
+            else None
+        )
         if self_edge or other_edge:
             node = FmaxBackward0()
-            result = attach(node, (self_edge, other_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, other_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input), save(other))
             if state.invalid or state.recorders:
                 inspect_node(node, (input, other), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.fmax.bind(fmax, FmaxBackward0)
@@ -209,20 +292,46 @@ def fmin(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> 
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.fmin, (input, other), out)
         return diverted
-    plan, array = None, table.fmin.launch(input, other)
+    plan = None
+    array = table.fmin.launch(input, other)
     if array is None:
         plan, array = compute(table.fmin, (input, other), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        other_edge = edge_of(other)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        other_edge = (
+            (other._edge if other._view is None else edge_of(other))
+            if isinstance(other, Tensor)
+            else None
+        )
         if self_edge or other_edge:
             node = FminBackward0()
-            result = attach(node, (self_edge, other_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, other_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input), save(other))
             if state.invalid or state.recorders:
                 inspect_node(node, (input, other), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.fmin.bind(fmin, FminBackward0)
@@ -254,20 +363,42 @@ def clamp_numbers(input: Tensor, min: float | None, max: float | None) -> Tensor
     if state.interceptors:
         diverted: Tensor = divert(table.clamp_numbers, (input, min, max))
         return diverted
-    plan, array = None, table.clamp_numbers.launch(input, min, max)
+    plan = None
+    array = table.clamp_numbers.launch(input, min, max)
     if array is None:
         plan, array = compute(table.clamp_numbers, (input, min, max), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = ClampBackward1()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input),)
             node._args = (min, max)
             if state.invalid or state.recorders:
                 inspect_node(node, (input, min, max), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.clamp_numbers.bind(clamp_numbers, ClampBackward1)
@@ -294,21 +425,47 @@ def clamp_tensors(
     if state.interceptors:
         diverted: Tensor = divert(table.clamp_tensors, (input, min, max))
         return diverted
-    plan, array = None, table.clamp_tensors.launch(input, min, max)
+    plan = None
+    array = table.clamp_tensors.launch(input, min, max)
     if array is None:
         plan, array = compute(table.clamp_tensors, (input, min, max), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        min_edge = edge_of(min)
-        max_edge = edge_of(max)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        min_edge = (
+            (min._edge if min._view is None else edge_of(min)) if isinstance(min, Tensor) else None
+        )
+        max_edge = (
+            (max._edge if max._view is None else edge_of(max)) if isinstance(max, Tensor) else None
+        )
         if self_edge or min_edge or max_edge:
             node = ClampBackward0()
-            result = attach(node, (self_edge, min_edge, max_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, min_edge, max_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input), save(min), save(max))
             if state.invalid or state.recorders:
                 inspect_node(node, (input, min, max), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.clamp_tensors.bind(clamp_tensors, ClampBackward0)
@@ -349,20 +506,44 @@ def clamp_min(input: Tensor | Number, min: Tensor | Number, *, out: Any = None) 
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.clamp_min, (input, min), out)
         return diverted
-    plan, array = None, table.clamp_min.launch(input, min)
+    plan = None
+    array = table.clamp_min.launch(input, min)
     if array is None:
         plan, array = compute(table.clamp_min, (input, min), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        min_edge = edge_of(min)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        min_edge = (
+            (min._edge if min._view is None else edge_of(min)) if isinstance(min, Tensor) else None
+        )
         if self_edge or min_edge:
             node = ClampMinBackward1() if isinstance(min, Tensor) else ClampMinBackward0()
-            result = attach(node, (self_edge, min_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, min_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input), save(min))
             if state.invalid or state.recorders:
                 inspect_node(node, (input, min), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def clamp_min_(input: Tensor, min: Tensor | Number) -> Tensor:
@@ -410,20 +591,44 @@ def clamp_max(input: Tensor | Number, max: Tensor | Number, *, out: Any = None) 
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.clamp_max, (input, max), out)
         return diverted
-    plan, array = None, table.clamp_max.launch(input, max)
+    plan = None
+    array = table.clamp_max.launch(input, max)
     if array is None:
         plan, array = compute(table.clamp_max, (input, max), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        max_edge = edge_of(max)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        max_edge = (
+            (max._edge if max._view is None else edge_of(max)) if isinstance(max, Tensor) else None
+        )
         if self_edge or max_edge:
             node = ClampMaxBackward1() if isinstance(max, Tensor) else ClampMaxBackward0()
-            result = attach(node, (self_edge, max_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, max_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input), save(max))
             if state.invalid or state.recorders:
                 inspect_node(node, (input, max), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def clamp_max_(input: Tensor, max: Tensor | Number) -> Tensor:
@@ -462,20 +667,46 @@ def heaviside(input: Tensor | Number, values: Tensor | Number, *, out: Any = Non
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.heaviside, (input, values), out)
         return diverted
-    plan, array = None, table.heaviside.launch(input, values)
+    plan = None
+    array = table.heaviside.launch(input, values)
     if array is None:
         plan, array = compute(table.heaviside, (input, values), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        values_edge = edge_of(values)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        values_edge = (
+            (values._edge if values._view is None else edge_of(values))
+            if isinstance(values, Tensor)
+            else None
+        )
         if self_edge or values_edge:
             node = HeavisideBackward0()
-            result = attach(node, (self_edge, values_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, values_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input) if values_edge else None,)
             if state.invalid or state.recorders:
                 inspect_node(node, (input, values), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def heaviside_(input: Tensor, values: Tensor | Number) -> Tensor:
@@ -526,16 +757,42 @@ def lerp(
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.lerp, (input, end, weight), out)
         return diverted
-    plan, array = None, table.lerp.launch(input, end, weight)
+    plan = None
+    array = table.lerp.launch(input, end, weight)
     if array is None:
         plan, array = compute(table.lerp, (input, end, weight), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        end_edge = edge_of(end)
-        weight_edge = edge_of(weight)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        end_edge = (
+            (end._edge if end._view is None else edge_of(end)) if isinstance(end, Tensor) else None
+        )
+        weight_edge = (
+            (weight._edge if weight._view is None else edge_of(weight))
+            if isinstance(weight, Tensor)
+            else None
+        )
         if self_edge or end_edge or weight_edge:
             node = LerpBackward1() if isinstance(weight, Tensor) else LerpBackward0()
-            result = attach(node, (self_edge, end_edge, weight_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, end_edge, weight_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (
                 save(input) if weight_edge else None,
                 save(end) if weight_edge else None,
@@ -544,7 +801,9 @@ def lerp(
             if state.invalid or state.recorders:
                 inspect_node(node, (input, end, weight), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def lerp_(input: Tensor, end: Tensor | Number, weight: Tensor | Number) -> Tensor:
@@ -584,20 +843,42 @@ def replace_nonfinite(input: Tensor, nan: float, posinf: float, neginf: float) -
     if state.interceptors:
         diverted: Tensor = divert(table.replace_nonfinite, (input, nan, posinf, neginf))
         return diverted
-    plan, array = None, table.replace_nonfinite.launch(input, nan, posinf, neginf)
+    plan = None
+    array = table.replace_nonfinite.launch(input, nan, posinf, neginf)
     if array is None:
         plan, array = compute(table.replace_nonfinite, (input, nan, posinf, neginf), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = NanToNumBackward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input),)
             node._args = (nan, posinf, neginf)
             if state.invalid or state.recorders:
                 inspect_node(node, (input, nan, posinf, neginf), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.replace_nonfinite.bind(replace_nonfinite, NanToNumBackward0)
@@ -626,20 +907,42 @@ def masked_fill_number(input: Tensor, mask: Tensor, value: Number) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.masked_fill_number, (input, mask, value))
         return diverted
-    plan, array = None, table.masked_fill_number.launch(input, mask, value)
+    plan = None
+    array = table.masked_fill_number.launch(input, mask, value)
     if array is None:
         plan, array = compute(table.masked_fill_number, (input, mask, value), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = MaskedFillBackward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(mask),)
             node._args = (value,)
             if state.invalid or state.recorders:
                 inspect_node(node, (input, mask, value), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.masked_fill_number.bind(masked_fill_number, MaskedFillBackward0)
@@ -669,20 +972,46 @@ def masked_fill_tensor(input: Tensor | Number, mask: Tensor, value: Tensor | Num
     if state.interceptors:
         diverted: Tensor = divert(table.masked_fill_tensor, (input, mask, value))
         return diverted
-    plan, array = None, table.masked_fill_tensor.launch(input, mask, value)
+    plan = None
+    array = table.masked_fill_tensor.launch(input, mask, value)
     if array is None:
         plan, array = compute(table.masked_fill_tensor, (input, mask, value), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        value_edge = edge_of(value)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        value_edge = (
+            (value._edge if value._view is None else edge_of(value))
+            if isinstance(value, Tensor)
+            else None
+        )
         if self_edge or value_edge:
             node = MaskedFillBackward1()
-            result = attach(node, (self_edge, value_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, value_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(mask),)
             if state.invalid or state.recorders:
                 inspect_node(node, (input, mask, value), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.masked_fill_tensor.bind(masked_fill_tensor, MaskedFillBackward1)

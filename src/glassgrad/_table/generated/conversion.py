@@ -39,11 +39,16 @@ def clone(input: Tensor, order: Shape) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.clone, (input, order))
         return diverted
-    plan, array = None, table.clone.launch(input, order)
+    plan = None
+    array = table.clone.launch(input, order)
     if array is None:
         plan, array = compute(table.clone, (input, order), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = CloneBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -74,11 +79,16 @@ def reshaped_copy(input: Tensor, shape: Shape) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.reshaped_copy, (input, shape))
         return diverted
-    plan, array = None, table.reshaped_copy.launch(input, shape)
+    plan = None
+    array = table.reshaped_copy.launch(input, shape)
     if array is None:
         plan, array = compute(table.reshaped_copy, (input, shape), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = UnsafeViewBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -109,11 +119,16 @@ def convert(input: Tensor, dtype: Any) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.convert, (input, dtype))
         return diverted
-    plan, array = None, table.convert.launch(input, dtype)
+    plan = None
+    array = table.convert.launch(input, dtype)
     if array is None:
         plan, array = compute(table.convert, (input, dtype), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = ToCopyBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -147,11 +162,16 @@ def transfer(input: Tensor, source: device, target: device) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.transfer, (input, source, target))
         return diverted
-    plan, array = None, table.transfer.launch(input, source, target)
+    plan = None
+    array = table.transfer.launch(input, source, target)
     if array is None:
         plan, array = compute(table.transfer, (input, source, target), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = ToCopyBackward0_of_transfer()
             result = attach(node, (self_edge,), array, plan)
@@ -180,16 +200,16 @@ def conjugate(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.conjugate, (input,))
         return diverted
-    plan, array = (
-        None,
-        table.conjugate.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.conjugate.launch(input)
     if array is None:
         plan, array = compute(table.conjugate, (input,), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = ConjBackward0()
             result = attach(node, (self_edge,), array, plan)

@@ -46,11 +46,9 @@ def convolve_backward(
             (input, images, weight, images_shape, filters_shape, sliding, groups, with_bias),
         )
         return diverted
-    plan, arrays = (
-        None,
-        table.convolve_backward.launch(
-            input, images, weight, images_shape, filters_shape, sliding, groups, with_bias
-        ),
+    plan = None
+    arrays = table.convolve_backward.launch(
+        input, images, weight, images_shape, filters_shape, sliding, groups, with_bias
     )
     if arrays is None:
         plan, arrays = compute(
@@ -108,13 +106,26 @@ def convolve(
     if state.interceptors:
         diverted: Tensor = divert(table.convolve, (input, weight, bias, size, sliding, groups))
         return diverted
-    plan, array = None, table.convolve.launch(input, weight, bias, size, sliding, groups)
+    plan = None
+    array = table.convolve.launch(input, weight, bias, size, sliding, groups)
     if array is None:
         plan, array = compute(table.convolve, (input, weight, bias, size, sliding, groups), state)
     if state.recording:
-        self_edge = edge_of(input)
-        weight_edge = edge_of(weight)
-        bias_edge = edge_of(bias)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        weight_edge = (
+            (weight._edge if weight._view is None else edge_of(weight))
+            if isinstance(weight, Tensor)
+            else None
+        )
+        bias_edge = (
+            (bias._edge if bias._view is None else edge_of(bias))
+            if isinstance(bias, Tensor)
+            else None
+        )
         if self_edge or weight_edge or bias_edge:
             node = ConvolutionBackward0()
             result = attach(node, (self_edge, weight_edge, bias_edge), array, plan)
@@ -172,15 +183,28 @@ def convolve_transposed(
             table.convolve_transposed, (input, weight, bias, size, sliding, groups)
         )
         return diverted
-    plan, array = None, table.convolve_transposed.launch(input, weight, bias, size, sliding, groups)
+    plan = None
+    array = table.convolve_transposed.launch(input, weight, bias, size, sliding, groups)
     if array is None:
         plan, array = compute(
             table.convolve_transposed, (input, weight, bias, size, sliding, groups), state
         )
     if state.recording:
-        self_edge = edge_of(input)
-        weight_edge = edge_of(weight)
-        bias_edge = edge_of(bias)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        weight_edge = (
+            (weight._edge if weight._view is None else edge_of(weight))
+            if isinstance(weight, Tensor)
+            else None
+        )
+        bias_edge = (
+            (bias._edge if bias._view is None else edge_of(bias))
+            if isinstance(bias, Tensor)
+            else None
+        )
         if self_edge or weight_edge or bias_edge:
             node = ConvolutionBackward0_of_convolve_transposed()
             result = attach(node, (self_edge, weight_edge, bias_edge), array, plan)
@@ -234,14 +258,23 @@ def convolve_for_weight(
             table.convolve_for_weight, (input, other, kernel, sliding, groups)
         )
         return diverted
-    plan, array = None, table.convolve_for_weight.launch(input, other, kernel, sliding, groups)
+    plan = None
+    array = table.convolve_for_weight.launch(input, other, kernel, sliding, groups)
     if array is None:
         plan, array = compute(
             table.convolve_for_weight, (input, other, kernel, sliding, groups), state
         )
     if state.recording:
-        self_edge = edge_of(input)
-        other_edge = edge_of(other)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        other_edge = (
+            (other._edge if other._view is None else edge_of(other))
+            if isinstance(other, Tensor)
+            else None
+        )
         if self_edge or other_edge:
             node = ConvolutionBackwardBackward0()
             result = attach(node, (self_edge, other_edge), array, plan)
@@ -273,11 +306,16 @@ def unfold_windows(input: Tensor, kernel: Shape, sliding: Sliding) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.unfold_windows, (input, kernel, sliding))
         return diverted
-    plan, array = None, table.unfold_windows.launch(input, kernel, sliding)
+    plan = None
+    array = table.unfold_windows.launch(input, kernel, sliding)
     if array is None:
         plan, array = compute(table.unfold_windows, (input, kernel, sliding), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = Im2ColBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -308,11 +346,16 @@ def fold_windows(input: Tensor, size: Shape, kernel: Shape, sliding: Sliding) ->
     if state.interceptors:
         diverted: Tensor = divert(table.fold_windows, (input, size, kernel, sliding))
         return diverted
-    plan, array = None, table.fold_windows.launch(input, size, kernel, sliding)
+    plan = None
+    array = table.fold_windows.launch(input, size, kernel, sliding)
     if array is None:
         plan, array = compute(table.fold_windows, (input, size, kernel, sliding), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = Col2ImBackward0()
             result = attach(node, (self_edge,), array, plan)

@@ -27,12 +27,8 @@ def occurrences(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.occurrences, (input,))
         return diverted
-    plan, array = (
-        None,
-        table.occurrences.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.occurrences.launch(input)
     if array is None:
         plan, array = compute(table.occurrences, (input,), state)
     return wrap(array)
@@ -69,13 +65,18 @@ def embedding_rows(
             table.embedding_rows, (input, indices, padding_idx, scale_grad_by_freq)
         )
         return diverted
-    plan, array = None, table.embedding_rows.launch(input, indices, padding_idx, scale_grad_by_freq)
+    plan = None
+    array = table.embedding_rows.launch(input, indices, padding_idx, scale_grad_by_freq)
     if array is None:
         plan, array = compute(
             table.embedding_rows, (input, indices, padding_idx, scale_grad_by_freq), state
         )
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = EmbeddingBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -111,11 +112,16 @@ def bag_sums(input: Tensor, bags: Tensor, count: int) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.bag_sums, (input, bags, count))
         return diverted
-    plan, array = None, table.bag_sums.launch(input, bags, count)
+    plan = None
+    array = table.bag_sums.launch(input, bags, count)
     if array is None:
         plan, array = compute(table.bag_sums, (input, bags, count), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = EmbeddingBagBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -136,7 +142,8 @@ def first_maxima(input: Tensor, bags: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.first_maxima, (input, bags))
         return diverted
-    plan, array = None, table.first_maxima.launch(input, bags)
+    plan = None
+    array = table.first_maxima.launch(input, bags)
     if array is None:
         plan, array = compute(table.first_maxima, (input, bags), state)
     return wrap(array)

@@ -4,10 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from sys import _getframe
 from typing import Any
+from weakref import ref
 
+from glassgrad._core.clock import next_rank
+from glassgrad._core.dtypes import F32, F64
+from glassgrad._core.sites import IN_LIBRARY
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate, wrap
 from glassgrad._core.types import Number
 from glassgrad._dispatch.arguments import as_number, require_tensors
 from glassgrad._dispatch.exports import bind
@@ -17,9 +23,11 @@ from glassgrad._dispatch.runtime import (
     attach,
     compute,
     inspect_node,
+    needs_plan,
     wrap_all,
 )
 from glassgrad._dispatch.writing import apply_inplace, detour
+from glassgrad._graph.journal import Journal
 from glassgrad._graph.node import Edges, Unpack
 from glassgrad._graph.op import Ops
 from glassgrad._graph.saved import SavingNode, save
@@ -46,24 +54,42 @@ def reciprocal(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.reciprocal, (input,), out)
         return diverted
-    plan, array = (
-        None,
-        table.reciprocal.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.reciprocal.launch(input)
     if array is None:
         plan, array = compute(table.reciprocal, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = ReciprocalBackward0()
-            result = attach(node, (self_edge,), array, plan)
-            node._saved = (save(result),)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
+            storage.journal = journal = Journal()
+            node._saved = ((array, journal, 0, storage, 0, ref(result)),)
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def reciprocal_(input: Tensor) -> Tensor:
@@ -95,24 +121,42 @@ def rsqrt(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.rsqrt, (input,), out)
         return diverted
-    plan, array = (
-        None,
-        table.rsqrt.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.rsqrt.launch(input)
     if array is None:
         plan, array = compute(table.rsqrt, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = RsqrtBackward0()
-            result = attach(node, (self_edge,), array, plan)
-            node._saved = (save(result),)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
+            storage.journal = journal = Journal()
+            node._saved = ((array, journal, 0, storage, 0, ref(result)),)
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def rsqrt_(input: Tensor) -> Tensor:
@@ -144,24 +188,42 @@ def exp2(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.exp2, (input,), out)
         return diverted
-    plan, array = (
-        None,
-        table.exp2.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.exp2.launch(input)
     if array is None:
         plan, array = compute(table.exp2, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = Exp2Backward0()
-            result = attach(node, (self_edge,), array, plan)
-            node._saved = (save(result),)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
+            storage.journal = journal = Journal()
+            node._saved = ((array, journal, 0, storage, 0, ref(result)),)
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def exp2_(input: Tensor) -> Tensor:
@@ -193,24 +255,42 @@ def expm1(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.expm1, (input,), out)
         return diverted
-    plan, array = (
-        None,
-        table.expm1.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.expm1.launch(input)
     if array is None:
         plan, array = compute(table.expm1, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = Expm1Backward0()
-            result = attach(node, (self_edge,), array, plan)
-            node._saved = (save(result),)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
+            storage.journal = journal = Journal()
+            node._saved = ((array, journal, 0, storage, 0, ref(result)),)
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def expm1_(input: Tensor) -> Tensor:
@@ -242,24 +322,41 @@ def log2(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.log2, (input,), out)
         return diverted
-    plan, array = (
-        None,
-        table.log2.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.log2.launch(input)
     if array is None:
         plan, array = compute(table.log2, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = Log2Backward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def log2_(input: Tensor) -> Tensor:
@@ -291,24 +388,41 @@ def log10(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.log10, (input,), out)
         return diverted
-    plan, array = (
-        None,
-        table.log10.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.log10.launch(input)
     if array is None:
         plan, array = compute(table.log10, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = Log10Backward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def log10_(input: Tensor) -> Tensor:
@@ -340,24 +454,41 @@ def log1p(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.log1p, (input,), out)
         return diverted
-    plan, array = (
-        None,
-        table.log1p.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.log1p.launch(input)
     if array is None:
         plan, array = compute(table.log1p, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = Log1PBackward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def log1p_(input: Tensor) -> Tensor:
@@ -401,20 +532,46 @@ def logaddexp(input: Tensor | Number, other: Tensor | Number, *, out: Any = None
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.logaddexp, (input, other), out)
         return diverted
-    plan, array = None, table.logaddexp.launch(input, other)
+    plan = None
+    array = table.logaddexp.launch(input, other)
     if array is None:
         plan, array = compute(table.logaddexp, (input, other), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        other_edge = edge_of(other)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        other_edge = (
+            (other._edge if other._view is None else edge_of(other))
+            if isinstance(other, Tensor)
+            else None
+        )
         if self_edge or other_edge:
             node = LogaddexpBackward0()
-            result = attach(node, (self_edge, other_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, other_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input), save(other))
             if state.invalid or state.recorders:
                 inspect_node(node, (input, other), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.logaddexp.bind(logaddexp, LogaddexpBackward0)
@@ -452,20 +609,46 @@ def logaddexp2(input: Tensor | Number, other: Tensor | Number, *, out: Any = Non
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.logaddexp2, (input, other), out)
         return diverted
-    plan, array = None, table.logaddexp2.launch(input, other)
+    plan = None
+    array = table.logaddexp2.launch(input, other)
     if array is None:
         plan, array = compute(table.logaddexp2, (input, other), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        other_edge = edge_of(other)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        other_edge = (
+            (other._edge if other._view is None else edge_of(other))
+            if isinstance(other, Tensor)
+            else None
+        )
         if self_edge or other_edge:
             node = Logaddexp2Backward0()
-            result = attach(node, (self_edge, other_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, other_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input), save(other))
             if state.invalid or state.recorders:
                 inspect_node(node, (input, other), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.logaddexp2.bind(logaddexp2, Logaddexp2Backward0)
@@ -503,20 +686,46 @@ def xlogy(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) ->
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.xlogy, (input, other), out)
         return diverted
-    plan, array = None, table.xlogy.launch(input, other)
+    plan = None
+    array = table.xlogy.launch(input, other)
     if array is None:
         plan, array = compute(table.xlogy, (input, other), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        other_edge = edge_of(other)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        other_edge = (
+            (other._edge if other._view is None else edge_of(other))
+            if isinstance(other, Tensor)
+            else None
+        )
         if self_edge or other_edge:
             node = XlogyBackward0()
-            result = attach(node, (self_edge, other_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, other_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input), save(other))
             if state.invalid or state.recorders:
                 inspect_node(node, (input, other), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def xlogy_(input: Tensor, other: Tensor | Number) -> Tensor:
@@ -552,20 +761,42 @@ def logit(input: Tensor, eps: float | None = None, *, out: Any = None) -> Tensor
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.logit, (input, eps), out)
         return diverted
-    plan, array = None, table.logit.launch(input, eps)
+    plan = None
+    array = table.logit.launch(input, eps)
     if array is None:
         plan, array = compute(table.logit, (input, eps), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = LogitBackward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input),)
             node._args = (eps,)
             if state.invalid or state.recorders:
                 inspect_node(node, (input, eps), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def logit_(input: Tensor, eps: float | None = None) -> Tensor:
@@ -605,20 +836,50 @@ def ldexp(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) ->
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.ldexp, (input, other), out)
         return diverted
-    plan, array = None, table.ldexp.launch(input, other)
+    plan = None
+    array = table.ldexp.launch(input, other)
     if array is None:
         plan, array = compute(table.ldexp, (input, other), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        other_edge = edge_of(other)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        other_edge = (
+            (other._edge if other._view is None else edge_of(other))
+            if isinstance(other, Tensor)
+            else None
+        )
         if self_edge or other_edge:
             node = LdexpBackward0()
-            result = attach(node, (self_edge, other_edge), array, plan)
-            node._saved = (save(other) if self_edge else None, save(result) if other_edge else None)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, other_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
+            storage.journal = journal = Journal()
+            node._saved = (
+                save(other) if self_edge else None,
+                (array, journal, 0, storage, 0, ref(result)) if other_edge else None,
+            )
             if state.invalid or state.recorders:
                 inspect_node(node, (input, other), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def ldexp_(input: Tensor, other: Tensor | Number) -> Tensor:
@@ -648,16 +909,16 @@ def split_float(input: Tensor) -> tuple[Tensor, Tensor]:
     if state.interceptors:
         diverted: tuple[Tensor, Tensor] = divert(table.split_float, (input,))
         return diverted
-    plan, arrays = (
-        None,
-        table.split_float.launch(
-            input,
-        ),
-    )
+    plan = None
+    arrays = table.split_float.launch(input)
     if arrays is None:
         plan, arrays = compute(table.split_float, (input,), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = FrexpBackward0()
             mantissa = attach(node, (self_edge,), arrays[0], plan)

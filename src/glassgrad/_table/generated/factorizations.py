@@ -45,11 +45,16 @@ def linalg_cholesky_ex(input: Tensor, upper: bool) -> tuple[Tensor, Tensor]:
     if state.interceptors:
         diverted: tuple[Tensor, Tensor] = divert(table.linalg_cholesky_ex, (input, upper))
         return diverted
-    plan, arrays = None, table.linalg_cholesky_ex.launch(input, upper)
+    plan = None
+    arrays = table.linalg_cholesky_ex.launch(input, upper)
     if arrays is None:
         plan, arrays = compute(table.linalg_cholesky_ex, (input, upper), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = LinalgCholeskyExBackward0()
             factor = attach(node, (self_edge,), arrays[0], plan)
@@ -90,11 +95,16 @@ def linalg_lu_factor_ex(input: Tensor, pivot: bool) -> tuple[Tensor, Tensor, Ten
     if state.interceptors:
         diverted: tuple[Tensor, Tensor, Tensor] = divert(table.linalg_lu_factor_ex, (input, pivot))
         return diverted
-    plan, arrays = None, table.linalg_lu_factor_ex.launch(input, pivot)
+    plan = None
+    arrays = table.linalg_lu_factor_ex.launch(input, pivot)
     if arrays is None:
         plan, arrays = compute(table.linalg_lu_factor_ex, (input, pivot), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = LinalgLuFactorExBackward0()
             packed = attach(node, (self_edge,), arrays[0], plan)
@@ -133,16 +143,16 @@ def lu_triangles(input: Tensor) -> tuple[Tensor, Tensor]:
     if state.interceptors:
         diverted: tuple[Tensor, Tensor] = divert(table.lu_triangles, (input,))
         return diverted
-    plan, arrays = (
-        None,
-        table.lu_triangles.launch(
-            input,
-        ),
-    )
+    plan = None
+    arrays = table.lu_triangles.launch(input)
     if arrays is None:
         plan, arrays = compute(table.lu_triangles, (input,), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = LuUnpackBackward0()
             (lower, upper) = attach_several(node, (self_edge,), arrays[:2], plan, (0, 1))
@@ -164,7 +174,8 @@ def lu_permutation(input: Tensor, pivots: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.lu_permutation, (input, pivots))
         return diverted
-    plan, array = None, table.lu_permutation.launch(input, pivots)
+    plan = None
+    array = table.lu_permutation.launch(input, pivots)
     if array is None:
         plan, array = compute(table.lu_permutation, (input, pivots), state)
     return wrap(array)
@@ -196,11 +207,16 @@ def linalg_qr(input: Tensor, mode: str) -> tuple[Tensor, Tensor]:
     if state.interceptors:
         diverted: tuple[Tensor, Tensor] = divert(table.linalg_qr, (input, mode))
         return diverted
-    plan, arrays = None, table.linalg_qr.launch(input, mode)
+    plan = None
+    arrays = table.linalg_qr.launch(input, mode)
     if arrays is None:
         plan, arrays = compute(table.linalg_qr, (input, mode), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = LinalgQrBackward0()
             (q, r) = attach_several(node, (self_edge,), arrays[:2], plan, (0, 1))
@@ -233,16 +249,16 @@ def householder_reflectors(input: Tensor) -> tuple[Tensor, Tensor]:
     if state.interceptors:
         diverted: tuple[Tensor, Tensor] = divert(table.householder_reflectors, (input,))
         return diverted
-    plan, arrays = (
-        None,
-        table.householder_reflectors.launch(
-            input,
-        ),
-    )
+    plan = None
+    arrays = table.householder_reflectors.launch(input)
     if arrays is None:
         plan, arrays = compute(table.householder_reflectors, (input,), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = GeqrfBackward0()
             (packed, tau) = attach_several(node, (self_edge,), arrays[:2], plan, (0, 1))
@@ -279,11 +295,16 @@ def linalg_ldl_factor_ex(input: Tensor, hermitian: bool) -> tuple[Tensor, Tensor
             table.linalg_ldl_factor_ex, (input, hermitian)
         )
         return diverted
-    plan, arrays = None, table.linalg_ldl_factor_ex.launch(input, hermitian)
+    plan = None
+    arrays = table.linalg_ldl_factor_ex.launch(input, hermitian)
     if arrays is None:
         plan, arrays = compute(table.linalg_ldl_factor_ex, (input, hermitian), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = LinalgLdlFactorExBackward0()
             packed = attach(node, (self_edge,), arrays[0], plan)
@@ -323,12 +344,21 @@ def linalg_ldl_solve(input: Tensor, pivots: Tensor, other: Tensor, hermitian: bo
     if state.interceptors:
         diverted: Tensor = divert(table.linalg_ldl_solve, (input, pivots, other, hermitian))
         return diverted
-    plan, array = None, table.linalg_ldl_solve.launch(input, pivots, other, hermitian)
+    plan = None
+    array = table.linalg_ldl_solve.launch(input, pivots, other, hermitian)
     if array is None:
         plan, array = compute(table.linalg_ldl_solve, (input, pivots, other, hermitian), state)
     if state.recording:
-        self_edge = edge_of(input)
-        other_edge = edge_of(other)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        other_edge = (
+            (other._edge if other._view is None else edge_of(other))
+            if isinstance(other, Tensor)
+            else None
+        )
         if self_edge or other_edge:
             node = LinalgLdlSolveBackward0()
             result = attach(node, (self_edge, other_edge), array, plan)

@@ -43,11 +43,16 @@ def fft_c2c(input: Tensor, dims: Shape, scaling: int, forward: bool) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.fft_c2c, (input, dims, scaling, forward))
         return diverted
-    plan, array = None, table.fft_c2c.launch(input, dims, scaling, forward)
+    plan = None
+    array = table.fft_c2c.launch(input, dims, scaling, forward)
     if array is None:
         plan, array = compute(table.fft_c2c, (input, dims, scaling, forward), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = FftC2CBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -85,11 +90,16 @@ def fft_r2c(input: Tensor, dims: Shape, scaling: int, forward: bool, onesided: b
     if state.interceptors:
         diverted: Tensor = divert(table.fft_r2c, (input, dims, scaling, forward, onesided))
         return diverted
-    plan, array = None, table.fft_r2c.launch(input, dims, scaling, forward, onesided)
+    plan = None
+    array = table.fft_r2c.launch(input, dims, scaling, forward, onesided)
     if array is None:
         plan, array = compute(table.fft_r2c, (input, dims, scaling, forward, onesided), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = FftR2CBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -128,11 +138,16 @@ def fft_c2r(input: Tensor, dims: Shape, scaling: int, forward: bool, length: int
     if state.interceptors:
         diverted: Tensor = divert(table.fft_c2r, (input, dims, scaling, forward, length))
         return diverted
-    plan, array = None, table.fft_c2r.launch(input, dims, scaling, forward, length)
+    plan = None
+    array = table.fft_c2r.launch(input, dims, scaling, forward, length)
     if array is None:
         plan, array = compute(table.fft_c2r, (input, dims, scaling, forward, length), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = FftC2RBackward0()
             result = attach(node, (self_edge,), array, plan)

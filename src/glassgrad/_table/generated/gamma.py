@@ -4,21 +4,28 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from sys import _getframe
 from typing import Any
+from weakref import ref
 
+from glassgrad._core.clock import next_rank
+from glassgrad._core.dtypes import F32, F64
+from glassgrad._core.sites import IN_LIBRARY
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate
 from glassgrad._core.types import Number
 from glassgrad._dispatch.arguments import as_number, require_tensors
 from glassgrad._dispatch.exports import bind
 from glassgrad._dispatch.interceptors import divert
 from glassgrad._dispatch.namespaces import HOST_OPS
 from glassgrad._dispatch.runtime import (
-    attach,
     compute,
     inspect_node,
+    needs_plan,
 )
 from glassgrad._dispatch.writing import apply_inplace, detour
+from glassgrad._graph.journal import Journal
 from glassgrad._graph.node import Edges, Unpack
 from glassgrad._graph.op import Ops
 from glassgrad._graph.saved import SavingNode, save
@@ -45,24 +52,41 @@ def erf(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.erf, (input,), out)
         return diverted
-    plan, array = (
-        None,
-        table.erf.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.erf.launch(input)
     if array is None:
         plan, array = compute(table.erf, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = ErfBackward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def erf_(input: Tensor) -> Tensor:
@@ -94,24 +118,41 @@ def erfc(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.erfc, (input,), out)
         return diverted
-    plan, array = (
-        None,
-        table.erfc.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.erfc.launch(input)
     if array is None:
         plan, array = compute(table.erfc, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = ErfcBackward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def erfc_(input: Tensor) -> Tensor:
@@ -143,24 +184,42 @@ def erfinv(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.erfinv, (input,), out)
         return diverted
-    plan, array = (
-        None,
-        table.erfinv.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.erfinv.launch(input)
     if array is None:
         plan, array = compute(table.erfinv, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = ErfinvBackward0()
-            result = attach(node, (self_edge,), array, plan)
-            node._saved = (save(result),)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
+            storage.journal = journal = Journal()
+            node._saved = ((array, journal, 0, storage, 0, ref(result)),)
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def erfinv_(input: Tensor) -> Tensor:
@@ -192,24 +251,41 @@ def lgamma(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.lgamma, (input,), out)
         return diverted
-    plan, array = (
-        None,
-        table.lgamma.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.lgamma.launch(input)
     if array is None:
         plan, array = compute(table.lgamma, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = LgammaBackward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def lgamma_(input: Tensor) -> Tensor:
@@ -241,24 +317,41 @@ def digamma(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.digamma, (input,), out)
         return diverted
-    plan, array = (
-        None,
-        table.digamma.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.digamma.launch(input)
     if array is None:
         plan, array = compute(table.digamma, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = DigammaBackward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def digamma_(input: Tensor) -> Tensor:
@@ -290,24 +383,41 @@ def i0(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.i0, (input,), out)
         return diverted
-    plan, array = (
-        None,
-        table.i0.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.i0.launch(input)
     if array is None:
         plan, array = compute(table.i0, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = I0Backward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def i0_(input: Tensor) -> Tensor:
@@ -343,20 +453,42 @@ def digamma_derivative(input: Tensor, n: int) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.digamma_derivative, (input, n))
         return diverted
-    plan, array = None, table.digamma_derivative.launch(input, n)
+    plan = None
+    array = table.digamma_derivative.launch(input, n)
     if array is None:
         plan, array = compute(table.digamma_derivative, (input, n), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = PolygammaBackward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input),)
             node._args = (n,)
             if state.invalid or state.recorders:
                 inspect_node(node, (input, n), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.digamma_derivative.bind(digamma_derivative, PolygammaBackward0)
@@ -393,20 +525,46 @@ def igamma(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.igamma, (input, other), out)
         return diverted
-    plan, array = None, table.igamma.launch(input, other)
+    plan = None
+    array = table.igamma.launch(input, other)
     if array is None:
         plan, array = compute(table.igamma, (input, other), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        other_edge = edge_of(other)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        other_edge = (
+            (other._edge if other._view is None else edge_of(other))
+            if isinstance(other, Tensor)
+            else None
+        )
         if self_edge or other_edge:
             node = IgammaBackward0()
-            result = attach(node, (self_edge, other_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, other_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input), save(other))
             if state.invalid or state.recorders:
                 inspect_node(node, (input, other), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def igamma_(input: Tensor, other: Tensor | Number) -> Tensor:
@@ -450,20 +608,46 @@ def igammac(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) 
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.igammac, (input, other), out)
         return diverted
-    plan, array = None, table.igammac.launch(input, other)
+    plan = None
+    array = table.igammac.launch(input, other)
     if array is None:
         plan, array = compute(table.igammac, (input, other), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        other_edge = edge_of(other)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        other_edge = (
+            (other._edge if other._view is None else edge_of(other))
+            if isinstance(other, Tensor)
+            else None
+        )
         if self_edge or other_edge:
             node = IgammacBackward0()
-            result = attach(node, (self_edge, other_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, other_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input), save(other))
             if state.invalid or state.recorders:
                 inspect_node(node, (input, other), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def igammac_(input: Tensor, other: Tensor | Number) -> Tensor:

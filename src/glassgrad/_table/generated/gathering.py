@@ -44,11 +44,16 @@ def gather_along(input: Tensor, index: Tensor, dim: int) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.gather_along, (input, index, dim))
         return diverted
-    plan, array = None, table.gather_along.launch(input, index, dim)
+    plan = None
+    array = table.gather_along.launch(input, index, dim)
     if array is None:
         plan, array = compute(table.gather_along, (input, index, dim), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = GatherBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -84,11 +89,16 @@ def select_slices(input: Tensor, index: Tensor, dim: int) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.select_slices, (input, index, dim))
         return diverted
-    plan, array = None, table.select_slices.launch(input, index, dim)
+    plan = None
+    array = table.select_slices.launch(input, index, dim)
     if array is None:
         plan, array = compute(table.select_slices, (input, index, dim), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = IndexSelectBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -122,11 +132,16 @@ def take_flat(input: Tensor, index: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.take_flat, (input, index))
         return diverted
-    plan, array = None, table.take_flat.launch(input, index)
+    plan = None
+    array = table.take_flat.launch(input, index)
     if array is None:
         plan, array = compute(table.take_flat, (input, index), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = TakeBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -160,11 +175,16 @@ def select_masked(input: Tensor, mask: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.select_masked, (input, mask))
         return diverted
-    plan, array = None, table.select_masked.launch(input, mask)
+    plan = None
+    array = table.select_masked.launch(input, mask)
     if array is None:
         plan, array = compute(table.select_masked, (input, mask), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = MaskedSelectBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -202,12 +222,21 @@ def scatter_masked(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.scatter_masked, (input, mask, source))
         return diverted
-    plan, array = None, table.scatter_masked.launch(input, mask, source)
+    plan = None
+    array = table.scatter_masked.launch(input, mask, source)
     if array is None:
         plan, array = compute(table.scatter_masked, (input, mask, source), state)
     if state.recording:
-        self_edge = edge_of(input)
-        source_edge = edge_of(source)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        source_edge = (
+            (source._edge if source._view is None else edge_of(source))
+            if isinstance(source, Tensor)
+            else None
+        )
         if self_edge or source_edge:
             node = MaskedScatterBackward0()
             result = attach(node, (self_edge, source_edge), array, plan)
@@ -232,7 +261,8 @@ def last_writes(input: Tensor, dim: int, size: int) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.last_writes, (input, dim, size))
         return diverted
-    plan, array = None, table.last_writes.launch(input, dim, size)
+    plan = None
+    array = table.last_writes.launch(input, dim, size)
     if array is None:
         plan, array = compute(table.last_writes, (input, dim, size), state)
     return wrap(array)
@@ -264,12 +294,19 @@ def scatter_tensor(input: Tensor, index: Tensor, src: Tensor, dim: int) -> Tenso
     if state.interceptors:
         diverted: Tensor = divert(table.scatter_tensor, (input, index, src, dim))
         return diverted
-    plan, array = None, table.scatter_tensor.launch(input, index, src, dim)
+    plan = None
+    array = table.scatter_tensor.launch(input, index, src, dim)
     if array is None:
         plan, array = compute(table.scatter_tensor, (input, index, src, dim), state)
     if state.recording:
-        self_edge = edge_of(input)
-        src_edge = edge_of(src)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        src_edge = (
+            (src._edge if src._view is None else edge_of(src)) if isinstance(src, Tensor) else None
+        )
         if self_edge or src_edge:
             node = ScatterBackward0()
             result = attach(node, (self_edge, src_edge), array, plan)
@@ -307,11 +344,16 @@ def scatter_number(input: Tensor, index: Tensor, value: Number, dim: int) -> Ten
     if state.interceptors:
         diverted: Tensor = divert(table.scatter_number, (input, index, value, dim))
         return diverted
-    plan, array = None, table.scatter_number.launch(input, index, value, dim)
+    plan = None
+    array = table.scatter_number.launch(input, index, value, dim)
     if array is None:
         plan, array = compute(table.scatter_number, (input, index, value, dim), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = ScatterBackward1()
             result = attach(node, (self_edge,), array, plan)
@@ -349,12 +391,19 @@ def scatter_sum(input: Tensor, index: Tensor, src: Tensor, dim: int) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.scatter_sum, (input, index, src, dim))
         return diverted
-    plan, array = None, table.scatter_sum.launch(input, index, src, dim)
+    plan = None
+    array = table.scatter_sum.launch(input, index, src, dim)
     if array is None:
         plan, array = compute(table.scatter_sum, (input, index, src, dim), state)
     if state.recording:
-        self_edge = edge_of(input)
-        src_edge = edge_of(src)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        src_edge = (
+            (src._edge if src._view is None else edge_of(src)) if isinstance(src, Tensor) else None
+        )
         if self_edge or src_edge:
             node = ScatterAddBackward0()
             result = attach(node, (self_edge, src_edge), array, plan)
@@ -392,12 +441,21 @@ def add_slices(input: Tensor, index: Tensor, source: Tensor, dim: int) -> Tensor
     if state.interceptors:
         diverted: Tensor = divert(table.add_slices, (input, index, source, dim))
         return diverted
-    plan, array = None, table.add_slices.launch(input, index, source, dim)
+    plan = None
+    array = table.add_slices.launch(input, index, source, dim)
     if array is None:
         plan, array = compute(table.add_slices, (input, index, source, dim), state)
     if state.recording:
-        self_edge = edge_of(input)
-        source_edge = edge_of(source)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        source_edge = (
+            (source._edge if source._view is None else edge_of(source))
+            if isinstance(source, Tensor)
+            else None
+        )
         if self_edge or source_edge:
             node = IndexAddBackward0()
             result = attach(node, (self_edge, source_edge), array, plan)
@@ -435,12 +493,21 @@ def copy_slices(input: Tensor, index: Tensor, source: Tensor, dim: int) -> Tenso
     if state.interceptors:
         diverted: Tensor = divert(table.copy_slices, (input, index, source, dim))
         return diverted
-    plan, array = None, table.copy_slices.launch(input, index, source, dim)
+    plan = None
+    array = table.copy_slices.launch(input, index, source, dim)
     if array is None:
         plan, array = compute(table.copy_slices, (input, index, source, dim), state)
     if state.recording:
-        self_edge = edge_of(input)
-        source_edge = edge_of(source)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        source_edge = (
+            (source._edge if source._view is None else edge_of(source))
+            if isinstance(source, Tensor)
+            else None
+        )
         if self_edge or source_edge:
             node = IndexCopyBackward0()
             result = attach(node, (self_edge, source_edge), array, plan)
@@ -478,11 +545,16 @@ def fill_slices(input: Tensor, index: Tensor, value: Number, dim: int) -> Tensor
     if state.interceptors:
         diverted: Tensor = divert(table.fill_slices, (input, index, value, dim))
         return diverted
-    plan, array = None, table.fill_slices.launch(input, index, value, dim)
+    plan = None
+    array = table.fill_slices.launch(input, index, value, dim)
     if array is None:
         plan, array = compute(table.fill_slices, (input, index, value, dim), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = IndexFillBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -530,14 +602,21 @@ def scatter_combine(
             table.scatter_combine, (input, index, src, dim, reduce, include_self)
         )
         return diverted
-    plan, array = None, table.scatter_combine.launch(input, index, src, dim, reduce, include_self)
+    plan = None
+    array = table.scatter_combine.launch(input, index, src, dim, reduce, include_self)
     if array is None:
         plan, array = compute(
             table.scatter_combine, (input, index, src, dim, reduce, include_self), state
         )
     if state.recording:
-        self_edge = edge_of(input)
-        src_edge = edge_of(src)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        src_edge = (
+            (src._edge if src._view is None else edge_of(src)) if isinstance(src, Tensor) else None
+        )
         if self_edge or src_edge:
             node = ScatterReduceBackward0()
             result = attach(node, (self_edge, src_edge), array, plan)

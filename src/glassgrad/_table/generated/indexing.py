@@ -41,11 +41,16 @@ def indexed(input: Tensor, indices: Sequence[Tensor | None]) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.indexed, (input, indices))
         return diverted
-    plan, array = None, table.indexed.launch(input, indices)
+    plan = None
+    array = table.indexed.launch(input, indices)
     if array is None:
         plan, array = compute(table.indexed, (input, indices), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = IndexBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -79,12 +84,21 @@ def index_sum(input: Tensor, indices: Sequence[Tensor | None], values: Tensor) -
     if state.interceptors:
         diverted: Tensor = divert(table.index_sum, (input, indices, values))
         return diverted
-    plan, array = None, table.index_sum.launch(input, indices, values)
+    plan = None
+    array = table.index_sum.launch(input, indices, values)
     if array is None:
         plan, array = compute(table.index_sum, (input, indices, values), state)
     if state.recording:
-        self_edge = edge_of(input)
-        values_edge = edge_of(values)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        values_edge = (
+            (values._edge if values._view is None else edge_of(values))
+            if isinstance(values, Tensor)
+            else None
+        )
         if self_edge or values_edge:
             node = IndexPutBackward0()
             result = attach(node, (self_edge, values_edge), array, plan)
@@ -117,11 +131,16 @@ def last_written(input: Tensor, indices: Sequence[Tensor | None], shape: Shape) 
     if state.interceptors:
         diverted: Tensor = divert(table.last_written, (input, indices, shape))
         return diverted
-    plan, array = None, table.last_written.launch(input, indices, shape)
+    plan = None
+    array = table.last_written.launch(input, indices, shape)
     if array is None:
         plan, array = compute(table.last_written, (input, indices, shape), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = WhereBackward0()
             result = attach(node, (self_edge,), array, plan)

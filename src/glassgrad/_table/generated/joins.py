@@ -42,12 +42,18 @@ def cat(tensors: Sequence[Tensor], dim: int = 0, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.cat, (tensors, dim), out)
         return diverted
-    plan, array = None, table.cat.launch(tensors, dim)
+    plan = None
+    array = table.cat.launch(tensors, dim)
     if array is None:
         plan, array = compute(table.cat, (tensors, dim), state)
     if state.recording:
-        tensors_edges = [edge_of(each) for each in tensors]
-        tensors_edge = [edge for edge in tensors_edges if edge]
+        tensors_edges = [
+            (each._edge if each._view is None else edge_of(each))
+            if isinstance(each, Tensor)
+            else None
+            for each in tensors
+        ]
+        tensors_edge = any(tensors_edges)
         if tensors_edge:
             node = CatBackward0()
             result = attach(node, (*tensors_edges,), array, plan)
@@ -81,12 +87,18 @@ def stack(tensors: Sequence[Tensor], dim: int = 0, *, out: Any = None) -> Tensor
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.stack, (tensors, dim), out)
         return diverted
-    plan, array = None, table.stack.launch(tensors, dim)
+    plan = None
+    array = table.stack.launch(tensors, dim)
     if array is None:
         plan, array = compute(table.stack, (tensors, dim), state)
     if state.recording:
-        tensors_edges = [edge_of(each) for each in tensors]
-        tensors_edge = [edge for edge in tensors_edges if edge]
+        tensors_edges = [
+            (each._edge if each._view is None else edge_of(each))
+            if isinstance(each, Tensor)
+            else None
+            for each in tensors
+        ]
+        tensors_edge = any(tensors_edges)
         if tensors_edge:
             node = StackBackward0()
             result = attach(node, (*tensors_edges,), array, plan)

@@ -34,7 +34,8 @@ def linear_backward(
             table.linear_backward, (input, given, weight, with_bias)
         )
         return diverted
-    plan, arrays = None, table.linear_backward.launch(input, given, weight, with_bias)
+    plan = None
+    arrays = table.linear_backward.launch(input, given, weight, with_bias)
     if arrays is None:
         plan, arrays = compute(table.linear_backward, (input, given, weight, with_bias), state)
     results: tuple[Tensor, Tensor, Tensor] = wrap_all(arrays)
@@ -71,13 +72,26 @@ def linear_with_bias(input: Tensor, mat1: Tensor, weight: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.linear_with_bias, (input, mat1, weight))
         return diverted
-    plan, array = None, table.linear_with_bias.launch(input, mat1, weight)
+    plan = None
+    array = table.linear_with_bias.launch(input, mat1, weight)
     if array is None:
         plan, array = compute(table.linear_with_bias, (input, mat1, weight), state)
     if state.recording:
-        self_edge = edge_of(input)
-        mat1_edge = edge_of(mat1)
-        weight_edge = edge_of(weight)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        mat1_edge = (
+            (mat1._edge if mat1._view is None else edge_of(mat1))
+            if isinstance(mat1, Tensor)
+            else None
+        )
+        weight_edge = (
+            (weight._edge if weight._view is None else edge_of(weight))
+            if isinstance(weight, Tensor)
+            else None
+        )
         if self_edge or mat1_edge or weight_edge:
             node = AddmmBackward0()
             result = attach(node, (self_edge, mat1_edge, weight_edge), array, plan)
@@ -116,12 +130,21 @@ def linear_without_bias(input: Tensor, weight: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.linear_without_bias, (input, weight))
         return diverted
-    plan, array = None, table.linear_without_bias.launch(input, weight)
+    plan = None
+    array = table.linear_without_bias.launch(input, weight)
     if array is None:
         plan, array = compute(table.linear_without_bias, (input, weight), state)
     if state.recording:
-        self_edge = edge_of(input)
-        weight_edge = edge_of(weight)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        weight_edge = (
+            (weight._edge if weight._view is None else edge_of(weight))
+            if isinstance(weight, Tensor)
+            else None
+        )
         if self_edge or weight_edge:
             node = MmBackward0()
             result = attach(node, (self_edge, weight_edge), array, plan)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate, wrap
 from glassgrad._core.types import Number
 from glassgrad._dispatch.arguments import as_number, require_tensors
 from glassgrad._dispatch.exports import bind
@@ -25,10 +26,17 @@ def logical_and(input: Tensor | Number, other: Tensor | Number, *, out: Any = No
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.logical_and, (input, other), out)
         return diverted
-    plan, array = None, table.logical_and.launch(input, other)
+    plan = None
+    array = table.logical_and.launch(input, other)
     if array is None:
         plan, array = compute(table.logical_and, (input, other), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def logical_and_(input: Tensor, other: Tensor | Number) -> Tensor:
@@ -49,10 +57,17 @@ def logical_or(input: Tensor | Number, other: Tensor | Number, *, out: Any = Non
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.logical_or, (input, other), out)
         return diverted
-    plan, array = None, table.logical_or.launch(input, other)
+    plan = None
+    array = table.logical_or.launch(input, other)
     if array is None:
         plan, array = compute(table.logical_or, (input, other), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def logical_or_(input: Tensor, other: Tensor | Number) -> Tensor:
@@ -73,10 +88,17 @@ def logical_xor(input: Tensor | Number, other: Tensor | Number, *, out: Any = No
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.logical_xor, (input, other), out)
         return diverted
-    plan, array = None, table.logical_xor.launch(input, other)
+    plan = None
+    array = table.logical_xor.launch(input, other)
     if array is None:
         plan, array = compute(table.logical_xor, (input, other), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def logical_xor_(input: Tensor, other: Tensor | Number) -> Tensor:
@@ -95,15 +117,17 @@ def logical_not(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.logical_not, (input,), out)
         return diverted
-    plan, array = (
-        None,
-        table.logical_not.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.logical_not.launch(input)
     if array is None:
         plan, array = compute(table.logical_not, (input,), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def logical_not_(input: Tensor) -> Tensor:
@@ -124,10 +148,17 @@ def bitwise_and(input: Tensor | Number, other: Tensor | Number, *, out: Any = No
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.bitwise_and, (input, other), out)
         return diverted
-    plan, array = None, table.bitwise_and.launch(input, other)
+    plan = None
+    array = table.bitwise_and.launch(input, other)
     if array is None:
         plan, array = compute(table.bitwise_and, (input, other), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def bitwise_and_(input: Tensor, other: Tensor | Number) -> Tensor:
@@ -148,10 +179,17 @@ def bitwise_or(input: Tensor | Number, other: Tensor | Number, *, out: Any = Non
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.bitwise_or, (input, other), out)
         return diverted
-    plan, array = None, table.bitwise_or.launch(input, other)
+    plan = None
+    array = table.bitwise_or.launch(input, other)
     if array is None:
         plan, array = compute(table.bitwise_or, (input, other), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def bitwise_or_(input: Tensor, other: Tensor | Number) -> Tensor:
@@ -172,10 +210,17 @@ def bitwise_xor(input: Tensor | Number, other: Tensor | Number, *, out: Any = No
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.bitwise_xor, (input, other), out)
         return diverted
-    plan, array = None, table.bitwise_xor.launch(input, other)
+    plan = None
+    array = table.bitwise_xor.launch(input, other)
     if array is None:
         plan, array = compute(table.bitwise_xor, (input, other), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def bitwise_xor_(input: Tensor, other: Tensor | Number) -> Tensor:
@@ -194,15 +239,17 @@ def bitwise_not(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.bitwise_not, (input,), out)
         return diverted
-    plan, array = (
-        None,
-        table.bitwise_not.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.bitwise_not.launch(input)
     if array is None:
         plan, array = compute(table.bitwise_not, (input,), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def bitwise_not_(input: Tensor) -> Tensor:
@@ -225,10 +272,17 @@ def bitwise_left_shift(
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.bitwise_left_shift, (input, other), out)
         return diverted
-    plan, array = None, table.bitwise_left_shift.launch(input, other)
+    plan = None
+    array = table.bitwise_left_shift.launch(input, other)
     if array is None:
         plan, array = compute(table.bitwise_left_shift, (input, other), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def bitwise_left_shift_(input: Tensor, other: Tensor | Number) -> Tensor:
@@ -251,10 +305,17 @@ def bitwise_right_shift(
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.bitwise_right_shift, (input, other), out)
         return diverted
-    plan, array = None, table.bitwise_right_shift.launch(input, other)
+    plan = None
+    array = table.bitwise_right_shift.launch(input, other)
     if array is None:
         plan, array = compute(table.bitwise_right_shift, (input, other), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def bitwise_right_shift_(input: Tensor, other: Tensor | Number) -> Tensor:
@@ -273,15 +334,17 @@ def isnan(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.isnan, (input,), out)
         return diverted
-    plan, array = (
-        None,
-        table.isnan.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.isnan.launch(input)
     if array is None:
         plan, array = compute(table.isnan, (input,), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.isnan.bind(isnan)
@@ -294,15 +357,17 @@ def isinf(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.isinf, (input,), out)
         return diverted
-    plan, array = (
-        None,
-        table.isinf.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.isinf.launch(input)
     if array is None:
         plan, array = compute(table.isinf, (input,), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.isinf.bind(isinf)
@@ -315,15 +380,17 @@ def isfinite(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.isfinite, (input,), out)
         return diverted
-    plan, array = (
-        None,
-        table.isfinite.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.isfinite.launch(input)
     if array is None:
         plan, array = compute(table.isfinite, (input,), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.isfinite.bind(isfinite)
@@ -336,15 +403,17 @@ def isposinf(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.isposinf, (input,), out)
         return diverted
-    plan, array = (
-        None,
-        table.isposinf.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.isposinf.launch(input)
     if array is None:
         plan, array = compute(table.isposinf, (input,), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.isposinf.bind(isposinf)
@@ -357,15 +426,17 @@ def isneginf(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.isneginf, (input,), out)
         return diverted
-    plan, array = (
-        None,
-        table.isneginf.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.isneginf.launch(input)
     if array is None:
         plan, array = compute(table.isneginf, (input,), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.isneginf.bind(isneginf)
@@ -378,15 +449,17 @@ def isreal(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.isreal, (input,), out)
         return diverted
-    plan, array = (
-        None,
-        table.isreal.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.isreal.launch(input)
     if array is None:
         plan, array = compute(table.isreal, (input,), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.isreal.bind(isreal)
@@ -399,15 +472,17 @@ def signbit(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.signbit, (input,), out)
         return diverted
-    plan, array = (
-        None,
-        table.signbit.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.signbit.launch(input)
     if array is None:
         plan, array = compute(table.signbit, (input,), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.signbit.bind(signbit)
@@ -428,10 +503,17 @@ def within(
     if state.interceptors:
         diverted: Tensor = divert(table.within, (input, other, rtol, atol, equal_nan))
         return diverted
-    plan, array = None, table.within.launch(input, other, rtol, atol, equal_nan)
+    plan = None
+    array = table.within.launch(input, other, rtol, atol, equal_nan)
     if array is None:
         plan, array = compute(table.within, (input, other, rtol, atol, equal_nan), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.within.bind(within)
@@ -443,7 +525,8 @@ def member_of(input: Tensor, other: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.member_of, (input, other))
         return diverted
-    plan, array = None, table.member_of.launch(input, other)
+    plan = None
+    array = table.member_of.launch(input, other)
     if array is None:
         plan, array = compute(table.member_of, (input, other), state)
     return wrap(array)

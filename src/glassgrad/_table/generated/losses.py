@@ -51,12 +51,21 @@ def huber_loss(input: Tensor, target: Tensor, reduction: str, delta: float) -> T
     if state.interceptors:
         diverted: Tensor = divert(table.huber_loss, (input, target, reduction, delta))
         return diverted
-    plan, array = None, table.huber_loss.launch(input, target, reduction, delta)
+    plan = None
+    array = table.huber_loss.launch(input, target, reduction, delta)
     if array is None:
         plan, array = compute(table.huber_loss, (input, target, reduction, delta), state)
     if state.recording:
-        self_edge = edge_of(input)
-        target_edge = edge_of(target)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        target_edge = (
+            (target._edge if target._view is None else edge_of(target))
+            if isinstance(target, Tensor)
+            else None
+        )
         if self_edge or target_edge:
             node = HuberLossBackward0()
             result = attach(node, (self_edge, target_edge), array, plan)
@@ -103,12 +112,21 @@ def smooth_l1_loss(input: Tensor, target: Tensor, reduction: str, beta: float) -
     if state.interceptors:
         diverted: Tensor = divert(table.smooth_l1_loss, (input, target, reduction, beta))
         return diverted
-    plan, array = None, table.smooth_l1_loss.launch(input, target, reduction, beta)
+    plan = None
+    array = table.smooth_l1_loss.launch(input, target, reduction, beta)
     if array is None:
         plan, array = compute(table.smooth_l1_loss, (input, target, reduction, beta), state)
     if state.recording:
-        self_edge = edge_of(input)
-        target_edge = edge_of(target)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        target_edge = (
+            (target._edge if target._view is None else edge_of(target))
+            if isinstance(target, Tensor)
+            else None
+        )
         if self_edge or target_edge:
             node = SmoothL1LossBackward0()
             result = attach(node, (self_edge, target_edge), array, plan)
@@ -153,12 +171,21 @@ def soft_margin_loss(input: Tensor, target: Tensor, reduction: str) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.soft_margin_loss, (input, target, reduction))
         return diverted
-    plan, array = None, table.soft_margin_loss.launch(input, target, reduction)
+    plan = None
+    array = table.soft_margin_loss.launch(input, target, reduction)
     if array is None:
         plan, array = compute(table.soft_margin_loss, (input, target, reduction), state)
     if state.recording:
-        self_edge = edge_of(input)
-        target_edge = edge_of(target)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        target_edge = (
+            (target._edge if target._view is None else edge_of(target))
+            if isinstance(target, Tensor)
+            else None
+        )
         if self_edge or target_edge:
             node = SoftMarginLossBackward0()
             result = attach(node, (self_edge, target_edge), array, plan)
@@ -206,12 +233,21 @@ def binary_cross_entropy(
     if state.interceptors:
         diverted: Tensor = divert(table.binary_cross_entropy, (input, target, weight, reduction))
         return diverted
-    plan, array = None, table.binary_cross_entropy.launch(input, target, weight, reduction)
+    plan = None
+    array = table.binary_cross_entropy.launch(input, target, weight, reduction)
     if array is None:
         plan, array = compute(table.binary_cross_entropy, (input, target, weight, reduction), state)
     if state.recording:
-        self_edge = edge_of(input)
-        target_edge = edge_of(target)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        target_edge = (
+            (target._edge if target._view is None else edge_of(target))
+            if isinstance(target, Tensor)
+            else None
+        )
         if self_edge or target_edge:
             node = BinaryCrossEntropyBackward0()
             result = attach(node, (self_edge, target_edge), array, plan)
@@ -263,9 +299,9 @@ def binary_cross_entropy_with_logits(
             table.binary_cross_entropy_with_logits, (input, target, weight, pos_weight, reduction)
         )
         return diverted
-    plan, array = (
-        None,
-        table.binary_cross_entropy_with_logits.launch(input, target, weight, pos_weight, reduction),
+    plan = None
+    array = table.binary_cross_entropy_with_logits.launch(
+        input, target, weight, pos_weight, reduction
     )
     if array is None:
         plan, array = compute(
@@ -274,8 +310,16 @@ def binary_cross_entropy_with_logits(
             state,
         )
     if state.recording:
-        self_edge = edge_of(input)
-        target_edge = edge_of(target)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        target_edge = (
+            (target._edge if target._view is None else edge_of(target))
+            if isinstance(target, Tensor)
+            else None
+        )
         if self_edge or target_edge:
             node = BinaryCrossEntropyWithLogitsBackward0()
             result = attach(node, (self_edge, target_edge), array, plan)
@@ -319,10 +363,8 @@ def ctc_terms(
             table.ctc_terms, (input, labels, lengths, blank, zero_infinity, with_slopes)
         )
         return diverted
-    plan, arrays = (
-        None,
-        table.ctc_terms.launch(input, labels, lengths, blank, zero_infinity, with_slopes),
-    )
+    plan = None
+    arrays = table.ctc_terms.launch(input, labels, lengths, blank, zero_infinity, with_slopes)
     if arrays is None:
         plan, arrays = compute(
             table.ctc_terms, (input, labels, lengths, blank, zero_infinity, with_slopes), state

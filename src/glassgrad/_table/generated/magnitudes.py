@@ -3,21 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from sys import _getframe
 from typing import Any
+from weakref import ref
 
+from glassgrad._core.clock import next_rank
+from glassgrad._core.dtypes import F32, F64
+from glassgrad._core.sites import IN_LIBRARY
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate
 from glassgrad._core.types import Number
 from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.exports import bind
 from glassgrad._dispatch.interceptors import divert
 from glassgrad._dispatch.namespaces import HOST_OPS
 from glassgrad._dispatch.runtime import (
-    attach,
     compute,
     inspect_node,
+    needs_plan,
 )
 from glassgrad._dispatch.writing import apply_inplace, detour
+from glassgrad._graph.journal import Journal
 from glassgrad._graph.node import Edges, Unpack
 from glassgrad._graph.op import Ops
 from glassgrad._graph.saved import SavingNode, save
@@ -44,24 +51,41 @@ def abs(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.abs, (input,), out)
         return diverted
-    plan, array = (
-        None,
-        table.abs.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.abs.launch(input)
     if array is None:
         plan, array = compute(table.abs, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = AbsBackward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def abs_(input: Tensor) -> Tensor:
@@ -100,20 +124,43 @@ def root_of_powers(input: Tensor, degree: float) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.root_of_powers, (input, degree))
         return diverted
-    plan, array = None, table.root_of_powers.launch(input, degree)
+    plan = None
+    array = table.root_of_powers.launch(input, degree)
     if array is None:
         plan, array = compute(table.root_of_powers, (input, degree), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = PowBackward0()
-            result = attach(node, (self_edge,), array, plan)
-            node._saved = (save(input), save(result))
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
+            storage.journal = journal = Journal()
+            node._saved = (save(input), (array, journal, 0, storage, 0, ref(result)))
             node._args = (degree,)
             if state.invalid or state.recorders:
                 inspect_node(node, (input, degree), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.root_of_powers.bind(root_of_powers, PowBackward0)
@@ -138,25 +185,43 @@ def sgn(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.sgn, (input,), out)
         return diverted
-    plan, array = (
-        None,
-        table.sgn.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.sgn.launch(input)
     if array is None:
         plan, array = compute(table.sgn, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = SgnBackward0()
-            result = attach(node, (self_edge,), array, plan)
-            node._saved = (save(input), save(result))
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
+            storage.journal = journal = Journal()
+            node._saved = (save(input), (array, journal, 0, storage, 0, ref(result)))
             node._plain = False
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def sgn_(input: Tensor) -> Tensor:
@@ -187,25 +252,42 @@ def angle(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.angle, (input,), out)
         return diverted
-    plan, array = (
-        None,
-        table.angle.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.angle.launch(input)
     if array is None:
         plan, array = compute(table.angle, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = AngleBackward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input),)
             node._plain = False
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.angle.bind(angle, AngleBackward0)
@@ -230,20 +312,47 @@ def from_parts(input: Tensor | Number, imag: Tensor | Number) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.from_parts, (input, imag))
         return diverted
-    plan, array = None, table.from_parts.launch(input, imag)
+    plan = None
+    array = table.from_parts.launch(input, imag)
     if array is None:
         plan, array = compute(table.from_parts, (input, imag), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        imag_edge = edge_of(imag)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        imag_edge = (
+            (imag._edge if imag._view is None else edge_of(imag))
+            if isinstance(imag, Tensor)
+            else None
+        )
         if self_edge or imag_edge:
             node = ComplexBackward0()
-            result = attach(node, (self_edge, imag_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, imag_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
+            node._saved = ()
             node._plain = False
             if state.invalid or state.recorders:
                 inspect_node(node, (input, imag), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.from_parts.bind(from_parts, ComplexBackward0)

@@ -47,11 +47,9 @@ def layer_norm_backward(
             (input, given, weight, mean, variance, normalized_shape, eps, centered),
         )
         return diverted
-    plan, arrays = (
-        None,
-        table.layer_norm_backward.launch(
-            input, given, weight, mean, variance, normalized_shape, eps, centered
-        ),
+    plan = None
+    arrays = table.layer_norm_backward.launch(
+        input, given, weight, mean, variance, normalized_shape, eps, centered
     )
     if arrays is None:
         plan, arrays = compute(
@@ -100,15 +98,28 @@ def normalize_layer(
             table.normalize_layer, (input, weight, bias, normalized_shape, eps)
         )
         return diverted
-    plan, arrays = None, table.normalize_layer.launch(input, weight, bias, normalized_shape, eps)
+    plan = None
+    arrays = table.normalize_layer.launch(input, weight, bias, normalized_shape, eps)
     if arrays is None:
         plan, arrays = compute(
             table.normalize_layer, (input, weight, bias, normalized_shape, eps), state
         )
     if state.recording:
-        self_edge = edge_of(input)
-        weight_edge = edge_of(weight)
-        bias_edge = edge_of(bias)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        weight_edge = (
+            (weight._edge if weight._view is None else edge_of(weight))
+            if isinstance(weight, Tensor)
+            else None
+        )
+        bias_edge = (
+            (bias._edge if bias._view is None else edge_of(bias))
+            if isinstance(bias, Tensor)
+            else None
+        )
         if self_edge or weight_edge or bias_edge:
             node = NativeLayerNormBackward0()
             result = attach(node, (self_edge, weight_edge, bias_edge), arrays[0], plan)
@@ -165,12 +176,21 @@ def normalize_rms(
             table.normalize_rms, (input, weight, normalized_shape, eps)
         )
         return diverted
-    plan, arrays = None, table.normalize_rms.launch(input, weight, normalized_shape, eps)
+    plan = None
+    arrays = table.normalize_rms.launch(input, weight, normalized_shape, eps)
     if arrays is None:
         plan, arrays = compute(table.normalize_rms, (input, weight, normalized_shape, eps), state)
     if state.recording:
-        self_edge = edge_of(input)
-        weight_edge = edge_of(weight)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        weight_edge = (
+            (weight._edge if weight._view is None else edge_of(weight))
+            if isinstance(weight, Tensor)
+            else None
+        )
         if self_edge or weight_edge:
             node = FusedRmsNormBackward0()
             result = attach(node, (self_edge, weight_edge), arrays[0], plan)
@@ -217,11 +237,9 @@ def channel_norm_backward(
             (input, given, weight, mean, variance, groups, eps, running),
         )
         return diverted
-    plan, arrays = (
-        None,
-        table.channel_norm_backward.launch(
-            input, given, weight, mean, variance, groups, eps, running
-        ),
+    plan = None
+    arrays = table.channel_norm_backward.launch(
+        input, given, weight, mean, variance, groups, eps, running
     )
     if arrays is None:
         plan, arrays = compute(
@@ -272,13 +290,26 @@ def normalize_groups(
             table.normalize_groups, (input, weight, bias, groups, eps)
         )
         return diverted
-    plan, arrays = None, table.normalize_groups.launch(input, weight, bias, groups, eps)
+    plan = None
+    arrays = table.normalize_groups.launch(input, weight, bias, groups, eps)
     if arrays is None:
         plan, arrays = compute(table.normalize_groups, (input, weight, bias, groups, eps), state)
     if state.recording:
-        self_edge = edge_of(input)
-        weight_edge = edge_of(weight)
-        bias_edge = edge_of(bias)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        weight_edge = (
+            (weight._edge if weight._view is None else edge_of(weight))
+            if isinstance(weight, Tensor)
+            else None
+        )
+        bias_edge = (
+            (bias._edge if bias._view is None else edge_of(bias))
+            if isinstance(bias, Tensor)
+            else None
+        )
         if self_edge or weight_edge or bias_edge:
             node = NativeGroupNormBackward0()
             result = attach(node, (self_edge, weight_edge, bias_edge), arrays[0], plan)
@@ -336,13 +367,26 @@ def normalize_batch(
             table.normalize_batch, (input, weight, bias, eps)
         )
         return diverted
-    plan, arrays = None, table.normalize_batch.launch(input, weight, bias, eps)
+    plan = None
+    arrays = table.normalize_batch.launch(input, weight, bias, eps)
     if arrays is None:
         plan, arrays = compute(table.normalize_batch, (input, weight, bias, eps), state)
     if state.recording:
-        self_edge = edge_of(input)
-        weight_edge = edge_of(weight)
-        bias_edge = edge_of(bias)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        weight_edge = (
+            (weight._edge if weight._view is None else edge_of(weight))
+            if isinstance(weight, Tensor)
+            else None
+        )
+        bias_edge = (
+            (bias._edge if bias._view is None else edge_of(bias))
+            if isinstance(bias, Tensor)
+            else None
+        )
         if self_edge or weight_edge or bias_edge:
             node = NativeBatchNormBackward0()
             result = attach(node, (self_edge, weight_edge, bias_edge), arrays[0], plan)
@@ -410,18 +454,28 @@ def normalize_by_running(
             table.normalize_by_running, (input, weight, bias, running_mean, running_var, eps)
         )
         return diverted
-    plan, array = (
-        None,
-        table.normalize_by_running.launch(input, weight, bias, running_mean, running_var, eps),
-    )
+    plan = None
+    array = table.normalize_by_running.launch(input, weight, bias, running_mean, running_var, eps)
     if array is None:
         plan, array = compute(
             table.normalize_by_running, (input, weight, bias, running_mean, running_var, eps), state
         )
     if state.recording:
-        self_edge = edge_of(input)
-        weight_edge = edge_of(weight)
-        bias_edge = edge_of(bias)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        weight_edge = (
+            (weight._edge if weight._view is None else edge_of(weight))
+            if isinstance(weight, Tensor)
+            else None
+        )
+        bias_edge = (
+            (bias._edge if bias._view is None else edge_of(bias))
+            if isinstance(bias, Tensor)
+            else None
+        )
         if self_edge or weight_edge or bias_edge:
             node = NativeBatchNormBackward0_of_normalize_by_running()
             result = attach(node, (self_edge, weight_edge, bias_edge), array, plan)

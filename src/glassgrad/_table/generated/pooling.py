@@ -42,11 +42,16 @@ def maxima2d(input: Tensor, axes: Axes) -> tuple[Tensor, Tensor]:
     if state.interceptors:
         diverted: tuple[Tensor, Tensor] = divert(table.maxima2d, (input, axes))
         return diverted
-    plan, arrays = None, table.maxima2d.launch(input, axes)
+    plan = None
+    arrays = table.maxima2d.launch(input, axes)
     if arrays is None:
         plan, arrays = compute(table.maxima2d, (input, axes), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = MaxPool2DWithIndicesBackward0()
             values = attach(node, (self_edge,), arrays[0], plan)
@@ -81,11 +86,16 @@ def maxima3d(input: Tensor, axes: Axes) -> tuple[Tensor, Tensor]:
     if state.interceptors:
         diverted: tuple[Tensor, Tensor] = divert(table.maxima3d, (input, axes))
         return diverted
-    plan, arrays = None, table.maxima3d.launch(input, axes)
+    plan = None
+    arrays = table.maxima3d.launch(input, axes)
     if arrays is None:
         plan, arrays = compute(table.maxima3d, (input, axes), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = MaxPool3DWithIndicesBackward0()
             values = attach(node, (self_edge,), arrays[0], plan)
@@ -120,11 +130,16 @@ def adaptive_maxima2d(input: Tensor, axes: Axes) -> tuple[Tensor, Tensor]:
     if state.interceptors:
         diverted: tuple[Tensor, Tensor] = divert(table.adaptive_maxima2d, (input, axes))
         return diverted
-    plan, arrays = None, table.adaptive_maxima2d.launch(input, axes)
+    plan = None
+    arrays = table.adaptive_maxima2d.launch(input, axes)
     if arrays is None:
         plan, arrays = compute(table.adaptive_maxima2d, (input, axes), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = AdaptiveMaxPool2DBackward0()
             values = attach(node, (self_edge,), arrays[0], plan)
@@ -159,11 +174,16 @@ def adaptive_maxima3d(input: Tensor, axes: Axes) -> tuple[Tensor, Tensor]:
     if state.interceptors:
         diverted: tuple[Tensor, Tensor] = divert(table.adaptive_maxima3d, (input, axes))
         return diverted
-    plan, arrays = None, table.adaptive_maxima3d.launch(input, axes)
+    plan = None
+    arrays = table.adaptive_maxima3d.launch(input, axes)
     if arrays is None:
         plan, arrays = compute(table.adaptive_maxima3d, (input, axes), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = AdaptiveMaxPool3DBackward0()
             values = attach(node, (self_edge,), arrays[0], plan)
@@ -200,11 +220,16 @@ def averages2d(input: Tensor, axes: Axes, count_padding: bool, divisor: int | No
     if state.interceptors:
         diverted: Tensor = divert(table.averages2d, (input, axes, count_padding, divisor))
         return diverted
-    plan, array = None, table.averages2d.launch(input, axes, count_padding, divisor)
+    plan = None
+    array = table.averages2d.launch(input, axes, count_padding, divisor)
     if array is None:
         plan, array = compute(table.averages2d, (input, axes, count_padding, divisor), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = AvgPool2DBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -238,11 +263,16 @@ def averages3d(input: Tensor, axes: Axes, count_padding: bool, divisor: int | No
     if state.interceptors:
         diverted: Tensor = divert(table.averages3d, (input, axes, count_padding, divisor))
         return diverted
-    plan, array = None, table.averages3d.launch(input, axes, count_padding, divisor)
+    plan = None
+    array = table.averages3d.launch(input, axes, count_padding, divisor)
     if array is None:
         plan, array = compute(table.averages3d, (input, axes, count_padding, divisor), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = AvgPool3DBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -272,11 +302,16 @@ def adaptive_averages2d(input: Tensor, axes: Axes) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.adaptive_averages2d, (input, axes))
         return diverted
-    plan, array = None, table.adaptive_averages2d.launch(input, axes)
+    plan = None
+    array = table.adaptive_averages2d.launch(input, axes)
     if array is None:
         plan, array = compute(table.adaptive_averages2d, (input, axes), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = AdaptiveAvgPool2DBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -306,11 +341,16 @@ def adaptive_averages3d(input: Tensor, axes: Axes) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.adaptive_averages3d, (input, axes))
         return diverted
-    plan, array = None, table.adaptive_averages3d.launch(input, axes)
+    plan = None
+    array = table.adaptive_averages3d.launch(input, axes)
     if array is None:
         plan, array = compute(table.adaptive_averages3d, (input, axes), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = AdaptiveAvgPool3DBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -349,11 +389,16 @@ def spread_averages(input: Tensor, axes: Axes, count_padding: bool, divisor: int
     if state.interceptors:
         diverted: Tensor = divert(table.spread_averages, (input, axes, count_padding, divisor))
         return diverted
-    plan, array = None, table.spread_averages.launch(input, axes, count_padding, divisor)
+    plan = None
+    array = table.spread_averages.launch(input, axes, count_padding, divisor)
     if array is None:
         plan, array = compute(table.spread_averages, (input, axes, count_padding, divisor), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = AvgPoolBackwardBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -386,11 +431,16 @@ def scatter_planes(input: Tensor, indices: Tensor, size: Shape) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.scatter_planes, (input, indices, size))
         return diverted
-    plan, array = None, table.scatter_planes.launch(input, indices, size)
+    plan = None
+    array = table.scatter_planes.launch(input, indices, size)
     if array is None:
         plan, array = compute(table.scatter_planes, (input, indices, size), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = MaxPoolBackwardBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -426,11 +476,16 @@ def gather_planes(input: Tensor, indices: Tensor, dims: int) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.gather_planes, (input, indices, dims))
         return diverted
-    plan, array = None, table.gather_planes.launch(input, indices, dims)
+    plan = None
+    array = table.gather_planes.launch(input, indices, dims)
     if array is None:
         plan, array = compute(table.gather_planes, (input, indices, dims), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = GatherPlanesBackward0()
             result = attach(node, (self_edge,), array, plan)

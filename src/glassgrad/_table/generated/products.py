@@ -44,12 +44,21 @@ def dot(input: Tensor, tensor: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.dot, (input, tensor), out)
         return diverted
-    plan, array = None, table.dot.launch(input, tensor)
+    plan = None
+    array = table.dot.launch(input, tensor)
     if array is None:
         plan, array = compute(table.dot, (input, tensor), state)
     if state.recording:
-        self_edge = edge_of(input)
-        tensor_edge = edge_of(tensor)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        tensor_edge = (
+            (tensor._edge if tensor._view is None else edge_of(tensor))
+            if isinstance(tensor, Tensor)
+            else None
+        )
         if self_edge or tensor_edge:
             node = DotBackward0()
             result = attach(node, (self_edge, tensor_edge), array, plan)
@@ -87,12 +96,19 @@ def mv(input: Tensor, vec: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.mv, (input, vec), out)
         return diverted
-    plan, array = None, table.mv.launch(input, vec)
+    plan = None
+    array = table.mv.launch(input, vec)
     if array is None:
         plan, array = compute(table.mv, (input, vec), state)
     if state.recording:
-        self_edge = edge_of(input)
-        vec_edge = edge_of(vec)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        vec_edge = (
+            (vec._edge if vec._view is None else edge_of(vec)) if isinstance(vec, Tensor) else None
+        )
         if self_edge or vec_edge:
             node = MvBackward0()
             result = attach(node, (self_edge, vec_edge), array, plan)
@@ -132,12 +148,21 @@ def mm(input: Tensor, mat2: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.mm, (input, mat2), out)
         return diverted
-    plan, array = None, table.mm.launch(input, mat2)
+    plan = None
+    array = table.mm.launch(input, mat2)
     if array is None:
         plan, array = compute(table.mm, (input, mat2), state)
     if state.recording:
-        self_edge = edge_of(input)
-        mat2_edge = edge_of(mat2)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        mat2_edge = (
+            (mat2._edge if mat2._view is None else edge_of(mat2))
+            if isinstance(mat2, Tensor)
+            else None
+        )
         if self_edge or mat2_edge:
             node = MmBackward0()
             result = attach(node, (self_edge, mat2_edge), array, plan)
@@ -172,12 +197,21 @@ def bmm(input: Tensor, mat2: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.bmm, (input, mat2), out)
         return diverted
-    plan, array = None, table.bmm.launch(input, mat2)
+    plan = None
+    array = table.bmm.launch(input, mat2)
     if array is None:
         plan, array = compute(table.bmm, (input, mat2), state)
     if state.recording:
-        self_edge = edge_of(input)
-        mat2_edge = edge_of(mat2)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        mat2_edge = (
+            (mat2._edge if mat2._view is None else edge_of(mat2))
+            if isinstance(mat2, Tensor)
+            else None
+        )
         if self_edge or mat2_edge:
             node = BmmBackward0()
             result = attach(node, (self_edge, mat2_edge), array, plan)
@@ -219,13 +253,26 @@ def addmm(input: Tensor, mat1: Tensor, mat2: Tensor, beta: Number = 1, alpha: Nu
     if state.interceptors:
         diverted: Tensor = divert(table.addmm, (input, mat1, mat2, beta, alpha))
         return diverted
-    plan, array = None, table.addmm.launch(input, mat1, mat2, beta, alpha)
+    plan = None
+    array = table.addmm.launch(input, mat1, mat2, beta, alpha)
     if array is None:
         plan, array = compute(table.addmm, (input, mat1, mat2, beta, alpha), state)
     if state.recording:
-        self_edge = edge_of(input)
-        mat1_edge = edge_of(mat1)
-        mat2_edge = edge_of(mat2)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        mat1_edge = (
+            (mat1._edge if mat1._view is None else edge_of(mat1))
+            if isinstance(mat1, Tensor)
+            else None
+        )
+        mat2_edge = (
+            (mat2._edge if mat2._view is None else edge_of(mat2))
+            if isinstance(mat2, Tensor)
+            else None
+        )
         if self_edge or mat1_edge or mat2_edge:
             node = AddmmBackward0()
             result = attach(node, (self_edge, mat1_edge, mat2_edge), array, plan)

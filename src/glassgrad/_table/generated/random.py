@@ -203,7 +203,8 @@ def draw_poisson(input: Tensor, stream: Stream) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.draw_poisson, (input, stream))
         return diverted
-    plan, array = None, table.draw_poisson.launch(input, stream)
+    plan = None
+    array = table.draw_poisson.launch(input, stream)
     if array is None:
         plan, array = compute(table.draw_poisson, (input, stream), state)
     return wrap(array)
@@ -217,7 +218,8 @@ def draw_binomial(input: Tensor, prob: Tensor, stream: Stream) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.draw_binomial, (input, prob, stream))
         return diverted
-    plan, array = None, table.draw_binomial.launch(input, prob, stream)
+    plan = None
+    array = table.draw_binomial.launch(input, prob, stream)
     if array is None:
         plan, array = compute(table.draw_binomial, (input, prob, stream), state)
     return wrap(array)
@@ -232,7 +234,8 @@ def draw_gamma(input: Tensor, stream: Stream) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.draw_gamma, (input, stream))
         return diverted
-    plan, array = None, table.draw_gamma.launch(input, stream)
+    plan = None
+    array = table.draw_gamma.launch(input, stream)
     if array is None:
         plan, array = compute(table.draw_gamma, (input, stream), state)
     return wrap(array)
@@ -251,7 +254,8 @@ def draw_categories(input: Tensor, count: int, replacement: bool, stream: Stream
     if state.interceptors:
         diverted: Tensor = divert(table.draw_categories, (input, count, replacement, stream))
         return diverted
-    plan, array = None, table.draw_categories.launch(input, count, replacement, stream)
+    plan = None
+    array = table.draw_categories.launch(input, count, replacement, stream)
     if array is None:
         plan, array = compute(table.draw_categories, (input, count, replacement, stream), state)
     return wrap(array)

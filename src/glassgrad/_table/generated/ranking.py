@@ -32,7 +32,8 @@ def argmax_along(input: Tensor, dim: int | None, keepdim: bool) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.argmax_along, (input, dim, keepdim))
         return diverted
-    plan, array = None, table.argmax_along.launch(input, dim, keepdim)
+    plan = None
+    array = table.argmax_along.launch(input, dim, keepdim)
     if array is None:
         plan, array = compute(table.argmax_along, (input, dim, keepdim), state)
     return wrap(array)
@@ -51,7 +52,8 @@ def argmin_along(input: Tensor, dim: int | None, keepdim: bool) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.argmin_along, (input, dim, keepdim))
         return diverted
-    plan, array = None, table.argmin_along.launch(input, dim, keepdim)
+    plan = None
+    array = table.argmin_along.launch(input, dim, keepdim)
     if array is None:
         plan, array = compute(table.argmin_along, (input, dim, keepdim), state)
     return wrap(array)
@@ -83,11 +85,16 @@ def max_along(input: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Tensor]:
     if state.interceptors:
         diverted: tuple[Tensor, Tensor] = divert(table.max_along, (input, dim, keepdim))
         return diverted
-    plan, arrays = None, table.max_along.launch(input, dim, keepdim)
+    plan = None
+    arrays = table.max_along.launch(input, dim, keepdim)
     if arrays is None:
         plan, arrays = compute(table.max_along, (input, dim, keepdim), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = MaxBackward0()
             values = attach(node, (self_edge,), arrays[0], plan)
@@ -127,11 +134,16 @@ def min_along(input: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Tensor]:
     if state.interceptors:
         diverted: tuple[Tensor, Tensor] = divert(table.min_along, (input, dim, keepdim))
         return diverted
-    plan, arrays = None, table.min_along.launch(input, dim, keepdim)
+    plan = None
+    arrays = table.min_along.launch(input, dim, keepdim)
     if arrays is None:
         plan, arrays = compute(table.min_along, (input, dim, keepdim), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = MinBackward0()
             values = attach(node, (self_edge,), arrays[0], plan)
@@ -171,11 +183,16 @@ def sort_along(input: Tensor, dim: int, descending: bool) -> tuple[Tensor, Tenso
     if state.interceptors:
         diverted: tuple[Tensor, Tensor] = divert(table.sort_along, (input, dim, descending))
         return diverted
-    plan, arrays = None, table.sort_along.launch(input, dim, descending)
+    plan = None
+    arrays = table.sort_along.launch(input, dim, descending)
     if arrays is None:
         plan, arrays = compute(table.sort_along, (input, dim, descending), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = SortBackward0()
             values = attach(node, (self_edge,), arrays[0], plan)
@@ -217,11 +234,16 @@ def topk_along(input: Tensor, dim: int, k: int, largest: bool) -> tuple[Tensor, 
     if state.interceptors:
         diverted: tuple[Tensor, Tensor] = divert(table.topk_along, (input, dim, k, largest))
         return diverted
-    plan, arrays = None, table.topk_along.launch(input, dim, k, largest)
+    plan = None
+    arrays = table.topk_along.launch(input, dim, k, largest)
     if arrays is None:
         plan, arrays = compute(table.topk_along, (input, dim, k, largest), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = TopkBackward0()
             values = attach(node, (self_edge,), arrays[0], plan)
@@ -263,11 +285,16 @@ def kthvalue_along(input: Tensor, dim: int, k: int, keepdim: bool) -> tuple[Tens
     if state.interceptors:
         diverted: tuple[Tensor, Tensor] = divert(table.kthvalue_along, (input, dim, k, keepdim))
         return diverted
-    plan, arrays = None, table.kthvalue_along.launch(input, dim, k, keepdim)
+    plan = None
+    arrays = table.kthvalue_along.launch(input, dim, k, keepdim)
     if arrays is None:
         plan, arrays = compute(table.kthvalue_along, (input, dim, k, keepdim), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = KthvalueBackward0()
             values = attach(node, (self_edge,), arrays[0], plan)
@@ -307,11 +334,16 @@ def median_along(input: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Tensor
     if state.interceptors:
         diverted: tuple[Tensor, Tensor] = divert(table.median_along, (input, dim, keepdim))
         return diverted
-    plan, arrays = None, table.median_along.launch(input, dim, keepdim)
+    plan = None
+    arrays = table.median_along.launch(input, dim, keepdim)
     if arrays is None:
         plan, arrays = compute(table.median_along, (input, dim, keepdim), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = MedianBackward1()
             values = attach(node, (self_edge,), arrays[0], plan)
@@ -351,11 +383,16 @@ def nanmedian_along(input: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Ten
     if state.interceptors:
         diverted: tuple[Tensor, Tensor] = divert(table.nanmedian_along, (input, dim, keepdim))
         return diverted
-    plan, arrays = None, table.nanmedian_along.launch(input, dim, keepdim)
+    plan = None
+    arrays = table.nanmedian_along.launch(input, dim, keepdim)
     if arrays is None:
         plan, arrays = compute(table.nanmedian_along, (input, dim, keepdim), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = NanmedianBackward1()
             values = attach(node, (self_edge,), arrays[0], plan)
@@ -395,11 +432,16 @@ def mode_along(input: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Tensor]:
     if state.interceptors:
         diverted: tuple[Tensor, Tensor] = divert(table.mode_along, (input, dim, keepdim))
         return diverted
-    plan, arrays = None, table.mode_along.launch(input, dim, keepdim)
+    plan = None
+    arrays = table.mode_along.launch(input, dim, keepdim)
     if arrays is None:
         plan, arrays = compute(table.mode_along, (input, dim, keepdim), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = ModeBackward0()
             values = attach(node, (self_edge,), arrays[0], plan)
@@ -437,11 +479,16 @@ def cummax_along(input: Tensor, dim: int) -> tuple[Tensor, Tensor]:
     if state.interceptors:
         diverted: tuple[Tensor, Tensor] = divert(table.cummax_along, (input, dim))
         return diverted
-    plan, arrays = None, table.cummax_along.launch(input, dim)
+    plan = None
+    arrays = table.cummax_along.launch(input, dim)
     if arrays is None:
         plan, arrays = compute(table.cummax_along, (input, dim), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = CummaxBackward0()
             values = attach(node, (self_edge,), arrays[0], plan)
@@ -479,11 +526,16 @@ def cummin_along(input: Tensor, dim: int) -> tuple[Tensor, Tensor]:
     if state.interceptors:
         diverted: tuple[Tensor, Tensor] = divert(table.cummin_along, (input, dim))
         return diverted
-    plan, arrays = None, table.cummin_along.launch(input, dim)
+    plan = None
+    arrays = table.cummin_along.launch(input, dim)
     if arrays is None:
         plan, arrays = compute(table.cummin_along, (input, dim), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = CumminBackward0()
             values = attach(node, (self_edge,), arrays[0], plan)

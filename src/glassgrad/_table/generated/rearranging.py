@@ -41,11 +41,16 @@ def flip_dims(input: Tensor, dims: Shape) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.flip_dims, (input, dims))
         return diverted
-    plan, array = None, table.flip_dims.launch(input, dims)
+    plan = None
+    array = table.flip_dims.launch(input, dims)
     if array is None:
         plan, array = compute(table.flip_dims, (input, dims), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = FlipBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -76,11 +81,16 @@ def roll_dims(input: Tensor, shifts: Shape, dims: Shape) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.roll_dims, (input, shifts, dims))
         return diverted
-    plan, array = None, table.roll_dims.launch(input, shifts, dims)
+    plan = None
+    array = table.roll_dims.launch(input, shifts, dims)
     if array is None:
         plan, array = compute(table.roll_dims, (input, shifts, dims), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = RollBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -111,11 +121,16 @@ def repeat_dims(input: Tensor, repeats: Shape) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.repeat_dims, (input, repeats))
         return diverted
-    plan, array = None, table.repeat_dims.launch(input, repeats)
+    plan = None
+    array = table.repeat_dims.launch(input, repeats)
     if array is None:
         plan, array = compute(table.repeat_dims, (input, repeats), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = RepeatBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -148,11 +163,16 @@ def tril(input: Tensor, diagonal: int = 0, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.tril, (input, diagonal), out)
         return diverted
-    plan, array = None, table.tril.launch(input, diagonal)
+    plan = None
+    array = table.tril.launch(input, diagonal)
     if array is None:
         plan, array = compute(table.tril, (input, diagonal), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = TrilBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -192,11 +212,16 @@ def triu(input: Tensor, diagonal: int = 0, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.triu, (input, diagonal), out)
         return diverted
-    plan, array = None, table.triu.launch(input, diagonal)
+    plan = None
+    array = table.triu.launch(input, diagonal)
     if array is None:
         plan, array = compute(table.triu, (input, diagonal), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = TriuBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -241,11 +266,16 @@ def embed_diagonal(input: Tensor, offset: int, dim1: int, dim2: int) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.embed_diagonal, (input, offset, dim1, dim2))
         return diverted
-    plan, array = None, table.embed_diagonal.launch(input, offset, dim1, dim2)
+    plan = None
+    array = table.embed_diagonal.launch(input, offset, dim1, dim2)
     if array is None:
         plan, array = compute(table.embed_diagonal, (input, offset, dim1, dim2), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = DiagEmbedBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -278,16 +308,16 @@ def diagonal_sum(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.diagonal_sum, (input,))
         return diverted
-    plan, array = (
-        None,
-        table.diagonal_sum.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.diagonal_sum.launch(input)
     if array is None:
         plan, array = compute(table.diagonal_sum, (input,), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = TraceBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -321,11 +351,16 @@ def pad_with_number(input: Tensor, pad: Shape, value: Number) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.pad_with_number, (input, pad, value))
         return diverted
-    plan, array = None, table.pad_with_number.launch(input, pad, value)
+    plan = None
+    array = table.pad_with_number.launch(input, pad, value)
     if array is None:
         plan, array = compute(table.pad_with_number, (input, pad, value), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = ConstantPadNdBackward0()
             result = attach(node, (self_edge,), array, plan)

@@ -45,11 +45,16 @@ def amax_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.amax_over, (input, dims, keepdim))
         return diverted
-    plan, array = None, table.amax_over.launch(input, dims, keepdim)
+    plan = None
+    array = table.amax_over.launch(input, dims, keepdim)
     if array is None:
         plan, array = compute(table.amax_over, (input, dims, keepdim), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = AmaxBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -86,11 +91,16 @@ def amin_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.amin_over, (input, dims, keepdim))
         return diverted
-    plan, array = None, table.amin_over.launch(input, dims, keepdim)
+    plan = None
+    array = table.amin_over.launch(input, dims, keepdim)
     if array is None:
         plan, array = compute(table.amin_over, (input, dims, keepdim), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = AminBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -123,16 +133,16 @@ def max_of_all(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.max_of_all, (input,))
         return diverted
-    plan, array = (
-        None,
-        table.max_of_all.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.max_of_all.launch(input)
     if array is None:
         plan, array = compute(table.max_of_all, (input,), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = MaxBackward1()
             result = attach(node, (self_edge,), array, plan)
@@ -164,16 +174,16 @@ def min_of_all(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.min_of_all, (input,))
         return diverted
-    plan, array = (
-        None,
-        table.min_of_all.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.min_of_all.launch(input)
     if array is None:
         plan, array = compute(table.min_of_all, (input,), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = MinBackward1()
             result = attach(node, (self_edge,), array, plan)
@@ -205,16 +215,16 @@ def median_of_all(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.median_of_all, (input,))
         return diverted
-    plan, array = (
-        None,
-        table.median_of_all.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.median_of_all.launch(input)
     if array is None:
         plan, array = compute(table.median_of_all, (input,), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = MedianBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -246,16 +256,16 @@ def nanmedian_of_all(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.nanmedian_of_all, (input,))
         return diverted
-    plan, array = (
-        None,
-        table.nanmedian_of_all.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.nanmedian_of_all.launch(input)
     if array is None:
         plan, array = compute(table.nanmedian_of_all, (input,), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = NanmedianBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -277,7 +287,8 @@ def any_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.any_over, (input, dims, keepdim))
         return diverted
-    plan, array = None, table.any_over.launch(input, dims, keepdim)
+    plan = None
+    array = table.any_over.launch(input, dims, keepdim)
     if array is None:
         plan, array = compute(table.any_over, (input, dims, keepdim), state)
     return wrap(array)
@@ -294,7 +305,8 @@ def all_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.all_over, (input, dims, keepdim))
         return diverted
-    plan, array = None, table.all_over.launch(input, dims, keepdim)
+    plan = None
+    array = table.all_over.launch(input, dims, keepdim)
     if array is None:
         plan, array = compute(table.all_over, (input, dims, keepdim), state)
     return wrap(array)
@@ -322,16 +334,16 @@ def prod_of_all(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.prod_of_all, (input,))
         return diverted
-    plan, array = (
-        None,
-        table.prod_of_all.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.prod_of_all.launch(input)
     if array is None:
         plan, array = compute(table.prod_of_all, (input,), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = ProdBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -371,11 +383,16 @@ def prod_along(input: Tensor, dim: int, keepdim: bool) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.prod_along, (input, dim, keepdim))
         return diverted
-    plan, array = None, table.prod_along.launch(input, dim, keepdim)
+    plan = None
+    array = table.prod_along.launch(input, dim, keepdim)
     if array is None:
         plan, array = compute(table.prod_along, (input, dim, keepdim), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = ProdBackward1()
             result = attach(node, (self_edge,), array, plan)
@@ -413,11 +430,16 @@ def logsumexp_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.logsumexp_over, (input, dims, keepdim))
         return diverted
-    plan, array = None, table.logsumexp_over.launch(input, dims, keepdim)
+    plan = None
+    array = table.logsumexp_over.launch(input, dims, keepdim)
     if array is None:
         plan, array = compute(table.logsumexp_over, (input, dims, keepdim), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = LogsumexpBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -456,11 +478,16 @@ def center_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.center_over, (input, dims, keepdim))
         return diverted
-    plan, array = None, table.center_over.launch(input, dims, keepdim)
+    plan = None
+    array = table.center_over.launch(input, dims, keepdim)
     if array is None:
         plan, array = compute(table.center_over, (input, dims, keepdim), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = MeanBackward1()
             result = attach(node, (self_edge,), array, plan)
@@ -497,11 +524,16 @@ def var_over(input: Tensor, dims: Shape, correction: float, keepdim: bool) -> Te
     if state.interceptors:
         diverted: Tensor = divert(table.var_over, (input, dims, correction, keepdim))
         return diverted
-    plan, array = None, table.var_over.launch(input, dims, correction, keepdim)
+    plan = None
+    array = table.var_over.launch(input, dims, correction, keepdim)
     if array is None:
         plan, array = compute(table.var_over, (input, dims, correction, keepdim), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = VarBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -540,11 +572,16 @@ def std_over(input: Tensor, dims: Shape, correction: float, keepdim: bool) -> Te
     if state.interceptors:
         diverted: Tensor = divert(table.std_over, (input, dims, correction, keepdim))
         return diverted
-    plan, array = None, table.std_over.launch(input, dims, correction, keepdim)
+    plan = None
+    array = table.std_over.launch(input, dims, correction, keepdim)
     if array is None:
         plan, array = compute(table.std_over, (input, dims, correction, keepdim), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = StdBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -583,11 +620,16 @@ def norm_over(input: Tensor, ord: float, dims: Shape, keepdim: bool) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.norm_over, (input, ord, dims, keepdim))
         return diverted
-    plan, array = None, table.norm_over.launch(input, ord, dims, keepdim)
+    plan = None
+    array = table.norm_over.launch(input, ord, dims, keepdim)
     if array is None:
         plan, array = compute(table.norm_over, (input, ord, dims, keepdim), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = LinalgVectorNormBackward0()
             result = attach(node, (self_edge,), array, plan)

@@ -48,13 +48,26 @@ def sample_velocity(input: Tensor, drawn: Tensor, rest: Tensor | None) -> Tensor
     if state.interceptors:
         diverted: Tensor = divert(table.sample_velocity, (input, drawn, rest))
         return diverted
-    plan, array = None, table.sample_velocity.launch(input, drawn, rest)
+    plan = None
+    array = table.sample_velocity.launch(input, drawn, rest)
     if array is None:
         plan, array = compute(table.sample_velocity, (input, drawn, rest), state)
     if state.recording:
-        self_edge = edge_of(input)
-        drawn_edge = edge_of(drawn)
-        rest_edge = edge_of(rest)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        drawn_edge = (
+            (drawn._edge if drawn._view is None else edge_of(drawn))
+            if isinstance(drawn, Tensor)
+            else None
+        )
+        rest_edge = (
+            (rest._edge if rest._view is None else edge_of(rest))
+            if isinstance(rest, Tensor)
+            else None
+        )
         if self_edge or drawn_edge or rest_edge:
             node = SampleVelocityBackward0()
             result = attach(node, (self_edge, drawn_edge, rest_edge), array, plan)
@@ -88,13 +101,26 @@ def velocity_slope(input: Tensor, drawn: Tensor, rest: Tensor | None, by: str) -
     if state.interceptors:
         diverted: Tensor = divert(table.velocity_slope, (input, drawn, rest, by))
         return diverted
-    plan, array = None, table.velocity_slope.launch(input, drawn, rest, by)
+    plan = None
+    array = table.velocity_slope.launch(input, drawn, rest, by)
     if array is None:
         plan, array = compute(table.velocity_slope, (input, drawn, rest, by), state)
     if state.recording:
-        self_edge = edge_of(input)
-        drawn_edge = edge_of(drawn)
-        rest_edge = edge_of(rest)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        drawn_edge = (
+            (drawn._edge if drawn._view is None else edge_of(drawn))
+            if isinstance(drawn, Tensor)
+            else None
+        )
+        rest_edge = (
+            (rest._edge if rest._view is None else edge_of(rest))
+            if isinstance(rest, Tensor)
+            else None
+        )
         if self_edge or drawn_edge or rest_edge:
             node = VelocitySlopeBackward0()
             result = attach(node, (self_edge, drawn_edge, rest_edge), array, plan)

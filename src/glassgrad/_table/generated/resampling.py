@@ -38,11 +38,16 @@ def resample(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.resample, (input, maps))
         return diverted
-    plan, array = None, table.resample.launch(input, maps)
+    plan = None
+    array = table.resample.launch(input, maps)
     if array is None:
         plan, array = compute(table.resample, (input, maps), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = ResampleBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -72,11 +77,16 @@ def reflection_pad1d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.reflection_pad1d, (input, maps))
         return diverted
-    plan, array = None, table.reflection_pad1d.launch(input, maps)
+    plan = None
+    array = table.reflection_pad1d.launch(input, maps)
     if array is None:
         plan, array = compute(table.reflection_pad1d, (input, maps), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = ReflectionPad1DBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -106,11 +116,16 @@ def reflection_pad2d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.reflection_pad2d, (input, maps))
         return diverted
-    plan, array = None, table.reflection_pad2d.launch(input, maps)
+    plan = None
+    array = table.reflection_pad2d.launch(input, maps)
     if array is None:
         plan, array = compute(table.reflection_pad2d, (input, maps), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = ReflectionPad2DBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -140,11 +155,16 @@ def reflection_pad3d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.reflection_pad3d, (input, maps))
         return diverted
-    plan, array = None, table.reflection_pad3d.launch(input, maps)
+    plan = None
+    array = table.reflection_pad3d.launch(input, maps)
     if array is None:
         plan, array = compute(table.reflection_pad3d, (input, maps), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = ReflectionPad3DBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -174,11 +194,16 @@ def replication_pad1d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.replication_pad1d, (input, maps))
         return diverted
-    plan, array = None, table.replication_pad1d.launch(input, maps)
+    plan = None
+    array = table.replication_pad1d.launch(input, maps)
     if array is None:
         plan, array = compute(table.replication_pad1d, (input, maps), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = ReplicationPad1DBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -208,11 +233,16 @@ def replication_pad2d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.replication_pad2d, (input, maps))
         return diverted
-    plan, array = None, table.replication_pad2d.launch(input, maps)
+    plan = None
+    array = table.replication_pad2d.launch(input, maps)
     if array is None:
         plan, array = compute(table.replication_pad2d, (input, maps), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = ReplicationPad2DBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -242,11 +272,16 @@ def replication_pad3d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.replication_pad3d, (input, maps))
         return diverted
-    plan, array = None, table.replication_pad3d.launch(input, maps)
+    plan = None
+    array = table.replication_pad3d.launch(input, maps)
     if array is None:
         plan, array = compute(table.replication_pad3d, (input, maps), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = ReplicationPad3DBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -276,11 +311,16 @@ def upsample_nearest1d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.upsample_nearest1d, (input, maps))
         return diverted
-    plan, array = None, table.upsample_nearest1d.launch(input, maps)
+    plan = None
+    array = table.upsample_nearest1d.launch(input, maps)
     if array is None:
         plan, array = compute(table.upsample_nearest1d, (input, maps), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = UpsampleNearest1DBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -310,11 +350,16 @@ def upsample_nearest2d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.upsample_nearest2d, (input, maps))
         return diverted
-    plan, array = None, table.upsample_nearest2d.launch(input, maps)
+    plan = None
+    array = table.upsample_nearest2d.launch(input, maps)
     if array is None:
         plan, array = compute(table.upsample_nearest2d, (input, maps), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = UpsampleNearest2DBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -344,11 +389,16 @@ def upsample_nearest3d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.upsample_nearest3d, (input, maps))
         return diverted
-    plan, array = None, table.upsample_nearest3d.launch(input, maps)
+    plan = None
+    array = table.upsample_nearest3d.launch(input, maps)
     if array is None:
         plan, array = compute(table.upsample_nearest3d, (input, maps), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = UpsampleNearest3DBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -378,11 +428,16 @@ def upsample_nearest_exact1d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.upsample_nearest_exact1d, (input, maps))
         return diverted
-    plan, array = None, table.upsample_nearest_exact1d.launch(input, maps)
+    plan = None
+    array = table.upsample_nearest_exact1d.launch(input, maps)
     if array is None:
         plan, array = compute(table.upsample_nearest_exact1d, (input, maps), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = UpsampleNearestExact1DBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -412,11 +467,16 @@ def upsample_nearest_exact2d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.upsample_nearest_exact2d, (input, maps))
         return diverted
-    plan, array = None, table.upsample_nearest_exact2d.launch(input, maps)
+    plan = None
+    array = table.upsample_nearest_exact2d.launch(input, maps)
     if array is None:
         plan, array = compute(table.upsample_nearest_exact2d, (input, maps), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = UpsampleNearestExact2DBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -446,11 +506,16 @@ def upsample_nearest_exact3d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.upsample_nearest_exact3d, (input, maps))
         return diverted
-    plan, array = None, table.upsample_nearest_exact3d.launch(input, maps)
+    plan = None
+    array = table.upsample_nearest_exact3d.launch(input, maps)
     if array is None:
         plan, array = compute(table.upsample_nearest_exact3d, (input, maps), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = UpsampleNearestExact3DBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -480,11 +545,16 @@ def upsample_linear1d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.upsample_linear1d, (input, maps))
         return diverted
-    plan, array = None, table.upsample_linear1d.launch(input, maps)
+    plan = None
+    array = table.upsample_linear1d.launch(input, maps)
     if array is None:
         plan, array = compute(table.upsample_linear1d, (input, maps), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = UpsampleLinear1DBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -514,11 +584,16 @@ def upsample_bilinear2d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.upsample_bilinear2d, (input, maps))
         return diverted
-    plan, array = None, table.upsample_bilinear2d.launch(input, maps)
+    plan = None
+    array = table.upsample_bilinear2d.launch(input, maps)
     if array is None:
         plan, array = compute(table.upsample_bilinear2d, (input, maps), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = UpsampleBilinear2DBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -548,11 +623,16 @@ def upsample_trilinear3d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.upsample_trilinear3d, (input, maps))
         return diverted
-    plan, array = None, table.upsample_trilinear3d.launch(input, maps)
+    plan = None
+    array = table.upsample_trilinear3d.launch(input, maps)
     if array is None:
         plan, array = compute(table.upsample_trilinear3d, (input, maps), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = UpsampleTrilinear3DBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -582,11 +662,16 @@ def upsample_bicubic2d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.upsample_bicubic2d, (input, maps))
         return diverted
-    plan, array = None, table.upsample_bicubic2d.launch(input, maps)
+    plan = None
+    array = table.upsample_bicubic2d.launch(input, maps)
     if array is None:
         plan, array = compute(table.upsample_bicubic2d, (input, maps), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = UpsampleBicubic2DBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -616,11 +701,16 @@ def upsample_bilinear2d_aa(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.upsample_bilinear2d_aa, (input, maps))
         return diverted
-    plan, array = None, table.upsample_bilinear2d_aa.launch(input, maps)
+    plan = None
+    array = table.upsample_bilinear2d_aa.launch(input, maps)
     if array is None:
         plan, array = compute(table.upsample_bilinear2d_aa, (input, maps), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = UpsampleBilinear2DAaBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -650,11 +740,16 @@ def upsample_bicubic2d_aa(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.upsample_bicubic2d_aa, (input, maps))
         return diverted
-    plan, array = None, table.upsample_bicubic2d_aa.launch(input, maps)
+    plan = None
+    array = table.upsample_bicubic2d_aa.launch(input, maps)
     if array is None:
         plan, array = compute(table.upsample_bicubic2d_aa, (input, maps), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = UpsampleBicubic2DAaBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -684,11 +779,16 @@ def upsample_lanczos2d_aa(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.upsample_lanczos2d_aa, (input, maps))
         return diverted
-    plan, array = None, table.upsample_lanczos2d_aa.launch(input, maps)
+    plan = None
+    array = table.upsample_lanczos2d_aa.launch(input, maps)
     if array is None:
         plan, array = compute(table.upsample_lanczos2d_aa, (input, maps), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = UpsampleLanczos2DAaBackward0()
             result = attach(node, (self_edge,), array, plan)

@@ -40,11 +40,16 @@ def cumsum_along(input: Tensor, dim: int) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.cumsum_along, (input, dim))
         return diverted
-    plan, array = None, table.cumsum_along.launch(input, dim)
+    plan = None
+    array = table.cumsum_along.launch(input, dim)
     if array is None:
         plan, array = compute(table.cumsum_along, (input, dim), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = CumsumBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -81,11 +86,16 @@ def cumprod_along(input: Tensor, dim: int) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.cumprod_along, (input, dim))
         return diverted
-    plan, array = None, table.cumprod_along.launch(input, dim)
+    plan = None
+    array = table.cumprod_along.launch(input, dim)
     if array is None:
         plan, array = compute(table.cumprod_along, (input, dim), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = CumprodBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -124,11 +134,16 @@ def logcumsumexp_along(input: Tensor, dim: int) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.logcumsumexp_along, (input, dim))
         return diverted
-    plan, array = None, table.logcumsumexp_along.launch(input, dim)
+    plan = None
+    array = table.logcumsumexp_along.launch(input, dim)
     if array is None:
         plan, array = compute(table.logcumsumexp_along, (input, dim), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = LogcumsumexpBackward0()
             result = attach(node, (self_edge,), array, plan)

@@ -23,12 +23,8 @@ def argwhere(input: Tensor, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.argwhere, (input,), out)
         return diverted
-    plan, array = (
-        None,
-        table.argwhere.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.argwhere.launch(input)
     if array is None:
         plan, array = compute(table.argwhere, (input,), state)
     return wrap(array)
@@ -46,7 +42,8 @@ def insertion_points(input: Tensor, values: Tensor, right: bool) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.insertion_points, (input, values, right))
         return diverted
-    plan, array = None, table.insertion_points.launch(input, values, right)
+    plan = None
+    array = table.insertion_points.launch(input, values, right)
     if array is None:
         plan, array = compute(table.insertion_points, (input, values, right), state)
     return wrap(array)
@@ -66,7 +63,8 @@ def equal_runs(input: Tensor, sort: bool) -> tuple[Tensor, Tensor, Tensor]:
     if state.interceptors:
         diverted: tuple[Tensor, Tensor, Tensor] = divert(table.equal_runs, (input, sort))
         return diverted
-    plan, arrays = None, table.equal_runs.launch(input, sort)
+    plan = None
+    arrays = table.equal_runs.launch(input, sort)
     if arrays is None:
         plan, arrays = compute(table.equal_runs, (input, sort), state)
     results: tuple[Tensor, Tensor, Tensor] = wrap_all(arrays)
@@ -82,12 +80,8 @@ def repeated_places(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.repeated_places, (input,))
         return diverted
-    plan, array = (
-        None,
-        table.repeated_places.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.repeated_places.launch(input)
     if array is None:
         plan, array = compute(table.repeated_places, (input,), state)
     return wrap(array)

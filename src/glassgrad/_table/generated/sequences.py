@@ -44,16 +44,16 @@ def softmax_or_zeros(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.softmax_or_zeros, (input,))
         return diverted
-    plan, array = (
-        None,
-        table.softmax_or_zeros.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.softmax_or_zeros.launch(input)
     if array is None:
         plan, array = compute(table.softmax_or_zeros, (input,), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = SafeSoftmaxBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -87,7 +87,8 @@ def attend_backward(
             table.attend_backward, (input, query, key, value, mask, causal, scale)
         )
         return diverted
-    plan, arrays = None, table.attend_backward.launch(input, query, key, value, mask, causal, scale)
+    plan = None
+    arrays = table.attend_backward.launch(input, query, key, value, mask, causal, scale)
     if arrays is None:
         plan, arrays = compute(
             table.attend_backward, (input, query, key, value, mask, causal, scale), state
@@ -137,14 +138,29 @@ def attend(
     if state.interceptors:
         diverted: Tensor = divert(table.attend, (input, key, value, mask, causal, scale))
         return diverted
-    plan, array = None, table.attend.launch(input, key, value, mask, causal, scale)
+    plan = None
+    array = table.attend.launch(input, key, value, mask, causal, scale)
     if array is None:
         plan, array = compute(table.attend, (input, key, value, mask, causal, scale), state)
     if state.recording:
-        self_edge = edge_of(input)
-        key_edge = edge_of(key)
-        value_edge = edge_of(value)
-        mask_edge = edge_of(mask)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        key_edge = (
+            (key._edge if key._view is None else edge_of(key)) if isinstance(key, Tensor) else None
+        )
+        value_edge = (
+            (value._edge if value._view is None else edge_of(value))
+            if isinstance(value, Tensor)
+            else None
+        )
+        mask_edge = (
+            (mask._edge if mask._view is None else edge_of(mask))
+            if isinstance(mask, Tensor)
+            else None
+        )
         if self_edge or key_edge or value_edge or mask_edge:
             node = ScaledDotProductFlashAttentionForCpuBackward0()
             result = attach(node, (self_edge, key_edge, value_edge, mask_edge), array, plan)
@@ -197,11 +213,9 @@ def lstm_backward(
             ),
         )
         return diverted
-    plan, arrays = (
-        None,
-        table.lstm_backward.launch(
-            input, last_hidden, last_cell, hidden, cell, weight, hiddens, cells, gates, with_weight
-        ),
+    plan = None
+    arrays = table.lstm_backward.launch(
+        input, last_hidden, last_cell, hidden, cell, weight, hiddens, cells, gates, with_weight
     )
     if arrays is None:
         plan, arrays = compute(
@@ -287,14 +301,31 @@ def lstm_steps(
             table.lstm_steps, (input, hidden, cell, weight)
         )
         return diverted
-    plan, arrays = None, table.lstm_steps.launch(input, hidden, cell, weight)
+    plan = None
+    arrays = table.lstm_steps.launch(input, hidden, cell, weight)
     if arrays is None:
         plan, arrays = compute(table.lstm_steps, (input, hidden, cell, weight), state)
     if state.recording:
-        self_edge = edge_of(input)
-        hidden_edge = edge_of(hidden)
-        cell_edge = edge_of(cell)
-        weight_edge = edge_of(weight)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        hidden_edge = (
+            (hidden._edge if hidden._view is None else edge_of(hidden))
+            if isinstance(hidden, Tensor)
+            else None
+        )
+        cell_edge = (
+            (cell._edge if cell._view is None else edge_of(cell))
+            if isinstance(cell, Tensor)
+            else None
+        )
+        weight_edge = (
+            (weight._edge if weight._view is None else edge_of(weight))
+            if isinstance(weight, Tensor)
+            else None
+        )
         if self_edge or hidden_edge or cell_edge or weight_edge:
             node = LstmStepsBackward0()
             (hiddens, last_hidden, last_cell) = attach_several(

@@ -40,11 +40,16 @@ def pixel_shuffle(input: Tensor, upscale_factor: int, *, out: Any = None) -> Ten
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.pixel_shuffle, (input, upscale_factor), out)
         return diverted
-    plan, array = None, table.pixel_shuffle.launch(input, upscale_factor)
+    plan = None
+    array = table.pixel_shuffle.launch(input, upscale_factor)
     if array is None:
         plan, array = compute(table.pixel_shuffle, (input, upscale_factor), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = PixelShuffleBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -77,11 +82,16 @@ def pixel_unshuffle(input: Tensor, downscale_factor: int, *, out: Any = None) ->
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.pixel_unshuffle, (input, downscale_factor), out)
         return diverted
-    plan, array = None, table.pixel_unshuffle.launch(input, downscale_factor)
+    plan = None
+    array = table.pixel_unshuffle.launch(input, downscale_factor)
     if array is None:
         plan, array = compute(table.pixel_unshuffle, (input, downscale_factor), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = PixelUnshuffleBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -114,11 +124,16 @@ def channel_shuffle(input: Tensor, groups: int, *, out: Any = None) -> Tensor:
     if state.interceptors or out is not None:
         diverted: Tensor = detour(table.channel_shuffle, (input, groups), out)
         return diverted
-    plan, array = None, table.channel_shuffle.launch(input, groups)
+    plan = None
+    array = table.channel_shuffle.launch(input, groups)
     if array is None:
         plan, array = compute(table.channel_shuffle, (input, groups), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = ChannelShuffleBackward0()
             result = attach(node, (self_edge,), array, plan)

@@ -33,7 +33,8 @@ def softmax_backward(input: Tensor, output: Tensor, dim: int, logs: bool) -> Ten
     if state.interceptors:
         diverted: Tensor = divert(table.softmax_backward, (input, output, dim, logs))
         return diverted
-    plan, array = None, table.softmax_backward.launch(input, output, dim, logs)
+    plan = None
+    array = table.softmax_backward.launch(input, output, dim, logs)
     if array is None:
         plan, array = compute(table.softmax_backward, (input, output, dim, logs), state)
     return wrap(array)
@@ -66,11 +67,16 @@ def softmax_along(input: Tensor, dim: int) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.softmax_along, (input, dim))
         return diverted
-    plan, array = None, table.softmax_along.launch(input, dim)
+    plan = None
+    array = table.softmax_along.launch(input, dim)
     if array is None:
         plan, array = compute(table.softmax_along, (input, dim), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = SoftmaxBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -109,11 +115,16 @@ def log_softmax_along(input: Tensor, dim: int) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.log_softmax_along, (input, dim))
         return diverted
-    plan, array = None, table.log_softmax_along.launch(input, dim)
+    plan = None
+    array = table.log_softmax_along.launch(input, dim)
     if array is None:
         plan, array = compute(table.log_softmax_along, (input, dim), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = LogSoftmaxBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -146,11 +157,16 @@ def spread_to_classes(input: Tensor, classes: Tensor, shape: Shape) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.spread_to_classes, (input, classes, shape))
         return diverted
-    plan, array = None, table.spread_to_classes.launch(input, classes, shape)
+    plan = None
+    array = table.spread_to_classes.launch(input, classes, shape)
     if array is None:
         plan, array = compute(table.spread_to_classes, (input, classes, shape), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = NllLossBackwardBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -183,11 +199,16 @@ def own_class_scores(input: Tensor, classes: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.own_class_scores, (input, classes))
         return diverted
-    plan, array = None, table.own_class_scores.launch(input, classes)
+    plan = None
+    array = table.own_class_scores.launch(input, classes)
     if array is None:
         plan, array = compute(table.own_class_scores, (input, classes), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = NllLossBackwardBackwardBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -227,13 +248,18 @@ def nll_loss(
             table.nll_loss, (input, target, weight, reduction, ignore_index)
         )
         return diverted
-    plan, arrays = None, table.nll_loss.launch(input, target, weight, reduction, ignore_index)
+    plan = None
+    arrays = table.nll_loss.launch(input, target, weight, reduction, ignore_index)
     if arrays is None:
         plan, arrays = compute(
             table.nll_loss, (input, target, weight, reduction, ignore_index), state
         )
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = NllLossBackward0()
             result = attach(node, (self_edge,), arrays[0], plan)
@@ -276,16 +302,18 @@ def spatial_nll_loss(
             table.spatial_nll_loss, (input, target, weight, reduction, ignore_index)
         )
         return diverted
-    plan, arrays = (
-        None,
-        table.spatial_nll_loss.launch(input, target, weight, reduction, ignore_index),
-    )
+    plan = None
+    arrays = table.spatial_nll_loss.launch(input, target, weight, reduction, ignore_index)
     if arrays is None:
         plan, arrays = compute(
             table.spatial_nll_loss, (input, target, weight, reduction, ignore_index), state
         )
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = NllLoss2DBackward0()
             result = attach(node, (self_edge,), arrays[0], plan)
@@ -311,7 +339,8 @@ def cross_entropy_backward(
     if state.interceptors:
         diverted: Tensor = divert(table.cross_entropy_backward, (input, own, classes, tops, totals))
         return diverted
-    plan, array = None, table.cross_entropy_backward.launch(input, own, classes, tops, totals)
+    plan = None
+    array = table.cross_entropy_backward.launch(input, own, classes, tops, totals)
     if array is None:
         plan, array = compute(
             table.cross_entropy_backward, (input, own, classes, tops, totals), state
@@ -360,16 +389,18 @@ def fused_cross_entropy(
             table.fused_cross_entropy, (input, target, weight, reduction, ignore_index)
         )
         return diverted
-    plan, arrays = (
-        None,
-        table.fused_cross_entropy.launch(input, target, weight, reduction, ignore_index),
-    )
+    plan = None
+    arrays = table.fused_cross_entropy.launch(input, target, weight, reduction, ignore_index)
     if arrays is None:
         plan, arrays = compute(
             table.fused_cross_entropy, (input, target, weight, reduction, ignore_index), state
         )
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = NllLossBackward0_of_fused_cross_entropy()
             result = attach(node, (self_edge,), arrays[0], plan)
@@ -410,12 +441,21 @@ def mse_loss(input: Tensor, target: Tensor, reduction: str) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.mse_loss, (input, target, reduction))
         return diverted
-    plan, array = None, table.mse_loss.launch(input, target, reduction)
+    plan = None
+    array = table.mse_loss.launch(input, target, reduction)
     if array is None:
         plan, array = compute(table.mse_loss, (input, target, reduction), state)
     if state.recording:
-        self_edge = edge_of(input)
-        target_edge = edge_of(target)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        target_edge = (
+            (target._edge if target._view is None else edge_of(target))
+            if isinstance(target, Tensor)
+            else None
+        )
         if self_edge or target_edge:
             node = MseLossBackward0()
             result = attach(node, (self_edge, target_edge), array, plan)

@@ -41,16 +41,16 @@ def linalg_inv_ex(input: Tensor) -> tuple[Tensor, Tensor]:
     if state.interceptors:
         diverted: tuple[Tensor, Tensor] = divert(table.linalg_inv_ex, (input,))
         return diverted
-    plan, arrays = (
-        None,
-        table.linalg_inv_ex.launch(
-            input,
-        ),
-    )
+    plan = None
+    arrays = table.linalg_inv_ex.launch(input)
     if arrays is None:
         plan, arrays = compute(table.linalg_inv_ex, (input,), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = LinalgInvExBackward0()
             inverse = attach(node, (self_edge,), arrays[0], plan)
@@ -96,12 +96,21 @@ def linalg_solve_ex(
             table.linalg_solve_ex, (input, other, left, vector)
         )
         return diverted
-    plan, arrays = None, table.linalg_solve_ex.launch(input, other, left, vector)
+    plan = None
+    arrays = table.linalg_solve_ex.launch(input, other, left, vector)
     if arrays is None:
         plan, arrays = compute(table.linalg_solve_ex, (input, other, left, vector), state)
     if state.recording:
-        self_edge = edge_of(input)
-        other_edge = edge_of(other)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        other_edge = (
+            (other._edge if other._view is None else edge_of(other))
+            if isinstance(other, Tensor)
+            else None
+        )
         if self_edge or other_edge:
             node = LinalgSolveExBackward0()
             solution = attach(node, (self_edge, other_edge), arrays[0], plan)
@@ -148,14 +157,23 @@ def linalg_solve_triangular(
     if state.interceptors:
         diverted: Tensor = divert(table.linalg_solve_triangular, (input, other, upper, left, unit))
         return diverted
-    plan, array = None, table.linalg_solve_triangular.launch(input, other, upper, left, unit)
+    plan = None
+    array = table.linalg_solve_triangular.launch(input, other, upper, left, unit)
     if array is None:
         plan, array = compute(
             table.linalg_solve_triangular, (input, other, upper, left, unit), state
         )
     if state.recording:
-        self_edge = edge_of(input)
-        other_edge = edge_of(other)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        other_edge = (
+            (other._edge if other._view is None else edge_of(other))
+            if isinstance(other, Tensor)
+            else None
+        )
         if self_edge or other_edge:
             node = LinalgSolveTriangularBackward0()
             result = attach(node, (self_edge, other_edge), array, plan)
@@ -194,12 +212,21 @@ def solve_by_cholesky(input: Tensor, factor: Tensor, upper: bool) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.solve_by_cholesky, (input, factor, upper))
         return diverted
-    plan, array = None, table.solve_by_cholesky.launch(input, factor, upper)
+    plan = None
+    array = table.solve_by_cholesky.launch(input, factor, upper)
     if array is None:
         plan, array = compute(table.solve_by_cholesky, (input, factor, upper), state)
     if state.recording:
-        self_edge = edge_of(input)
-        factor_edge = edge_of(factor)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        factor_edge = (
+            (factor._edge if factor._view is None else edge_of(factor))
+            if isinstance(factor, Tensor)
+            else None
+        )
         if self_edge or factor_edge:
             node = CholeskySolveBackward0()
             result = attach(node, (self_edge, factor_edge), array, plan)
@@ -238,11 +265,16 @@ def invert_by_cholesky(input: Tensor, upper: bool) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.invert_by_cholesky, (input, upper))
         return diverted
-    plan, array = None, table.invert_by_cholesky.launch(input, upper)
+    plan = None
+    array = table.invert_by_cholesky.launch(input, upper)
     if array is None:
         plan, array = compute(table.invert_by_cholesky, (input, upper), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = CholeskyInverseBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -277,16 +309,16 @@ def linalg_det(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.linalg_det, (input,))
         return diverted
-    plan, array = (
-        None,
-        table.linalg_det.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.linalg_det.launch(input)
     if array is None:
         plan, array = compute(table.linalg_det, (input,), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = LinalgDetBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -322,16 +354,16 @@ def linalg_slogdet(input: Tensor) -> tuple[Tensor, Tensor]:
     if state.interceptors:
         diverted: tuple[Tensor, Tensor] = divert(table.linalg_slogdet, (input,))
         return diverted
-    plan, arrays = (
-        None,
-        table.linalg_slogdet.launch(
-            input,
-        ),
-    )
+    plan = None
+    arrays = table.linalg_slogdet.launch(input)
     if arrays is None:
         plan, arrays = compute(table.linalg_slogdet, (input,), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = LinalgSlogdetBackward0()
             (sign, logabsdet) = attach_several(node, (self_edge,), arrays[:2], plan, (0, 1))
@@ -370,11 +402,16 @@ def linalg_pinv(input: Tensor, atol: Tensor, rtol: Tensor, hermitian: bool) -> T
     if state.interceptors:
         diverted: Tensor = divert(table.linalg_pinv, (input, atol, rtol, hermitian))
         return diverted
-    plan, array = None, table.linalg_pinv.launch(input, atol, rtol, hermitian)
+    plan = None
+    array = table.linalg_pinv.launch(input, atol, rtol, hermitian)
     if array is None:
         plan, array = compute(table.linalg_pinv, (input, atol, rtol, hermitian), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = LinalgPinvBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -413,12 +450,21 @@ def linalg_lstsq(input: Tensor, other: Tensor, rcond: float) -> tuple[Tensor, Te
     if state.interceptors:
         diverted: tuple[Tensor, Tensor, Tensor] = divert(table.linalg_lstsq, (input, other, rcond))
         return diverted
-    plan, arrays = None, table.linalg_lstsq.launch(input, other, rcond)
+    plan = None
+    arrays = table.linalg_lstsq.launch(input, other, rcond)
     if arrays is None:
         plan, arrays = compute(table.linalg_lstsq, (input, other, rcond), state)
     if state.recording:
-        self_edge = edge_of(input)
-        other_edge = edge_of(other)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        other_edge = (
+            (other._edge if other._view is None else edge_of(other))
+            if isinstance(other, Tensor)
+            else None
+        )
         if self_edge or other_edge:
             node = LinalgLstsqBackward0()
             solution = attach(node, (self_edge, other_edge), arrays[0], plan)
@@ -455,16 +501,16 @@ def linalg_matrix_exp(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.linalg_matrix_exp, (input,))
         return diverted
-    plan, array = (
-        None,
-        table.linalg_matrix_exp.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.linalg_matrix_exp.launch(input)
     if array is None:
         plan, array = compute(table.linalg_matrix_exp, (input,), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = LinalgMatrixExpBackward0()
             result = attach(node, (self_edge,), array, plan)

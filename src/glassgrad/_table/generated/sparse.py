@@ -27,12 +27,8 @@ def sorting_order(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.sorting_order, (input,))
         return diverted
-    plan, array = (
-        None,
-        table.sorting_order.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.sorting_order.launch(input)
     if array is None:
         plan, array = compute(table.sorting_order, (input,), state)
     return wrap(array)
@@ -73,12 +69,21 @@ def sparse_product(
     if state.interceptors:
         diverted: Tensor = divert(table.sparse_product, (input, dense, by_row, by_column, count))
         return diverted
-    plan, array = None, table.sparse_product.launch(input, dense, by_row, by_column, count)
+    plan = None
+    array = table.sparse_product.launch(input, dense, by_row, by_column, count)
     if array is None:
         plan, array = compute(table.sparse_product, (input, dense, by_row, by_column, count), state)
     if state.recording:
-        self_edge = edge_of(input)
-        dense_edge = edge_of(dense)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        dense_edge = (
+            (dense._edge if dense._view is None else edge_of(dense))
+            if isinstance(dense, Tensor)
+            else None
+        )
         if self_edge or dense_edge:
             node = SparseAddmmBackward0()
             result = attach(node, (self_edge, dense_edge), array, plan)
@@ -132,12 +137,21 @@ def sampled_product(
     if state.interceptors:
         diverted: Tensor = divert(table.sampled_product, (input, other, by_row, by_column))
         return diverted
-    plan, array = None, table.sampled_product.launch(input, other, by_row, by_column)
+    plan = None
+    array = table.sampled_product.launch(input, other, by_row, by_column)
     if array is None:
         plan, array = compute(table.sampled_product, (input, other, by_row, by_column), state)
     if state.recording:
-        self_edge = edge_of(input)
-        other_edge = edge_of(other)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        other_edge = (
+            (other._edge if other._view is None else edge_of(other))
+            if isinstance(other, Tensor)
+            else None
+        )
         if self_edge or other_edge:
             node = SparseSampledAddmmBackward0()
             result = attach(node, (self_edge, other_edge), array, plan)

@@ -4,19 +4,26 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from sys import _getframe
 from typing import Any
+from weakref import ref
 
+from glassgrad._core.clock import next_rank
+from glassgrad._core.dtypes import F32, F64
+from glassgrad._core.sites import IN_LIBRARY
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate
 from glassgrad._core.types import Number
 from glassgrad._dispatch.arguments import as_number, require_tensors
 from glassgrad._dispatch.interceptors import divert
 from glassgrad._dispatch.namespaces import HOST_OPS
 from glassgrad._dispatch.runtime import (
-    attach,
     compute,
     inspect_node,
+    needs_plan,
 )
+from glassgrad._graph.journal import Journal
 from glassgrad._graph.node import Edges, Unpack
 from glassgrad._graph.op import Ops
 from glassgrad._graph.saved import SavingNode, save
@@ -43,24 +50,41 @@ def entr(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.entr, (input,))
         return diverted
-    plan, array = (
-        None,
-        table.entr.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.entr.launch(input)
     if array is None:
         plan, array = compute(table.entr, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = SpecialEntrBackward0()
-            result = attach(node, (self_edge,), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input),)
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.entr.bind(entr, SpecialEntrBackward0)
@@ -86,24 +110,42 @@ def erfcx(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.erfcx, (input,))
         return diverted
-    plan, array = (
-        None,
-        table.erfcx.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.erfcx.launch(input)
     if array is None:
         plan, array = compute(table.erfcx, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = SpecialErfcxBackward0()
-            result = attach(node, (self_edge,), array, plan)
-            node._saved = (save(input), save(result))
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
+            storage.journal = journal = Journal()
+            node._saved = (save(input), (array, journal, 0, storage, 0, ref(result)))
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.erfcx.bind(erfcx, SpecialErfcxBackward0)
@@ -129,24 +171,42 @@ def i0e(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.i0e, (input,))
         return diverted
-    plan, array = (
-        None,
-        table.i0e.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.i0e.launch(input)
     if array is None:
         plan, array = compute(table.i0e, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = SpecialI0EBackward0()
-            result = attach(node, (self_edge,), array, plan)
-            node._saved = (save(input), save(result))
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
+            storage.journal = journal = Journal()
+            node._saved = (save(input), (array, journal, 0, storage, 0, ref(result)))
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.i0e.bind(i0e, SpecialI0EBackward0)
@@ -172,24 +232,42 @@ def i1(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.i1, (input,))
         return diverted
-    plan, array = (
-        None,
-        table.i1.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.i1.launch(input)
     if array is None:
         plan, array = compute(table.i1, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = SpecialI1Backward0()
-            result = attach(node, (self_edge,), array, plan)
-            node._saved = (save(input), save(result))
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
+            storage.journal = journal = Journal()
+            node._saved = (save(input), (array, journal, 0, storage, 0, ref(result)))
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.i1.bind(i1, SpecialI1Backward0)
@@ -218,24 +296,42 @@ def i1e(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.i1e, (input,))
         return diverted
-    plan, array = (
-        None,
-        table.i1e.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.i1e.launch(input)
     if array is None:
         plan, array = compute(table.i1e, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = SpecialI1EBackward0()
-            result = attach(node, (self_edge,), array, plan)
-            node._saved = (save(input), save(result))
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
+            storage.journal = journal = Journal()
+            node._saved = (save(input), (array, journal, 0, storage, 0, ref(result)))
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.i1e.bind(i1e, SpecialI1EBackward0)
@@ -261,24 +357,42 @@ def log_ndtr(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.log_ndtr, (input,))
         return diverted
-    plan, array = (
-        None,
-        table.log_ndtr.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.log_ndtr.launch(input)
     if array is None:
         plan, array = compute(table.log_ndtr, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = SpecialLogNdtrBackward0()
-            result = attach(node, (self_edge,), array, plan)
-            node._saved = (save(input), save(result))
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
+            storage.journal = journal = Journal()
+            node._saved = (save(input), (array, journal, 0, storage, 0, ref(result)))
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.log_ndtr.bind(log_ndtr, SpecialLogNdtrBackward0)
@@ -303,24 +417,42 @@ def ndtri(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.ndtri, (input,))
         return diverted
-    plan, array = (
-        None,
-        table.ndtri.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.ndtri.launch(input)
     if array is None:
         plan, array = compute(table.ndtri, (input,), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = SpecialNdtriBackward0()
-            result = attach(node, (self_edge,), array, plan)
-            node._saved = (save(result),)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge,)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
+            storage.journal = journal = Journal()
+            node._saved = ((array, journal, 0, storage, 0, ref(result)),)
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.ndtri.bind(ndtri, SpecialNdtriBackward0)
@@ -357,20 +489,46 @@ def xlog1py(input: Tensor | Number, other: Tensor | Number) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.xlog1py, (input, other))
         return diverted
-    plan, array = None, table.xlog1py.launch(input, other)
+    plan = None
+    array = table.xlog1py.launch(input, other)
     if array is None:
         plan, array = compute(table.xlog1py, (input, other), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        other_edge = edge_of(other)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        other_edge = (
+            (other._edge if other._view is None else edge_of(other))
+            if isinstance(other, Tensor)
+            else None
+        )
         if self_edge or other_edge:
             node = SpecialXlog1PyBackward0()
-            result = attach(node, (self_edge, other_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, other_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input), save(other))
             if state.invalid or state.recorders:
                 inspect_node(node, (input, other), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.xlog1py.bind(xlog1py, SpecialXlog1PyBackward0)
@@ -405,20 +563,46 @@ def zeta(input: Tensor | Number, other: Tensor | Number) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.zeta, (input, other))
         return diverted
-    plan, array = None, table.zeta.launch(input, other)
+    plan = None
+    array = table.zeta.launch(input, other)
     if array is None:
         plan, array = compute(table.zeta, (input, other), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
     if state.recording:
-        self_edge = edge_of(input)
-        other_edge = edge_of(other)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        other_edge = (
+            (other._edge if other._view is None else edge_of(other))
+            if isinstance(other, Tensor)
+            else None
+        )
         if self_edge or other_edge:
             node = SpecialZetaBackward0()
-            result = attach(node, (self_edge, other_edge), array, plan)
+            frame = _getframe(1)
+            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+                frame = frame.f_back
+            node._site = code, frame.f_lasti
+            node._edges = (self_edge, other_edge)
+            node._rank = next_rank()
+            node._shape = array.shape
+            node._dtype = array.dtype
+            node._plain = True
+            result._edge = node
+            if plan is not None or (node._dtype is not F32 and node._dtype is not F64):
+                needs_plan(node, result, plan)
             node._saved = (save(input) if other_edge else None, save(other) if other_edge else None)
             if state.invalid or state.recorders:
                 inspect_node(node, (input, other), result, state)
             return result
-    return wrap(array)
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.zeta.bind(zeta, SpecialZetaBackward0)
@@ -430,10 +614,17 @@ def tabulated(input: Tensor, name: str) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.tabulated, (input, name))
         return diverted
-    plan, array = None, table.tabulated.launch(input, name)
+    plan = None
+    array = table.tabulated.launch(input, name)
     if array is None:
         plan, array = compute(table.tabulated, (input, name), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.tabulated.bind(tabulated)
@@ -451,10 +642,17 @@ def orthogonal_polynomial(
     if state.interceptors:
         diverted: Tensor = divert(table.orthogonal_polynomial, (input, n, family, shifted))
         return diverted
-    plan, array = None, table.orthogonal_polynomial.launch(input, n, family, shifted)
+    plan = None
+    array = table.orthogonal_polynomial.launch(input, n, family, shifted)
     if array is None:
         plan, array = compute(table.orthogonal_polynomial, (input, n, family, shifted), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.orthogonal_polynomial.bind(orthogonal_polynomial)

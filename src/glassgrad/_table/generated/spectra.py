@@ -76,11 +76,16 @@ def linalg_eigh(input: Tensor, uplo: str, compute_v: bool) -> tuple[Tensor, Tens
     if state.interceptors:
         diverted: tuple[Tensor, Tensor] = divert(table.linalg_eigh, (input, uplo, compute_v))
         return diverted
-    plan, arrays = None, table.linalg_eigh.launch(input, uplo, compute_v)
+    plan = None
+    arrays = table.linalg_eigh.launch(input, uplo, compute_v)
     if arrays is None:
         plan, arrays = compute(table.linalg_eigh, (input, uplo, compute_v), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = LinalgEighBackward0()
             (values, vectors) = attach_several(node, (self_edge,), arrays[:2], plan, (0, 1))
@@ -123,11 +128,16 @@ def linalg_eig(input: Tensor, compute_v: bool) -> tuple[Tensor, Tensor]:
     if state.interceptors:
         diverted: tuple[Tensor, Tensor] = divert(table.linalg_eig, (input, compute_v))
         return diverted
-    plan, arrays = None, table.linalg_eig.launch(input, compute_v)
+    plan = None
+    arrays = table.linalg_eig.launch(input, compute_v)
     if arrays is None:
         plan, arrays = compute(table.linalg_eig, (input, compute_v), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = LinalgEigBackward0()
             (values, vectors) = attach_several(node, (self_edge,), arrays[:2], plan, (0, 1))
@@ -178,11 +188,16 @@ def linalg_svd(
             table.linalg_svd, (input, full_matrices, compute_uv)
         )
         return diverted
-    plan, arrays = None, table.linalg_svd.launch(input, full_matrices, compute_uv)
+    plan = None
+    arrays = table.linalg_svd.launch(input, full_matrices, compute_uv)
     if arrays is None:
         plan, arrays = compute(table.linalg_svd, (input, full_matrices, compute_uv), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = LinalgSvdBackward0()
             (u, s, vh) = attach_several(node, (self_edge,), arrays[:3], plan, (0, 1, 2))

@@ -40,16 +40,16 @@ def sum_all(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.sum_all, (input,))
         return diverted
-    plan, array = (
-        None,
-        table.sum_all.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.sum_all.launch(input)
     if array is None:
         plan, array = compute(table.sum_all, (input,), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = SumBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -82,11 +82,16 @@ def sum(input: Tensor, dim: Shape, keepdim: bool) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.sum, (input, dim, keepdim))
         return diverted
-    plan, array = None, table.sum.launch(input, dim, keepdim)
+    plan = None
+    array = table.sum.launch(input, dim, keepdim)
     if array is None:
         plan, array = compute(table.sum, (input, dim, keepdim), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = SumBackward1()
             result = attach(node, (self_edge,), array, plan)
@@ -117,16 +122,16 @@ def mean_all(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.mean_all, (input,))
         return diverted
-    plan, array = (
-        None,
-        table.mean_all.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.mean_all.launch(input)
     if array is None:
         plan, array = compute(table.mean_all, (input,), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = MeanBackward0()
             result = attach(node, (self_edge,), array, plan)
@@ -164,11 +169,16 @@ def mean(input: Tensor, dim: Shape, keepdim: bool) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.mean, (input, dim, keepdim))
         return diverted
-    plan, array = None, table.mean.launch(input, dim, keepdim)
+    plan = None
+    array = table.mean.launch(input, dim, keepdim)
     if array is None:
         plan, array = compute(table.mean, (input, dim, keepdim), state)
     if state.recording:
-        self_edge = edge_of(input)
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
         if self_edge:
             node = MeanBackward1()
             result = attach(node, (self_edge,), array, plan)

@@ -88,10 +88,8 @@ def inverse_hessian_product(
             table.inverse_hessian_product, (input, moves, changes, scales, diagonal)
         )
         return diverted
-    plan, array = (
-        None,
-        table.inverse_hessian_product.launch(input, moves, changes, scales, diagonal),
-    )
+    plan = None
+    array = table.inverse_hessian_product.launch(input, moves, changes, scales, diagonal)
     if array is None:
         plan, array = compute(
             table.inverse_hessian_product, (input, moves, changes, scales, diagonal), state

@@ -5,15 +5,21 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+from numpy import ndarray
+
+from glassgrad._core import layout
+from glassgrad._core.devices import NUMPY
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor
+from glassgrad._core.tensor import Tensor, share
 from glassgrad._core.types import NumpyDtype, Shape
 from glassgrad._dispatch.interceptors import divert
-from glassgrad._dispatch.views import make_alias, make_view
+from glassgrad._dispatch.views import as_view, make_alias, make_view
 from glassgrad._graph.node import Edges, Unpack
 from glassgrad._graph.op import BROADCASTS, REARRANGES, REINTERPRETS, RESHAPES, SELECTS, Ops
 from glassgrad._graph.views import ViewNode
 from glassgrad._table import views as table
+from glassgrad._table.shapes import real_part
 
 
 class SelectBackward0(ViewNode):
@@ -33,6 +39,10 @@ def select(input: Tensor, dim: int, index: int) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.select, (input, dim, index))
         return diverted
+    if isinstance(input, Tensor) and type(self := input._array) is ndarray:
+        return as_view(
+            table.select.body(NUMPY, self, dim, index), table.select, input, (dim, index), state
+        )
     return make_view(table.select, input, (dim, index), state)
 
 
@@ -56,6 +66,14 @@ def sliced(input: Tensor, dim: int, start: int | None, end: int | None, step: in
     if state.interceptors:
         diverted: Tensor = divert(table.sliced, (input, dim, start, end, step))
         return diverted
+    if isinstance(input, Tensor) and type(self := input._array) is ndarray:
+        return as_view(
+            self[(table.ALL,) * dim + (slice(start, end, step),)] if dim else self[start:end:step],
+            table.sliced,
+            input,
+            (dim, start, end, step),
+            state,
+        )
     return make_view(table.sliced, input, (dim, start, end, step), state)
 
 
@@ -82,6 +100,8 @@ def subscript(input: Tensor, key: tuple[Any, ...]) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.subscript, (input, key))
         return diverted
+    if isinstance(input, Tensor) and type(self := input._array) is ndarray:
+        return as_view(self[*key, ...], table.subscript, input, (key,), state)
     return make_view(table.subscript, input, (key,), state)
 
 
@@ -105,6 +125,14 @@ def diagonal(input: Tensor, offset: int, dim1: int, dim2: int) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.diagonal, (input, offset, dim1, dim2))
         return diverted
+    if isinstance(input, Tensor) and type(self := input._array) is ndarray:
+        return as_view(
+            table.diagonal.body(NUMPY, self, offset, dim1, dim2),
+            table.diagonal,
+            input,
+            (offset, dim1, dim2),
+            state,
+        )
     return make_view(table.diagonal, input, (offset, dim1, dim2), state)
 
 
@@ -127,6 +155,8 @@ def alias(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.alias, (input,))
         return diverted
+    if isinstance(input, Tensor) and type(self := input._array) is ndarray:
+        return as_view(self[...], table.alias, input, (), state)
     return make_view(table.alias, input, (), state)
 
 
@@ -149,6 +179,8 @@ def t(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.t, (input,))
         return diverted
+    if isinstance(input, Tensor) and type(self := input._array) is ndarray:
+        return as_view(self.T, table.t, input, (), state)
     return make_view(table.t, input, (), state)
 
 
@@ -173,6 +205,14 @@ def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.transpose, (input, dim0, dim1))
         return diverted
+    if isinstance(input, Tensor) and type(self := input._array) is ndarray:
+        return as_view(
+            self.swapaxes(dim0, dim1) if self.ndim else self[...],
+            table.transpose,
+            input,
+            (dim0, dim1),
+            state,
+        )
     return make_view(table.transpose, input, (dim0, dim1), state)
 
 
@@ -197,6 +237,8 @@ def permute(input: Tensor, dims: Shape) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.permute, (input, dims))
         return diverted
+    if isinstance(input, Tensor) and type(self := input._array) is ndarray:
+        return as_view(self.transpose(dims), table.permute, input, (dims,), state)
     return make_view(table.permute, input, (dims,), state)
 
 
@@ -221,6 +263,14 @@ def unsqueeze(input: Tensor, dim: int) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.unsqueeze, (input, dim))
         return diverted
+    if isinstance(input, Tensor) and type(self := input._array) is ndarray:
+        return as_view(
+            self[(table.ALL,) * (dim % (self.ndim + 1)) + (None,)],
+            table.unsqueeze,
+            input,
+            (dim,),
+            state,
+        )
     return make_view(table.unsqueeze, input, (dim,), state)
 
 
@@ -244,6 +294,8 @@ def squeeze_all(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.squeeze_all, (input,))
         return diverted
+    if isinstance(input, Tensor) and type(self := input._array) is ndarray:
+        return as_view(self.squeeze()[...], table.squeeze_all, input, (), state)
     return make_view(table.squeeze_all, input, (), state)
 
 
@@ -269,6 +321,14 @@ def squeeze_dim(input: Tensor, dim: int) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.squeeze_dim, (input, dim))
         return diverted
+    if isinstance(input, Tensor) and type(self := input._array) is ndarray:
+        return as_view(
+            self.squeeze(dim) if self.ndim and self.shape[dim] == 1 else self[...],
+            table.squeeze_dim,
+            input,
+            (dim,),
+            state,
+        )
     return make_view(table.squeeze_dim, input, (dim,), state)
 
 
@@ -294,6 +354,14 @@ def squeeze_dims(input: Tensor, dims: Shape) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.squeeze_dims, (input, dims))
         return diverted
+    if isinstance(input, Tensor) and type(self := input._array) is ndarray:
+        return as_view(
+            self.squeeze(tuple(d for d in dims if self.shape[d] == 1))[...],
+            table.squeeze_dims,
+            input,
+            (dims,),
+            state,
+        )
     return make_view(table.squeeze_dims, input, (dims,), state)
 
 
@@ -319,6 +387,8 @@ def view(input: Tensor, shape: Shape) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.view, (input, shape))
         return diverted
+    if isinstance(input, Tensor) and type(self := input._array) is ndarray:
+        return as_view(table.view.body(NUMPY, self, shape), table.view, input, (shape,), state)
     return make_view(table.view, input, (shape,), state)
 
 
@@ -343,6 +413,8 @@ def expand(input: Tensor, shape: Shape) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.expand, (input, shape))
         return diverted
+    if isinstance(input, Tensor) and type(self := input._array) is ndarray:
+        return as_view(table.expand.body(NUMPY, self, shape), table.expand, input, (shape,), state)
     return make_view(table.expand, input, (shape,), state)
 
 
@@ -368,6 +440,14 @@ def unfold(input: Tensor, dimension: int, size: int, step: int) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.unfold, (input, dimension, size, step))
         return diverted
+    if isinstance(input, Tensor) and type(self := input._array) is ndarray:
+        return as_view(
+            table.unfold.body(NUMPY, self, dimension, size, step),
+            table.unfold,
+            input,
+            (dimension, size, step),
+            state,
+        )
     return make_view(table.unfold, input, (dimension, size, step), state)
 
 
@@ -394,6 +474,14 @@ def window(input: Tensor, size: Shape, stride: Shape, offset: int) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.window, (input, size, stride, offset))
         return diverted
+    if isinstance(input, Tensor) and type(self := input._array) is ndarray:
+        return as_view(
+            layout.strided(self, size, stride, offset),
+            table.window,
+            input,
+            (size, stride, offset),
+            state,
+        )
     return make_view(table.window, input, (size, stride, offset), state)
 
 
@@ -416,6 +504,10 @@ def view_as_real(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.view_as_real, (input,))
         return diverted
+    if isinstance(input, Tensor) and type(self := input._array) is ndarray:
+        return as_view(
+            self[..., None].view(real_part(self.dtype)), table.view_as_real, input, (), state
+        )
     return make_view(table.view_as_real, input, (), state)
 
 
@@ -438,6 +530,14 @@ def view_as_complex(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.view_as_complex, (input,))
         return diverted
+    if isinstance(input, Tensor) and type(self := input._array) is ndarray:
+        return as_view(
+            self.view(np.complex64 if self.itemsize == 4 else np.complex128)[..., 0],
+            table.view_as_complex,
+            input,
+            (),
+            state,
+        )
     return make_view(table.view_as_complex, input, (), state)
 
 
@@ -463,6 +563,10 @@ def final_view(input: Tensor, shape: Shape) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.final_view, (input, shape))
         return diverted
+    if isinstance(input, Tensor) and type(self := input._array) is ndarray:
+        return as_view(
+            table.final_view.body(NUMPY, self, shape), table.final_view, input, (shape,), state
+        )
     return make_view(table.final_view, input, (shape,), state)
 
 
@@ -475,6 +579,8 @@ def detach(input: Tensor, how: str) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.detach, (input, how))
         return diverted
+    if isinstance(input, Tensor) and type(self := input._array) is ndarray:
+        return share(self, input._storage)
     return make_alias(table.detach, input, (how,))
 
 
@@ -487,6 +593,8 @@ def reinterpret(input: Tensor, dtype: NumpyDtype) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.reinterpret, (input, dtype))
         return diverted
+    if isinstance(input, Tensor) and type(self := input._array) is ndarray:
+        return share(self.view(dtype), input._storage)
     return make_alias(table.reinterpret, input, (dtype,))
 
 

@@ -63,12 +63,8 @@ def snapshot(input: Tensor) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.snapshot, (input,))
         return diverted
-    plan, array = (
-        None,
-        table.snapshot.launch(
-            input,
-        ),
-    )
+    plan = None
+    array = table.snapshot.launch(input)
     if array is None:
         plan, array = compute(table.snapshot, (input,), state)
     return wrap(array)
@@ -85,7 +81,8 @@ def recall(input: Tensor, version: int, values: Values) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.recall, (input, version, values))
         return diverted
-    plan, array = None, table.recall.launch(input, version, values)
+    plan = None
+    array = table.recall.launch(input, version, values)
     if array is None:
         plan, array = compute(table.recall, (input, version, values), state)
     return wrap(array)
