@@ -4,7 +4,6 @@ Compiled kernels get their arrays as handles, `id(array)`: see `native.machine`.
 Each such array is held in a variable until the launch returns.
 """
 
-import functools
 import math
 import threading
 from typing import Any
@@ -13,8 +12,9 @@ import numpy as np
 
 from glassgrad._core import layout
 from glassgrad._core.devices import backend_of
-from glassgrad._core.types import Array, Shape
-from glassgrad._kernels import copies, reductions, threads
+from glassgrad._core.types import Array
+from glassgrad._kernels import copies, threads
+from glassgrad._kernels.kernel import Kernel
 from glassgrad._kernels.native import buffers, compiler
 
 # In multiply-adds: the least that is compiled, and the least that is worth another thread.
@@ -24,7 +24,7 @@ GRAIN = 1 << 18
 _THINNEST = 8
 
 _ONES = {np.dtype(kind): np.ones(1, kind) for kind in (np.float32, np.float64)}
-_NO_JOB = (0, 0, 0, 0)
+_MATMUL = Kernel("products", "matmul")
 
 
 class _Launcher(threading.local):
@@ -44,61 +44,16 @@ def compilable(first: Array, *others: Array | None) -> bool:
     return compiler.available()
 
 
-def matmul(a: Array, b: Array, bias: Array | None = None, shape: Shape | None = None) -> Array:
-    """`a @ b + bias` for two matrices, or two equal batches of them, reshaped to `shape`."""
-    cost, natural = _plan(a.shape, b.shape, LEAST_COST)
-    if a.ndim > 2 and 0 in (a.shape[-2], b.shape[-1]):
+def matmul(a: Array, b: Array) -> Array:
+    """`a @ b`, for operands of two or more dimensions."""
+    result: Array | None = _MATMUL.on_arrays(a, b)
+    if result is not None:
+        return result
+    if 0 in (a.shape[-2], b.shape[-1]):
         # NumPy would visit every matrix of an empty result.
-        return backend_of(a).empty(shape or (*a.shape[:-1], b.shape[-1]), a.dtype)
-    if not cost or not compilable(a, b, bias):
-        result = on_numpy(a, b) if bias is None else on_numpy(a, b) + bias
-        return result if shape is None else result.reshape(shape)
-    result = buffers.empty(shape or natural, a.dtype)
-    whole = target = result if shape is None else result.reshape(natural)
-    fused = bias is not None and bias.shape == natural[-1:] and bias.flags.c_contiguous
-    if natural[-1] == 1 and a.strides[-2] == a.itemsize:
-        # One column fills one lane. As one row, it is the same memory and fills them all.
-        a, b, target, fused = b.mT, a.mT, whole.mT, False
-    job = (id(a), id(b), id(target), id(bias) if fused else 0)
-    _launch(a.dtype, cost, a.ndim - 2, job + _NO_JOB + _NO_JOB)
-    if bias is not None and not fused:
-        whole += bias
-    return result
-
-
-def linear_backward(
-    grad: Array, input: Array | None, weight: Array | None, want_bias: bool
-) -> tuple[Array | None, Array | None, Array | None]:
-    """The gradients of `input @ weight.T + bias`, for two-dimensional `grad` and `input`.
-
-    The input's is computed if `weight` is given, and the weight's if `input` is.
-    """
-    rows, outputs = grad.shape
-    flipped = grad.T
-    costs = [] if weight is None else [_plan(grad.shape, weight.shape, LEAST_COST)[0]]
-    if input is not None:
-        costs.append(_plan((outputs, rows), input.shape, LEAST_COST)[0])
-    if not costs or 0 in costs or not compilable(grad, input, weight):
-        return (
-            None if weight is None else matmul(grad, weight),
-            None if input is None else matmul(flipped, input),
-            reductions.sum(grad, (0,), False) if want_bias else None,
-        )
-    dtype = grad.dtype
-    grad_input = grad_weight = grad_bias = None
-    input_job = weight_job = bias_job = _NO_JOB
-    if weight is not None:
-        grad_input = buffers.empty((rows, weight.shape[1]), dtype)
-        input_job = (id(grad), id(weight), id(grad_input), 0)
-    if input is not None:
-        grad_weight = buffers.empty((outputs, input.shape[1]), dtype)
-        weight_job = (id(flipped), id(input), id(grad_weight), 0)
-    if want_bias:
-        grad_bias = np.empty(outputs, dtype)
-        ones, as_row = np.ndarray((1, rows), dtype, _ONES[dtype], 0, (0, 0)), grad_bias[None]
-        bias_job = (id(ones), id(grad), id(as_row), 0)
-    _launch(dtype, sum(costs), 0, input_job + weight_job + bias_job)
-    return grad_input, grad_weight, grad_bias
+        batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+        return backend_of(a).empty((*batch, a.shape[-2], b.shape[-1]), a.dtype)
+    return on_numpy(a, b)
 
 
 def packed(matrices: Array) -> Array:
@@ -146,17 +101,6 @@ def warm_up(dtype: Any) -> None:
     packed(square[None])
 
 
-@functools.lru_cache(4096)
-def _plan(a: Shape, b: Shape, threshold: int) -> tuple[int, Shape]:
-    """A product's cost and shape. The cost is 0 if it is small, or the shapes do not conform."""
-    if not (2 <= len(a) == len(b) <= 3 and a[-1] == b[-2] and a[:-2] == b[:-2] and a[-1]):
-        return 0, ()
-    shape = (*a[:-1], b[-1])
-    if math.prod(shape) * max(a[-1], _THINNEST) <= threshold:
-        return 0, shape
-    return math.prod(max(size, _THINNEST) for size in (*a[-2:], b[-1])) * math.prod(a[:-2]), shape
-
-
 def on_numpy(a: Array, b: Array) -> Array:
     """`a @ b`, for operands of two or more dimensions."""
     if type(a) is np.ndarray and not (a.flags.aligned and b.flags.aligned):
@@ -167,11 +111,3 @@ def on_numpy(a: Array, b: Array) -> Array:
     # `@` leaves an outer product to a loop that is ten times slower.
     outer = a.ndim == b.ndim == 2 and a.shape[1] == len(b) == 1 < min(a.size, b.size)
     return a.dot(b) if outer else a @ b
-
-
-def _launch(dtype: Any, cost: int, batch_dims: int, jobs: tuple[int, ...]) -> None:
-    compiled = compiler.load("products")
-    parts = threads.parts_for(cost, GRAIN)
-    scratch = scratch_for(parts)
-    table = compiled.routines(dtype)
-    threads.parallel_for(compiled.multiply_all, parts, parts, table, id(scratch), batch_dims, jobs)

@@ -7,7 +7,8 @@ from typing import Any
 
 from glassgrad._core.types import Array, Backend, Shape, Shaped
 from glassgrad._dispatch.namespaces import HOST_OPS
-from glassgrad._kernels import products
+from glassgrad._kernels import products, reductions
+from glassgrad._kernels.kernel import Kernel
 from glassgrad._table.declare import MATCHING, MULTILINEAR, Ops, op, sample
 
 
@@ -28,9 +29,8 @@ def _to_weight(ops: Ops, grad: Any, input: Any) -> Any:
 
 def _forward(input: Array, weight: Array, bias: Array | None) -> Array:
     shape = _product_shape(input, weight)
-    return products.matmul(
-        _rows(HOST_OPS, input), weight.T, bias, None if len(shape) == 2 else shape
-    )
+    product = products.matmul(_rows(HOST_OPS, input), weight.T)
+    return (product if bias is None else product + bias).reshape(shape)
 
 
 def _product_shape(input: Shaped, weight: Shaped) -> Shape:
@@ -43,6 +43,7 @@ def _product_shape(input: Shaped, weight: Shaped) -> Shape:
 
 @op(
     None,
+    kernel=Kernel("products", "linear_backward"),
     samples=[sample((2, 2, 4), (2, 2, 3), (4, 3), True), sample((2, 4), None, (4, 3), False)],
     outputs=("to_bias", "to_input", "to_weight"),
     form=(
@@ -56,17 +57,18 @@ def linear_backward(
     xp: Backend, self: Array, given: Array | None, weight: Array | None, with_bias: bool
 ) -> tuple[Any, ...]:
     """The gradients of a linear layer, from its result's. Each factor gives the other's."""
-    rows = None if given is None else _rows(HOST_OPS, given)
-    to_input, to_weight, to_bias = products.linear_backward(
-        _rows(HOST_OPS, self), rows, weight, with_bias
-    )
-    if to_input is not None and self.ndim != 2:
-        to_input = to_input.reshape(*self.shape[:-1], to_input.shape[1])
+    grad, to_input, to_weight = _rows(HOST_OPS, self), None, None
+    if weight is not None:
+        to_input = products.matmul(grad, weight).reshape(*self.shape[:-1], weight.shape[1])
+    if given is not None:
+        to_weight = products.matmul(grad.T, _rows(HOST_OPS, given))
+    to_bias = reductions.sum(grad, (0,), False) if with_bias else None
     return to_bias, to_input, to_weight
 
 
 @op(
     "AddmmBackward0",
+    kernel=Kernel("products", "linear_with_bias"),
     self=lambda grad: grad,
     mat1=_to_input,
     weight=lambda ops, grad, mat1: _to_weight(ops, grad, mat1),
@@ -84,6 +86,7 @@ def linear_with_bias(xp: Backend, self: Array, mat1: Array, weight: Array) -> Ar
 
 @op(
     "MmBackward0",
+    kernel=Kernel("products", "linear_without_bias"),
     self=_to_input,
     weight=lambda ops, grad, self: _to_weight(ops, grad, self),
     fused=lambda ops, grad, self, weight: ops.linear_backward(grad, self, weight, False)[1:],

@@ -8,6 +8,7 @@ from glassgrad._core.dtypes import dtype
 from glassgrad._core.errors import check_expands
 from glassgrad._core.types import Array, Backend, Number, Shape, Shaped
 from glassgrad._kernels import copies, products
+from glassgrad._kernels.kernel import Kernel
 from glassgrad._table.declare import MULTILINEAR, Ops, op, sample
 
 
@@ -45,6 +46,7 @@ def _dot_shape(self: Shaped, tensor: Shaped) -> Shape:
 
 @op(
     "DotBackward0",
+    kernel=Kernel("products", "dot"),
     self=lambda grad, tensor: grad * tensor,
     tensor=lambda grad, self: grad * self,
     form=_dot_shape,
@@ -72,6 +74,7 @@ def _mv_shape(self: Shaped, vec: Shaped) -> Shape:
 
 @op(
     "MvBackward0",
+    kernel=Kernel("products", "mv"),
     self=lambda ops, grad, vec: ops.mm(grad[:, None], vec[None]),
     vec=lambda ops, grad, self: ops.mv(self.mT, grad),
     form=_mv_shape,
@@ -83,7 +86,7 @@ def _mv_shape(self: Shaped, vec: Shaped) -> Shape:
 def mv(xp: Backend, self: Array, vec: Array) -> Array:
     """Return the product of a matrix and a vector."""
     _mv_shape(self, vec)
-    return products.matmul(self, vec[:, None], None, self.shape[:1])
+    return products.matmul(self, vec[:, None]).reshape(-1)
 
 
 def _mm_gradients(ops: Ops, grad: Array, self: Any, mat2: Any) -> tuple[Any, Any]:
@@ -97,6 +100,7 @@ def _mm_gradients(ops: Ops, grad: Array, self: Any, mat2: Any) -> tuple[Any, Any
 
 @op(
     "MmBackward0",
+    kernel=Kernel("products", "mm"),
     self=lambda ops, grad, mat2: ops.mm(grad, mat2.mT),
     mat2=lambda ops, grad, self: ops.mm(self.mT, grad),
     fused=_mm_gradients,
@@ -126,6 +130,7 @@ def _bmm_shape(self: Shaped, mat2: Shaped) -> Shape:
 
 @op(
     "BmmBackward0",
+    kernel=Kernel("products", "bmm"),
     self=lambda ops, grad, mat2: ops.bmm(grad, mat2.mT),
     mat2=lambda ops, grad, self: ops.bmm(self.mT, grad),
     form=_bmm_shape,
@@ -149,6 +154,7 @@ def _addmm_shape(self: Shaped, mat1: Shaped, mat2: Shaped) -> Shape:
 
 @op(
     "AddmmBackward0",
+    kernel=Kernel("products", "addmm"),
     self=lambda grad, beta: grad if beta == 1 else grad * beta,
     mat1=lambda ops, grad, mat2, alpha: ops.mm(grad if alpha == 1 else grad * alpha, mat2.mT),
     mat2=lambda ops, grad, mat1, alpha: ops.mm(mat1.mT, grad if alpha == 1 else grad * alpha),
@@ -163,8 +169,6 @@ def addmm(
 ) -> Array:
     """Return beta * self + alpha * (mat1 @ mat2). A beta of 0 ignores NaNs in self."""
     _addmm_shape(self, mat1, mat2)
-    if self.shape == mat2.shape[1:] and alpha == beta == 1:
-        return products.matmul(mat1, mat2, self)
     product = products.matmul(mat1, mat2) * self.dtype.type(alpha)
     result: Array = product if beta == 0 else product + self * self.dtype.type(beta)
     return result
