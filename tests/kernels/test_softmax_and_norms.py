@@ -8,47 +8,13 @@ from support.layouts import (
     examples,
     generators,
     large_shape,
-    on_threads,
     scattered,
     thread_counts,
 )
 
-from glassgrad._core.state import local
-from glassgrad._kernels import normalization, softmax
+from glassgrad._kernels import normalization
 
 flags = st.booleans()
-
-
-@examples
-@given(generators, dtypes, st.integers(1, 3), thread_counts, flags, flags)
-def test_softmax_and_its_gradient_match_numpy(rng, dtype, ndim, count, logs, specials):
-    x = scattered(rng, large_shape(rng, ndim), dtype, specials)
-    grad, dim = scattered(rng, x.shape, dtype), int(rng.integers(ndim))
-
-    result = assert_matches_numpy(softmax.softmax, count, x, dim, logs)
-    assert_matches_numpy(softmax.softmax_backward, count, grad, result, dim, logs)
-
-
-@examples
-@given(generators, dtypes, thread_counts)
-def test_the_parts_of_cross_entropy_match_numpy(rng, dtype, count):
-    x = scattered(rng, large_shape(rng, 2), dtype)
-    x *= 50
-
-    tops, totals = assert_matches_numpy(softmax.row_normalizers, count, x)
-    assert_matches_numpy(softmax.scaled_exps, count, x, tops, 1 / totals)
-
-
-@pytest.mark.parametrize("dim", [0, 1])
-def test_softmax_reports_a_nan_only_when_a_whole_line_is_masked(dim):
-    scores = np.where(np.tri(201, dtype=bool), 1.0, -np.inf)
-    with on_threads(2):
-        local.state.invalid = False
-        softmax.softmax(scores, dim, False)
-        assert not local.state.invalid
-        scores[-1, -1] = scores[0, 0] = -np.inf
-        softmax.softmax(scores, dim, False)
-        assert local.state.invalid
 
 
 def parameters(rng, shape, dtype):

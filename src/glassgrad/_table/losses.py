@@ -12,7 +12,7 @@ from glassgrad._core.devices import HOST_TYPES, defer_check
 from glassgrad._core.forms import Result
 from glassgrad._core.types import Array, Backend, Index, Shape
 from glassgrad._kernels.numpy.alignment import ctc
-from glassgrad._table.declare import MATCHING, Ops, op, sample
+from glassgrad._table.declare import MATCHING, Kernel, Ops, op, sample
 from glassgrad._table.shapes import IN_ROWS, LOSS, loss_layout, loss_shape
 
 # These keep the binary cross-entropy and its gradient finite at probabilities 0 and 1.
@@ -34,6 +34,15 @@ def _chain(grad: Any, slope: Any, reduction: str, weight: Any = None) -> Any:
     return slope * (grad / count if count > 1 else grad)
 
 
+def _share(self: Any, reduction: str) -> float:
+    """What each loss counts for in the reduced one."""
+    return 1 / (math.prod(self.shape) or 1) if reduction == "mean" else 1.0
+
+
+def _weighted(grad: Any, weight: Any) -> Any:
+    return grad if weight is None else grad * weight
+
+
 def _clipped(ops: Ops, error: Any, bound: float) -> Any:
     return ops.where(error < -bound, -bound, ops.where(error > bound, bound, error))
 
@@ -43,13 +52,32 @@ def _huber(xp: Backend, error: Array, delta: float) -> Array:
     return xp.where(size < delta, 0.5 * size * size, delta * (size - 0.5 * delta))
 
 
-def _huber_grad(ops: Ops, grad: Any, self: Any, target: Any, reduction: str, delta: float) -> Any:
-    return _chain(grad, _clipped(ops, self - target, delta), reduction)
+@op(
+    None,
+    elementwise=True,
+    accepts="f",
+    public=False,
+    samples=[sample((3,), (3,), (), scale=0.5, delta=1.0)],
+)
+def huber_loss_backward(
+    xp: Backend, self: Array, target: Array, grad: Array, scale: float, delta: float
+) -> Array:
+    return xp.clip(self - target, -delta, delta) * (grad * scale)
+
+
+def _huber_grad(
+    ops: Ops, grad: Any, self: Any, target: Any, reduction: str, delta: float, scale: float = 1.0
+) -> Any:
+    if ops.first_order:
+        return ops.huber_loss_backward(self, target, grad, scale * _share(self, reduction), delta)
+    return _chain(grad * scale, _clipped(ops, self - target, delta), reduction)
 
 
 @op(
     "HuberLossBackward0",
-    self=_huber_grad,
+    self=lambda ops, grad, self, target, reduction, delta: _huber_grad(
+        ops, grad, self, target, reduction, delta
+    ),
     target=lambda ops, grad, self, target, reduction, delta: _huber_grad(
         ops, grad, target, self, reduction, delta
     ),
@@ -57,6 +85,7 @@ def _huber_grad(ops: Ops, grad: Any, self: Any, target: Any, reduction: str, del
     accepts="f",
     public=False,
     samples=[sample((2, 3), (2, 3), reduction="mean", delta=1.0)],
+    kernel=Kernel("losses", "huber_loss"),
 )
 def huber_loss(xp: Backend, self: Array, target: Array, reduction: str, delta: float) -> Array:
     """Half the squared error, continued linearly beyond `delta`."""
@@ -66,15 +95,16 @@ def huber_loss(xp: Backend, self: Array, target: Array, reduction: str, delta: f
 @op(
     "SmoothL1LossBackward0",
     self=lambda ops, grad, self, target, reduction, beta: _huber_grad(
-        ops, grad / beta, self, target, reduction, beta
+        ops, grad, self, target, reduction, beta, 1 / beta
     ),
     target=lambda ops, grad, self, target, reduction, beta: _huber_grad(
-        ops, grad / beta, target, self, reduction, beta
+        ops, grad, target, self, reduction, beta, 1 / beta
     ),
     form=LOSS,
     accepts="f",
     public=False,
     samples=[sample((2, 3), (2, 3), reduction="none", beta=0.7)],
+    kernel=Kernel("losses", "smooth_l1_loss"),
 )
 def smooth_l1_loss(xp: Backend, self: Array, target: Array, reduction: str, beta: float) -> Array:
     """The Huber loss divided by `beta`, so that its outer slope is one."""
@@ -99,9 +129,26 @@ def soft_margin_loss(xp: Backend, self: Array, target: Array, reduction: str) ->
     return _reduced(xp.logaddexp(0, -self * target), reduction)
 
 
+@op(
+    None,
+    elementwise=True,
+    accepts="f",
+    public=False,
+    domain=(0.1, 0.9),
+    samples=[sample((3,), (3,), (), scale=0.5)],
+)
+def binary_cross_entropy_backward(
+    xp: Backend, self: Array, target: Array, grad: Array, scale: float
+) -> Array:
+    return (self - target) / xp.maximum(self * (1 - self), _LEAST_VARIANCE) * (grad * scale)
+
+
 def _probability_grad(
     ops: Ops, grad: Any, self: Any, target: Any, weight: Any, reduction: str
 ) -> Any:
+    if ops.first_order:
+        share = _share(self, reduction)
+        return ops.binary_cross_entropy_backward(self, target, _weighted(grad, weight), share)
     variance = self * (1 - self)
     slope = (self - target) / ops.where(variance < _LEAST_VARIANCE, _LEAST_VARIANCE, variance)
     return _chain(grad, slope, reduction, weight)
@@ -121,6 +168,7 @@ def _probability_target_grad(ops: Ops, grad: Any, self: Any, weight: Any, reduct
     public=False,
     domain=(0.1, 0.9),
     samples=[sample((2, 3), (2, 3), weight=None, reduction="mean")],
+    kernel=Kernel("losses", "binary_cross_entropy"),
 )
 def binary_cross_entropy(
     xp: Backend, self: Array, target: Array, weight: Array | None, reduction: str
@@ -138,9 +186,20 @@ def binary_cross_entropy(
     return _reduced((target - 1) * log_no - target * log_yes, reduction, weight)
 
 
+@op(None, elementwise=True, accepts="f", public=False, samples=[sample((3,), (3,), (), scale=0.5)])
+def logit_loss_backward(
+    xp: Backend, self: Array, target: Array, grad: Array, scale: float
+) -> Array:
+    small = xp.exp(-abs(self))
+    return (xp.where(self < 0, small, 1) / (1 + small) - target) * (grad * scale)
+
+
 def _logit_grad(
     ops: Ops, grad: Any, self: Any, target: Any, weight: Any, pos_weight: Any, reduction: str
 ) -> Any:
+    if pos_weight is None and ops.first_order:
+        share = _share(self, reduction)
+        return ops.logit_loss_backward(self, target, _weighted(grad, weight), share)
     if pos_weight is None:
         return _chain(grad, ops.sigmoid(self) - target, reduction, weight)
     positive = pos_weight * target
@@ -163,10 +222,10 @@ def _logit_target_grad(
     form=Result(
         loss_shape, layout=lambda result_shape, target: loss_layout(result_shape, [target])
     ),
-    on_tensors=True,
     accepts="f",
     public=False,
     samples=[sample((2, 3), (2, 3), weight=None, pos_weight=None, reduction="mean")],
+    kernel=Kernel("losses", "binary_cross_entropy_with_logits"),
 )
 def binary_cross_entropy_with_logits(
     xp: Backend,

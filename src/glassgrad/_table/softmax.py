@@ -1,4 +1,4 @@
-"""Softmax, and the losses that have kernels of their own."""
+"""Softmax, the likelihood of classes, and the mean squared error."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from glassgrad._dispatch.namespaces import array_ops
 from glassgrad._kernels import reductions
 from glassgrad._kernels import softmax as kernels
 from glassgrad._kernels.numpy import likelihood
-from glassgrad._table.declare import LINEAR, MATCHING, Ops, Sample, op, sample
+from glassgrad._table.declare import LINEAR, MATCHING, Kernel, Ops, Sample, op, sample
 from glassgrad._table.shapes import IN_ROWS, INT64, LOSS
 
 _SOFTMAX_SAMPLES = [sample((2, 3), dim=1), sample((2, 3, 2), dim=1), sample((), dim=0)]
@@ -24,25 +24,33 @@ def _total(ops: Ops, values: Array, dim: int) -> Array:
     return ops.sum(values, (dim,), True) if values.ndim else values
 
 
+@op(None, samples=[sample((2, 3), (2, 3), 1)], form=IN_ROWS, public=False, kernel=kernels.BACKWARD)
+def softmax_backward(xp: Backend, self: Array, output: Array, dim: int) -> Array:
+    """The gradient of a softmax, from that of its `output`."""
+    return output * (self - reductions.sum(self * output, (dim,) if output.ndim else (), True))
+
+
 @op(
     None,
-    samples=[sample((2, 3), (2, 3), 1, logs) for logs in (False, True)],
+    samples=[sample((2, 3), (2, 3), 1)],
     form=IN_ROWS,
     public=False,
+    kernel=kernels.LOG_BACKWARD,
 )
-def softmax_backward(xp: Backend, self: Array, output: Array, dim: int, logs: bool) -> Array:
-    """The gradient of a softmax, or with `logs` of a log-softmax, from that of its `output`."""
-    return kernels.softmax_backward(self, output, dim, logs)
+def log_softmax_backward(xp: Backend, self: Array, output: Array, dim: int) -> Array:
+    """The gradient of a log-softmax, from that of its `output`."""
+    return self - xp.exp(output) * reductions.sum(self, (dim,) if output.ndim else (), True)
 
 
 @op(
     "SoftmaxBackward0",
     self=lambda ops, grad, result, dim: result * (grad - _total(ops, grad * result, dim)),
-    fused=lambda ops, grad, result, dim: (ops.softmax_backward(grad, result, dim, False),),
+    fused=lambda ops, grad, result, dim: (ops.softmax_backward(grad, result, dim),),
     form=IN_ROWS,
     accepts="f",
     public=False,
     samples=_SOFTMAX_SAMPLES,
+    kernel=kernels.SOFTMAX,
 )
 def softmax_along(xp: Backend, self: Array, dim: int) -> Array:
     return kernels.softmax(self, dim, False)
@@ -51,11 +59,12 @@ def softmax_along(xp: Backend, self: Array, dim: int) -> Array:
 @op(
     "LogSoftmaxBackward0",
     self=lambda ops, grad, result, dim: grad - ops.exp(result) * _total(ops, grad, dim),
-    fused=lambda ops, grad, result, dim: (ops.softmax_backward(grad, result, dim, True),),
+    fused=lambda ops, grad, result, dim: (ops.log_softmax_backward(grad, result, dim),),
     form=IN_ROWS,
     accepts="f",
     public=False,
     samples=_SOFTMAX_SAMPLES,
+    kernel=kernels.LOG_SOFTMAX,
 )
 def log_softmax_along(xp: Backend, self: Array, dim: int) -> Array:
     return kernels.softmax(self, dim, True)
@@ -107,6 +116,9 @@ _LIKELIHOOD = (
 )
 
 
+_NLL_LOSS = Kernel("softmax", "nll_loss")
+
+
 def _nll_loss(
     scores: Array, target: Index, weight: Array | None, reduction: str, ignore_index: int
 ) -> tuple[Array, Array, Array]:
@@ -123,15 +135,37 @@ def _nll_loss_grad(
     return ops.spread_to_classes(ops.zeroed(grad * slopes, slopes == 0), classes, self_shape)
 
 
+def _own_gradients(xp: Backend, grad: Array, slopes: Array) -> Array:
+    return xp.where(slopes == 0, 0, grad * slopes)
+
+
+@op(
+    None,
+    form=lambda shape: shape,
+    public=False,
+    samples=[sample((), (2,), np.array([2, 0]), shape=(2, 3))],
+    kernel=Kernel("softmax", "nll_loss_backward"),
+)
+def nll_loss_backward(
+    xp: Backend, self: Array, slopes: Array, classes: Index, shape: Shape
+) -> Array:
+    """The gradient of scores of this shape, from that of their loss."""
+    return likelihood.spread(_own_gradients(xp, self, slopes), classes, shape)
+
+
 @op(
     "NllLossBackward0",
     self=_nll_loss_grad,
+    fused=lambda ops, grad, classes, slopes, self_shape: (
+        ops.nll_loss_backward(grad, slopes, classes, self_shape),
+    ),
     form=_LIKELIHOOD,
     aux=("classes", "slopes"),
     promote=MATCHING,
     accepts="f",
     public=False,
     samples=_likelihood_samples,
+    kernel=_NLL_LOSS,
 )
 def nll_loss(
     xp: Backend, self: Array, target: Index, weight: Array | None, reduction: str, ignore_index: int
@@ -142,12 +176,16 @@ def nll_loss(
 @op(
     "NllLoss2DBackward0",
     self=_nll_loss_grad,
+    fused=lambda ops, grad, classes, slopes, self_shape: (
+        ops.nll_loss_backward(grad, slopes, classes, self_shape),
+    ),
     form=_LIKELIHOOD,
     aux=("classes", "slopes"),
     promote=MATCHING,
     accepts="f",
     public=False,
     samples=lambda rng: _likelihood_samples(rng, (2, 3, 2, 2)),
+    kernel=_NLL_LOSS,
 )
 def spatial_nll_loss(
     xp: Backend, self: Array, target: Index, weight: Array | None, reduction: str, ignore_index: int
@@ -163,15 +201,17 @@ def _cross_entropy_grad(ops: Ops, grad: Array, self: Array, classes: Index, slop
 @op(
     None,
     domain=(0.5, 2),
-    samples=[sample((2, 3), (2,), np.array([2, 0]), (2,), (2,))],
+    samples=[sample((2, 3), (), (2,), np.array([2, 0]), (2,), (2,))],
     form=IN_ROWS,
     public=False,
+    kernel=Kernel("softmax", "cross_entropy_backward"),
 )
 def cross_entropy_backward(
-    xp: Backend, self: Array, own: Array, classes: Index, tops: Array, totals: Array
+    xp: Backend, self: Array, grad: Array, slopes: Array, classes: Index, tops: Array, totals: Array
 ) -> Array:
-    """The gradient of the logits `self`, from that of each row's `own` log-probability."""
-    gradient = kernels.scaled_exps(self, tops, -own / totals)
+    """The gradient of the logits `self`, from that of their loss."""
+    own = _own_gradients(xp, grad, slopes)
+    gradient = xp.exp(self - tops[:, None]) * (-own / totals)[:, None]
     gradient[likelihood.places(classes, self.shape)] += own
     return gradient
 
@@ -179,8 +219,7 @@ def cross_entropy_backward(
 def _cross_entropy_fused(
     ops: Ops, grad: Array, self: Array, classes: Index, slopes: Array, tops: Array, totals: Array
 ) -> tuple[Array]:
-    own = ops.zeroed(grad * slopes, slopes == 0)
-    return (ops.cross_entropy_backward(self, own, classes, tops, totals),)
+    return (ops.cross_entropy_backward(self, grad, slopes, classes, tops, totals),)
 
 
 @op(
@@ -194,19 +233,29 @@ def _cross_entropy_fused(
     accepts="f",
     public=False,
     samples=_likelihood_samples,
+    kernel=Kernel("softmax", "cross_entropy"),
 )
 def fused_cross_entropy(
     xp: Backend, self: Array, target: Index, weight: Array | None, reduction: str, ignore_index: int
 ) -> tuple[Array, ...]:
     """For a matrix of logits. It stores no log-probabilities, and no gradient of them."""
     classes, ignored = likelihood.checked_classes(target, self.shape[1], ignore_index)
-    tops, totals = kernels.row_normalizers(self)
+    tops = self.max(1)
+    totals = reductions.sum(xp.exp(self - tops[:, None]), (1,), False)
     own = self[likelihood.places(classes, self.shape)] - tops - xp.log(totals)
     loss, slopes = likelihood.weighted_loss(own, classes, ignored, weight, reduction)
     return loss, classes, slopes, tops, totals
 
 
+@op(None, elementwise=True, accepts="f", public=False, samples=[sample((3,), (3,), (), scale=0.5)])
+def mse_loss_backward(xp: Backend, self: Array, target: Array, grad: Array, scale: float) -> Array:
+    return (self - target) * (grad * scale)
+
+
 def _mse_grad(ops: Ops, grad: Array, self: Array, target: Array, reduction: str) -> Array:
+    if ops.first_order and self.shape == target.shape:
+        terms = math.prod(self.shape) if reduction == "mean" else 1
+        return ops.mse_loss_backward(self, target, grad, 2 / (terms or 1))
     errors = ops.sub(self, target)
     terms = math.prod(errors.shape) if reduction == "mean" else 1
     return ops.mul(errors, grad * (2 / (terms or 1)))
@@ -220,6 +269,7 @@ def _mse_grad(ops: Ops, grad: Array, self: Array, target: Array, reduction: str)
     accepts="f",
     public=False,
     samples=[sample((2, 3), (2, 3), reduction=how) for how in _REDUCTIONS],
+    kernel=Kernel("losses", "mse_loss"),
 )
 def mse_loss(xp: Backend, self: Array, target: Array, reduction: str) -> Array:
     ops = array_ops(xp)

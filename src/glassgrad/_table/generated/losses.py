@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
-from glassgrad._core.types import Shape
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate, wrap
+from glassgrad._core.types import Number, Shape
 from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.interceptors import divert
 from glassgrad._dispatch.runtime import (
@@ -21,6 +22,37 @@ from glassgrad._graph.op import Ops
 from glassgrad._graph.saved import SavingNode, save
 from glassgrad._graph.views import edge_of
 from glassgrad._table import losses as table
+
+
+def huber_loss_backward(
+    input: Tensor | Number,
+    target: Tensor | Number,
+    grad: Tensor | Number,
+    scale: float,
+    delta: float,
+) -> Tensor:
+    state = local.state
+    if isinstance(scale, Tensor):
+        scale = as_number(scale)
+    if isinstance(delta, Tensor):
+        delta = as_number(delta)
+    if state.interceptors:
+        diverted: Tensor = divert(table.huber_loss_backward, (input, target, grad, scale, delta))
+        return diverted
+    plan = None
+    array = table.huber_loss_backward.launch(input, target, grad, scale, delta)
+    if array is None:
+        plan, array = compute(table.huber_loss_backward, (input, target, grad, scale, delta), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
+
+
+table.huber_loss_backward.bind(huber_loss_backward)
 
 
 class HuberLossBackward0(SavingNode):
@@ -92,12 +124,12 @@ class SmoothL1LossBackward0(SavingNode):
         self: Any = unpack(node, 0)
         target: Any = unpack(node, 1)
         to_self = (
-            (table._huber_grad(ops, grad / beta, self, target, reduction, beta))
+            (table._huber_grad(ops, grad, self, target, reduction, beta, 1 / beta))
             if wanted[0]
             else None
         )
         to_target = (
-            (table._huber_grad(ops, grad / beta, target, self, reduction, beta))
+            (table._huber_grad(ops, grad, target, self, reduction, beta, 1 / beta))
             if wanted[1]
             else None
         )
@@ -200,6 +232,33 @@ def soft_margin_loss(input: Tensor, target: Tensor, reduction: str) -> Tensor:
 table.soft_margin_loss.bind(soft_margin_loss, SoftMarginLossBackward0)
 
 
+def binary_cross_entropy_backward(
+    input: Tensor | Number, target: Tensor | Number, grad: Tensor | Number, scale: float
+) -> Tensor:
+    state = local.state
+    if isinstance(scale, Tensor):
+        scale = as_number(scale)
+    if state.interceptors:
+        diverted: Tensor = divert(table.binary_cross_entropy_backward, (input, target, grad, scale))
+        return diverted
+    plan = None
+    array = table.binary_cross_entropy_backward.launch(input, target, grad, scale)
+    if array is None:
+        plan, array = compute(
+            table.binary_cross_entropy_backward, (input, target, grad, scale), state
+        )
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
+
+
+table.binary_cross_entropy_backward.bind(binary_cross_entropy_backward)
+
+
 class BinaryCrossEntropyBackward0(SavingNode):
     """The backward of `binary_cross_entropy`."""
 
@@ -262,13 +321,37 @@ def binary_cross_entropy(
 table.binary_cross_entropy.bind(binary_cross_entropy, BinaryCrossEntropyBackward0)
 
 
+def logit_loss_backward(
+    input: Tensor | Number, target: Tensor | Number, grad: Tensor | Number, scale: float
+) -> Tensor:
+    state = local.state
+    if isinstance(scale, Tensor):
+        scale = as_number(scale)
+    if state.interceptors:
+        diverted: Tensor = divert(table.logit_loss_backward, (input, target, grad, scale))
+        return diverted
+    plan = None
+    array = table.logit_loss_backward.launch(input, target, grad, scale)
+    if array is None:
+        plan, array = compute(table.logit_loss_backward, (input, target, grad, scale), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
+
+
+table.logit_loss_backward.bind(logit_loss_backward)
+
+
 class BinaryCrossEntropyWithLogitsBackward0(SavingNode):
     """The backward of `binary_cross_entropy_with_logits`."""
 
     _op = table.binary_cross_entropy_with_logits
     _sources = (("self", 0), ("target", 1), ("weight", None), ("pos_weight", None))
     _argument_names = ("reduction",)
-    _on_tensors = True
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (reduction,) = node._args
@@ -330,7 +413,6 @@ def binary_cross_entropy_with_logits(
                 save(pos_weight),
             )
             node._args = (reduction,)
-            node._plain = False
             if state.invalid or state.recorders:
                 inspect_node(node, (input, target, weight, pos_weight, reduction), result, state)
             return result

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
-from glassgrad._core.types import Shape
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate, wrap
+from glassgrad._core.types import Number, Shape
 from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.interceptors import divert
 from glassgrad._dispatch.runtime import (
@@ -23,24 +24,40 @@ from glassgrad._graph.views import edge_of
 from glassgrad._table import softmax as table
 
 
-def softmax_backward(input: Tensor, output: Tensor, dim: int, logs: bool) -> Tensor:
-    """The gradient of a softmax, or with `logs` of a log-softmax, from that of its `output`."""
+def softmax_backward(input: Tensor, output: Tensor, dim: int) -> Tensor:
+    """The gradient of a softmax, from that of its `output`."""
     state = local.state
     if isinstance(dim, Tensor):
         dim = as_number(dim)
-    if isinstance(logs, Tensor):
-        logs = as_number(logs)
     if state.interceptors:
-        diverted: Tensor = divert(table.softmax_backward, (input, output, dim, logs))
+        diverted: Tensor = divert(table.softmax_backward, (input, output, dim))
         return diverted
     plan = None
-    array = table.softmax_backward.launch(input, output, dim, logs)
+    array = table.softmax_backward.launch(input, output, dim)
     if array is None:
-        plan, array = compute(table.softmax_backward, (input, output, dim, logs), state)
+        plan, array = compute(table.softmax_backward, (input, output, dim), state)
     return wrap(array)
 
 
 table.softmax_backward.bind(softmax_backward)
+
+
+def log_softmax_backward(input: Tensor, output: Tensor, dim: int) -> Tensor:
+    """The gradient of a log-softmax, from that of its `output`."""
+    state = local.state
+    if isinstance(dim, Tensor):
+        dim = as_number(dim)
+    if state.interceptors:
+        diverted: Tensor = divert(table.log_softmax_backward, (input, output, dim))
+        return diverted
+    plan = None
+    array = table.log_softmax_backward.launch(input, output, dim)
+    if array is None:
+        plan, array = compute(table.log_softmax_backward, (input, output, dim), state)
+    return wrap(array)
+
+
+table.log_softmax_backward.bind(log_softmax_backward)
 
 
 class SoftmaxBackward0(SavingNode):
@@ -54,7 +71,7 @@ class SoftmaxBackward0(SavingNode):
         (dim,) = node._args
         if ops.first_order:
             result: Any = unpack(node, 0)
-            fused: Any = (ops.softmax_backward(grad, result, dim, False),)
+            fused: Any = (ops.softmax_backward(grad, result, dim),)
             return tuple(fused)
         result = unpack(node, 0)
         return (result * (grad - table._total(ops, grad * result, dim)),)
@@ -102,7 +119,7 @@ class LogSoftmaxBackward0(SavingNode):
         (dim,) = node._args
         if ops.first_order:
             result: Any = unpack(node, 0)
-            fused: Any = (ops.softmax_backward(grad, result, dim, True),)
+            fused: Any = (ops.log_softmax_backward(grad, result, dim),)
             return tuple(fused)
         result = unpack(node, 0)
         return (grad - ops.exp(result) * table._total(ops, grad, dim),)
@@ -223,6 +240,22 @@ def own_class_scores(input: Tensor, classes: Tensor) -> Tensor:
 table.own_class_scores.bind(own_class_scores, NllLossBackwardBackwardBackward0)
 
 
+def nll_loss_backward(input: Tensor, slopes: Tensor, classes: Tensor, shape: Shape) -> Tensor:
+    """The gradient of scores of this shape, from that of their loss."""
+    state = local.state
+    if state.interceptors:
+        diverted: Tensor = divert(table.nll_loss_backward, (input, slopes, classes, shape))
+        return diverted
+    plan = None
+    array = table.nll_loss_backward.launch(input, slopes, classes, shape)
+    if array is None:
+        plan, array = compute(table.nll_loss_backward, (input, slopes, classes, shape), state)
+    return wrap(array)
+
+
+table.nll_loss_backward.bind(nll_loss_backward)
+
+
 class NllLossBackward0(SavingNode):
     """The backward of `nll_loss`."""
 
@@ -232,8 +265,13 @@ class NllLossBackward0(SavingNode):
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (reduction, ignore_index, self_shape) = node._args
-        classes: Any = unpack(node, 0)
-        slopes: Any = unpack(node, 1)
+        if ops.first_order:
+            classes: Any = unpack(node, 0)
+            slopes: Any = unpack(node, 1)
+            fused: Any = (ops.nll_loss_backward(grad, slopes, classes, self_shape),)
+            return tuple(fused)
+        classes = unpack(node, 0)
+        slopes = unpack(node, 1)
         return (table._nll_loss_grad(ops, grad, classes, slopes, self_shape),)
 
 
@@ -286,8 +324,13 @@ class NllLoss2DBackward0(SavingNode):
 
     def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
         (reduction, ignore_index, self_shape) = node._args
-        classes: Any = unpack(node, 0)
-        slopes: Any = unpack(node, 1)
+        if ops.first_order:
+            classes: Any = unpack(node, 0)
+            slopes: Any = unpack(node, 1)
+            fused: Any = (ops.nll_loss_backward(grad, slopes, classes, self_shape),)
+            return tuple(fused)
+        classes = unpack(node, 0)
+        slopes = unpack(node, 1)
         return (table._nll_loss_grad(ops, grad, classes, slopes, self_shape),)
 
 
@@ -332,18 +375,20 @@ table.spatial_nll_loss.bind(spatial_nll_loss, NllLoss2DBackward0)
 
 
 def cross_entropy_backward(
-    input: Tensor, own: Tensor, classes: Tensor, tops: Tensor, totals: Tensor
+    input: Tensor, grad: Tensor, slopes: Tensor, classes: Tensor, tops: Tensor, totals: Tensor
 ) -> Tensor:
-    """The gradient of the logits `self`, from that of each row's `own` log-probability."""
+    """The gradient of the logits `self`, from that of their loss."""
     state = local.state
     if state.interceptors:
-        diverted: Tensor = divert(table.cross_entropy_backward, (input, own, classes, tops, totals))
+        diverted: Tensor = divert(
+            table.cross_entropy_backward, (input, grad, slopes, classes, tops, totals)
+        )
         return diverted
     plan = None
-    array = table.cross_entropy_backward.launch(input, own, classes, tops, totals)
+    array = table.cross_entropy_backward.launch(input, grad, slopes, classes, tops, totals)
     if array is None:
         plan, array = compute(
-            table.cross_entropy_backward, (input, own, classes, tops, totals), state
+            table.cross_entropy_backward, (input, grad, slopes, classes, tops, totals), state
         )
     return wrap(array)
 
@@ -418,6 +463,31 @@ def fused_cross_entropy(
 
 
 table.fused_cross_entropy.bind(fused_cross_entropy, NllLossBackward0_of_fused_cross_entropy)
+
+
+def mse_loss_backward(
+    input: Tensor | Number, target: Tensor | Number, grad: Tensor | Number, scale: float
+) -> Tensor:
+    state = local.state
+    if isinstance(scale, Tensor):
+        scale = as_number(scale)
+    if state.interceptors:
+        diverted: Tensor = divert(table.mse_loss_backward, (input, target, grad, scale))
+        return diverted
+    plan = None
+    array = table.mse_loss_backward.launch(input, target, grad, scale)
+    if array is None:
+        plan, array = compute(table.mse_loss_backward, (input, target, grad, scale), state)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
+
+
+table.mse_loss_backward.bind(mse_loss_backward)
 
 
 class MseLossBackward0(SavingNode):

@@ -5,11 +5,13 @@ from glassgrad._core.errors import broadcast_error, warn_at_user
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.arguments import as_number
-from glassgrad._kernels.native.walks import THRESHOLD
 from glassgrad._table.generated import softmax as table
 from glassgrad.nn.functional._reduction import checked, chosen_reduction, reduced
 
 __all__ = ["cross_entropy", "mse_loss", "nll_loss"]
+
+# From this many logits on, a matrix's cross-entropy stores no log-probabilities.
+_ONE_NODE_FROM = 32_769
 
 
 def _check_weight(weight: Tensor | None, classes: int) -> None:
@@ -23,6 +25,8 @@ def _check_weight(weight: Tensor | None, classes: int) -> None:
 def _checked_target(input: Tensor, target: Tensor, weight: Tensor | None) -> Tensor:
     """`target`, with one class index for each item of `input`."""
     shape, given = input._sizes, target._sizes
+    if weight is None and len(shape) == 2 and given == shape[:1] and target.dtype is dtypes.int64:
+        return target
     if not shape:
         raise ValueError("Expected 1 or more dimensions (got 0)")
     if len(shape) > 1 and (batch := given[0] if given else 0) != shape[0]:
@@ -67,7 +71,7 @@ def nll_loss(
 ) -> Tensor:
     """Return minus the log-probability in `input` of each `target` class, weighted and reduced."""
     reduction = checked(chosen_reduction(size_average, reduce, reduction))
-    loss = table.nll_loss if input.ndim <= 2 else table.spatial_nll_loss
+    loss = table.nll_loss if len(input._sizes) <= 2 else table.spatial_nll_loss
     return loss(input, _checked_target(input, target, weight), weight, reduction, ignore_index)[0]
 
 
@@ -85,17 +89,18 @@ def cross_entropy(
 
     The classes lie along dim 1, or dim 0 of a vector.
     """
-    label_smoothing = float(as_number(label_smoothing))
+    if type(label_smoothing) is not float:
+        label_smoothing = float(as_number(label_smoothing))
     reduction = checked(chosen_reduction(size_average, reduce, reduction))
-    for name, value in (("input", input), ("target", target)):
-        if not isinstance(value, Tensor):
-            raise TypeError(
-                f"cross_entropy_loss(): argument '{name}' must be Tensor, not "
-                f"{type(value).__name__}"
-            )
+    if not (isinstance(input, Tensor) and isinstance(target, Tensor)):
+        name, value = ("target", target) if isinstance(input, Tensor) else ("input", input)
+        raise TypeError(
+            f"cross_entropy_loss(): argument '{name}' must be Tensor, not {type(value).__name__}"
+        )
     if label_smoothing > 1:
         raise RuntimeError(f"label_smoothing must be between 0.0 and 1.0. Got: {label_smoothing}")
-    dim = 0 if input.ndim == 1 else 1
+    ndim = len(input._sizes)
+    dim = 0 if ndim == 1 else 1
     if input._sizes == target._sizes:
         if not target.dtype.is_floating_point:
             raise RuntimeError(
@@ -108,8 +113,11 @@ def cross_entropy(
             input.log_softmax(dim), target, weight, dim, reduction, label_smoothing
         )
 
-    if input._numel >= THRESHOLD and input.ndim == 2 and label_smoothing <= 0:
+    if ndim == 2 and label_smoothing <= 0:
         target = _checked_target(input, target, weight)
+        if input._numel < _ONE_NODE_FROM:
+            logs = table.log_softmax_along(input, 1)
+            return table.nll_loss(logs, target, weight, reduction, ignore_index)[0]
         return table.fused_cross_entropy(input, target, weight, reduction, ignore_index)[0]
     logs = input.log_softmax(dim)
     loss = nll_loss(logs, target, weight, None, ignore_index, None, reduction)

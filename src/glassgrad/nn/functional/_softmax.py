@@ -4,6 +4,7 @@ from glassgrad import _api as gg
 from glassgrad._core import dtypes
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.tensor import Tensor
+from glassgrad._table.generated.softmax import log_softmax_along, softmax_along
 
 __all__ = ["gumbel_softmax", "log_softmax", "softmax", "softmin"]
 
@@ -22,6 +23,9 @@ def softmax(
     input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: dtypes.dtype | None = None
 ) -> Tensor:
     """Return exp(input), scaled to add up to 1 along `dim`. With `dtype`, cast the input first."""
+    if dtype is None and type(dim) is int and type(input) is Tensor:
+        if -(ndim := len(input._sizes)) <= dim < ndim:
+            return softmax_along(input, dim % ndim)
     return input.softmax(_chosen_dim("softmax", input, dim), dtype)
 
 
@@ -29,6 +33,9 @@ def log_softmax(
     input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: dtypes.dtype | None = None
 ) -> Tensor:
     """Return the logarithm of `softmax`, without its underflow."""
+    if dtype is None and type(dim) is int and type(input) is Tensor:
+        if -(ndim := len(input._sizes)) <= dim < ndim:
+            return log_softmax_along(input, dim % ndim)
     return input.log_softmax(_chosen_dim("log_softmax", input, dim), dtype)
 
 
