@@ -1,6 +1,6 @@
 """PyTorch's random stream: MT19937, and the recipes that turn its words into draws.
 
-Draws are flat NumPy arrays. Every method is atomic, so threads never share or lose a word.
+Draws are flat NumPy arrays, which a kernel fills if it can. Every method is atomic, so threads never share or lose a word.
 """
 
 from __future__ import annotations
@@ -17,61 +17,109 @@ from typing import Any
 
 import numpy as np
 
+from glassgrad._core.dtypes import F32, F64
 from glassgrad._core.types import Array
-from glassgrad._kernels import threads
-from glassgrad._kernels.native import buffers, compiler
-from glassgrad._kernels.native.walks import FLOAT32, FLOAT64, THRESHOLD
+from glassgrad._kernels.kernel import Kernel
+from glassgrad._kernels.native import buffers
 
-_WORDS = 624
-_SCRATCH_WORDS = 4096
-_NORMAL_BLOCK = 16
+UNIFORM, NORMAL, EXPONENTIAL, BERNOULLI, INTEGERS, PERMUTATION = (
+    Kernel("draws", name)
+    for name in ("uniform", "normal", "exponential", "bernoulli", "integers", "permutation")
+)
+
+# `Stream.state` holds the twister's words, and then these. The spare normal draw is a float64, and
+# the seed a uint64. Kernels decline while it is busy, which is when Python code is drawing.
+WORDS = 624
+POSITION, HAS_SPARE, SPARE, _SEED, BUSY, _LENGTH = (WORDS + at for at in (0, 1, 2, 4, 6, 8))
+NORMAL_BLOCK = 16
+_INT64 = np.dtype(np.int64)
 _LOW_24_BITS, _LOW_53_BITS = np.uint64((1 << 24) - 1), np.uint64((1 << 53) - 1)
 _POISSON_BY_REJECTION_FROM = 10
 
 # PyTorch's saved state: seed, words left + 1, seeded, position, words, spare normal, has one.
-_SAVED = struct.Struct(f"<QiiQ{_WORDS}Q8xd8xi4x8x")
+_SAVED = struct.Struct(f"<QiiQ{WORDS}Q8xd8xi4x8x")
 STATE_BYTES = _SAVED.size
 
 _streams: weakref.WeakSet[Stream] = weakref.WeakSet()
 
 
+class _Lock:
+    """Keeps other threads, and their kernels, away from a stream's state."""
+
+    def __init__(self, state: Array) -> None:
+        self._lock, self._state, self._depth = threading.RLock(), state, 0
+        state[BUSY] = 0
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+        self._depth += 1
+        self._state[BUSY] = self._depth
+
+    def __exit__(self, *error: object) -> None:
+        self._depth -= 1
+        self._state[BUSY] = self._depth
+        self._lock.release()
+
+
 class Stream:
-    """One sequence of random numbers."""
+    """One sequence of random numbers. All that decides the next draws is in the array `state`."""
 
     def __init__(self, seed: int) -> None:
-        self._lock = threading.RLock()
-        self._bits = np.random.MT19937(0)
+        self.state = np.zeros(_LENGTH, np.int32)
+        self._twister = self.state[: POSITION + 1].view(np.uint32)
+        self._spare = self.state[SPARE : SPARE + 2].view(F64)
+        self._seed = self.state[_SEED : _SEED + 2].view(np.uint64)
+        self._renew_locks()
         self.reseed(seed)
         _streams.add(self)
+
+    def _renew_locks(self) -> None:
+        """After a fork, the thread that held one is gone. NumPy's twister has its own."""
+        self._lock, self._bits = _Lock(self.state), np.random.MT19937(0)
+        memory = (ctypes.c_uint32 * (WORDS + 1)).from_address(self._bits.ctypes.state_address)
+        self._borrowed = np.ctypeslib.as_array(memory)
+
+    @property
+    def seed(self) -> int:
+        return int(self._seed[0])
+
+    @property
+    def _spare_normal(self) -> float | None:
+        return float(self._spare[0]) if self.state[HAS_SPARE] else None
+
+    @_spare_normal.setter
+    def _spare_normal(self, value: float | None) -> None:
+        self._spare[0], self.state[HAS_SPARE] = value or 0.0, value is not None
 
     def reseed(self, seed: int) -> None:
         """Start again from `seed`, an unsigned 64-bit integer of which the low half counts."""
         with self._lock:
             np.random.RandomState(self._bits).seed(seed & 0xFFFFFFFF)
-            self.seed = seed
-            self._spare_normal: float | None = None
+            self._twister[:], self._seed[0], self._spare_normal = self._borrowed, seed, None
 
     def save(self) -> bytes:
         """The state, in the layout that PyTorch's `get_rng_state` has."""
         with self._lock:
-            *words, position = self._state().tolist()
+            *words, position = self._twister.tolist()
             spare = self._spare_normal
-            header = (self.seed, _WORDS + 1 - position, 1, position)
+            header = (self.seed, WORDS + 1 - position, 1, position)
             return _SAVED.pack(*header, *words, spare or 0.0, spare is not None)
 
     def restore(self, saved: bytes) -> None:
         seed, left, seeded, position, *words, spare, has_spare = _SAVED.unpack(saved)
-        if not seeded or not 0 < left <= _WORDS + 1 or position > _WORDS:
+        if not seeded or not 0 < left <= WORDS + 1 or position > WORDS:
             raise RuntimeError("Invalid mt19937 state")
         with self._lock:
-            self._state()[:] = np.array([*words, _WORDS + 1 - left], np.uint64)
-            self.seed = seed
-            self._spare_normal = spare if has_spare else None
+            self._twister[:] = np.array([*words, WORDS + 1 - left], np.uint64)
+            self._seed[0], self._spare_normal = seed, spare if has_spare else None
 
     def words(self, count: int) -> Array:
         """32 random bits each, in uint64."""
         with self._lock:
-            return self._bits.random_raw(count)
+            self._borrowed[:] = self._twister
+            words = self._bits.random_raw(count)
+            self._twister[:] = self._borrowed
+        return words
 
     def wide_words(self, count: int) -> Array:
         """64 random bits each."""
@@ -80,6 +128,9 @@ class Stream:
 
     def integers(self, count: int, low: int, span: int, wide: bool) -> Array:
         """From `low` to `low + span - 1`, in int64. A `wide` draw takes two words."""
+        values = buffers.empty((count,), _INT64)
+        if INTEGERS.on_arrays(values, low, span, wide, self) is not None:
+            return values
         draws = self.wide_words(count) if wide else self.words(count)
         if span < 1 << 64:
             draws %= np.uint64(span)
@@ -89,20 +140,20 @@ class Stream:
     def uniform(
         self,
         count: int,
-        dtype: Any = FLOAT64,
+        dtype: Any = F64,
         low: float = 0,
         high: float = 1,
         out: Array | None = None,
     ) -> Array:
         """In [low, high), as float32 or float64."""
+        values = buffers.empty((count,), dtype) if out is None else out
+        if UNIFORM.on_arrays(values, low, high, self) is not None:
+            return values
         low, high = dtype.type(low), dtype.type(high)
-        if count >= THRESHOLD and (compiled := compiler.load("random")):
-            return self._fill(compiled.uniform, count, dtype, (low, high - low, high), out)
-        if dtype == FLOAT32:
+        if dtype == F32:
             bits, unit = self.words(count) & _LOW_24_BITS, 2.0**-24
         else:
             bits, unit = self.wide_words(count) & _LOW_53_BITS, 2.0**-53
-        values = np.empty(count, dtype) if out is None else out
         if low == 0 and high == 1:
             values[...] = bits.view(np.int64)
             values *= unit
@@ -113,11 +164,19 @@ class Stream:
 
     def bernoulli(self, count: int, p: float, dtype: Any, value: float = 1) -> Array:
         """`value` with the probability `p`, else zero, as float32 or float64."""
+        values = buffers.empty((count,), dtype)
+        if BERNOULLI.on_arrays(values, p, self, value) is not None:
+            return values
         limit = math.ceil(p * 2**53)
-        if count >= THRESHOLD and (compiled := compiler.load("random")):
-            return self._fill(compiled.bernoulli, count, dtype, (limit, float(value)))
         draws: Array = ((self.wide_words(count) & _LOW_53_BITS) < limit) * dtype.type(value)
         return draws
+
+    def exponential(self, count: int, dtype: Any, rate: float) -> Array:
+        """As float32 or float64."""
+        values = buffers.empty((count,), dtype)
+        if EXPONENTIAL.on_arrays(values, rate, self) is None:
+            values[...] = np.log1p(-self.uniform(count)) * (-1 / rate)
+        return values
 
     def normal(
         self,
@@ -134,22 +193,25 @@ class Stream:
         A ragged end is redrawn as a whole block. For a `narrow`, half-precision tensor, it was
         never drawn a first time. Such a tensor cannot be `out`.
         """
-        if count < _NORMAL_BLOCK or not in_blocks:
-            values = np.empty(count, dtype) if out is None else out
+        values = buffers.empty((count,), dtype) if out is None else out
+        is_plain = count < NORMAL_BLOCK or (in_blocks and not (narrow and count % NORMAL_BLOCK))
+        if is_plain and NORMAL.on_arrays(values, mean, std, self) is not None:
+            return values
+        if count < NORMAL_BLOCK or not in_blocks:
             values[...] = self._normal_one_by_one(count) * std + mean
             return values
-        ragged = count % _NORMAL_BLOCK
+        ragged = count % NORMAL_BLOCK
         with self._lock:
             values = (
                 np.pad(self.uniform(count - ragged, dtype), (0, ragged))
                 if narrow
-                else self.uniform(count, dtype, out=out)
+                else self.uniform(count, dtype, out=values)
             )
-            tail = self.uniform(_NORMAL_BLOCK, dtype) if ragged else None
+            tail = self.uniform(NORMAL_BLOCK, dtype) if ragged else None
         _box_muller(values[: count - ragged], mean, std)
         if tail is not None:
             _box_muller(tail, mean, std)
-            values[-_NORMAL_BLOCK:] = tail
+            values[-NORMAL_BLOCK:] = tail
         return values
 
     def _normal_one_by_one(self, count: int) -> Array:
@@ -169,13 +231,12 @@ class Stream:
         return values[:count].copy()
 
     def permutation(self, count: int) -> Array:
+        shuffled = buffers.empty((count,), _INT64)
+        if PERMUTATION.on_arrays(shuffled, self) is not None:
+            return shuffled
         swaps = max(count - 1, 0)
         positions = np.arange(swaps)
         partners = self.words(swaps).view(np.int64) % (count - positions) + positions
-        if count >= THRESHOLD and (compiled := compiler.load("random")):
-            shuffled = np.arange(count)
-            threads.parallel_for(compiled.shuffle, swaps, 1, shuffled, partners)
-            return shuffled
         items = list(range(count))
         for i, partner in enumerate(partners.tolist()):
             items[i], items[partner] = items[partner], items[i]
@@ -190,7 +251,7 @@ class Stream:
     def fractions(self) -> Iterator[Iterator[float]]:
         """Uniform float64 draws, for a recipe that cannot say in advance how many it takes."""
         with self._lock:
-            start, used = self._state().copy(), 0
+            start, used = self._twister.copy(), 0
 
             def draws() -> Iterator[float]:
                 nonlocal used
@@ -201,8 +262,8 @@ class Stream:
 
             yield draws()
             # Give back what was drawn ahead.
-            self._state()[:] = start
-            self._bits.random_raw(2 * used, output=False)
+            self._twister[:] = start
+            self.words(2 * used)
 
     def normal_from(self, fractions: Iterator[float]) -> float:
         """The next draw of `normal_one_by_one`, inside a `fractions` block."""
@@ -212,34 +273,10 @@ class Stream:
             value, self._spare_normal = radius * math.cos(angle), radius * math.sin(angle)
         return value
 
-    def _state(self) -> Array:
-        """The words and the position, in the bit generator's own memory."""
-        memory = (ctypes.c_uint32 * (_WORDS + 1)).from_address(self._bits.ctypes.state_address)
-        return np.ctypeslib.as_array(memory)
-
-    def _fill(
-        self, kernel: Any, count: int, dtype: Any, parameters: Any, out: Array | None = None
-    ) -> Array:
-        out = buffers.empty((count,), dtype) if out is None else out
-        scratch = np.empty(_SCRATCH_WORDS, np.uint32)
-        with self._lock:
-            threads.parallel_for(kernel, count, 1, self._state(), scratch, out, parameters)
-        return out
-
-    def _renew_locks(self) -> None:
-        """After a fork, the thread that held one is gone."""
-        renewed = np.random.MT19937(0)
-        renewed.state = self._bits.state
-        self._lock, self._bits = threading.RLock(), renewed
-
 
 def _box_muller(values: Any, mean: float, std: float) -> None:
     """In each block of 16 uniform `values`, the first 8 give radii and the last 8 angles."""
-    if values.size >= THRESHOLD and (compiled := compiler.load("random")):
-        blocks, parts = values.size // _NORMAL_BLOCK, threads.parts_for(values.size, 4096)
-        threads.parallel_for(compiled.box_muller, blocks, parts, values, float(mean), float(std))
-        return
-    halves = values.reshape(-1, 2, _NORMAL_BLOCK // 2)
+    halves = values.reshape(-1, 2, NORMAL_BLOCK // 2)
     firsts, lasts = halves[:, 0], halves[:, 1]
     radii, angles = np.sqrt(-2 * np.log(1 - firsts)), math.tau * lasts
     np.multiply(radii, np.cos(angles), firsts)
@@ -284,6 +321,6 @@ if hasattr(os, "register_at_fork"):
 
 def warm_up(dtype: Any) -> None:
     stream = Stream(0)
-    stream.normal(2 * THRESHOLD, dtype, 0, 1)
-    stream.bernoulli(THRESHOLD, 0.5, dtype)
-    stream.permutation(THRESHOLD)
+    stream.normal(1, dtype, 0.0, 1.0)
+    stream.bernoulli(1, 0.5, dtype)
+    stream.permutation(1)

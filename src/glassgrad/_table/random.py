@@ -10,13 +10,15 @@ import numpy as np
 from glassgrad._core.devices import CPU, NUMPY, backend_of, device, moved
 from glassgrad._core.dtypes import F32, F64
 from glassgrad._core.forms import Result, as_first, broadcast
-from glassgrad._core.layout import memory_order, strided, strides_in_order
+from glassgrad._core.layout import contiguous_strides, memory_order, strided, strides_in_order
 from glassgrad._core.types import Array, Backend, Index, Mask, NumpyDtype, Shape
+from glassgrad._graph.op import Op
 from glassgrad._kernels import copies
+from glassgrad._kernels import random as kernels
 from glassgrad._kernels.numpy import rejection
 from glassgrad._kernels.random import STATE_BYTES, Stream
-from glassgrad._table.creation import AS_TOLD
-from glassgrad._table.declare import op, sample
+from glassgrad._table.creation import AS_TOLD, VECTOR, filled, given_dtype
+from glassgrad._table.declare import Kernel, op, sample
 from glassgrad._table.shapes import IN_ROWS, INT64, real_part
 
 
@@ -46,7 +48,13 @@ def _reals(target: Array) -> int:
     return target.size * (2 if target.dtype.kind == "c" else 1)
 
 
-@op(None, samples=lambda rng: [sample((2, 3), 0.0, 2.0, Stream(0))], writes=("self",), public=False)
+@op(
+    None,
+    samples=lambda rng: [sample((2, 3), 0.0, 2.0, Stream(0))],
+    writes=("self",),
+    public=False,
+    kernel=kernels.UNIFORM,
+)
 def draw_uniform(xp: Backend, self: Array, low: float, high: float, stream: Stream) -> None:
     memory = _own_memory(self)
     draws = stream.uniform(_reals(self), _working(self.dtype), low, high, memory)
@@ -58,7 +66,13 @@ def draw_uniform(xp: Backend, self: Array, low: float, high: float, stream: Stre
         _fill(self, draws.view(self.dtype))
 
 
-@op(None, samples=lambda rng: [sample((2, 3), 0.0, 0.5, Stream(0))], writes=("self",), public=False)
+@op(
+    None,
+    samples=lambda rng: [sample((2, 3), 0.0, 0.5, Stream(0))],
+    writes=("self",),
+    public=False,
+    kernel=kernels.NORMAL,
+)
 def draw_normal(xp: Backend, self: Array, mean: float, std: float, stream: Stream) -> None:
     memory, in_rows, narrow = _own_memory(self), self.flags.c_contiguous, self.itemsize == 2
     draws = stream.normal(_reals(self), _working(self.dtype), mean, std, in_rows, narrow, memory)
@@ -71,9 +85,15 @@ def draw_log_normal(xp: Backend, self: Array, mean: float, std: float, stream: S
     _fill(self, np.exp(stream.normal(self.size, F64, mean, std, in_blocks=False)))
 
 
-@op(None, samples=lambda rng: [sample((2, 3), 0.5, Stream(0))], writes=("self",), public=False)
+@op(
+    None,
+    samples=lambda rng: [sample((2, 3), 0.5, Stream(0))],
+    writes=("self",),
+    public=False,
+    kernel=kernels.EXPONENTIAL,
+)
 def draw_exponential(xp: Backend, self: Array, rate: float, stream: Stream) -> None:
-    _fill(self, np.log1p(-stream.uniform(self.size)) * (-1 / rate))
+    _fill(self, stream.exponential(self.size, F32 if self.dtype == F32 else F64, rate))
 
 
 @op(None, samples=lambda rng: [sample((2, 3), 0.0, 0.5, Stream(0))], writes=("self",), public=False)
@@ -86,7 +106,13 @@ def draw_geometric(xp: Backend, self: Array, p: float, stream: Stream) -> None:
     _fill(self, np.ceil(np.log(stream.uniform(self.size)) / math.log1p(-p)))
 
 
-@op(None, samples=lambda rng: [sample((2, 3), 0.5, Stream(0))], writes=("self",), public=False)
+@op(
+    None,
+    samples=lambda rng: [sample((2, 3), 0.5, Stream(0))],
+    writes=("self",),
+    public=False,
+    kernel=kernels.BERNOULLI,
+)
 def draw_bernoulli(xp: Backend, self: Array, p: float, stream: Stream) -> None:
     _fill(self, stream.bernoulli(self.size, p, _working(self.dtype)))
 
@@ -113,6 +139,7 @@ def draw_bernoulli_each(xp: Backend, self: Array, p: Array, stream: Stream) -> N
     samples=lambda rng: [sample((2, 3), 1, 5, False, Stream(0))],
     writes=("self",),
     public=False,
+    kernel=kernels.INTEGERS,
 )
 def draw_integers(
     xp: Backend, self: Array, low: int, span: int, wide: bool, stream: Stream
@@ -120,7 +147,13 @@ def draw_integers(
     _fill(self, stream.integers(self.size, low, span, wide))
 
 
-@op(None, samples=lambda rng: [sample((4,), Stream(0))], writes=("self",), public=False)
+@op(
+    None,
+    samples=lambda rng: [sample((4,), Stream(0))],
+    writes=("self",),
+    public=False,
+    kernel=kernels.PERMUTATION,
+)
 def draw_permutation(xp: Backend, self: Array, stream: Stream) -> None:
     _fill(self, stream.permutation(self.size))
 
@@ -143,6 +176,7 @@ def draw_where(
     form=AS_TOLD,
     public=False,
     samples=lambda rng: [sample((2, 3), (1, 2), 0.5, 2.0, Stream(0), F32, CPU)],
+    kernel=Kernel("draws", "dropout_noise"),
 )
 def dropout_noise(
     xp: Backend,
@@ -157,6 +191,92 @@ def dropout_noise(
     """`scale` with the probability `keep`, and otherwise zero."""
     draws = stream.bernoulli(math.prod(shape), keep, _working(dtype), scale)
     return strided(moved(draws.astype(dtype, copy=False), xp), shape, strides)
+
+
+_NEW = Result(lambda shape: shape, given_dtype, lambda shape: contiguous_strides(shape))
+
+
+def _new(draw: Op, xp: Backend, shape: Shape, dtype: NumpyDtype, *arguments: Any) -> Array:
+    """A new array, which the op `draw` has filled."""
+    if shape and min(shape) < 0:
+        raise RuntimeError(
+            f"Trying to create tensor with negative dimension {min(shape)}: {list(shape)}"
+        )
+    array: Array = filled.body(xp, shape, contiguous_strides(shape), None, dtype, None)
+    draw.body(xp, array, *arguments)
+    return array
+
+
+@op(
+    None,
+    form=_NEW,
+    public=False,
+    samples=lambda rng: [sample((2, 3), Stream(0), F32, CPU)],
+    kernel=Kernel("draws", "new_uniform"),
+)
+def new_uniform(
+    xp: Backend, shape: Shape, stream: Stream, dtype: NumpyDtype, device: device
+) -> Array:
+    return _new(draw_uniform, xp, shape, dtype, 0.0, 1.0, stream)
+
+
+@op(
+    None,
+    form=_NEW,
+    public=False,
+    samples=lambda rng: [sample((2, 3), Stream(0), F32, CPU)],
+    kernel=Kernel("draws", "new_normal"),
+)
+def new_normal(
+    xp: Backend, shape: Shape, stream: Stream, dtype: NumpyDtype, device: device
+) -> Array:
+    return _new(draw_normal, xp, shape, dtype, 0.0, 1.0, stream)
+
+
+@op(
+    None,
+    form=_NEW,
+    public=False,
+    samples=lambda rng: [sample((2, 3), 1, 5, False, Stream(0), INT64, CPU)],
+    kernel=Kernel("draws", "new_integers"),
+)
+def new_integers(
+    xp: Backend,
+    shape: Shape,
+    low: int,
+    span: int,
+    wide: bool,
+    stream: Stream,
+    dtype: NumpyDtype,
+    device: device,
+) -> Array:
+    return _new(draw_integers, xp, shape, dtype, low, span, wide, stream)
+
+
+@op(
+    None,
+    form=VECTOR,
+    public=False,
+    samples=lambda rng: [sample(4, Stream(0), INT64, CPU)],
+    kernel=Kernel("draws", "new_permutation"),
+)
+def new_permutation(
+    xp: Backend, count: int, stream: Stream, dtype: NumpyDtype, device: device
+) -> Array:
+    return _new(draw_permutation, xp, (count,), dtype, stream)
+
+
+@op(
+    None,
+    form=IN_ROWS,
+    widen=False,
+    public=False,
+    samples=lambda rng: [sample(rng.random((2, 3)), Stream(0))],
+    kernel=Kernel("draws", "outcomes"),
+)
+def draw_outcomes(xp: Backend, self: Array, stream: Stream) -> Array:
+    """1 with the probability that each element gives, and otherwise 0."""
+    return _new(draw_bernoulli_each, xp, self.shape, self.dtype, self, stream)
 
 
 def _one_with_a_stream(rng: Any) -> list[Any]:
@@ -196,6 +316,7 @@ def draw_gamma(xp: Backend, self: Array, stream: Stream) -> Array:
     widen=False,
     public=False,
     samples=lambda rng: [sample(rng.random((2, 3)), 2, False, Stream(0))],
+    kernel=Kernel("draws", "categories"),
 )
 def draw_categories(
     xp: Backend, self: Array, count: int, replacement: bool, stream: Stream

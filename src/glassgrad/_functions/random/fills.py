@@ -28,7 +28,7 @@ _WRITES: dict[str, type[Write]] = {
     )
 }
 # Ranges of integers from this size on take two words for a draw.
-_WIDE_RANGE = 2**28
+WIDE_RANGE = 2**28
 _LARGEST = {
     each: float(np.finfo(each._numpy).max)
     for each in (dtypes.float16, dtypes.float32, dtypes.float64)
@@ -71,17 +71,19 @@ def uniform_(
     **keywords: float,
 ) -> Tensor:
     """Fill with draws from [from, to)."""
-    _require_kind("uniform_", self, "fc")
-    low, high = as_float(_from_keyword(low, keywords)), as_float(to)
+    dtype = self.dtype
+    if (largest := _LARGEST.get(dtype)) is None:
+        _require_kind("uniform_", self, "fc")
+        largest = _LARGEST.get(dtype.to_real(), _LARGEST[dtypes.float32])
+    low = _from_keyword(low, keywords) if keywords else low
+    low = float(low) if type(low) is int else as_float(low)
+    high = float(to) if type(to) is int else as_float(to)
     if not low <= high:
         raise RuntimeError(
             f"uniform_ expects to return a [from, to) range, but found from={low:g} > to={high:g}"
         )
-    largest = _LARGEST.get(self.dtype.to_real(), _LARGEST[dtypes.float32])
-    if not max(-low, high, high - low) <= largest:
-        raise RuntimeError(
-            f"uniform_: from={low:g} and to={high:g} are out of bounds for {self.dtype}"
-        )
+    if not (-largest <= low and high <= largest and high - low <= largest):
+        raise RuntimeError(f"uniform_: from={low:g} and to={high:g} are out of bounds for {dtype}")
     return _filled(self, "UniformBackward0", draws.draw_uniform, low, high, stream_of(generator))
 
 
@@ -199,7 +201,7 @@ def random_(
         if not least <= value <= most:
             raise RuntimeError(f"{name} is out of bounds for {self.dtype}: got {value}")
     # The whole range of a 32-bit type takes one word, and 2**64 values are the words themselves.
-    wide = high - low >= _WIDE_RANGE if bounds else self.dtype.itemsize == 8
+    wide = high - low >= WIDE_RANGE if bounds else self.dtype.itemsize == 8
     start = 0 if high - low == 2**64 else low
     arguments = start, high - low, wide, stream_of(generator)
     return _filled(self, f"RandomBackward{2 - len(bounds)}", draws.draw_integers, *arguments)

@@ -7,19 +7,24 @@ from typing import Any
 import numpy as np
 
 from glassgrad._core import dtypes
+from glassgrad._core.devices import CPU, DeviceLike, chosen_device
 from glassgrad._core.errors import broadcast_error
+from glassgrad._core.layout import as_shape
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.arguments import as_float
 from glassgrad._dispatch.exports import public
 from glassgrad._dispatch.writing import store_out
 from glassgrad._functions.creation.filled import empty, empty_like
-from glassgrad._functions.random.fills import whole_numbers
+from glassgrad._functions.random.fills import WIDE_RANGE, whole_numbers
 from glassgrad._functions.random.generators import Generator, stream_of
 from glassgrad._graph.node import Edges, Node, announce, set_edge
 from glassgrad._graph.views import edge_of
 from glassgrad._table.generated import random as draws
 from glassgrad._table.generated.logic import check_all
+
+_INT64 = dtypes.int64._numpy
+_USUAL_FLOATS = (dtypes.float32, dtypes.float64)
 
 
 class _Draw(Node):
@@ -49,12 +54,16 @@ def _drawn_from(result: Tensor, node_name: str, *parameters: Tensor) -> Tensor:
 
 
 def _blank(
-    sizes: Sequence[Any], dtype: dtypes.dtype | None, out: Tensor | None, options: dict[str, Any]
+    sizes: Sequence[Any],
+    dtype: dtypes.dtype | None,
+    device: DeviceLike,
+    out: Tensor | None,
+    options: dict[str, Any],
 ) -> Tensor:
     """The tensor to fill. `out`, if there is one, supplies the dtype that is not given."""
     if dtype is None and out is not None:
         dtype = out.dtype
-    return empty(*sizes, dtype=dtype, **options)
+    return empty(*sizes, dtype=dtype, device=device, **options)
 
 
 def _finished(name: str, result: Tensor, out: Tensor | None, requires_grad: bool) -> Tensor:
@@ -70,13 +79,16 @@ def rand(
     generator: Generator | None = None,
     out: Tensor | None = None,
     dtype: dtypes.dtype | None = None,
+    device: DeviceLike = None,
     requires_grad: bool = False,
     **options: Any,
 ) -> Tensor:
     """Return draws from [0, 1). The other options are those of `empty`."""
-    return _finished(
-        "rand", _blank(sizes, dtype, out, options).uniform_(generator=generator), out, requires_grad
-    )
+    if sizes and out is None and not (options or requires_grad) and chosen_device(device) is CPU:
+        if (chosen := dtype or dtypes.get_default_dtype()) in _USUAL_FLOATS:
+            return draws.new_uniform(as_shape(sizes), stream_of(generator), chosen._numpy, CPU)
+    blank = _blank(sizes, dtype, device, out, options)
+    return _finished("rand", blank.uniform_(generator=generator), out, requires_grad)
 
 
 @public
@@ -85,13 +97,16 @@ def randn(
     generator: Generator | None = None,
     out: Tensor | None = None,
     dtype: dtypes.dtype | None = None,
+    device: DeviceLike = None,
     requires_grad: bool = False,
     **options: Any,
 ) -> Tensor:
     """Return standard normal draws. The other options are those of `empty`."""
-    return _finished(
-        "randn", _blank(sizes, dtype, out, options).normal_(generator=generator), out, requires_grad
-    )
+    if sizes and out is None and not (options or requires_grad) and chosen_device(device) is CPU:
+        if (chosen := dtype or dtypes.get_default_dtype()) in _USUAL_FLOATS:
+            return draws.new_normal(as_shape(sizes), stream_of(generator), chosen._numpy, CPU)
+    blank = _blank(sizes, dtype, device, out, options)
+    return _finished("randn", blank.normal_(generator=generator), out, requires_grad)
 
 
 def _range(name: str, low: Any, high: Any) -> tuple[int, int]:
@@ -110,6 +125,7 @@ def randint(
     generator: Generator | None = None,
     out: Tensor | None = None,
     dtype: dtypes.dtype | None = None,
+    device: DeviceLike = None,
     requires_grad: bool = False,
     **options: Any,
 ) -> Tensor:
@@ -121,9 +137,22 @@ def randint(
         raise TypeError(
             f"randint(): argument 'size' must be tuple of ints, not {type(shape).__name__}"
         )
-    blank = _blank((shape,), dtype or (dtypes.int64 if out is None else None), out, options)
-    blank.random_(*_range("randint", low, high), generator=generator)
+    low, high = _range("randint", low, high)
+    is_plain = (
+        out is None and not (options or requires_grad) and (dtype is None or dtype is dtypes.int64)
+    )
+    if is_plain and -(2**62) <= low < high < 2**62 and chosen_device(device) is CPU:
+        span, stream = high - low, stream_of(generator)
+        return draws.new_integers(
+            as_shape((shape,)), low, span, span >= WIDE_RANGE, stream, _INT64, CPU
+        )
+    blank = _blank((shape,), dtype or (dtypes.int64 if out is None else None), device, out, options)
+    blank.random_(low, high, generator=generator)
     return _finished("randint", blank, out, requires_grad)
+
+
+def _is_usual(input: Tensor) -> bool:
+    return isinstance(input, Tensor) and input.dtype in _USUAL_FLOATS and input.is_contiguous()
 
 
 @public
@@ -135,6 +164,10 @@ def rand_like(
     **options: Any,
 ) -> Tensor:
     """`rand` in the shape of `input`. The other options are those of `empty_like`."""
+    if not (options or requires_grad) and _is_usual(input):
+        return draws.new_uniform(
+            input._sizes, stream_of(generator), input.dtype._numpy, input.device
+        )
     return _finished(
         "", empty_like(input, **options).uniform_(generator=generator), None, requires_grad
     )
@@ -149,6 +182,10 @@ def randn_like(
     **options: Any,
 ) -> Tensor:
     """`randn` in the shape of `input`. The other options are those of `empty_like`."""
+    if not (options or requires_grad) and _is_usual(input):
+        return draws.new_normal(
+            input._sizes, stream_of(generator), input.dtype._numpy, input.device
+        )
     return _finished(
         "", empty_like(input, **options).normal_(generator=generator), None, requires_grad
     )
@@ -178,11 +215,15 @@ def randperm(
     generator: Generator | None = None,
     out: Tensor | None = None,
     dtype: dtypes.dtype | None = None,
+    device: DeviceLike = None,
     requires_grad: bool = False,
     **options: Any,
 ) -> Tensor:
     """Return the numbers from 0 to n - 1 in a random order."""
-    blank = _blank((n,), dtype or (dtypes.int64 if out is None else None), out, options)
+    if type(n) is int and dtype is None and out is None and not (options or requires_grad):
+        if chosen_device(device) is CPU:
+            return draws.new_permutation(n, stream_of(generator), _INT64, CPU)
+    blank = _blank((n,), dtype or (dtypes.int64 if out is None else None), device, out, options)
     if len(blank) - 1 > whole_numbers(blank.dtype)[1]:
         raise RuntimeError(f"n = {n} cannot be converted to type {blank.dtype} without overflow")
     draws.draw_permutation(blank, stream_of(generator))
@@ -225,7 +266,11 @@ def bernoulli(
     input: Tensor, p: float | None = None, *, generator: Generator | None = None
 ) -> Tensor:
     """Return 1 at the probabilities that `input` holds, or at `p`, and 0 otherwise."""
-    result = input.new_empty(input.shape).bernoulli_(input if p is None else p, generator=generator)
+    if p is None and input.dtype in _USUAL_FLOATS:
+        result = draws.draw_outcomes(input, stream_of(generator))
+    else:
+        chances = input if p is None else p
+        result = input.new_empty(input.shape).bernoulli_(chances, generator=generator)
     return _drawn_from(result, "BernoulliBackward0", input)
 
 
@@ -262,9 +307,10 @@ def multinomial(
     generator: Generator | None = None,
 ) -> Tensor:
     """Draw `num_samples` indices for each row of `input`, in proportion to its weights."""
-    if input.ndim not in (1, 2):
+    if len(shape := input._sizes) not in (1, 2):
         raise RuntimeError(f"prob_dist must be 1 or 2 dim, but its shape is {list(input.shape)}")
-    size, count = _floating("multinomial", input).size(-1), operator.index(num_samples)
+    _floating("multinomial", input)
+    size, count = shape[-1], operator.index(num_samples)
     if count <= 0:
         raise RuntimeError(f"cannot sample n_sample <= 0 samples, but got {count}")
     if count > size and not replacement:

@@ -198,6 +198,77 @@ def dropout_noise(
 table.dropout_noise.bind(dropout_noise)
 
 
+def new_uniform(shape: Shape, stream: Stream, dtype: NumpyDtype, device: device) -> Tensor:
+    state = local.state
+    if state.interceptors:
+        diverted: Tensor = divert(table.new_uniform, (shape, stream, dtype, device))
+        return diverted
+    return create(table.new_uniform, (shape, stream, dtype, device), state)
+
+
+table.new_uniform.bind(new_uniform)
+
+
+def new_normal(shape: Shape, stream: Stream, dtype: NumpyDtype, device: device) -> Tensor:
+    state = local.state
+    if state.interceptors:
+        diverted: Tensor = divert(table.new_normal, (shape, stream, dtype, device))
+        return diverted
+    return create(table.new_normal, (shape, stream, dtype, device), state)
+
+
+table.new_normal.bind(new_normal)
+
+
+def new_integers(
+    shape: Shape, low: int, span: int, wide: bool, stream: Stream, dtype: NumpyDtype, device: device
+) -> Tensor:
+    state = local.state
+    if isinstance(low, Tensor):
+        low = as_number(low)
+    if isinstance(span, Tensor):
+        span = as_number(span)
+    if isinstance(wide, Tensor):
+        wide = as_number(wide)
+    if state.interceptors:
+        diverted: Tensor = divert(
+            table.new_integers, (shape, low, span, wide, stream, dtype, device)
+        )
+        return diverted
+    return create(table.new_integers, (shape, low, span, wide, stream, dtype, device), state)
+
+
+table.new_integers.bind(new_integers)
+
+
+def new_permutation(count: int, stream: Stream, dtype: NumpyDtype, device: device) -> Tensor:
+    state = local.state
+    if isinstance(count, Tensor):
+        count = as_number(count)
+    if state.interceptors:
+        diverted: Tensor = divert(table.new_permutation, (count, stream, dtype, device))
+        return diverted
+    return create(table.new_permutation, (count, stream, dtype, device), state)
+
+
+table.new_permutation.bind(new_permutation)
+
+
+def draw_outcomes(input: Tensor, stream: Stream) -> Tensor:
+    """1 with the probability that each element gives, and otherwise 0."""
+    state = local.state
+    if state.interceptors:
+        diverted: Tensor = divert(table.draw_outcomes, (input, stream))
+        return diverted
+    plan, array = None, table.draw_outcomes.launch(input, stream)
+    if array is None:
+        plan, array = compute(table.draw_outcomes, (input, stream), state)
+    return wrap(array)
+
+
+table.draw_outcomes.bind(draw_outcomes)
+
+
 def draw_poisson(input: Tensor, stream: Stream) -> Tensor:
     state = local.state
     if state.interceptors:
