@@ -37,7 +37,7 @@ DRAWS = {
 
 def assert_same_state(one, other):
     """A spare normal draw may differ in its last bit."""
-    assert one._spare_normal == pytest.approx(other._spare_normal, rel=1e-14)
+    assert (one._spare_normal or 0) == pytest.approx(other._spare_normal or 0, rel=1e-14)
     one._spare_normal = other._spare_normal
     assert one.save() == other.save()
 

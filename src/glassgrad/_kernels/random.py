@@ -1,6 +1,7 @@
 """PyTorch's random stream: MT19937, and the recipes that turn its words into draws.
 
-Draws are flat NumPy arrays, which a kernel fills if it can. Every method is atomic, so threads never share or lose a word.
+Draws are flat NumPy arrays, which a kernel fills if it can. Every method is atomic, so
+threads never share or lose a word.
 """
 
 from __future__ import annotations

@@ -12,7 +12,6 @@ from glassgrad._kernels.kernel import Kernel
 
 SOFTMAX, LOG_SOFTMAX = Kernel("softmax", "softmax"), Kernel("softmax", "log_softmax")
 BACKWARD = Kernel("softmax", "softmax_backward")
-LOG_BACKWARD = Kernel("softmax", "log_softmax_backward")
 
 
 def softmax(x: Array, dim: int, logs: bool) -> Array:
@@ -31,5 +30,5 @@ def softmax(x: Array, dim: int, logs: bool) -> Array:
 
 def warm_up(dtype: Any) -> None:
     x = np.zeros((2, 2), dtype)
-    BACKWARD.on_arrays(x, softmax(x, 1, False), 1)
-    LOG_BACKWARD.on_arrays(x, softmax(x, 1, True), 1)
+    for logs in (False, True):
+        BACKWARD.on_arrays(x, softmax(x, 1, logs), 1, logs)

@@ -24,28 +24,25 @@ def _total(ops: Ops, values: Array, dim: int) -> Array:
     return ops.sum(values, (dim,), True) if values.ndim else values
 
 
-@op(None, samples=[sample((2, 3), (2, 3), 1)], form=IN_ROWS, public=False, kernel=kernels.BACKWARD)
-def softmax_backward(xp: Backend, self: Array, output: Array, dim: int) -> Array:
-    """The gradient of a softmax, from that of its `output`."""
-    return output * (self - reductions.sum(self * output, (dim,) if output.ndim else (), True))
-
-
 @op(
     None,
-    samples=[sample((2, 3), (2, 3), 1)],
+    samples=[sample((2, 3), (2, 3), 1, logs) for logs in (False, True)],
     form=IN_ROWS,
     public=False,
-    kernel=kernels.LOG_BACKWARD,
+    kernel=kernels.BACKWARD,
 )
-def log_softmax_backward(xp: Backend, self: Array, output: Array, dim: int) -> Array:
-    """The gradient of a log-softmax, from that of its `output`."""
-    return self - xp.exp(output) * reductions.sum(self, (dim,) if output.ndim else (), True)
+def softmax_backward(xp: Backend, self: Array, output: Array, dim: int, logs: bool) -> Array:
+    """The gradient of a softmax, or with `logs` of a log-softmax, from that of its `output`."""
+    dims = (dim,) if output.ndim else ()
+    if logs:
+        return self - xp.exp(output) * reductions.sum(self, dims, True)
+    return output * (self - reductions.sum(self * output, dims, True))
 
 
 @op(
     "SoftmaxBackward0",
     self=lambda ops, grad, result, dim: result * (grad - _total(ops, grad * result, dim)),
-    fused=lambda ops, grad, result, dim: (ops.softmax_backward(grad, result, dim),),
+    fused=lambda ops, grad, result, dim: (ops.softmax_backward(grad, result, dim, False),),
     form=IN_ROWS,
     accepts="f",
     public=False,
@@ -59,7 +56,7 @@ def softmax_along(xp: Backend, self: Array, dim: int) -> Array:
 @op(
     "LogSoftmaxBackward0",
     self=lambda ops, grad, result, dim: grad - ops.exp(result) * _total(ops, grad, dim),
-    fused=lambda ops, grad, result, dim: (ops.log_softmax_backward(grad, result, dim),),
+    fused=lambda ops, grad, result, dim: (ops.softmax_backward(grad, result, dim, True),),
     form=IN_ROWS,
     accepts="f",
     public=False,

@@ -23,7 +23,7 @@ from glassgrad._kernels.builder.calls import (
 )
 from glassgrad._kernels.builder.copies import contiguous
 from glassgrad._kernels.builder.elementary import exp, log
-from glassgrad._kernels.builder.flow import Memory, span, when
+from glassgrad._kernels.builder.flow import Memory, either, otherwise, span, when
 from glassgrad._kernels.builder.lines import Line, Lines, Place, lanes_for
 from glassgrad._kernels.builder.linker import call_c
 from glassgrad._kernels.builder.objects import NativeArray, product
@@ -41,7 +41,7 @@ from glassgrad._kernels.builder.values import (
 _GRAIN = 4096
 _ZEROING_GRAIN = 1 << 15
 # Rounding error grows with the length of a running sum, so long rows are added up in blocks.
-_BLOCK = 1024
+_BLOCK, _ITEMS = 1024, 256
 
 
 def sum_along(line: Line, zero: Value, term: Callable[[Place], Value]) -> Value:
@@ -98,28 +98,23 @@ def log_softmax(array: Any, dim: Any) -> None:
     finish(result)
 
 
-def _backward(grad: Any, output: Any, dim: Any, logs: bool) -> None:
-    dtype, lines = require_floats(grad, output), _lines(grad, dim)
+def softmax_backward(grad: Any, output: Any, dim: Any, logs: Any) -> None:
+    dtype, lines, logs = require_floats(grad, output), _lines(grad, dim), typed(logs, bool)
     decline(~same_shape(grad, output))
     grads, outputs, result = contiguous(grad).elements, contiguous(output).elements, new_like(grad)
 
     def term(at: Place) -> Value:
-        return at.load(grads) if logs else at.load(grads) * at.load(outputs)
+        return either(logs, lambda: at.load(grads), lambda: at.load(grads) * at.load(outputs))
 
     for line in lines.each(dtype, _GRAIN):
         total = sum_along(line, constant(0, dtype), term)
         for at in line:
             g, y = at.load(grads), at.load(outputs)
-            at.store(result.elements, g - exp(y) * total if logs else y * (g - total))
+            with when(logs):
+                at.store(result.elements, g - exp(y) * total)
+                otherwise()
+                at.store(result.elements, y * (g - total))
     finish(result)
-
-
-def softmax_backward(grad: Any, output: Any, dim: Any) -> None:
-    _backward(grad, output, dim, logs=False)
-
-
-def log_softmax_backward(grad: Any, output: Any, dim: Any) -> None:
-    _backward(grad, output, dim, logs=True)
 
 
 def _indices(classes: Any, shape: Memory, ndim: Value) -> Memory:
@@ -152,7 +147,9 @@ def _likelihood(
                 line = Line(row * count, count, row, lanes_for(dtype))
                 for array, value in zip(normalizers, _normalizers(line, source, None)):
                     array.elements[row] = value
-    total, total_weight = Variable(0.0), Variable(0.0)
+    # The terms and the weights: their sums over whole blocks, and over the present one.
+    (total, total_weight), parts = ([Variable(0.0), Variable(0.0)] for _ in range(2))
+    last = target.size - 1
     for row in span(scores.shape[0]):
         for column in span(inner):
             item = row * inner + column
@@ -165,8 +162,12 @@ def _likelihood(
                 slope.set(-1 if weight is None else -weight[own])
                 term.set(score * slope)
             classes.elements[item], slopes.elements[item] = where(own == ignored, 0, own), slope.now
-            total.set(total + term.to(F64))
-            total_weight.set(total_weight - slope.to(F64))
+            parts[0].set(parts[0] + term.to(F64))
+            parts[1].set(parts[1] - slope.to(F64))
+            with when((item & (_ITEMS - 1) == 0) | (item == last)):
+                for whole, part in zip((total, total_weight), parts):
+                    whole.set(whole + part)
+                    part.set(0)
             loss.elements[where(is_each, item, 0)] = term.now
     decline(is_mean & ~(abs(total_weight) > 0))
     with when(~is_each):

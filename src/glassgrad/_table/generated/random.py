@@ -260,7 +260,8 @@ def draw_outcomes(input: Tensor, stream: Stream) -> Tensor:
     if state.interceptors:
         diverted: Tensor = divert(table.draw_outcomes, (input, stream))
         return diverted
-    plan, array = None, table.draw_outcomes.launch(input, stream)
+    plan = None
+    array = table.draw_outcomes.launch(input, stream)
     if array is None:
         plan, array = compute(table.draw_outcomes, (input, stream), state)
     return wrap(array)

@@ -24,40 +24,24 @@ from glassgrad._graph.views import edge_of
 from glassgrad._table import softmax as table
 
 
-def softmax_backward(input: Tensor, output: Tensor, dim: int) -> Tensor:
-    """The gradient of a softmax, from that of its `output`."""
+def softmax_backward(input: Tensor, output: Tensor, dim: int, logs: bool) -> Tensor:
+    """The gradient of a softmax, or with `logs` of a log-softmax, from that of its `output`."""
     state = local.state
     if isinstance(dim, Tensor):
         dim = as_number(dim)
+    if isinstance(logs, Tensor):
+        logs = as_number(logs)
     if state.interceptors:
-        diverted: Tensor = divert(table.softmax_backward, (input, output, dim))
+        diverted: Tensor = divert(table.softmax_backward, (input, output, dim, logs))
         return diverted
     plan = None
-    array = table.softmax_backward.launch(input, output, dim)
+    array = table.softmax_backward.launch(input, output, dim, logs)
     if array is None:
-        plan, array = compute(table.softmax_backward, (input, output, dim), state)
+        plan, array = compute(table.softmax_backward, (input, output, dim, logs), state)
     return wrap(array)
 
 
 table.softmax_backward.bind(softmax_backward)
-
-
-def log_softmax_backward(input: Tensor, output: Tensor, dim: int) -> Tensor:
-    """The gradient of a log-softmax, from that of its `output`."""
-    state = local.state
-    if isinstance(dim, Tensor):
-        dim = as_number(dim)
-    if state.interceptors:
-        diverted: Tensor = divert(table.log_softmax_backward, (input, output, dim))
-        return diverted
-    plan = None
-    array = table.log_softmax_backward.launch(input, output, dim)
-    if array is None:
-        plan, array = compute(table.log_softmax_backward, (input, output, dim), state)
-    return wrap(array)
-
-
-table.log_softmax_backward.bind(log_softmax_backward)
 
 
 class SoftmaxBackward0(SavingNode):
@@ -71,7 +55,7 @@ class SoftmaxBackward0(SavingNode):
         (dim,) = node._args
         if ops.first_order:
             result: Any = unpack(node, 0)
-            fused: Any = (ops.softmax_backward(grad, result, dim),)
+            fused: Any = (ops.softmax_backward(grad, result, dim, False),)
             return tuple(fused)
         result = unpack(node, 0)
         return (result * (grad - table._total(ops, grad * result, dim)),)
@@ -119,7 +103,7 @@ class LogSoftmaxBackward0(SavingNode):
         (dim,) = node._args
         if ops.first_order:
             result: Any = unpack(node, 0)
-            fused: Any = (ops.log_softmax_backward(grad, result, dim),)
+            fused: Any = (ops.softmax_backward(grad, result, dim, True),)
             return tuple(fused)
         result = unpack(node, 0)
         return (grad - ops.exp(result) * table._total(ops, grad, dim),)
