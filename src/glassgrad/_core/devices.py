@@ -141,7 +141,7 @@ def backend_for(where: DeviceLike) -> Backend:
     """The array library that allocates on the device `where`."""
     if where is None or where is CPU or where == "cpu":
         return NUMPY
-    where = device(where)
+    where = where if type(where) is device else device(where)
     if where.type not in _HARDWARE:
         raise RuntimeError(f"glassgrad has no '{where.type}' device: use 'cpu' or 'cuda'.")
     xp = _HARDWARE[where.type].backend()
@@ -157,7 +157,9 @@ def chosen_device(where: DeviceLike) -> device:
     """The device that a `device=` argument means. None is this thread's default."""
     if where is None:
         return local.state.default_devices[-1] or CPU
-    return where if type(where) is device else CPU if where == "cpu" else device(where)
+    if type(where) is device:
+        return CPU if where.type == "cpu" else where
+    return CPU if where == "cpu" else device(where)
 
 
 def moved(array: Array, xp: Backend) -> Array:

@@ -108,6 +108,8 @@ def as_dtype(value: Any) -> dtype:
 
 
 def dtype_of_number(value: object) -> dtype:
+    if type(value) is float:
+        return _default
     if isinstance(value, (builtins.bool, np.bool_)):
         return bool_
     if isinstance(value, (int, np.integer)):

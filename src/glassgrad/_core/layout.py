@@ -140,10 +140,14 @@ def memory_order(shape: Shape, strides: Shape) -> Shape:
 
 def element_strides(array: Array) -> Shape:
     """The strides as PyTorch reports them. NumPy zeroes those of new and of empty dimensions."""
-    shape, itemsize = array.shape, array.itemsize
-    strides = [stride // itemsize for stride in array.strides]
+    return _in_elements(array.shape, array.strides, array.itemsize)
+
+
+@functools.lru_cache(4096)
+def _in_elements(shape: Shape, in_bytes: Shape, itemsize: int) -> Shape:
+    strides = [stride // itemsize for stride in in_bytes]
     if 0 in strides:
-        if not array.size:
+        if 0 in shape:
             return contiguous_strides(shape)
         following = 1
         for dim in reversed(range(len(shape))):
@@ -257,6 +261,7 @@ def root_of(array: Array) -> Array:
     return array.base if type(array.base) is type(array) else array
 
 
+@functools.lru_cache(4096)
 def broadcast_strides(own: Shape, strides: Shape, shape: Shape) -> Shape:
     """The strides of an array of the shape `own`, once it is broadcast to `shape`."""
     missing = len(shape) - len(own)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any, SupportsIndex, overload
 
+_item: Any = tuple.__getitem__
+
 
 class Size(tuple[int, ...]):
     """A tuple of sizes, one for each dimension."""
@@ -19,8 +21,10 @@ class Size(tuple[int, ...]):
     @overload
     def __getitem__(self, key: slice) -> Size: ...
     def __getitem__(self, key: Any) -> int | Size:
-        found: Any = tuple.__getitem__(self, key)
-        return Size(found) if type(key) is slice else found
+        if type(key) is slice:
+            return Size(_item(self, key))
+        size: int = _item(self, key)
+        return size
 
     def __add__(self, other: tuple[Any, ...]) -> Size:
         return Size(tuple.__add__(self, other))

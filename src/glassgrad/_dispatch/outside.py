@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from numpy import ndarray
+
 from glassgrad._core.devices import NUMPY, moved
 from glassgrad._core.meta import is_meta, refuse_to_read
 from glassgrad._core.state import local
@@ -20,7 +22,7 @@ def way_out(tensor: Tensor, how: str) -> Array:
         announced: Array = divert(WAY_OUT, (tensor, how))
         return announced
     array = tensor._array
-    if is_meta(array):
+    if type(array) is not ndarray and is_meta(array):
         refuse_to_read(f"Tensor.{how}" if how.endswith("()") else how)
     return array
 
@@ -35,6 +37,8 @@ WAY_OUT.bind(way_out)
 
 def host_values(tensor: Tensor, how: str) -> Array:
     """`way_out`, and then to the CPU."""
+    if type(tensor._array) is ndarray and not local.state.interceptors:
+        return tensor._array
     return moved(way_out(tensor, how), NUMPY)
 
 

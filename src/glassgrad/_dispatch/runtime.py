@@ -7,7 +7,7 @@ from sys import _getframe
 from typing import Any
 
 from glassgrad._core.clock import next_rank
-from glassgrad._core.devices import NUMPY, backend_for
+from glassgrad._core.devices import CPU, NUMPY, backend_for
 from glassgrad._core.dtypes import F32, F64, dtype_of
 from glassgrad._core.meta import META_BACKEND
 from glassgrad._core.sites import IN_LIBRARY
@@ -45,6 +45,9 @@ def run_body(op: Op, xp: Backend, arrays: Sequence[Any], state: State) -> Any:
 
 def create(op: Op, args: tuple[Any, ...], state: State) -> Tensor:
     """Run an op that reads no tensor. Its last argument is the device."""
+    if op.kernel is not None and args[-1] is CPU:
+        if (array := op.kernel.on_arrays(*args)) is not None:
+            return wrap(array)
     xp = backend_for(args[-1])
     return wrap(on_meta(op, args, None) if xp is META_BACKEND else run_body(op, xp, args, state))
 

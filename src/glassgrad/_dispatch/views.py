@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from sys import _getframe
 from typing import Any
 
@@ -11,12 +12,12 @@ from glassgrad._core.clock import next_rank
 from glassgrad._core.devices import backend_of
 from glassgrad._core.layout import element_strides, is_dense
 from glassgrad._core.sites import IN_LIBRARY
-from glassgrad._core.state import State
+from glassgrad._core.state import State, local
 from glassgrad._core.tensor import Tensor, allocate, share
 from glassgrad._core.types import Array
 from glassgrad._graph.node import announce
 from glassgrad._graph.op import OPS, SELECTS, Op
-from glassgrad._graph.views import IN_INFERENCE, IN_NO_GRAD, NEVER, View, ViewNode
+from glassgrad._graph.views import AS_PIECE, IN_INFERENCE, IN_NO_GRAD, NEVER, View, ViewNode
 
 # A view of a view of ... is described directly on its base past this depth.
 _MOST_STEPS = 16
@@ -93,6 +94,48 @@ def as_view(array: Array, op: Op, source: Tensor, args: tuple[Any, ...], state: 
         if state.recorders:
             announce(node)
     return tensor
+
+
+def make_pieces(op: Op, source: Tensor, arguments: Sequence[tuple[Any, ...]]) -> list[Tensor]:
+    """The view that `op` selects with each of `arguments`, marked as a piece of `source`."""
+    state, pieces = local.state, []
+    for args in arguments:
+        pieces.append(piece := op.function(source, *args))
+        if (view := piece._view) is None:
+            continue
+        if view.origin is None:
+            view.restrict(AS_PIECE)
+        if not state.interceptors and not state.recorders and view.steps[-1][0] is op:
+            return pieces + _siblings(piece, view, source._array, arguments[len(pieces) :])
+    return pieces
+
+
+def _siblings(
+    first: Tensor, model: View, whole: Array, arguments: Sequence[tuple[Any, ...]]
+) -> list[Tensor]:
+    """Views that differ from `first` only in the arguments of the last step, at half its cost."""
+    earlier, op, older = model.steps[:-1], model.steps[-1][0], first._edge
+    xp, body, siblings = backend_of(whole), op.body, []
+    for args in arguments:
+        tensor = allocate(Tensor)
+        tensor._array = array = body(xp, whole, *args)
+        tensor._storage = first._storage
+        tensor._edge = tensor._grad = tensor._extra = None
+        tensor._view = view = View()
+        view.base = model.base
+        view.base_edge = model.base_edge
+        view.origin = model.origin
+        view.version = model.version
+        view.steps = earlier + (steps := ((op, args),))
+        siblings.append(tensor)
+        if isinstance(older, ViewNode):
+            tensor._edge = node = type(older)()
+            node._site, node._edges, node._rank = older._site, older._edges, next_rank()
+            node._shape, node._dtype, node._strides = array.shape, array.dtype, array.strides
+            node._steps, node._args, node._saved = steps, args, ()
+            node._input_shape, node._input_strides = older._input_shape, older._input_strides
+            node._plain = False
+    return siblings
 
 
 def _shorten(view: View, array: Array) -> None:

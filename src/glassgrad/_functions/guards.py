@@ -36,14 +36,16 @@ def accumulable(input: Tensor, dtype: dtypes.dtype | None) -> Tensor:
 
 def integers(values: Any) -> Shape:
     """One integer or a sequence of them, as a tuple."""
-    if isinstance(values, Sequence) or getattr(values, "ndim", 0) > 0:
+    if type(values) is tuple or isinstance(values, Sequence) or getattr(values, "ndim", 0) > 0:
         return tuple(map(operator.index, values))
     return (operator.index(values),)
 
 
 def distinct_dims(dims: Any, ndim: int) -> Shape:
     """`dims` without negative numbers, in the order given."""
-    wrapped = tuple(wrap_dim(dim, ndim) for dim in integers(dims))
+    if type(dims) is tuple and len(dims) == 1:
+        return (wrap_dim(dims[0], ndim),)
+    wrapped = tuple([wrap_dim(dim, ndim) for dim in integers(dims)])
     for dim in wrapped:
         if wrapped.count(dim) > 1:
             raise RuntimeError(f"dim {dim} appears multiple times in the list of dims")

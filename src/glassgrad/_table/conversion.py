@@ -10,7 +10,7 @@ from glassgrad._core.devices import CPU, backend_for, device, moved
 from glassgrad._core.forms import Result, as_first, like_first
 from glassgrad._core.types import Array, Backend, Shape
 from glassgrad._kernels import copies
-from glassgrad._table.declare import LINEAR, UNCHANGED, op, sample
+from glassgrad._table.declare import LINEAR, UNCHANGED, Kernel, op, sample
 from glassgrad._table.shapes import LIKE_INPUT
 
 
@@ -23,6 +23,7 @@ from glassgrad._table.shapes import LIKE_INPUT
     widen=False,
     public=False,
     samples=[sample((2, 3, 4), order=(2, 0, 1))],
+    kernel=Kernel("fresh", "clone"),
 )
 def clone(xp: Backend, self: Array, order: Shape) -> Array:
     """A copy whose dimensions are nested in memory as in `order`, outermost first."""
@@ -38,6 +39,7 @@ def clone(xp: Backend, self: Array, order: Shape) -> Array:
     widen=False,
     public=False,
     samples=[sample((2, 3), shape=(3, 2))],
+    kernel=Kernel("fresh", "reshaped_copy"),
 )
 def reshaped_copy(xp: Backend, self: Array, shape: Shape) -> Array:
     """What `reshape` returns where no view has that shape."""
@@ -53,6 +55,7 @@ def reshaped_copy(xp: Backend, self: Array, shape: Shape) -> Array:
     widen=False,
     public=False,
     samples=[sample((2, 3), dtype=np.dtype("complex128"))],
+    kernel=Kernel("fresh", "convert"),
 )
 def convert(xp: Backend, self: Array, dtype: Any) -> Array:
     """A copy in another dtype."""

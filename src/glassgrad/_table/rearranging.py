@@ -20,6 +20,7 @@ from glassgrad._table.shapes import IN_ROWS, LIKE_INPUT, scalar
     jvp=LINEAR,
     public=False,
     samples=[sample((2, 3), dims=(1,))],
+    kernel=Kernel("fresh", "flip"),
 )
 def flip_dims(xp: Backend, self: Array, dims: Shape) -> Array:
     """Reverse the order of the elements along `dims`."""
@@ -91,6 +92,7 @@ def _within(diagonal: int, matrices: Array) -> int:
     jvp=LINEAR,
     inplace=True,
     samples=[sample((2, 3, 3), diagonal=-1)],
+    kernel=Kernel("fresh", "tril"),
 )
 def tril(xp: Backend, self: Array, diagonal: int = 0) -> Array:
     """Zero the elements of each matrix above its `diagonal`th diagonal."""
@@ -105,6 +107,7 @@ def tril(xp: Backend, self: Array, diagonal: int = 0) -> Array:
     jvp=LINEAR,
     inplace=True,
     samples=[sample((2, 3, 3), diagonal=1)],
+    kernel=Kernel("fresh", "triu"),
 )
 def triu(xp: Backend, self: Array, diagonal: int = 0) -> Array:
     """Zero the elements of each matrix below its `diagonal`th diagonal."""

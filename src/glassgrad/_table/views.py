@@ -155,7 +155,7 @@ def permute(xp: Backend, self: Array, dims: Shape) -> Array:
 )
 def unsqueeze(xp: Backend, self: Array, dim: int) -> Array:
     """A new dimension of size 1."""
-    return self[(ALL,) * (dim % (self.ndim + 1)) + (None,)]
+    return self[(ALL,) * (dim % (self.ndim + 1)) + (None,)] if dim else self[None]
 
 
 @op(
@@ -235,9 +235,13 @@ def view(xp: Backend, self: Array, shape: Shape) -> Array:
 def expand(xp: Backend, self: Array, shape: Shape) -> Array:
     """Dimensions of size 1 repeated, with no copy."""
     # Not `broadcast_to`, whose sub-views would be read-only.
-    itemsize, extra = self.itemsize, len(shape) - self.ndim
-    kept = [s // itemsize * (n == m) for s, n, m in zip(self.strides, self.shape, shape[extra:])]
-    return layout.strided(self, tuple(shape), (0,) * extra + tuple(kept))
+    steps = layout.broadcast_strides(self.shape, self.strides, shape := tuple(shape))
+    if type(self) is np.ndarray and self.flags.c_contiguous and self.size:
+        try:
+            return np.ndarray(shape, self.dtype, self, 0, steps)
+        except (ValueError, TypeError):  # as in `strided`
+            pass
+    return layout.strided(self, shape, tuple([step // self.itemsize for step in steps]))
 
 
 def _unfold_rule(

@@ -10,6 +10,7 @@ from glassgrad._core.meta import refuse_to_read
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.exports import method, public
 from glassgrad._functions.creation.filled import order_for
+from glassgrad._graph.memory import order_of
 from glassgrad._table.generated import conversion
 
 Format = layout.memory_format | None
@@ -18,7 +19,9 @@ Format = layout.memory_format | None
 @public(method=True)
 def clone(input: Tensor, *, memory_format: Format = None) -> Tensor:
     """A copy, through which gradients flow."""
-    return conversion.clone(input, order_for(input, memory_format))
+    return conversion.clone(
+        input, order_of(input) if memory_format is None else order_for(input, memory_format)
+    )
 
 
 @method
@@ -26,7 +29,9 @@ def contiguous(
     self: Tensor, memory_format: layout.memory_format = layout.contiguous_format
 ) -> Tensor:
     """This tensor if it is contiguous, and otherwise a copy that is."""
-    return self if self.is_contiguous(memory_format) else clone(self, memory_format=memory_format)
+    if self.is_contiguous(memory_format):
+        return self
+    return conversion.clone(self, order_for(self, memory_format))
 
 
 @method
@@ -40,8 +45,18 @@ def to(
     memory_format: Format = None,
 ) -> Tensor:
     """This tensor in another dtype, on another device, or as another tensor is."""
-    flags = [arg for arg in args if isinstance(arg, bool)]
-    copy = flags[1] if len(flags) > 1 else copy
+    if len(args) == 1 and device is dtype is memory_format is None and not copy:
+        if type(only := args[0]) is dtypes.dtype:
+            if only is (own := self.dtype):
+                return self
+            if not own.is_complex:
+                return conversion.convert(self, only._numpy)
+        elif type(only) is devices.device or type(only) is str:
+            if (only if type(only) is str else only.type) == "cpu" and self.is_cpu:
+                return self
+    elif len(args) > 1:
+        flags = [arg for arg in args if isinstance(arg, bool)]
+        copy = flags[1] if len(flags) > 1 else copy
     for arg in args:
         if isinstance(arg, Tensor):
             device, dtype = arg.device, arg.dtype
@@ -93,6 +108,8 @@ def type_as(self: Tensor, other: Tensor) -> Tensor:
 @method
 def cpu(self: Tensor, memory_format: Format = None) -> Tensor:
     """This tensor in the CPU's memory."""
+    if memory_format is None and self.is_cpu:
+        return self
     return to(self, device="cpu", memory_format=memory_format)
 
 
@@ -109,59 +126,59 @@ def cuda(
 
 @method(name="float")
 def to_float32(self: Tensor, memory_format: Format = None) -> Tensor:
-    return to(self, dtype=dtypes.float32, memory_format=memory_format)
+    return to(self, dtypes.float32, memory_format=memory_format)
 
 
 @method(name="double")
 def to_float64(self: Tensor, memory_format: Format = None) -> Tensor:
-    return to(self, dtype=dtypes.float64, memory_format=memory_format)
+    return to(self, dtypes.float64, memory_format=memory_format)
 
 
 @method(name="half")
 def to_float16(self: Tensor, memory_format: Format = None) -> Tensor:
-    return to(self, dtype=dtypes.float16, memory_format=memory_format)
+    return to(self, dtypes.float16, memory_format=memory_format)
 
 
 @method(name="bfloat16")
 def to_bfloat16(self: Tensor, memory_format: Format = None) -> Tensor:
-    return to(self, dtype=dtypes.bfloat16, memory_format=memory_format)
+    return to(self, dtypes.bfloat16, memory_format=memory_format)
 
 
 @method(name="long")
 def to_int64(self: Tensor, memory_format: Format = None) -> Tensor:
-    return to(self, dtype=dtypes.int64, memory_format=memory_format)
+    return to(self, dtypes.int64, memory_format=memory_format)
 
 
 @method(name="int")
 def to_int32(self: Tensor, memory_format: Format = None) -> Tensor:
-    return to(self, dtype=dtypes.int32, memory_format=memory_format)
+    return to(self, dtypes.int32, memory_format=memory_format)
 
 
 @method(name="short")
 def to_int16(self: Tensor, memory_format: Format = None) -> Tensor:
-    return to(self, dtype=dtypes.int16, memory_format=memory_format)
+    return to(self, dtypes.int16, memory_format=memory_format)
 
 
 @method(name="char")
 def to_int8(self: Tensor, memory_format: Format = None) -> Tensor:
-    return to(self, dtype=dtypes.int8, memory_format=memory_format)
+    return to(self, dtypes.int8, memory_format=memory_format)
 
 
 @method(name="byte")
 def to_uint8(self: Tensor, memory_format: Format = None) -> Tensor:
-    return to(self, dtype=dtypes.uint8, memory_format=memory_format)
+    return to(self, dtypes.uint8, memory_format=memory_format)
 
 
 @method(name="bool")
 def to_bool(self: Tensor, memory_format: Format = None) -> Tensor:
-    return to(self, dtype=dtypes.bool_, memory_format=memory_format)
+    return to(self, dtypes.bool_, memory_format=memory_format)
 
 
 @method(name="cfloat")
 def to_complex64(self: Tensor, memory_format: Format = None) -> Tensor:
-    return to(self, dtype=dtypes.complex64, memory_format=memory_format)
+    return to(self, dtypes.complex64, memory_format=memory_format)
 
 
 @method(name="cdouble")
 def to_complex128(self: Tensor, memory_format: Format = None) -> Tensor:
-    return to(self, dtype=dtypes.complex128, memory_format=memory_format)
+    return to(self, dtypes.complex128, memory_format=memory_format)

@@ -9,6 +9,7 @@ from glassgrad._core import devices, dtypes
 from glassgrad._core import layout as layouts
 from glassgrad._core.devices import DeviceLike, chosen_device
 from glassgrad._core.dtypes import as_dtype
+from glassgrad._core.layout import as_shape, contiguous_strides
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Number, Shape, Sizes
 from glassgrad._dispatch.arguments import as_number, scalar_for
@@ -23,16 +24,24 @@ from glassgrad._table.generated.creation import filled
 def _allocate(
     shape: Shape, strides: Shape, value: Any, dtype: dtypes.dtype, device: devices.device
 ) -> Tensor:
-    if shape and min(shape) < 0:
-        raise RuntimeError(
-            f"Trying to create tensor with negative dimension {min(shape)}: {list(shape)}"
-        )
-    if type(value) is not int or value not in (0, 1):
-        value = value if value is None else scalar_for(dtype._numpy, value)
+    is_ready = dtype.is_floating_point if type(value) is float else value is None
+    if not (is_ready or (type(value) is int and 0 <= value <= 127)):
+        value = scalar_for(dtype._numpy, value)
     return filled(shape, strides, value, dtype._numpy, device)
 
 
 def _filled(
+    sizes: Sequence[Any], value: Any, dtype: DtypeLike, device: DeviceLike, options: dict[str, Any]
+) -> Tensor:
+    if options or not sizes:
+        return _filled_as_told(sizes, value, dtype, device, **options)
+    shape, wanted = as_shape(sizes), chosen_dtype(dtype)
+    if type(value) is int and 0 <= value <= 1:  # every dtype holds these
+        return filled(shape, contiguous_strides(shape), value, wanted._numpy, chosen_device(device))
+    return _allocate(shape, contiguous_strides(shape), value, wanted, chosen_device(device))
+
+
+def _filled_as_told(
     sizes: Sequence[Any],
     value: Any,
     dtype: DtypeLike,
@@ -43,12 +52,12 @@ def _filled(
 ) -> Tensor:
     if not sizes and size is None:
         raise TypeError("missing 1 required positional argument: 'size'")
-    shape = layouts.as_shape(sizes if size is None else (size,))
-    strides = layouts.contiguous_strides(shape)
+    shape = as_shape(sizes if size is None else (size,))
+    strides = contiguous_strides(shape)
     if memory_format:
         strides = layouts.strides_in_order(shape, layouts.format_order(memory_format, len(shape)))
     result = _allocate(shape, strides, value, chosen_dtype(dtype), chosen_device(device))
-    return finished(result, **options) if options else result
+    return finished(result, **options)
 
 
 def order_for(input: Tensor, memory_format: layouts.memory_format | None) -> Shape:
@@ -59,19 +68,20 @@ def order_for(input: Tensor, memory_format: layouts.memory_format | None) -> Sha
 
 
 def _filled_like(
-    input: Tensor,
-    value: Any,
-    dtype: DtypeLike,
-    device: DeviceLike,
-    memory_format: layouts.memory_format | None = None,
-    **options: Any,
+    input: Tensor, value: Any, dtype: DtypeLike, device: DeviceLike, options: dict[str, Any]
 ) -> Tensor:
     if not isinstance(input, Tensor):
         raise TypeError(f"argument 'input' (position 1) must be Tensor, not {type(input).__name__}")
-    strides = layouts.strides_in_order(input._sizes, order_for(input, memory_format))
+    shape = input._sizes
+    if options or not input._is_in_rows:
+        order = order_for(input, options.pop("memory_format", None))
+        strides = layouts.strides_in_order(shape, order)
+    else:
+        strides = contiguous_strides(shape)
     wanted = input.dtype if dtype is None else as_dtype(dtype)
     where = input.device if device is None else chosen_device(device)
-    return finished(_allocate(input._sizes, strides, value, wanted, where), **options)
+    result = _allocate(shape, strides, value, wanted, where)
+    return finished(result, **options) if options else result
 
 
 @public(out=True)
@@ -79,7 +89,7 @@ def empty(
     *sizes: Sizes, dtype: DtypeLike = None, device: DeviceLike = None, **options: Any
 ) -> Tensor:
     """A tensor whose memory is left as it was found."""
-    return _filled(sizes, None, dtype, device, **options)
+    return _filled(sizes, None, dtype, device, options)
 
 
 @public(out=True)
@@ -87,7 +97,7 @@ def zeros(
     *sizes: Sizes, dtype: DtypeLike = None, device: DeviceLike = None, **options: Any
 ) -> Tensor:
     """A tensor of zeros."""
-    return _filled(sizes, 0, dtype, device, **options)
+    return _filled(sizes, 0, dtype, device, options)
 
 
 @public(out=True)
@@ -95,10 +105,12 @@ def ones(
     *sizes: Sizes, dtype: DtypeLike = None, device: DeviceLike = None, **options: Any
 ) -> Tensor:
     """A tensor of ones."""
-    return _filled(sizes, 1, dtype, device, **options)
+    return _filled(sizes, 1, dtype, device, options)
 
 
 def _number(fill_value: Any) -> Number:
+    if type(fill_value) is float or type(fill_value) is int:
+        return fill_value
     number: Number = as_number(fill_value)
     if not isinstance(number, NUMBER_TYPES):
         raise TypeError(f"argument 'fill_value' must be Number, not {type(number).__name__}")
@@ -116,7 +128,7 @@ def full(
 ) -> Tensor:
     """A tensor with `fill_value` everywhere."""
     value = _number(fill_value)
-    return _filled((size,), value, dtype or dtypes.dtype_of_number(value), device, **options)
+    return _filled((size,), value, dtype or dtypes.dtype_of_number(value), device, options)
 
 
 @public
@@ -124,7 +136,7 @@ def empty_like(
     input: Tensor, *, dtype: DtypeLike = None, device: DeviceLike = None, **options: Any
 ) -> Tensor:
     """An uninitialised tensor with the shape and layout of `input`."""
-    return _filled_like(input, None, dtype, device, **options)
+    return _filled_like(input, None, dtype, device, options)
 
 
 @public
@@ -132,7 +144,7 @@ def zeros_like(
     input: Tensor, *, dtype: DtypeLike = None, device: DeviceLike = None, **options: Any
 ) -> Tensor:
     """Zeros with the shape and layout of `input`."""
-    return _filled_like(input, 0, dtype, device, **options)
+    return _filled_like(input, 0, dtype, device, options)
 
 
 @public
@@ -140,7 +152,7 @@ def ones_like(
     input: Tensor, *, dtype: DtypeLike = None, device: DeviceLike = None, **options: Any
 ) -> Tensor:
     """Ones with the shape and layout of `input`."""
-    return _filled_like(input, 1, dtype, device, **options)
+    return _filled_like(input, 1, dtype, device, options)
 
 
 @public
@@ -153,7 +165,7 @@ def full_like(
     **options: Any,
 ) -> Tensor:
     """`fill_value` everywhere, with the shape and layout of `input`."""
-    return _filled_like(input, _number(fill_value), dtype, device, **options)
+    return _filled_like(input, _number(fill_value), dtype, device, options)
 
 
 @public
@@ -187,6 +199,13 @@ def _beside(self: Tensor, placement: Placement) -> Placement:
     return {**placement, "device": placement.get("device") or self.device}
 
 
+def _filled_beside(
+    self: Tensor, sizes: Sequence[Any], value: Any, dtype: DtypeLike, placement: Any
+) -> Tensor:
+    device = placement.pop("device", None) or self.device
+    return _filled(sizes, value, dtype or self.dtype, device, placement)
+
+
 @method
 def new_empty(
     self: Tensor,
@@ -196,7 +215,7 @@ def new_empty(
     **placement: Unpack[Placement],
 ) -> Tensor:
     """Return `empty`, by default with this tensor's dtype and device."""
-    return empty(*(sizes or (size,)), dtype=dtype or self.dtype, **_beside(self, placement))
+    return _filled_beside(self, sizes or (size,), None, dtype, placement)
 
 
 @method
@@ -208,7 +227,7 @@ def new_zeros(
     **placement: Unpack[Placement],
 ) -> Tensor:
     """Return `zeros`, by default with this tensor's dtype and device."""
-    return zeros(*(sizes or (size,)), dtype=dtype or self.dtype, **_beside(self, placement))
+    return _filled_beside(self, sizes or (size,), 0, dtype, placement)
 
 
 @method
@@ -220,7 +239,7 @@ def new_ones(
     **placement: Unpack[Placement],
 ) -> Tensor:
     """Return `ones`, by default with this tensor's dtype and device."""
-    return ones(*(sizes or (size,)), dtype=dtype or self.dtype, **_beside(self, placement))
+    return _filled_beside(self, sizes or (size,), 1, dtype, placement)
 
 
 @method
@@ -233,7 +252,7 @@ def new_full(
     **placement: Unpack[Placement],
 ) -> Tensor:
     """Return `full`, by default with this tensor's dtype and device."""
-    return full(size, fill_value, dtype=dtype or self.dtype, **_beside(self, placement))
+    return _filled_beside(self, (size,), _number(fill_value), dtype, placement)
 
 
 @method

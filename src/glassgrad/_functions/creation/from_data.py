@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,21 @@ from glassgrad._graph.saved import NUMBER_TYPES
 from glassgrad._graph.views import edge_of
 from glassgrad._table.generated.creation import from_values
 from glassgrad._table.generated.views import detach
+
+_NUMBERS, _SEQUENCES = {bool, int, float}, {list, tuple}
+# Deeper lists take the long way, which also stops at one that contains itself.
+_USUAL_DEPTH = 3
+
+
+def _number_types(data: Any) -> set[type] | None:
+    """The types of the elements, if `data` is Python's real numbers in lists and tuples."""
+    if type(data) not in _SEQUENCES:
+        return {type(data)} if type(data) in _NUMBERS else None
+    kinds, depth = set(map(type, data)), 1
+    while kinds <= _SEQUENCES and depth < _USUAL_DEPTH:
+        data, depth = list(chain.from_iterable(data)), depth + 1
+        kinds = set(map(type, data))
+    return kinds if kinds and kinds <= _NUMBERS else None
 
 
 def _native(array: Any) -> Any:
@@ -80,6 +96,17 @@ def _raggedness(data: Any) -> str:
 
 def _array_from(data: Any, dtype: DtypeLike, edges: list[Node]) -> tuple[Array, dtypes.dtype]:
     """`data` as an array, and the dtype to give it."""
+    if kinds := _number_types(data):
+        try:
+            values = np.array(data)
+        except ValueError:
+            raise ValueError(_raggedness(data)) from None
+        kind = values.dtype.kind
+        if kind in ("f" if float in kinds else "ib"):  # or else an int is too large
+            if dtype is None:
+                return values, dtypes._default if kind == "f" else dtype_of(values.dtype)
+            if dtype is not dtypes.uint64:
+                return values, chosen_dtype(dtype)
     seen: set[dtypes.dtype] = set()
     if not hasattr(data, "dtype") or not hasattr(data, "astype"):
         data = _plain(data, seen, edges)
@@ -123,7 +150,10 @@ def tensor(
     """
     if not isinstance(data, Tensor):
         edges: list[Node] = []
-        result = holding(*_array_from(data, dtype, edges), device, requires_grad=requires_grad)
+        values, wanted = _array_from(data, dtype, edges)
+        result = from_values(values, wanted._numpy, chosen_device(device))
+        if requires_grad:
+            finished(result, requires_grad)
         if edges:
             note_rebuilt(result, edges, joined=True)
         return result
@@ -140,6 +170,12 @@ def tensor(
 @public
 def from_numpy(ndarray: np.ndarray[Any, Any]) -> Tensor:
     """A tensor on the memory of a NumPy array."""
+    if type(ndarray) is np.ndarray and ndarray.flags.behaved and ndarray.dtype.isnative:
+        for stride in ndarray.strides:
+            if stride < 0 or stride % ndarray.itemsize:
+                break
+        else:
+            return way_in(ndarray.view(dtype_of(ndarray.dtype)._numpy), shared=True)
     if not isinstance(ndarray, np.ndarray):
         raise TypeError(f"expected np.ndarray (got {type(ndarray).__name__})")
     if not ndarray.dtype.isnative:
@@ -169,11 +205,10 @@ def from_numpy(ndarray: np.ndarray[Any, Any]) -> Tensor:
 def as_tensor(data: Any, dtype: DtypeLike = None, device: DeviceLike = None) -> Tensor:
     """`data` as a tensor, sharing its memory and history where the dtype and device allow."""
     if isinstance(data, np.ndarray):
-        data = from_numpy(_native(data))
+        data = from_numpy(data if data.dtype.isnative else _native(data))
     if isinstance(data, Tensor):
-        return data.to(
-            device=local.state.default_devices[-1] if device is None else device, dtype=dtype
-        )
+        device = local.state.default_devices[-1] if device is None else device
+        return data if device is dtype is None else data.to(device=device, dtype=dtype)
     return tensor(data, dtype=dtype, device=device)
 
 

@@ -56,4 +56,6 @@ def finished(
 
 
 def chosen_dtype(dtype: DtypeLike) -> dtypes.dtype:
-    return dtypes.get_default_dtype() if dtype is None else dtypes.as_dtype(dtype)
+    if dtype is None:
+        return dtypes._default
+    return dtype if type(dtype) is dtypes.dtype else dtypes.as_dtype(dtype)

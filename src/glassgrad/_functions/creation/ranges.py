@@ -14,19 +14,21 @@ from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Array, Number
 from glassgrad._dispatch.arguments import as_float, as_number
 from glassgrad._dispatch.exports import public
-from glassgrad._functions.creation.filled import zeros
 from glassgrad._functions.creation.from_data import holding
 from glassgrad._functions.creation.placement import Placement, chosen_dtype, finished
 from glassgrad._functions.guards import is_inexact
-from glassgrad._table.generated.creation import evenly_spaced, progression
+from glassgrad._table.generated.creation import evenly_spaced, progression, unit_matrix
+
+_REAL = (int, float)
 
 
 def _made(
-    op: Callable[..., Tensor], arguments: tuple[Any, ...], dtype: Any, placement: Placement
+    op: Callable[..., Tensor], arguments: tuple[Any, ...], dtype: Any, placement: Any
 ) -> Tensor:
-    options: dict[str, Any] = dict(placement)
-    device = chosen_device(options.pop("device", None))
-    return finished(op(*arguments, chosen_dtype(dtype)._numpy, device), **options)
+    result = op(
+        *arguments, chosen_dtype(dtype)._numpy, chosen_device(placement.pop("device", None))
+    )
+    return finished(result, **placement) if placement else result
 
 
 def _bounds(name: str, start: Any, end: Any, step: Any) -> tuple[Any, Any, Any]:
@@ -60,6 +62,10 @@ def arange(
     >>> arange(1, 7, 2)
     tensor([1, 3, 5])
     """
+    low, high = (0, start) if end is None else (start, end)
+    if type(low) is int and type(high) is int and type(step) is int and low <= high and step > 0:
+        count = len(range(low, high, step))
+        return _made(progression, (low, step, count), dtype or dtypes.int64, placement)
     first, last, by = bounds = _bounds("arange", start, end, step)
     if all(isinstance(bound, int) for bound in bounds):
         return _made(
@@ -113,8 +119,6 @@ def _evenly_spaced(
         )
     if not is_inexact(dtype):
         start, end = int(start), int(end)
-    elif dtype is dtypes.float32 and name == "linspace":
-        start, end = np.float32(start), np.float32(end)  # PyTorch's step is rounded too
     return _made(evenly_spaced, (start, end, base, steps), dtype, placement)
 
 
@@ -128,6 +132,9 @@ def linspace(
     **placement: Unpack[Placement],
 ) -> Tensor:
     """Return `steps` evenly spaced values from `start` to `end`, both included."""
+    are_plain = type(start) in _REAL and type(end) in _REAL and type(steps) is int
+    if are_plain and dtype is None and steps >= 0:
+        return _made(evenly_spaced, (start, end, None, steps), None, placement)
     return _evenly_spaced("linspace", start, end, steps, None, dtype, placement)
 
 
@@ -160,11 +167,11 @@ def eye(
     **placement: Unpack[Placement],
 ) -> Tensor:
     """Return an n by m matrix with ones on the diagonal and zeros elsewhere."""
-    m = n if m is None else m
-    _sizes(n=n, m=m)
-    result = zeros(n, m, dtype=dtype, **placement)
-    result.data.diagonal().fill_(1)
-    return result
+    n = operator.index(n)
+    m = n if m is None else operator.index(m)
+    if n < 0 or m < 0:
+        _sizes(n=n, m=m)
+    return _made(unit_matrix, (n, m), dtype, placement)
 
 
 def _triangle(rows: int, columns: int, offset: int, *, upper: bool) -> Array:

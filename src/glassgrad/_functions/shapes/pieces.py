@@ -12,6 +12,7 @@ from glassgrad._core.capacity import check_room
 from glassgrad._core.layout import as_shape, wrap_dim
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.exports import method, public
+from glassgrad._dispatch.views import make_pieces
 from glassgrad._functions.guards import integers
 from glassgrad._graph.views import (
     AS_PIECE,
@@ -22,18 +23,17 @@ from glassgrad._graph.views import (
     ViewNode,
 )
 from glassgrad._table.axes import at
-from glassgrad._table.generated.views import select, sliced
+from glassgrad._table.views import select, sliced
 
 # The least that the objects of one view take.
 _PIECE_BYTES = 256
+_FEW = 1024  # pieces, for which there is surely room
 
 
 def _as_pieces(whole: Tensor, pieces: list[Tensor], node_class: type[Hub]) -> tuple[Tensor, ...]:
     """Route the slices' gradients through one node, which users see as the `grad_fn` of each."""
     hub: Any = None
-    for position, piece in enumerate(pieces):
-        if piece._view is not None and piece._view.origin is None:
-            piece._view.restrict(AS_PIECE)
+    for position, piece in enumerate(pieces) if whole._edge is not None else ():
         if isinstance(node := piece._edge, ViewNode) and node._edges[0] is not None:
             if hub is None:
                 hub = node_class.over(node._edges[0], whole)
@@ -48,15 +48,24 @@ def _as_pieces(whole: Tensor, pieces: list[Tensor], node_class: type[Hub]) -> tu
 def _cut(
     tensor: Tensor, sizes: Sequence[int], dim: int, node_class: type[Hub]
 ) -> tuple[Tensor, ...]:
-    bounds = itertools.pairwise(itertools.accumulate(sizes, initial=0))
-    return _as_pieces(tensor, [sliced(tensor, dim, *pair, 1) for pair in bounds], node_class)
+    start, bounds = 0, []
+    for size in sizes:
+        bounds.append((dim, start, start := start + size, 1))
+    return _as_pieces(tensor, make_pieces(sliced, tensor, bounds), node_class)
+
+
+def _cut_evenly(tensor: Tensor, length: int, size: int, dim: int) -> tuple[Tensor, ...]:
+    count, rest = divmod(length, size)
+    if count > _FEW:
+        check_room((count,), _PIECE_BYTES)
+    return _cut(tensor, [size] * count + [rest] * bool(rest or not count), dim, SplitBackward0)
 
 
 def _length(name: str, tensor: Tensor, dim: int) -> tuple[int, int]:
-    if not tensor.ndim:
+    if not (shape := tensor._sizes):
         raise RuntimeError(f"{name} expects at least a 1-dimensional tensor")
-    dim = wrap_dim(dim, tensor.ndim)
-    return tensor._sizes[dim], dim
+    dim = wrap_dim(dim, len(shape))
+    return shape[dim], dim
 
 
 @public(method=True)
@@ -84,9 +93,7 @@ def split(
         raise RuntimeError(
             f"split_size must be positive for a dimension of size {length}, but got {size}"
         )
-    check_room((length // (size or 1),), _PIECE_BYTES)
-    sizes = [min(size, length - start) for start in range(0, length, size or 1)]
-    return _cut(tensor, sizes or [0], dim, SplitBackward0)
+    return _cut_evenly(tensor, length, size or 1, dim)
 
 
 @method(name="split")
@@ -101,8 +108,10 @@ def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
     length, dim = _length("chunk", input, dim)
     if chunks <= 0:
         raise RuntimeError(f"chunk expects `chunks` to be greater than 0, got: {chunks}")
-    check_room((0 if length else chunks,), _PIECE_BYTES)
-    return split(input, -(-length // chunks) if length else [0] * chunks, dim)
+    if length:
+        return _cut_evenly(input, length, -(-length // operator.index(chunks)), dim)
+    check_room((chunks,), _PIECE_BYTES)
+    return split(input, [0] * chunks, dim)
 
 
 def _unrestricted(pieces: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
@@ -137,8 +146,10 @@ def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
     """A view of each slice along `dim`."""
     length = input.size(dim)
     dim = wrap_dim(dim, input.ndim)
-    check_room((length,), _PIECE_BYTES)
-    return _as_pieces(input, [select(input, dim, i) for i in range(length)], UnbindBackward0)
+    if length > _FEW:
+        check_room((length,), _PIECE_BYTES)
+    places = [*zip(itertools.repeat(dim), range(length))]
+    return _as_pieces(input, make_pieces(select, input, places), UnbindBackward0)
 
 
 @method

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 from glassgrad._core import dtypes, layout
 from glassgrad._core.errors import check_expands, warn_at_user
@@ -22,6 +23,10 @@ def _resolved(sizes: Sequence[Any], count: int) -> Shape:
     """The shape that `sizes` asks for, with its -1 worked out."""
     shape = as_shape(sizes)
     known = math.prod(shape)
+    if known < 0 and not count % known and min(shape) == -1 and shape.count(-1) == 1:
+        resolved = [*shape]
+        resolved[shape.index(-1)] = count // -known
+        return tuple(resolved)
     if known == count and (not shape or min(shape) >= 0):
         return shape
     if shape and min(shape) < -1:
@@ -33,9 +38,7 @@ def _resolved(sizes: Sequence[Any], count: int) -> Shape:
             f"cannot reshape tensor of 0 elements into shape {list(shape)} because the "
             "unspecified dimension size -1 can be any value and is ambiguous"
         )
-    if known >= 0 or count % known:
-        raise RuntimeError(f"shape '{list(shape)}' is invalid for input of size {count}")
-    return tuple([count // -known if size == -1 else size for size in shape])
+    raise RuntimeError(f"shape '{list(shape)}' is invalid for input of size {count}")
 
 
 @method
@@ -43,7 +46,7 @@ def view(
     self: Tensor, *shape: Any, size: Sizes | None = None, dtype: dtypes.dtype | None = None
 ) -> Tensor:
     """The same memory in another shape, or read as another dtype."""
-    if dtype is not None or (shape and isinstance(shape[0], dtypes.dtype)):
+    if dtype is not None or (shape and type(shape[0]) is dtypes.dtype):
         return _view_as_dtype(self, dtype or shape[0])
     return views.view(self, _resolved(shape if size is None else (size,), self._numel))
 
@@ -71,7 +74,7 @@ def reshape(input: Tensor, *sizes: Sizes, shape: Sizes | None = None) -> Tensor:
     """The same elements in another shape: a view where the strides allow one, else a copy."""
     resolved = _resolved(sizes if shape is None else (shape,), input._numel)
     if (
-        input.is_contiguous()
+        input._is_in_rows
         or layout.reshaped_strides(input._sizes, input.stride(), resolved) is not None
     ):
         return views.view(input, resolved)
@@ -89,18 +92,25 @@ def reshape_result(result: Tensor, shape: Shape) -> Tensor:
 def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
     """The dimensions from `start_dim` to `end_dim` as one."""
     shape = input._sizes
-    start, end = wrap_dim(start_dim, len(shape)), wrap_dim(end_dim, len(shape))
+    ndim = len(shape)
+    start = (
+        start_dim if type(start_dim) is int and 0 <= start_dim < ndim else wrap_dim(start_dim, ndim)
+    )
+    end = ndim - 1 if type(end_dim) is int and end_dim == -1 and ndim else wrap_dim(end_dim, ndim)
     if start > end:
         raise RuntimeError("flatten() has invalid args: start_dim cannot come after end_dim")
     if shape and start == end:
         return input
-    return reshape(input, (*shape[:start], math.prod(shape[start : end + 1]), *shape[end + 1 :]))
+    flat = (*shape[:start], math.prod(shape[start : end + 1]), *shape[end + 1 :])
+    return views.view(input, flat) if input._is_in_rows else reshape(input, flat)
 
 
 @public(method=True, aliases=("swapaxes", "swapdims"))
 def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
     """A view with two dimensions swapped."""
     ndim = input.ndim
+    if type(dim0) is type(dim1) is int and -ndim <= dim0 < ndim and -ndim <= dim1 < ndim:
+        return views.transpose(input, dim0 % ndim, dim1 % ndim)
     return views.transpose(input, wrap_dim(dim0, ndim), wrap_dim(dim1, ndim))
 
 
@@ -115,6 +125,8 @@ def t(input: Tensor) -> Tensor:
 @method(getter=True)
 def T(self: Tensor) -> Tensor:
     """A view with the dimensions in reverse order."""
+    if self.ndim == 2:
+        return views.permute(self, (1, 0))
     if self.ndim > 2:
         warn_at_user("The use of `x.T` on tensors of dimension other than 2 is deprecated.")
     return views.permute(self, tuple(range(self.ndim - 1, -1, -1)))
@@ -135,6 +147,8 @@ def mT(self: Tensor) -> Tensor:
 def permute(input: Tensor, *order: Sizes, dims: Sizes | None = None) -> Tensor:
     """A view with the dimensions in the given order."""
     ndim, given = input.ndim, as_shape(order if dims is None else (dims,))
+    if sorted(given) == [*range(ndim)]:
+        return views.permute(input, given)
     if len(given) != ndim:
         raise RuntimeError(
             "permute(): number of dimensions in the tensor input does not match the length of the "
@@ -150,6 +164,8 @@ def permute(input: Tensor, *order: Sizes, dims: Sizes | None = None) -> Tensor:
 @public(method=True)
 def unsqueeze(input: Tensor, dim: int) -> Tensor:
     """A view with a new dimension of size 1 at `dim`."""
+    if type(dim) is int and 0 <= dim <= input.ndim:
+        return views.unsqueeze(input, dim)
     return views.unsqueeze(input, wrap_dim(dim, input.ndim + 1))
 
 
@@ -158,16 +174,20 @@ def squeeze(input: Tensor, dim: Sizes | None = None, *more: int) -> Tensor:
     """A view without the dimensions of size 1: all of them, or those among `dim`."""
     if dim is None:
         return views.squeeze_all(input)
-    if more or isinstance(dim, Sequence):
+    if more or (type(dim) is not int and isinstance(dim, Sequence)):
         dims = as_shape((dim, *more))
         return views.squeeze_dims(input, wrap_dims(dims, input.ndim) if dims else ())
-    return views.squeeze_dim(input, wrap_dim(dim, input.ndim))
+    return views.squeeze_dim(input, wrap_dim(cast(int, dim), input.ndim))
 
 
 @method
 def expand(self: Tensor, *sizes: Sizes, size: Sizes | None = None) -> Tensor:
     """A view that repeats dimensions of size 1. A size of -1 keeps a dimension as it is."""
-    shape, own = as_shape(sizes if size is None else (size,)), self._sizes
+    return views.expand(self, _expanded(self._sizes, as_shape(sizes if size is None else (size,))))
+
+
+@functools.lru_cache(4096)
+def _expanded(own: Shape, shape: Shape) -> Shape:
     extra = len(shape) - len(own)
     if extra >= 0:
         shape = tuple(
@@ -179,7 +199,7 @@ def expand(self: Tensor, *sizes: Sizes, size: Sizes | None = None) -> Tensor:
             f"The expanded size of the tensor ({min(shape)}) isn't allowed in a leading, "
             f"non-existing dimension, nor can it be negative: got {list(shape)}"
         )
-    return views.expand(self, shape)
+    return shape
 
 
 @public(method=True)
@@ -265,19 +285,19 @@ def as_strided(
 @method
 def view_as(self: Tensor, other: Tensor) -> Tensor:
     """Return `view` with the shape of `other`."""
-    return self.view(other.shape)
+    return self.view(other._sizes)
 
 
 @method
 def reshape_as(self: Tensor, other: Tensor) -> Tensor:
     """Return `reshape` with the shape of `other`."""
-    return self.reshape(other.shape)
+    return self.reshape(other._sizes)
 
 
 @method
 def expand_as(self: Tensor, other: Tensor) -> Tensor:
     """Return `expand` with the shape of `other`."""
-    return self.expand(other.shape)
+    return self.expand(other._sizes)
 
 
 @public(method=True)

@@ -28,6 +28,22 @@ def filled(shape: Shape, strides: Shape, value: Any, dtype: NumpyDtype, device: 
 table.filled.bind(filled)
 
 
+def unit_matrix(height: int, width: int, dtype: NumpyDtype, device: device) -> Tensor:
+    """Ones on the diagonal, and zeros elsewhere."""
+    state = local.state
+    if isinstance(height, Tensor):
+        height = as_number(height)
+    if isinstance(width, Tensor):
+        width = as_number(width)
+    if state.interceptors:
+        diverted: Tensor = divert(table.unit_matrix, (height, width, dtype, device))
+        return diverted
+    return create(table.unit_matrix, (height, width, dtype, device), state)
+
+
+table.unit_matrix.bind(unit_matrix)
+
+
 def from_values(values: Values, dtype: NumpyDtype, device: device) -> Tensor:
     """A copy of an array."""
     state = local.state

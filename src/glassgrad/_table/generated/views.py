@@ -265,7 +265,7 @@ def unsqueeze(input: Tensor, dim: int) -> Tensor:
         return diverted
     if isinstance(input, Tensor) and type(self := input._array) is ndarray:
         return as_view(
-            self[(table.ALL,) * (dim % (self.ndim + 1)) + (None,)],
+            self[(table.ALL,) * (dim % (self.ndim + 1)) + (None,)] if dim else self[None],
             table.unsqueeze,
             input,
             (dim,),
