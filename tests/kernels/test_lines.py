@@ -101,3 +101,23 @@ def test_what_is_wrong_or_empty_is_left_to_numpy():
     ]
 
     assert [name for name, *args in calls if OPS[name].kernel.on_arrays(*args) is not None] == []
+
+
+@pytest.mark.parametrize("name", ["any_over", "all_over", "count_over", "prod_along"])
+@examples
+@given(generators, thread_counts)
+def test_tests_counts_and_products_give_exactly_numpys_result(name, rng, count):
+    kinds = ["int64", "int8", "uint8"] + ["bool"] * (name != "prod_along")
+    op, dtype = OPS[name], rng.choice(kinds + ["float32", "float64"] * (name != "count_over"))
+    array = scattered(rng, any_shape(rng, int(rng.integers(1, 5))), float)
+    is_rare = rng.random(array.shape) < rng.choice([0, 0.001, 0.5])
+    array[...] = np.where(is_rare == (name == "any_over"), np.sign(array), 0)
+    if dtype.startswith("float") and rng.random() < 0.3:
+        array.flat[0] = np.nan
+    array = array.astype(np.int8 if dtype == "uint8" else dtype, copy=False).astype(
+        dtype, copy=False
+    )
+
+    got, want = both(op, arguments(op, rng, array), count)
+
+    np.testing.assert_array_equal(got, want, strict=True)

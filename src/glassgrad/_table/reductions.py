@@ -8,12 +8,14 @@ from __future__ import annotations
 import math
 from typing import Any
 
+import numpy as np
+
 from glassgrad._core.forms import Result
-from glassgrad._core.types import Array, Backend, Shape
+from glassgrad._core.types import Array, Backend, Mask, Shape
 from glassgrad._kernels import moments, reductions
 from glassgrad._table.axes import count
 from glassgrad._table.declare import LINEAR, TO_FLOAT, Kernel, Ops, OpsOnTensors, Tips, op, sample
-from glassgrad._table.shapes import BOOL, real_part, reduced, reduced_along, scalar
+from glassgrad._table.shapes import BOOL, INT64, real_part, reduced, reduced_along, scalar
 
 _SAMPLES = [sample((2, 3, 2), dims=(0, 2), keepdim=False), sample((2, 3), dims=(1,), keepdim=True)]
 
@@ -130,16 +132,40 @@ def nanmedian_of_all(xp: Backend, self: Array) -> Array:
     return _lower_median(xp, self[self == self])
 
 
-@op(None, form=Result(reduced, BOOL), public=False, samples=_SAMPLES)
+@op(
+    None,
+    form=Result(reduced, BOOL),
+    public=False,
+    samples=_SAMPLES,
+    kernel=Kernel("reductions", "any_true"),
+)
 def any_over(xp: Backend, self: Array, dims: Shape, keepdim: bool) -> Array:
     """Return whether some element over `dims` is nonzero."""
     return xp.any(self, axis=dims, keepdims=keepdim)
 
 
-@op(None, form=Result(reduced, BOOL), public=False, samples=_SAMPLES)
+@op(
+    None,
+    form=Result(reduced, BOOL),
+    public=False,
+    samples=_SAMPLES,
+    kernel=Kernel("reductions", "all_true"),
+)
 def all_over(xp: Backend, self: Array, dims: Shape, keepdim: bool) -> Array:
     """Return whether every element over `dims` is nonzero."""
     return xp.all(self, axis=dims, keepdims=keepdim)
+
+
+@op(
+    None,
+    form=Result(reduced, INT64),
+    public=False,
+    samples=[sample(np.eye(2, 3, dtype=bool), dims=(1,), keepdim=False)],
+    kernel=Kernel("reductions", "count"),
+)
+def count_over(xp: Backend, self: Mask, dims: Shape, keepdim: bool) -> Array:
+    """Return the sum of booleans or integers over `dims`, as int64."""
+    return self.sum(dims, INT64, keepdims=keepdim)
 
 
 def _products_of_others(ops: OpsOnTensors, self: Any, result: Any, dim: int) -> Any:
@@ -166,6 +192,7 @@ def _prod_of_all_grad(ops: Ops, grad: Any, self: Any, result: Any) -> Any:
     on_tensors=True,
     public=False,
     samples=[sample((2, 3))],
+    kernel=Kernel("reductions", "prod"),
 )
 def prod_of_all(xp: Backend, self: Array) -> Array:
     """Return the product of all elements."""
@@ -185,6 +212,7 @@ def _prod_along_grad(ops: Ops, grad: Any, self: Any, result: Any, dim: int, keep
     on_tensors=True,
     public=False,
     samples=[sample((2, 3), dim=1, keepdim=False)],
+    kernel=Kernel("reductions", "prod"),
 )
 def prod_along(xp: Backend, self: Array, dim: int, keepdim: bool) -> Array:
     """Return the product along `dim`."""

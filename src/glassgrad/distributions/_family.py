@@ -48,10 +48,11 @@ class Family(Distribution):
 
 
 def _only_given(probs: Parameter | None, logits: Parameter | None) -> tuple[str, Parameter]:
-    given = [(name, x) for name, x in (("probs", probs), ("logits", logits)) if x is not None]
-    if len(given) != 1:
-        raise ValueError("Either `probs` or `logits` must be specified, but not both.")
-    return given[0]
+    if probs is not None and logits is None:
+        return "probs", probs
+    if logits is not None and probs is None:
+        return "logits", logits
+    raise ValueError("Either `probs` or `logits` must be specified, but not both.")
 
 
 class _Odds(Family):
@@ -139,18 +140,22 @@ class ClassOdds(_Odds):
             self.probs = odds / odds.sum(-1, keepdim=True)
         else:
             self.logits = odds - odds.logsumexp(-1, keepdim=True)
-        self._num_events = odds.shape[-1]
-        event_shape = odds.shape[-1:] if is_vector else ()
-        Distribution.__init__(self, odds.shape[:-1], event_shape, validate_args)
+        shape = odds._sizes
+        self._num_events = shape[-1]
+        Distribution.__init__(self, shape[:-1], shape[-1:] if is_vector else (), validate_args)
 
     def _draw_classes(self, sample_shape: Sequence[int]) -> Tensor:
         shape, count = (*sample_shape, *self._batch_shape), math.prod(sample_shape)
+        if not sample_shape and len(shape) <= 1:
+            return gg.multinomial(self.probs, 1, True).squeeze(-1)
         rows = self.probs.detach().reshape(-1, self._num_events)
         if count == 0:
             return rows.new_empty(shape, dtype=gg.int64)
         return gg.multinomial(rows, count, True).T.reshape(shape)
 
     def _log_prob_of(self, classes: Tensor) -> Tensor:
+        if classes._sizes == self.logits._sizes[:-1]:
+            return self.logits.gather(-1, classes.long().unsqueeze(-1)).squeeze(-1)
         classes, logits = gg.broadcast_tensors(classes.long().unsqueeze(-1), self.logits)
         return logits.gather(-1, classes[..., :1]).squeeze(-1)
 

@@ -132,7 +132,7 @@ class independent(Constraint):
         if value.ndim < self.event_dim:
             raise ValueError(f"Expected value.dim() >= {self.event_dim} but got {value.ndim}")
         valid, joined = self.base_constraint.check(value), self.reinterpreted_batch_ndims
-        return valid.flatten(-joined).all(-1) if joined else valid
+        return valid.all(tuple(range(-joined, 0))) if joined else valid
 
     def __repr__(self) -> str:
         return f"IndependentConstraint({self.base_constraint}, {self.reinterpreted_batch_ndims})"
@@ -193,11 +193,15 @@ class greater_than_eq(_BoundedBelow):
 nonnegative = greater_than_eq(0.0)
 
 
+def _if_whole(value: Tensor, valid: Tensor) -> Tensor:
+    return valid & (value % 1 == 0) if value.dtype.is_floating_point else valid
+
+
 class integer_greater_than(_BoundedBelow):
     is_discrete = True
 
     def check(self, value: Tensor) -> Tensor:
-        return (value % 1 == 0) & (value >= self.lower_bound)
+        return _if_whole(value, value >= self.lower_bound)
 
 
 nonnegative_integer, positive_integer = integer_greater_than(0), integer_greater_than(1)
@@ -237,7 +241,7 @@ class integer_interval(_Bounded):
     is_discrete = True
 
     def check(self, value: Tensor) -> Tensor:
-        return (value % 1 == 0) & (value >= self.lower_bound) & (value <= self.upper_bound)
+        return _if_whole(value, (value >= self.lower_bound) & (value <= self.upper_bound))
 
 
 @_fixed(event_dim=1)

@@ -47,11 +47,13 @@ class Distribution:
 
     def _validate_parameters(self) -> None:
         for name, constraint in self.arg_constraints.items():
-            derived = isinstance(getattr(type(self), name, None), lazy_property)
-            if constraints.is_dependent(constraint) or (derived and name not in vars(self)):
+            if isinstance(constraint, constraints.Dependent) or (
+                name not in self.__dict__
+                and isinstance(getattr(type(self), name, None), lazy_property)
+            ):
                 continue
             value = getattr(self, name)
-            if not constraint.check(gg.as_tensor(value).detach()).all():
+            if not _holds(constraint, value if isinstance(value, Tensor) else gg.as_tensor(value)):
                 raise ValueError(
                     f"Expected parameter {name} ({_describe(value)}) of distribution {self!r} to "
                     f"satisfy the constraint {constraint!r}, but found invalid values:\n{value}"
@@ -62,6 +64,16 @@ class Distribution:
             raise ValueError(
                 f"The value argument to log_prob must be a Tensor, not {type(value).__name__}"
             )
+        if value._sizes != (*self._batch_shape, *self._event_shape):
+            self._validate_shape(value)
+        support = self.support
+        if support is not None and not _holds(support, value):
+            raise ValueError(
+                f"Expected value argument ({_describe(value)}) to be within the support "
+                f"({support!r}) of the distribution {self!r}, but found invalid values:\n{value}"
+            )
+
+    def _validate_shape(self, value: Tensor) -> None:
         if value.shape[max(value.ndim - len(self._event_shape), 0) :] != self._event_shape:
             raise ValueError(
                 "The right-most size of value must match event_shape: "
@@ -72,12 +84,6 @@ class Distribution:
             raise ValueError(
                 "Value is not broadcastable with batch_shape+event_shape: "
                 f"{value.shape} vs {expected}."
-            )
-        support = self.support
-        if support is not None and not support.check(value.detach()).all():
-            raise ValueError(
-                f"Expected value argument ({_describe(value)}) to be within the support "
-                f"({support!r}) of the distribution {self!r}, but found invalid values:\n{value}"
             )
 
     def _checked(self, value: Tensor) -> Tensor:
@@ -181,6 +187,10 @@ class Distribution:
             for name, value in given.items()
         )
         return f"{type(self).__name__}({', '.join(fields)})"
+
+
+def _holds(constraint: constraints.Constraint, value: Tensor) -> bool:
+    return bool(constraint.check(value.detach() if value.requires_grad else value).all())
 
 
 def _describe(value: Any) -> str:

@@ -34,13 +34,22 @@ class lazy_property(functools.cached_property[_Value]):
     """
 
     def __get__(self, instance: Any, owner: Any = None) -> _Value:  # type: ignore[override]
-        with gg.enable_grad():
-            value: _Value = super().__get__(instance, owner)
+        value: _Value
+        if gg.is_grad_enabled():
+            value = super().__get__(instance, owner)
+        else:
+            with gg.enable_grad():
+                value = super().__get__(instance, owner)
         return value
 
 
 def broadcast_all(*values: Tensor | float) -> tuple[Tensor, ...]:
     """Broadcast tensors and numbers together. Numbers take the first tensor's dtype."""
+    for value in values:
+        if not isinstance(value, Tensor) or value._sizes != values[0]._sizes:  # type: ignore[union-attr]
+            break
+    else:
+        return values  # type: ignore[return-value]
     like = next((value for value in values if isinstance(value, Tensor)), None)
     options: dict[str, Any] = {"dtype": gg.get_default_dtype()}
     if like is not None:
@@ -58,7 +67,7 @@ def broadcast_all(*values: Tensor | float) -> tuple[Tensor, ...]:
 
 
 def _standard_normal(shape: Sequence[int], dtype: gg.dtype, device: gg.device) -> Tensor:
-    return gg.empty(shape, dtype=dtype, device=device).normal_()
+    return gg.randn(shape, dtype=dtype, device=device)
 
 
 def _sum_rightmost(value: Tensor, dim: int) -> Tensor:

@@ -77,6 +77,8 @@ def norm(
 
     With neither `ord` nor `dim`, it is the 2-norm of all the elements.
     """
+    if type(dim) is int and ord is None and dtype is None and input.dtype.is_floating_point:
+        return norm_over(input, 2.0, wrap_dims(dim, input.ndim), keepdim)
     dims = dim if dim is None or isinstance(dim, Sequence) else (dim,)
     if dims is not None and len(dims) not in (1, 2):
         raise RuntimeError(
@@ -139,7 +141,7 @@ def vector_norm(
                 f"without narrowing to the specified dtype ({dtype})"
             )
         x = x.to(dtype)
-    ord, dims = as_float(ord), wrap_dims(dim, x.ndim)
+    ord, dims = float(ord) if type(ord) is int else as_float(ord), wrap_dims(dim, x.ndim)
     if (ord < 0 or ord == math.inf) and count(x.shape, dims) == 0:
         raise RuntimeError(
             f"linalg.vector_norm cannot compute the {ord} norm on an empty dimension "

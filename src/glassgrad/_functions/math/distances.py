@@ -5,14 +5,17 @@ import math
 from glassgrad._core.capacity import check_room
 from glassgrad._core.dtypes import bool_, promote_types
 from glassgrad._core.errors import broadcast_shape
+from glassgrad._core.layout import wrap_dims
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.exports import public
 from glassgrad._functions.creation.ranges import eye, triu_indices
 from glassgrad._functions.linalg.norms import vector_norm
 from glassgrad._functions.shapes.combining import broadcast_tensors
+from glassgrad._table.generated import sums
 from glassgrad._table.generated.joins import cat
 from glassgrad._table.generated.magnitudes import root_of_powers
+from glassgrad._table.generated.reductions import norm_over
 
 # The differences that `pdist` and `cdist` hold at once, outside grad mode.
 _BLOCK_ELEMENTS = 1 << 22
@@ -31,17 +34,22 @@ def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -
     """The cosine of the angle between vectors along `dim`. A norm counts as at least `eps`."""
     if eps < 0:
         raise RuntimeError(f"eps must be non-negative, got: {eps}")
+    if x1._sizes == x2._sizes and x1.dtype is x2.dtype and x1.dtype.is_floating_point:
+        return _cosines(x1, x2, dim, eps)
     if not (x1.dtype.is_floating_point or x2.dtype.is_floating_point):
         raise RuntimeError(
             f"expected common dtype to be floating point, got {x1.dtype} and {x2.dtype}"
         )
     x1, x2 = broadcast_tensors(x1, x2)
     dtype = promote_types(x1.dtype, x2.dtype)
-    return (_direction(x1.to(dtype), dim, eps) * _direction(x2.to(dtype), dim, eps)).sum(dim)
+    return _cosines(x1.to(dtype), x2.to(dtype), dim, eps)
 
 
-def _direction(vectors: Tensor, dim: int, eps: float) -> Tensor:
-    return vectors / vectors.norm(2, dim, True).clamp_min(eps)
+def _cosines(x1: Tensor, x2: Tensor, dim: int, eps: float) -> Tensor:
+    dims = wrap_dims(dim, x1.ndim)
+    first = x1 / norm_over(x1, 2.0, dims, True).clamp_min(eps)
+    second = x2 / norm_over(x2, 2.0, dims, True).clamp_min(eps)
+    return sums.sum(first * second, dims, False)
 
 
 @public()

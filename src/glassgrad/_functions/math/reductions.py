@@ -21,6 +21,7 @@ from glassgrad._table.generated.reductions import (
     amin_over,
     any_over,
     center_over,
+    count_over,
     logsumexp_over,
     prod_along,
     prod_of_all,
@@ -62,8 +63,13 @@ def aminmax(input: Tensor, *, dim: int | None = None, keepdim: bool = False) -> 
 
 
 def _truth(reduce: Callable[..., Tensor], input: Tensor, dim: Dims, keepdim: bool) -> Tensor:
-    # Unlike other reductions, these take an empty list to mean no dimension.
-    result = reduce(input, () if dim == () or dim == [] else wrap_dims(dim, input.ndim), keepdim)
+    if dim is None:
+        result = reduce(input, tuple(range(len(input._sizes))), keepdim)
+    else:
+        # Unlike other reductions, these take an empty list to mean no dimension.
+        result = reduce(
+            input, () if dim == () or dim == [] else wrap_dims(dim, input.ndim), keepdim
+        )
     return result.to(dtypes.uint8) if input.dtype is dtypes.uint8 else result
 
 
@@ -239,7 +245,7 @@ def total(
     if dtype is not None:
         input = input.to(dtype)
     elif input.dtype.kind in "biu":
-        input = input.to(dtypes.int64)
+        return count_over(input, wrap_dims(dim, input.ndim), keepdim)
     if dim is None and not keepdim:
         return sums.sum_all(input)
     return sums.sum(input, wrap_dims(dim, input.ndim), keepdim)

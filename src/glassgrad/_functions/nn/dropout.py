@@ -2,7 +2,7 @@
 
 import math
 
-from glassgrad._core.layout import strides_in_order
+from glassgrad._core.layout import contiguous_strides, strides_in_order
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.arguments import as_float
 from glassgrad._dispatch.exports import public
@@ -16,10 +16,11 @@ _SATURATION = -SELU_ALPHA * SELU_SCALE
 
 
 def _noise(input: Tensor, keep: float, scale: float, by_channel: bool) -> Tensor:
-    shape, order = input._sizes, order_of(input)
+    shape, stream = input._sizes, default_generator._stream
     if by_channel:
-        shape, order = shape[:2] + (1,) * (len(shape) - 2), tuple(range(len(shape)))
-    strides, stream = strides_in_order(shape, order), default_generator._stream
+        shape = shape[:2] + (1,) * (len(shape) - 2)
+    in_rows = by_channel or input.is_contiguous()
+    strides = contiguous_strides(shape) if in_rows else strides_in_order(shape, order_of(input))
     return dropout_noise(shape, strides, keep, scale, stream, input.dtype._numpy, input.device)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -35,9 +36,10 @@ from glassgrad._kernels.builder.walk import (
 )
 from glassgrad._kernels.kernel import ONLY_CHECK
 
-# After the walk's description: the result's dtype and order, and the argument that each array is.
+# After the walk's description: the result's dtype and order; an argument that is a divisor, and
+# its bits of which one must be set (or 0); and the argument that each array is.
 _DTYPE = walk.DESCRIPTION_WORDS
-_IN_ROWS, _POSITIONS = _DTYPE + 1, _DTYPE + 2
+_IN_ROWS, _DIVISOR, _DIVISOR_BITS, _POSITIONS = range(_DTYPE + 1, _DTYPE + 5)
 # The product of elements and instructions that is worth another thread, and the bounds in elements.
 _GRAIN_WORK, _GRAINS = 1 << 20, (2048, 16384)
 _MOST_ELEMENTS = 2.0**48
@@ -58,12 +60,16 @@ def variant(
     lanes = VECTOR_BYTES // max(4, *[dtype.itemsize for dtype in arrays.values()])
     dtypes = [arrays[at] for at in range(written)]
     costs: list[int] = []
+    divisors: dict[int, NumpyDtype] = {}
 
     def write(block: Value) -> None:
-        _write_loop(Memory(block), function, kinds, read, dtypes, lanes)
+        _write_loop(Memory(block), function, kinds, read, dtypes, lanes, divisors)
         costs.append(len(writing.function.lines))
 
     kernel = Routine(write).address
+    if len(divisors) > 1:
+        raise Unsupported
+    nonzero = [(at, -1 if d.itemsize == 8 else 256**d.itemsize - 1) for at, d in divisors.items()]
     grain = min(max(_GRAIN_WORK // costs[0], _GRAINS[0]), _GRAINS[1])
     itemsizes = [dtype.itemsize for dtype in (*dtypes, *[arrays[at] for at in read])]
     about = [kernel, lanes, grain, len(itemsizes), outputs, written, *itemsizes]
@@ -73,6 +79,7 @@ def variant(
         *about,
         id(dtype_of(dtypes[0])._numpy),
         in_rows,
+        *(nonzero[0] if nonzero else (0, 0)),
         *range(outputs),
         *read,
     ]
@@ -85,14 +92,18 @@ def _write_loop(
     read: list[int],
     dtypes: list[NumpyDtype],
     lanes: int,
+    divisors: dict[int, NumpyDtype],
 ) -> None:
-    """Write the element kernel. A new result's dtype is appended to `dtypes`."""
+    """Write the element kernel. It adds a new result's dtype to `dtypes`, and fills `divisors`."""
     outputs = len(dtypes) or 1
     count = outputs + len(read)
     fields = [block.from_(walk.ARRAYS + walk.FIELDS * slot) for slot in range(count)]
     moves = [each[walk.STEP] != 0 for each in fields]
     words, last = Memory(block[walk.WORDS]), block[walk.WIDTH] - lanes
     symbols = [_fixed(kind, words[at], lanes) for at, kind in enumerate(kinds)]
+    for at, kind in enumerate(kinds):
+        if kind is int:
+            symbols[at].require_nonzero = functools.partial(divisors.__setitem__, at)
     for row in span(block[walk.ROWS]):
         starts = [each[walk.POINTER] + row * each[walk.ROW_STRIDE] for each in fields]
         for position in span(0, last + lanes, lanes):
@@ -194,7 +205,8 @@ def _launch(description: Value, words: Value, mode: Value) -> None:
     about, origins = Memory(description), Stack(MOST_ARRAYS)
     dims, order = Stack(MOST_DIMS * DIM_WORDS), Stack(MOST_DIMS)
     count, in_place = about[COUNT], about[IN_PLACE] != 0
-    first = where(in_place, 0, 1)
+    first, needed = where(in_place, 0, 1), about[_DIVISOR_BITS]
+    _decline((needed != 0) & (Memory(words)[about[_DIVISOR]] & needed == 0))
 
     def array_at(slot: Value) -> NativeArray:
         return NativeArray(Memory(words)[about[_POSITIONS + slot]])

@@ -42,8 +42,12 @@ from glassgrad._kernels.builder.values import (
     WORD,
     Value,
     Variable,
+    any_lane,
     constant,
     counting,
+    folded,
+    larger,
+    smaller,
     where,
 )
 
@@ -133,6 +137,8 @@ def _rule(how: str, dtype: NumpyDtype) -> tuple[Callable[[Value, Value], Value],
     if how in ("max", "min"):
         combine = elementary.maximum if how == "max" else elementary.minimum
         return combine, _extreme_value(dtype, how == "min")
+    if how == "prod":
+        return operator.mul, constant(1, dtype)
     return operator.add, constant(0, dtype)
 
 
@@ -214,6 +220,19 @@ def count(array: Any, dims: Any = None, keepdim: Any = None) -> None:
     _over("sum", array, dims, keepdim, WORD)
 
 
+def prod(array: Any, dims: Any = None, keepdim: Any = None) -> None:
+    require(_plain(array).dtype != BOOL)
+    _over("prod", array, dims, keepdim)
+
+
+def any_true(array: Any, dims: Any, keepdim: Any) -> None:
+    _over("max", array, dims, keepdim, BOOL)
+
+
+def all_true(array: Any, dims: Any, keepdim: Any) -> None:
+    _over("min", array, dims, keepdim, BOOL)
+
+
 def mean(array: Any, dims: Any = None, keepdim: Any = None) -> None:
     require_floats(array)
     _over("sum", array, dims, keepdim, averages=True)
@@ -255,12 +274,14 @@ def _best_of(line: Line, source: Memory, largest: bool) -> tuple[Value, Value]:
         better = beats(value, best.now)
         best.set(where(better, value, best))
         found.set(where(better, position, found))
-    value, position = best.now, found.now
-    while line.is_row and (half := value.lanes // 2):
-        a, b, i, j = (v.shuffled(range(s, s + half)) for v in (value, position) for s in (0, half))
-        second = beats(b, a) | (~beats(a, b) & (j < i))
-        value, position = where(second, b, a), where(second, j, i)
-    return value, position.to(WORD)
+    if not line.is_row:
+        return best.now, found.to(WORD)
+    # Most rows have no NaN, and then the extreme of the lanes is a few plain instructions.
+    is_nan = best != best
+    top = folded(larger if largest else smaller, where(is_nan, worst, best))
+    is_best = where(any_lane(is_nan), is_nan, best == top)
+    first = folded(smaller, where(is_best, found, 2**31 - 1)).to(WORD)
+    return source[line.first + first], first
 
 
 @shared_routine(3)

@@ -26,6 +26,7 @@ from glassgrad._kernels.builder.values import (
     BOOL,
     WORD,
     Value,
+    any_lane,
     constant,
     intrinsic,
     is_bfloat,
@@ -37,6 +38,8 @@ _MOST_WAYS = 64
 
 class Symbol(NDArrayOperatorsMixin):
     ndim = 1
+    # If it is an int that the kernel is given: told of the dtype in which that must not be zero.
+    require_nonzero: Callable[[NumpyDtype], None] | None = None
 
     def __init__(self, value: Value, weak: bool = False, is_scalar: bool = False) -> None:
         self.value, self.weak, self.is_scalar = value, weak, is_scalar
@@ -46,7 +49,17 @@ class Symbol(NDArrayOperatorsMixin):
         dtype = np.dtype(dtype)
         if dtype.kind == "c":
             raise Unsupported
-        return Symbol(self.value.to(dtype))
+        converted = Symbol(self.value.to(dtype))
+        if self.weak or dtype == self.dtype:
+            converted.require_nonzero = self.require_nonzero
+        return converted
+
+    def all(self) -> bool:
+        """True of a divisor that is a number, since the kernel declines a call where it is not."""
+        if self.require_nonzero is None or self.dtype.kind not in "iu":
+            raise Unsupported
+        self.require_nonzero(self.dtype)
+        return True
 
     def apply(self, name: str) -> Symbol:
         """A function of `elementary` that NumPy lacks."""
@@ -138,6 +151,13 @@ def _nan_to_num(x: Symbol, *, nan: Any, posinf: Any, neginf: Any) -> Any:
     return _where(x != x, nan, _where(x == math.inf, high, _where(x == -math.inf, low, x)))
 
 
+def _isclose(a: Symbol, b: Symbol, rtol: Any, atol: Any, equal_nan: bool) -> Any:
+    is_finite = np.isfinite(b)
+    finite = _where(is_finite, b, 0)
+    close = (abs(a - finite) <= atol + rtol * abs(finite)) & is_finite | (a == b)
+    return close | ((a != a) & (b != b)) if equal_nan else close
+
+
 def _filled(like: Symbol, number: Any) -> Symbol:
     return _symbol(number).astype(like.dtype)
 
@@ -147,6 +167,7 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.clip: _clip,
     np.nan_to_num: _nan_to_num,
     np.around: _around,
+    np.isclose: _isclose,
     np.full_like: _filled,
     np.zeros_like: lambda like: _filled(like, 0),
     np.ones_like: lambda like: _filled(like, 1),
@@ -168,8 +189,31 @@ def _power(x: Value, exponent: Value) -> Value:
     return either(exponent == 0.5, lambda: elementary.sqrt(x), other_than_root)
 
 
+def _floor_divide(a: Value, b: Value) -> Value:
+    """Of integers. As in NumPy, dividing by zero gives zero."""
+    top, bottom = a.to(WORD), where(b == 0, 1, b.to(WORD))
+    lanes = max(a.lanes, b.lanes)
+
+    def exactly() -> Value:
+        # The processor traps on the least integer over -1.
+        divisor = where(bottom == -1, 1, bottom)
+        quotient = top // divisor
+        is_above = (quotient * divisor != top) & ((top ^ divisor) < 0)
+        return where(bottom == -1, -top, quotient - is_above.to(WORD)).spread(lanes)
+
+    def in_floats() -> Value:
+        # Vectors divide only floats. Under 2**53, no quotient rounds to the next whole number.
+        return intrinsic("floor", top.to(F64) / bottom.to(F64)).to(WORD)
+
+    is_large = any_lane((top > 2**52) | (top < -(2**52)) | (bottom > 2**52) | (bottom < -(2**52)))
+    quotient = either(is_large, exactly, in_floats) if a.dtype == WORD else in_floats()
+    return where(b == 0, 0, quotient.to(a.dtype))
+
+
 def _remainder(a: Value, b: Value) -> Value:
     """With the sign of `b`."""
+    if a.dtype.kind != "f":
+        return where(b == 0, 0, a - _floor_divide(a, b) * b)
     rest = elementary.from_library("fmod", a, b)
     moved = where((rest < 0) ^ (b < 0), rest + b, rest)
     return where(rest == 0, intrinsic("copysign", rest, b), moved)
@@ -201,7 +245,8 @@ _UFUNCS: dict[str, tuple[Callable[..., Value], str]] = {
     "reciprocal": (lambda x: 1 / x, "f"),
     "conjugate": (lambda x: x, "iuf"),
     "power": (_power, "f"),
-    "remainder": (_remainder, "f"),
+    "remainder": (_remainder, "iuf"),
+    "floor_divide": (_floor_divide, "iu"),
     "maximum": (elementary.maximum, "biuf"),
     "minimum": (elementary.minimum, "biuf"),
     "fmax": (lambda a, b: where((a >= b) | (b != b), a, b), "biuf"),

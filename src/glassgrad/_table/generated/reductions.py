@@ -315,6 +315,24 @@ def all_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
 table.all_over.bind(all_over)
 
 
+def count_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
+    """Return the sum of booleans or integers over `dims`, as int64."""
+    state = local.state
+    if isinstance(keepdim, Tensor):
+        keepdim = as_number(keepdim)
+    if state.interceptors:
+        diverted: Tensor = divert(table.count_over, (input, dims, keepdim))
+        return diverted
+    plan = None
+    array = table.count_over.launch(input, dims, keepdim)
+    if array is None:
+        plan, array = compute(table.count_over, (input, dims, keepdim), state)
+    return wrap(array)
+
+
+table.count_over.bind(count_over)
+
+
 class ProdBackward0(SavingNode):
     """The backward of `prod_of_all`."""
 

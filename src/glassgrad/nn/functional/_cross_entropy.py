@@ -70,7 +70,8 @@ def nll_loss(
     reduction: str = "mean",
 ) -> Tensor:
     """Return minus the log-probability in `input` of each `target` class, weighted and reduced."""
-    reduction = checked(chosen_reduction(size_average, reduce, reduction))
+    if size_average is not None or reduce is not None or reduction != "mean":
+        reduction = checked(chosen_reduction(size_average, reduce, reduction))
     loss = table.nll_loss if len(input._sizes) <= 2 else table.spatial_nll_loss
     return loss(input, _checked_target(input, target, weight), weight, reduction, ignore_index)[0]
 
@@ -91,7 +92,8 @@ def cross_entropy(
     """
     if type(label_smoothing) is not float:
         label_smoothing = float(as_number(label_smoothing))
-    reduction = checked(chosen_reduction(size_average, reduce, reduction))
+    if size_average is not None or reduce is not None or reduction != "mean":
+        reduction = checked(chosen_reduction(size_average, reduce, reduction))
     if not (isinstance(input, Tensor) and isinstance(target, Tensor)):
         name, value = ("target", target) if isinstance(input, Tensor) else ("input", input)
         raise TypeError(
