@@ -1,19 +1,15 @@
-from unittest import mock
-
 import numpy as np
 import pytest
 from support.guarded import (
     assert_paths_agree,
     compiled,
     needs_compiler,
-    on_both_paths,
     random_array,
     spoil,
 )
 
-from glassgrad._kernels import convolution, pooling
+from glassgrad._kernels import convolution
 from glassgrad._kernels.numpy.windows import Sliding
-from glassgrad._kernels.pooling import Axis
 
 pytestmark = [needs_compiler, pytest.mark.parametrize("dtype", [np.float32, np.float64])]
 
@@ -86,54 +82,3 @@ def test_a_gradient_with_too_many_positions_is_refused(dtype):
     shapes, sliding = (image.shape, weight.shape), Sliding((1,), (0,), (1,))
     with compiled(2), pytest.raises(ValueError, match="cannot give an output"):
         convolution.backward(np.ones((1, 3, 4), dtype), image, weight, shapes, sliding, 1)
-
-
-def random_axes(rng, dilate):
-    axes = []
-    for size in draw(rng, 1, 14, rng.integers(1, 4)):
-        kernel, stride, dilation = draw(rng, 1, 4, 2) + draw(rng, 1, 1 + dilate, 1)
-        padding = int(rng.integers(kernel // 2 + 1))
-        outputs = (size + 2 * padding - dilation * (kernel - 1) - 1) // stride + 1
-        fixed = Axis(size, outputs, kernel, stride, padding, dilation)
-        axes.append(fixed if outputs > 0 else Axis(size, int(rng.integers(1, 9))))
-    return tuple(axes)
-
-
-@pytest.mark.parametrize("table_entries", [200, pooling.TABLE_ENTRIES])
-def test_pooling_and_its_gradients_match_numpy(dtype, table_entries):
-    rng = np.random.default_rng(3)
-    for case in range(80):
-        axes = random_axes(rng, dilate=case % 2)
-        size = tuple(axis.size for axis in axes)
-        # Rounding makes ties.
-        image = random_array(rng, (*draw(rng, 1, 3, 2), *size), dtype)
-        image = [image, spoil(rng, image.round())][case % 3 == 0]
-        with mock.patch.object(pooling, "TABLE_ENTRIES", table_entries):
-            _, indices = assert_paths_agree(rng, pooling.max_pool, image, axes)
-            grad = random_array(rng, indices.shape, dtype)
-            assert_paths_agree(rng, pooling.scatter, grad, indices, size)
-            if case % 2 == 0:
-                options = (axes, case % 4 == 0, 3 if case % 5 == 0 else None)
-                assert_paths_agree(rng, pooling.average_pool, image, *options)
-                assert_paths_agree(rng, pooling.average_pool_backward, grad, *options)
-
-
-def test_adaptive_windows_are_whole(dtype):
-    for size in range(1, 30):
-        for outputs in range(1, 30):
-            begin, end = (axis := Axis(size, outputs)).bounds(np.arange(outputs))
-            assert axis.taps >= (end - begin).max()
-
-
-def test_pooling_no_planes(dtype):
-    rng, image = np.random.default_rng(4), np.ones((0, 3, 8), dtype)
-    for values, indices in on_both_paths(
-        rng, pooling.max_pool, image, (Axis(8, 4),), expect_kernel=False
-    ):
-        assert values.shape == indices.shape == (0, 3, 4)
-
-
-@pytest.mark.parametrize("index", [-1, 8])
-def test_an_index_outside_its_plane_is_refused(dtype, index):
-    with compiled(2), pytest.raises(IndexError, match="out of range"):
-        pooling.scatter(np.ones((4, 2), dtype), np.full((4, 2), index), (8,))

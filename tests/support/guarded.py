@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from glassgrad._core.state import local, quiet_errors
-from glassgrad._kernels import pooling, products, threads
+from glassgrad._kernels import products, threads
 from glassgrad._kernels.native import buffers, compiler
 
 needs_compiler = pytest.mark.skipif(not compiler.available(), reason="needs Numba")
@@ -62,7 +62,6 @@ def compiled(thread_count):
     """Every dense kernel takes its compiled path, and every buffer is guarded."""
     with (
         mock.patch.multiple(products, LEAST_COST=0, GRAIN=1),
-        mock.patch.multiple(pooling, LEAST_WORK=0, GRAIN=1),
         mock.patch.multiple(buffers, empty=empty, SMALLEST=0),
         mock.patch.object(threads, "_count", int(thread_count)),
         quiet_errors(),

@@ -1,4 +1,4 @@
-"""Max and average pooling over the last dimensions, with fixed or adaptive windows."""
+"""Max and average pooling over the last dimensions, with fixed or adaptive windows, on NumPy."""
 
 import math
 from collections.abc import Iterable
@@ -9,13 +9,9 @@ import numpy as np
 from glassgrad._core.capacity import cached_table
 from glassgrad._core.devices import NUMPY, backend_of
 from glassgrad._core.types import Array, Shape
-from glassgrad._kernels import copies, products, threads
-from glassgrad._kernels.native import buffers, compiler
-from glassgrad._kernels.numpy import windows
+from glassgrad._kernels import copies
+from glassgrad._kernels.native import buffers
 
-# In taps read: the least that is compiled, and the least that is worth another thread.
-LEAST_WORK = 1 << 12
-GRAIN = 1 << 14
 # A table of taps has at most this many entries, or one window. More outputs take several tables.
 TABLE_ENTRIES = 1 << 18
 
@@ -58,16 +54,10 @@ def max_pool(image: Array, axes: Axes) -> tuple[Array, Array]:
     shape = image.shape[: -len(axes)] + _outputs(axes)
     values, indices = _empty(image, shape, image.dtype), _empty(image, shape, np.int64)
     flat_values, flat_indices = _planes(values, _outputs(axes)), _planes(indices, _outputs(axes))
-    compiled = _compiled(planes, axes)
     for first, taps in _tables(axes) if values.size else ():
-        if compiled:
-            arrays = (id(planes), id(flat_values), id(flat_indices))
-            _launch(compiled.max_pool, planes, taps.size, first, id(taps), arrays)
-        else:
-            block = slice(first, first + taps.shape[1])
-            flat_values[:, block], flat_indices[:, block] = _maxima(xp, planes, xp.asarray(taps))
-    order = _order(image, axes)
-    return windows.in_order(values, order), windows.in_order(indices, order)
+        block = slice(first, first + taps.shape[1])
+        flat_values[:, block], flat_indices[:, block] = _maxima(xp, planes, xp.asarray(taps))
+    return values, indices
 
 
 def scatter(values: Array, indices: Array, size: Shape) -> Array:
@@ -81,13 +71,11 @@ def scatter(values: Array, indices: Array, size: Shape) -> Array:
     )
     if places.shape != source.shape or places.dtype != np.int64:
         raise ValueError(f"{indices.dtype} indices of {indices.shape} do not suit {values.shape}")
-    if result.size > LEAST_WORK and products.compilable(source):
-        arrays = (id(planes), id(source), id(places))
-        _launch(compiler.load("pooling").scatter, planes, planes.shape[1], arrays)
-    else:
-        xp = backend_of(values)
-        planes.fill(0)
-        xp.add.at(planes, (xp.arange(len(planes))[:, None], places), source)
+    if places.size and not 0 <= places.min() <= places.max() < planes.shape[1]:
+        raise IndexError("a pooling index is out of range")
+    xp = backend_of(values)
+    planes.fill(0)
+    xp.add.at(planes, (xp.arange(len(planes))[:, None], places), source)
     return result
 
 
@@ -105,19 +93,14 @@ def average_pool(image: Array, axes: Axes, count_padding: bool, divisor: int | N
     if not result.size:
         return result
     divisors = _divisors(axes, count_padding, divisor, image.dtype)
-    compiled = _compiled(planes, axes)
     for first, taps in _tables(axes):
-        if compiled:
-            arrays = (id(planes), id(flat), id(divisors))
-            _launch(compiled.average_pool, planes, taps.size, first, id(taps), arrays)
-            continue
         block, places = slice(first, first + taps.shape[1]), xp.asarray(taps)
         sums, by = (
             xp.where(places >= 0, planes[:, places], 0).sum(1),
             xp.asarray(divisors[:, block]),
         )
         flat[:, block] = (sums - xp.fmod(sums, by)) // by if sums.dtype.kind in "iu" else sums / by
-    return windows.in_order(result, _order(image, axes))
+    return result
 
 
 def average_pool_backward(
@@ -130,24 +113,12 @@ def average_pool_backward(
     if not flat.size:
         return xp.zeros_like(result)
     divisors = _divisors(axes, count_padding, divisor, grad.dtype)
-    compiled = _compiled(flat, axes)
-    if not compiled:
-        planes.fill(0)
+    planes.fill(0)
     for first, taps in _tables(axes):
-        if compiled:
-            arrays = (id(planes), id(flat), id(divisors))
-            _launch(compiled.average_pool_backward, planes, taps.size, first, taps, arrays)
-            continue
         block, (tap, output) = slice(first, first + taps.shape[1]), np.nonzero(taps >= 0)
         shares = flat[:, block] / xp.asarray(divisors[:, block])
         xp.add.at(planes, (slice(None), xp.asarray(taps[tap, output])), shares[:, output])
     return result
-
-
-def warm_up(dtype: Any) -> None:
-    image, axes = np.ones((64, 1024), dtype), (Axis(1024, 512, 2, 2),)
-    scatter(*max_pool(image, axes), (1024,))
-    average_pool_backward(average_pool(image, axes, True, None), axes, True, None)
 
 
 def _sizes(axes: Axes) -> Shape:
@@ -156,10 +127,6 @@ def _sizes(axes: Axes) -> Shape:
 
 def _outputs(axes: Axes) -> Shape:
     return tuple(axis.outputs for axis in axes)
-
-
-def _order(image: Array, axes: Axes) -> Shape | None:
-    return windows.order_of(image) if image.ndim == len(axes) + 2 else None
 
 
 def _empty(like: Array, shape: Shape, dtype: Any) -> Array:
@@ -172,17 +139,6 @@ def _planes(array: Array, size: Shape) -> Array:
     if array.shape[-len(size) :] != size:
         raise ValueError(f"expected planes of {size}, but got an array of {array.shape}")
     return copies.contiguous(array).reshape(math.prod(array.shape[: -len(size)]), math.prod(size))
-
-
-def _compiled(planes: Array, axes: Axes) -> Any:
-    work = len(planes) * math.prod(axis.outputs * axis.taps for axis in axes)
-    fits = 0 < math.prod(_sizes(axes)) < 2**31
-    return work > LEAST_WORK and fits and products.compilable(planes) and compiler.load("pooling")
-
-
-def _launch(kernel: Any, planes: Array, work_per_plane: int, *args: Any) -> None:
-    parts = min(threads.parts_for(len(planes) * work_per_plane, GRAIN), len(planes))
-    threads.parallel_for(kernel, len(planes), parts, planes.dtype.type(0), *args)
 
 
 def _tables(axes: Axes) -> Iterable[tuple[int, Array]]:

@@ -10,6 +10,7 @@ from glassgrad._core.forms import Result, as_image, like_first
 from glassgrad._core.types import Array, Backend, Shape, Shaped
 from glassgrad._graph.journal import HIDDEN
 from glassgrad._kernels import normalization as kernels
+from glassgrad._kernels.kernel import Kernel, Map
 from glassgrad._kernels.normalization import BY_BATCH, Arrays
 from glassgrad._table.declare import Ops, op, sample
 from glassgrad._table.shapes import IN_ROWS, LIKE_IMAGE
@@ -69,6 +70,7 @@ def _each_row(self: Shaped, normalized_shape: Shape) -> Shape:
     samples=[sample((2, 3), (2, 3), (3,), (2,), (2,), (3,), 0.1, True)],
     outputs=("to_input", "to_weight", "to_bias"),
     form=(IN_ROWS, *[lambda normalized_shape: normalized_shape] * 2),
+    kernel=Kernel("normalization", "layer_norm_backward"),
     public=False,
 )
 def layer_norm_backward(
@@ -113,6 +115,7 @@ def _layer_norm_fused(
     form=(IN_ROWS, _each_row, _each_row),
     aux=("mean", "variance"),
     accepts="f",
+    kernel=Kernel("normalization", "layer_norm"),
     public=False,
     samples=[
         sample((2, 3, 2), (3, 2), (3, 2), normalized_shape=(3, 2), eps=0.1),
@@ -149,6 +152,7 @@ def _rms_norm_grads(
     differentiable=("self", "weight"),
     aux=("zeros", "squares"),
     accepts="f",
+    kernel=Kernel("normalization", "rms_norm"),
     public=False,
     samples=[sample((2, 4), (4,), normalized_shape=(4,), eps=0.1)],
 )
@@ -193,6 +197,7 @@ def _each_channel(self: Shaped) -> Shape:
         _each_channel,
         _each_channel,
     ),
+    kernel=Kernel("normalization", "channel_norm_backward"),
     public=False,
 )
 def channel_norm_backward(
@@ -227,6 +232,7 @@ def _channel_norm_fused(ops: Ops, grad: Array, given: Any, *others: Any) -> Any:
     form=(LIKE_IMAGE, *[lambda self, groups: (len(self) * groups,)] * 2),
     aux=("mean", "variance"),
     accepts="f",
+    kernel=Kernel("normalization", "group_norm"),
     public=False,
     samples=[
         sample((2, 4, 3), (4,), (4,), groups=2, eps=0.1),
@@ -252,6 +258,7 @@ def normalize_groups(
     form=(LIKE_IMAGE, _each_channel, _each_channel),
     aux=("mean", "variance"),
     accepts="f",
+    kernel=Kernel("normalization", "batch_norm"),
     public=False,
     samples=[sample((2, 3, 2), (3,), (3,), eps=0.1), sample((4, 2), None, None, eps=0.1)],
 )
@@ -314,6 +321,7 @@ def _running_norm_fused(
     },
     form=LIKE_IMAGE,
     accepts="f",
+    kernel=Kernel("normalization", "running_norm"),
     public=False,
     samples=[sample((2, 3, 2), (3,), (3,), (3,), (3,), eps=0.1)],
     domain=(0.5, 2),
@@ -330,6 +338,13 @@ def normalize_by_running(
     return kernels.channel_norm(self, weight, bias, BY_BATCH, eps, (running_mean, running_var))[0]
 
 
+def _moved(running: Any, observed: Any, kept: Any, taken: Any) -> Any:
+    return running * kept + observed * taken
+
+
+_MOVE = Map("track_statistic", _moved, written=1)
+
+
 @op(None, samples=[sample((3,), (6,), 1.5, 0.1, HIDDEN)], writes=("self",), public=False)
 def track_statistic(
     xp: Backend, self: Array, observed: Array, correction: float, momentum: float, kind: int
@@ -337,4 +352,6 @@ def track_statistic(
     """Move a running statistic towards `observed`, or towards the mean of its several sets."""
     if observed.size != self.size:
         observed = observed.reshape(-1, self.size).mean(0)
-    self[...] = self * (1 - momentum) + observed.reshape(self.shape) * (correction * momentum)
+    operands = self, observed.reshape(self.shape), 1 - momentum, correction * momentum
+    if _MOVE.on_arrays(*operands) is None:
+        self[...] = _moved(*operands)

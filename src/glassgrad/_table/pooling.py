@@ -7,6 +7,7 @@ from typing import Any
 from glassgrad._core.forms import Result, as_image, has_channels_last, image_order
 from glassgrad._core.types import Array, Backend, Index, Shape, Shaped
 from glassgrad._kernels import pooling
+from glassgrad._kernels.kernel import Kernel
 from glassgrad._kernels.pooling import Axes, Axis
 from glassgrad._table.declare import LINEAR, Ops, op, sample
 from glassgrad._table.shapes import INT64
@@ -45,6 +46,7 @@ def _to_windows(ops: Ops, grad: Any, axes: Axes, count_padding: bool, divisor: i
     form=_WITH_INDICES,
     outputs=("values", "indices"),
     accepts="iuf",
+    kernel=Kernel("pooling", "max_pool"),
     public=False,
     samples=[sample((2, 4, 5), axes=_FIXED[:2])],
 )
@@ -58,6 +60,7 @@ def maxima2d(xp: Backend, self: Array, axes: Axes) -> tuple[Array, Array]:
     form=_WITH_INDICES,
     outputs=("values", "indices"),
     accepts="iuf",
+    kernel=Kernel("pooling", "max_pool"),
     public=False,
     samples=[sample((2, 4, 5, 2), axes=_FIXED)],
 )
@@ -71,6 +74,7 @@ def maxima3d(xp: Backend, self: Array, axes: Axes) -> tuple[Array, Array]:
     form=_WITH_INDICES,
     outputs=("values", "indices"),
     accepts="f",
+    kernel=Kernel("pooling", "max_pool"),
     public=False,
     samples=[sample((2, 4, 5), axes=_ADAPTIVE[:2])],
 )
@@ -84,6 +88,7 @@ def adaptive_maxima2d(xp: Backend, self: Array, axes: Axes) -> tuple[Array, Arra
     form=(_pooled, Result(_pooled, INT64)),
     outputs=("values", "indices"),
     accepts="f",
+    kernel=Kernel("pooling", "max_pool_in_rows"),
     public=False,
     samples=[sample((2, 4, 5, 2), axes=_ADAPTIVE)],
 )
@@ -97,6 +102,7 @@ def adaptive_maxima3d(xp: Backend, self: Array, axes: Axes) -> tuple[Array, Arra
     form=_POOLED,
     jvp=LINEAR,
     accepts="if",
+    kernel=Kernel("pooling", "average_pool"),
     public=False,
     samples=[sample((2, 4, 5), axes=_FIXED[:2], count_padding=False, divisor=None)],
 )
@@ -112,6 +118,7 @@ def averages2d(
     form=_pooled,
     jvp=LINEAR,
     accepts="if",
+    kernel=Kernel("pooling", "average_pool_in_rows"),
     public=False,
     samples=[sample((2, 4, 5, 2), axes=_FIXED, count_padding=True, divisor=3)],
 )
@@ -127,6 +134,7 @@ def averages3d(
     form=_POOLED,
     jvp=LINEAR,
     accepts="f",
+    kernel=Kernel("pooling", "average_pool"),
     public=False,
     samples=[sample((2, 4, 5), axes=_ADAPTIVE[:2])],
 )
@@ -140,6 +148,7 @@ def adaptive_averages2d(xp: Backend, self: Array, axes: Axes) -> Array:
     form=_pooled,
     jvp=LINEAR,
     accepts="f",
+    kernel=Kernel("pooling", "average_pool_in_rows"),
     public=False,
     samples=[sample((2, 4, 5, 2), axes=_ADAPTIVE)],
 )
@@ -155,6 +164,7 @@ def adaptive_averages3d(xp: Backend, self: Array, axes: Axes) -> Array:
     form=Result(_unpooled, layout=_as_batch),
     jvp=LINEAR,
     accepts="f",
+    kernel=Kernel("pooling", "average_pool_backward"),
     public=False,
     samples=[sample((2, 2, 4), axes=_FIXED[:2], count_padding=True, divisor=None)],
 )
@@ -170,6 +180,7 @@ def spread_averages(
     self=lambda ops, grad, indices, size: ops.gather_planes(grad, indices, len(size)),
     form=Result(lambda self, size: (*self.shape[: -len(size)], *size), layout=as_image),
     jvp=LINEAR,
+    kernel=Kernel("pooling", "scatter"),
     public=False,
     samples=lambda rng: [sample((2, 2, 2), rng.integers(6, size=(2, 2, 2)), size=(2, 3))],
 )

@@ -13,6 +13,7 @@ from glassgrad._core.devices import NUMPY
 from glassgrad._core.forms import Result, like_first
 from glassgrad._core.types import Array, Backend, Index
 from glassgrad._kernels import sparse as kernels
+from glassgrad._kernels.kernel import Kernel
 from glassgrad._table.declare import MATCHING, MULTILINEAR, op, sample
 from glassgrad._table.shapes import INT64
 
@@ -46,6 +47,7 @@ def sorting_order(xp: Backend, self: Index) -> Array:
     jvp=MULTILINEAR,
     promote=MATCHING,
     accepts="iufc",
+    kernel=Kernel("sparse", "product"),
     public=False,
     samples=lambda rng: [sample((5,), (4, 2), *_sample_entries(), count=3)],
 )
@@ -68,6 +70,7 @@ def sparse_product(
     jvp=MULTILINEAR,
     promote=MATCHING,
     accepts="iufc",
+    kernel=Kernel("sparse", "sampled"),
     public=False,
     samples=lambda rng: [sample((3, 2), (4, 2), *_sample_entries())],
 )

@@ -9,6 +9,7 @@ from typing import Any
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Shape, Sizes
 from glassgrad._dispatch.exports import public
+from glassgrad._functions.nn.signatures import by_signature
 from glassgrad._functions.orders import in_rows
 from glassgrad._functions.shapes.rearranging import constant_pad_nd
 from glassgrad._kernels.numpy.windows import Sliding
@@ -65,11 +66,32 @@ def crossed(size: Sequence[int]) -> str:
     return f"({' x '.join(map(str, size))})"
 
 
-def _check_operands(
-    dims: int, input: Tensor, weight: Tensor, bias: Tensor | None, groups: int, transposed: bool
+def _shapes_of(
+    input: Tensor, weight: Tensor, bias: Tensor | None
+) -> tuple[Shape, Shape, Shape | None]:
+    """Those of three tensors of one dtype."""
+    if isinstance(input, Tensor) and isinstance(weight, Tensor):
+        image, filters = input._array, weight._array
+        if filters.dtype is image.dtype:
+            if bias is None:
+                return image.shape, filters.shape, None
+            if isinstance(bias, Tensor) and bias._array.dtype is image.dtype:
+                return image.shape, filters.shape, bias._sizes
+    shapes = shape_of(input, "input"), shape_of(weight, "weight")
+    bias_shape = None if bias is None else shape_of(bias, "bias")
+    for name, other in (("weight", weight), ("bias", bias)):
+        if other is not None and other.dtype != input.dtype:
+            raise RuntimeError(
+                f"Input type ({input.dtype}) and {name} type ({other.dtype}) should be the same"
+            )
+    return *shapes, bias_shape
+
+
+def _check_shapes(
+    dims: int, shapes: tuple[Shape, Shape, Shape | None], groups: int, transposed: bool
 ) -> tuple[Shape, Shape]:
     """The image's size and the kernel's."""
-    image, filters = shape_of(input, "input"), shape_of(weight, "weight")
+    image, filters, bias = shapes
     if len(image) not in (dims + 1, dims + 2):
         raise RuntimeError(
             f"Expected {dims + 1}D (unbatched) or {dims + 2}D (batched) input to "
@@ -97,16 +119,11 @@ def _check_operands(
             f"{list(filters)}, expected input{list(image)} to have {channels} channels, "
             f"but got {image[-dims - 1]} channels instead"
         )
-    if bias is not None and shape_of(bias, "bias") != (outputs,):
+    if bias is not None and bias != (outputs,):
         raise RuntimeError(
             f"Given weight of size {list(filters)}, expected bias to be 1-dimensional with "
-            f"{outputs} elements, but got bias of size {list(bias.shape)} instead"
+            f"{outputs} elements, but got bias of size {list(bias)} instead"
         )
-    for name, other in (("weight", weight), ("bias", bias)):
-        if other is not None and other.dtype != input.dtype:
-            raise RuntimeError(
-                f"Input type ({input.dtype}) and {name} type ({other.dtype}) should be the same"
-            )
     if 0 in image[-dims:] and 0 not in image[:-dims]:
         raise RuntimeError(
             "Only zero batch or zero channel inputs are supported, "
@@ -115,20 +132,44 @@ def _check_operands(
     return image[-dims:], checked_kernel(filters[2:], dims)
 
 
-def _named_padding(
-    input: Tensor, name: str, kernel: Shape, sliding: Sliding
-) -> tuple[Tensor, Sliding]:
-    """The input and the sliding for "valid" or "same". Of an odd total, the extra zero is last."""
+def _named_padding(name: str, kernel: Shape, sliding: Sliding) -> tuple[Shape, Sliding]:
+    """For "valid" or "same": the zeros that an odd total adds last, and the sliding."""
     if name == "valid":
-        return input, sliding
+        return (0,) * len(kernel), sliding
     if name != "same":
         raise RuntimeError(f"Invalid padding string: '{name}'. Use 'valid' or 'same'.")
     if max(sliding.stride) > 1:
         raise RuntimeError("padding='same' is not supported for strided convolutions")
     totals = [gap * (size - 1) for gap, size in zip(sliding.dilation, kernel)]
-    if any(total % 2 for total in totals):
-        input = constant_pad_nd(input, [side for total in totals[::-1] for side in (0, total % 2)])
-    return input, sliding._replace(padding=tuple(total // 2 for total in totals))
+    halves = tuple(total // 2 for total in totals)
+    return tuple(total % 2 for total in totals), sliding._replace(padding=halves)
+
+
+@by_signature
+def _geometry(
+    dims: int,
+    shapes: tuple[Shape, Shape, Shape | None],
+    stride: Sizes,
+    padding: Sizes | str,
+    dilation: Sizes,
+    groups: int,
+) -> tuple[Shape, Sliding, int, Shape]:
+    """The last three arguments of `convolve`, and any widths to pad the input by first."""
+    size, kernel = _check_shapes(dims, shapes, groups, False)
+    sliding = checked_sliding(dims, stride, 0 if isinstance(padding, str) else padding, dilation)
+    widths: Shape = ()
+    if isinstance(padding, str):
+        extra, sliding = _named_padding(padding, kernel, sliding)
+        size = tuple(map(operator.add, size, extra))
+        widths = tuple(side for more in extra[::-1] for side in (0, more)) if any(extra) else ()
+    positions = sliding.positions(size, kernel)
+    if min(positions) <= 0:
+        reach = [gap * (taps - 1) + 1 for gap, taps in zip(sliding.dilation, kernel)]
+        raise RuntimeError(
+            f"Calculated padded input size per channel: {crossed(sliding.padded(size))}. "
+            f"Kernel size: {crossed(reach)}. Kernel size can't be greater than actual input size"
+        )
+    return positions, sliding, int(groups), widths
 
 
 def _convolve(
@@ -141,36 +182,26 @@ def _convolve(
     dilation: Sizes,
     groups: int,
 ) -> Tensor:
-    size, kernel = _check_operands(dims, input, weight, bias, groups, False)
-    sliding = checked_sliding(dims, stride, 0 if isinstance(padding, str) else padding, dilation)
-    if isinstance(padding, str):
-        input, sliding = _named_padding(input, padding, kernel, sliding)
-        size = input._sizes[-dims:]
-    positions = sliding.positions(size, kernel)
-    if min(positions) <= 0:
-        reach = [gap * (taps - 1) + 1 for gap, taps in zip(sliding.dilation, kernel)]
-        raise RuntimeError(
-            f"Calculated padded input size per channel: {crossed(sliding.padded(size))}. "
-            f"Kernel size: {crossed(reach)}. Kernel size can't be greater than actual input size"
-        )
-    if input.ndim == dims + 2:
-        return convolve(input, weight, bias, positions, sliding, int(groups))
-    images = in_rows(input).unsqueeze(0)
-    return convolve(images, weight, bias, positions, sliding, int(groups)).squeeze(0)
+    shapes = _shapes_of(input, weight, bias)
+    size, sliding, groups, widths = _geometry(dims, shapes, stride, padding, dilation, groups)
+    if widths:
+        input = constant_pad_nd(input, widths)
+    if len(shapes[0]) == dims + 2:
+        return convolve(input, weight, bias, size, sliding, groups)
+    return convolve(in_rows(input).unsqueeze(0), weight, bias, size, sliding, groups).squeeze(0)
 
 
-def _convolve_transposed(
+@by_signature
+def _transposed_geometry(
     dims: int,
-    input: Tensor,
-    weight: Tensor,
-    bias: Tensor | None,
+    shapes: tuple[Shape, Shape, Shape | None],
     stride: Sizes,
     padding: Sizes,
     output_padding: Sizes,
     groups: int,
     dilation: Sizes,
-) -> Tensor:
-    positions, kernel = _check_operands(dims, input, weight, bias, groups, True)
+) -> tuple[Shape, Sliding]:
+    positions, kernel = _check_shapes(dims, shapes, groups, True)
     sliding = checked_sliding(dims, stride, padding, dilation)
     extra = per_dim(output_padding, dims, "output_padding")
     if min(extra) < 0:
@@ -186,7 +217,25 @@ def _convolve_transposed(
             f"Given input size per channel: {crossed(positions)}. Calculated output size per "
             f"channel: {crossed(size)}. Output size is too small"
         )
-    batched = input.ndim == dims + 2
+    return size, sliding
+
+
+def _convolve_transposed(
+    dims: int,
+    input: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    stride: Sizes,
+    padding: Sizes,
+    output_padding: Sizes,
+    groups: int,
+    dilation: Sizes,
+) -> Tensor:
+    shapes = _shapes_of(input, weight, bias)
+    size, sliding = _transposed_geometry(
+        dims, shapes, stride, padding, output_padding, groups, dilation
+    )
+    batched = len(shapes[0]) == dims + 2
     images = input if batched else in_rows(input).unsqueeze(0)
     result = convolve_transposed(images, weight, bias, size, sliding, int(groups))
     result = in_rows(result) if dims == 3 else result

@@ -4,8 +4,6 @@ import math
 import operator
 from collections.abc import Sequence
 
-import numpy as np
-
 from glassgrad._core import dtypes
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
@@ -16,6 +14,8 @@ from glassgrad._dispatch.promotion import is_half
 from glassgrad._functions.orders import in_format_of
 from glassgrad._graph.journal import HIDDEN
 from glassgrad._table.generated import normalization as table
+
+_SINGLE_EPS, _DOUBLE_EPS = 2.0**-23, 2.0**-52
 
 
 def _check_dtypes(input: Tensor, *parameters: Tensor | None) -> None:
@@ -31,9 +31,20 @@ def _check_dtypes(input: Tensor, *parameters: Tensor | None) -> None:
                 )
 
 
+def _suit(input: Tensor, shape: Shape, parameters: tuple[Tensor | None, ...]) -> bool:
+    """The usual case: floats of one dtype, and parameters of `shape`."""
+    dtype = input._array.dtype
+    for parameter in parameters:
+        if parameter is not None:
+            array = parameter._array
+            if array.shape != shape or array.dtype is not dtype:
+                return False
+    return dtype is dtypes.F32 or dtype is dtypes.F64
+
+
 def _like(input: Tensor, result: Tensor) -> Tensor:
     """Wider parameters do not widen the result."""
-    return result if result.dtype is input.dtype else result.to(input.dtype)
+    return result if result._array.dtype is input._array.dtype else result.to(input.dtype)
 
 
 def _checked_shape(
@@ -69,6 +80,10 @@ def layer_norm(
     cudnn_enable: bool = True,
 ) -> Tensor:
     """Standardize over the trailing dims `normalized_shape`, then scale and shift."""
+    if type(eps) is float and isinstance(normalized_shape, tuple):
+        shape = input._sizes[-len(normalized_shape) :]
+        if shape and shape == normalized_shape and _suit(input, shape, (weight, bias)):
+            return table.normalize_layer(input, weight, bias, shape, eps)[0]
     shape = _checked_shape(input, normalized_shape, weight, bias)
     _check_dtypes(input, weight, bias)
     return _like(input, table.normalize_layer(input, weight, bias, shape, as_float(eps))[0])
@@ -82,10 +97,12 @@ def rms_norm(
     eps: float | None = None,
 ) -> Tensor:
     """Divide by the root mean square over the trailing dims `normalized_shape`, then scale."""
-    shape = _checked_shape(input, normalized_shape, weight, None)
-    _check_dtypes(input)
+    shape = input._sizes[-len(normalized_shape) :] if isinstance(normalized_shape, tuple) else ()
+    if not (shape and shape == normalized_shape and _suit(input, shape, (weight,))):
+        shape = _checked_shape(input, normalized_shape, weight, None)
+        _check_dtypes(input)
     if eps is None:
-        eps = float(np.finfo(dtypes.F64 if input.dtype is dtypes.float64 else dtypes.F32).eps)
+        eps = _DOUBLE_EPS if input._array.dtype == dtypes.F64 else _SINGLE_EPS
     result = _like(input, table.normalize_rms(input, weight, shape, as_float(eps))[0])
     return in_format_of(input, result) if input.ndim > 3 else result
 
@@ -108,6 +125,10 @@ def group_norm(
     cudnn_enabled: bool = True,
 ) -> Tensor:
     """Standardize each sample's groups of channels, then scale and shift each channel."""
+    shape = input._sizes
+    if type(num_groups) is int and len(shape) > 1 and num_groups > 0:
+        if shape[1] % num_groups == 0 and _suit(input, shape[1:2], (weight, bias)):
+            return table.normalize_groups(input, weight, bias, num_groups, as_float(eps))[0]
     channels, num_groups = _channels(input), operator.index(num_groups)
     if num_groups <= 0:
         raise RuntimeError(f"Expected num groups to be greater than 0, got {num_groups}")
@@ -161,7 +182,7 @@ def _normalize_and_track(
         raise ValueError("running_mean and running_var must either both be None or neither be None")
     result, mean, variance = table.normalize_batch(input, weight, bias, as_float(eps))
     if running_mean is not None and running_var is not None and input._numel:
-        count = input._numel // input.shape[1]
+        count = input._numel // input._sizes[1]
         correction, momentum = count / (count - 1) if count > 1 else math.nan, as_float(momentum)
         table.track_statistic(running_mean, mean, 1.0, momentum, HIDDEN)
         table.track_statistic(running_var, variance, correction, momentum, HIDDEN)
@@ -181,11 +202,18 @@ def batch_norm(
     cudnn_enabled: bool = True,
 ) -> Tensor:
     """Standardize each channel: in training by the batch's statistics, else by the running ones."""
-    if input._sizes == (0,):
-        return input.clone()
-    weight, bias, mean, variance = _per_channel(
-        input, weight=weight, bias=bias, running_mean=running_mean, running_var=running_var
-    )
+    shape, mean, variance = input._sizes, running_mean, running_var
+    if (
+        len(shape) < 2
+        or not _suit(input, shape[1:2], (weight, bias, mean, variance))
+        or (mean is not None and mean.requires_grad)
+        or (variance is not None and variance.requires_grad)
+    ):
+        if shape == (0,):
+            return input.clone()
+        weight, bias, mean, variance = _per_channel(
+            input, weight=weight, bias=bias, running_mean=mean, running_var=variance
+        )
     if training:
         return _normalize_and_track(input, weight, bias, (running_mean, running_var), momentum, eps)
     if mean is None or variance is None:

@@ -10,6 +10,7 @@ from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Shape, Sizes
 from glassgrad._dispatch.exports import public
 from glassgrad._functions.nn.convolution import checked_kernel, checked_sliding, crossed, shape_of
+from glassgrad._functions.nn.signatures import by_signature
 from glassgrad._functions.orders import in_rows
 from glassgrad._kernels.pooling import Axes, Axis
 from glassgrad._table.generated import pooling as table
@@ -19,7 +20,10 @@ OutputSizes: TypeAlias = int | None | Sequence[int | None]
 
 def plane_size(name: str, input: Tensor, dims: int) -> Shape:
     """The sizes of the pooled dimensions."""
-    shape = shape_of(input, "input")
+    return _plane_of(name, shape_of(input, "input"), dims)
+
+
+def _plane_of(name: str, shape: Shape, dims: int) -> Shape:
     if len(shape) not in (dims + 1, dims + 2):
         raise RuntimeError(
             f"{name}{dims}d(): Expected {dims + 1}D or {dims + 2}D tensor, but got {list(shape)}"
@@ -32,17 +36,21 @@ def plane_size(name: str, input: Tensor, dims: int) -> Shape:
     return shape[-dims:]
 
 
+@by_signature
 def _fixed_axes(
-    size: Shape,
+    name: str,
+    shape: Shape,
+    dims: int,
     kernel_size: Sizes,
     stride: Sizes | None,
     padding: Sizes,
     dilation: Sizes,
     ceil_mode: bool,
 ) -> Axes:
-    kernel = checked_kernel(kernel_size, len(size))
+    size = _plane_of(name, shape, dims)
+    kernel = checked_kernel(kernel_size, dims)
     sliding = checked_sliding(
-        len(size), kernel if stride in (None, (), []) else stride, padding, dilation
+        dims, kernel if stride in (None, (), []) else stride, padding, dilation
     )
     axes = []
     for length, taps, step, pad, gap in zip(size, kernel, *sliding):
@@ -66,10 +74,12 @@ def _fixed_axes(
             f"Given input size: {crossed(size)}. Calculated output size: "
             f"{crossed([axis.outputs for axis in axes])}. Output size is too small"
         )
-    return tuple(axes)
+    return _at_least_two(tuple(axes))
 
 
-def _adaptive_axes(size: Shape, output_size: OutputSizes) -> Axes:
+@by_signature
+def _adaptive_axes(name: str, shape: Shape, dims: int, output_size: OutputSizes) -> Axes:
+    size = _plane_of(name, shape, dims)
     wanted = output_size if isinstance(output_size, Sequence) else [output_size] * len(size)
     if len(wanted) != len(size):
         raise RuntimeError(f"output_size must be {len(size)} values, but got {list(wanted)}")
@@ -81,51 +91,75 @@ def _adaptive_axes(size: Shape, output_size: OutputSizes) -> Axes:
             "elements of output_size must be greater than or equal to 0 "
             f"but received {list(wanted)}"
         )
-    return axes
+    return _at_least_two(axes)
 
 
-def _pool(op: Callable[..., Any], input: Tensor, axes: Axes, *options: Any) -> Any:
-    """Run a table op. One dimension is pooled as two, of which the first has size 1."""
-    if len(axes) > 1:
-        return op(input, axes, *options)
-    result = op(input.unsqueeze(-2), (Axis(1, 1), *axes), *options)
-    return tuple(x.squeeze(-2) for x in result) if isinstance(result, tuple) else result.squeeze(-2)
+def _at_least_two(axes: Axes) -> Axes:
+    """One dimension is pooled as two, of which the first has size 1."""
+    return axes if len(axes) > 1 else (Axis(1, 1), *axes)
 
 
-def _max_pool(dims: int, input: Tensor, with_indices: bool, *windows: Any) -> Any:
-    axes = _fixed_axes(plane_size("max_pool", input, dims), *windows)
-    if dims == 1 and not (with_indices or input.requires_grad):
-        input = in_rows(input)
-    both = _pool(table.maxima3d if dims == 3 else table.maxima2d, input, axes)
+def _maxima_of_lines(op: Callable[..., Any], input: Tensor, axes: Axes, with_indices: bool) -> Any:
+    values, indices = op(input.unsqueeze(-2), axes)
+    return (values.squeeze(-2), indices.squeeze(-2)) if with_indices else values.squeeze(-2)
+
+
+def _max_pool(
+    dims: int,
+    input: Tensor,
+    with_indices: bool,
+    kernel_size: Sizes,
+    stride: Sizes | None,
+    padding: Sizes,
+    dilation: Sizes,
+    ceil_mode: bool,
+) -> Any:
+    shape = shape_of(input, "input")
+    axes = _fixed_axes("max_pool", shape, dims, kernel_size, stride, padding, dilation, ceil_mode)
+    if dims == 1:
+        input = input if with_indices or input.requires_grad else in_rows(input)
+        return _maxima_of_lines(table.maxima2d, input, axes, with_indices)
+    both = (table.maxima3d if dims == 3 else table.maxima2d)(input, axes)
     return both if with_indices else both[0]
 
 
 def _adaptive_max_pool(
     dims: int, input: Tensor, with_indices: bool, output_size: OutputSizes
 ) -> Any:
-    axes = _adaptive_axes(plane_size("adaptive_max_pool", input, dims), output_size)
-    both = _pool(table.adaptive_maxima3d if dims == 3 else table.adaptive_maxima2d, input, axes)
+    axes = _adaptive_axes("adaptive_max_pool", shape_of(input, "input"), dims, output_size)
+    if dims == 1:
+        return _maxima_of_lines(table.adaptive_maxima2d, input, axes, with_indices)
+    both = (table.adaptive_maxima3d if dims == 3 else table.adaptive_maxima2d)(input, axes)
     return both if with_indices else both[0]
 
 
 def _avg_pool(
-    dims: int, input: Tensor, count_padding: bool, divisor: int | None, *windows: Any
+    dims: int,
+    input: Tensor,
+    kernel_size: Sizes,
+    stride: Sizes | None,
+    padding: Sizes,
+    ceil_mode: bool,
+    count_padding: bool,
+    divisor: int | None,
 ) -> Tensor:
     if divisor is not None and not (divisor := operator.index(divisor)):
         raise RuntimeError("divisor must be not zero")
-    axes = _fixed_axes(plane_size("avg_pool", input, dims), *windows)
+    shape = shape_of(input, "input")
+    axes = _fixed_axes("avg_pool", shape, dims, kernel_size, stride, padding, 1, ceil_mode)
+    if dims == 1:
+        return table.averages2d(input.unsqueeze(-2), axes, bool(count_padding), None).squeeze(-2)
     op = table.averages3d if dims == 3 else table.averages2d
-    result: Tensor = _pool(op, input, axes, bool(count_padding), divisor)
-    return result
+    return op(input, axes, bool(count_padding), divisor)
 
 
 def _adaptive_avg_pool(dims: int, input: Tensor, output_size: OutputSizes) -> Tensor:
-    axes = _adaptive_axes(plane_size("adaptive_avg_pool", input, dims), output_size)
-    if all(axis.outputs == 1 for axis in axes):
-        return input.mean(tuple(range(-dims, 0)), True)
-    op = table.adaptive_averages3d if dims == 3 else table.adaptive_averages2d
-    result: Tensor = _pool(op, input, axes)
-    return result
+    axes = _adaptive_axes("adaptive_avg_pool", shape_of(input, "input"), dims, output_size)
+    if axes[0].outputs == axes[1].outputs == axes[-1].outputs == 1:
+        return input.mean((-3, -2, -1)[-dims:], True)
+    if dims == 1:
+        return table.adaptive_averages2d(input.unsqueeze(-2), axes).squeeze(-2)
+    return (table.adaptive_averages3d if dims == 3 else table.adaptive_averages2d)(input, axes)
 
 
 @public
@@ -159,8 +193,7 @@ def avg_pool1d(
     count_include_pad: bool = True,
 ) -> Tensor:
     """The mean of each window over the last dimension."""
-    windows = (kernel_size, stride, padding, 1, ceil_mode)
-    return _avg_pool(1, input, count_include_pad, None, *windows)
+    return _avg_pool(1, input, kernel_size, stride, padding, ceil_mode, count_include_pad, None)
 
 
 @public
@@ -200,8 +233,9 @@ def avg_pool2d(
     divisor_override: int | None = None,
 ) -> Tensor:
     """The mean of each window over the last two dimensions."""
-    windows = (kernel_size, stride, padding, 1, ceil_mode)
-    return _avg_pool(2, input, count_include_pad, divisor_override, *windows)
+    return _avg_pool(
+        2, input, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override
+    )
 
 
 def adaptive_avg_pool2d(input: Tensor, output_size: OutputSizes) -> Tensor:
@@ -240,8 +274,9 @@ def avg_pool3d(
     divisor_override: int | None = None,
 ) -> Tensor:
     """The mean of each window over the last three dimensions."""
-    windows = (kernel_size, stride, padding, 1, ceil_mode)
-    return _avg_pool(3, input, count_include_pad, divisor_override, *windows)
+    return _avg_pool(
+        3, input, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override
+    )
 
 
 def adaptive_avg_pool3d(input: Tensor, output_size: OutputSizes) -> Tensor:

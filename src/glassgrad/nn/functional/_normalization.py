@@ -36,8 +36,8 @@ def group_norm(
     eps: float = 1e-5,
 ) -> Tensor:
     """Standardize each sample's groups of channels, then scale and shift each channel."""
-    if input.ndim >= 2 and num_groups > 0 and input.shape[1] % num_groups == 0:
-        _check_several_values(input.numel() // num_groups, input)
+    if input._numel == num_groups and input.ndim >= 2 and input.shape[1] == num_groups > 0:
+        _check_several_values(1, input)
     return gg.group_norm(input, num_groups, weight, bias, eps)
 
 
@@ -76,7 +76,7 @@ def instance_norm(
     eps: float = 1e-5,
 ) -> Tensor:
     """Standardize each channel of each sample by its own statistics, or by the running ones."""
-    if use_input_stats and math.prod(input.shape[2:]) == 1:
+    if use_input_stats and math.prod(input._sizes[2:]) == 1:
         raise ValueError(
             f"Expected more than 1 spatial element when training, got input size {input.shape}"
         )

@@ -11,6 +11,7 @@ from glassgrad._core.tensor import Tensor
 from glassgrad._functions.orders import in_format_of, in_rows
 from glassgrad._kernels.numpy.resampling import padding_map
 from glassgrad._table.generated import resampling as table
+from glassgrad._table.generated.rearranging import pad_with_number
 
 _OPS = {
     "reflect": (table.reflection_pad1d, table.reflection_pad2d, table.reflection_pad3d),
@@ -30,10 +31,13 @@ def pad(
     >>> nn.functional.pad(tensor([[1, 2, 3]]), (2, 1), "reflect")
     tensor([[3, 2, 1, 2, 3, 2]])
     """
-    amounts = [operator.index(amount) for amount in pad]
+    amounts = tuple(map(operator.index, pad))
+    if mode == "constant" and amounts and not len(amounts) % 2 and min(amounts) >= 0:
+        if value is None and len(amounts) <= 2 * input._array.ndim:
+            return pad_with_number(input, amounts, 0)
     rank, odd = divmod(len(amounts), 2)
     if odd:
-        raise RuntimeError(f"Padding length must be divisible by 2, got {amounts}")
+        raise RuntimeError(f"Padding length must be divisible by 2, got {list(amounts)}")
     if rank > input.ndim:
         raise RuntimeError(
             "Padding length should be less than or equal to two times the input dimension but "
