@@ -1,17 +1,12 @@
 import numpy as np
 import pytest
-from support.guarded import (
-    assert_paths_agree,
-    compiled,
-    needs_compiler,
-    random_array,
-    spoil,
-)
+from support.guarded import random_array, spoil
+from support.op_kernels import assert_matches_body, needs_builder
 
-from glassgrad._kernels import convolution
+from glassgrad._graph.op import OPS
 from glassgrad._kernels.numpy.windows import Sliding
 
-pytestmark = [needs_compiler, pytest.mark.parametrize("dtype", [np.float32, np.float64])]
+pytestmark = [needs_builder, pytest.mark.parametrize("dtype", [np.float32, np.float64])]
 
 
 def draw(rng, low, high, count):
@@ -36,49 +31,77 @@ def random_convolution(rng, dtype):
     return image, weight, sliding, int(groups)
 
 
+def agrees(rng, name, *args):
+    return assert_matches_body(name, rng.integers(1, 9), *args, ulps=100, terms=1)
+
+
+def convolved(rng, image, weight, bias, sliding, groups):
+    size = sliding.positions(image.shape[2:], weight.shape[2:])
+    return agrees(rng, "convolve", image, weight, bias, size, sliding, groups)
+
+
 def test_convolution_and_its_gradients_match_numpy(dtype):
     rng = np.random.default_rng(0)
     for case in range(200):
         image, weight, sliding, groups = random_convolution(rng, dtype)
         bias = random_array(rng, weight.shape[:1], dtype) if case % 2 else None
-        output = assert_paths_agree(rng, convolution.forward, image, weight, bias, sliding, groups)
+        grad = random_array(rng, convolved(rng, image, weight, bias, sliding, groups).shape, dtype)
 
-        grad, shapes = random_array(rng, output.shape, dtype), (image.shape, weight.shape)
         given = (image if case % 5 != 1 else None, weight if case % 5 != 2 else None)
-        arguments = (grad, *given, shapes, sliding, groups, bias is not None)
-        assert_paths_agree(rng, convolution.backward, *arguments)
+        options = (image.shape, weight.shape, sliding, groups, bias is not None)
+        agrees(rng, "convolve_backward", grad, *given, *options)
+        if case % 5 == 0:
+            bias = random_array(rng, image.shape[1:2], dtype) if case % 3 else None
+            agrees(rng, "convolve_transposed", grad, weight, bias, image.shape[2:], sliding, groups)
+            agrees(rng, "convolve_for_weight", image, grad, weight.shape[2:], sliding, groups)
 
 
 def test_convolution_spreads_nan_and_infinity_as_numpy_does(dtype):
     rng = np.random.default_rng(1)
     for _ in range(20):
         image, weight, sliding, groups = random_convolution(rng, dtype)
-        arguments = (spoil(rng, image), weight, None, sliding, groups)
-        output = assert_paths_agree(rng, convolution.forward, *arguments)
+        output = convolved(rng, spoil(rng, image), weight, None, sliding, groups)
 
         grad = spoil(rng, random_array(rng, output.shape, dtype))
-        arguments = (grad, image, weight, (image.shape, weight.shape), sliding, groups, True)
-        assert_paths_agree(rng, convolution.backward, *arguments)
+        options = (image.shape, weight.shape, sliding, groups, True)
+        agrees(rng, "convolve_backward", grad, image, weight, *options)
 
 
-def test_threads_share_one_large_image(dtype):
+@pytest.mark.parametrize(
+    ("batch", "channels", "outputs", "side", "groups"),
+    [
+        (1, 16, 8, 70, 1),
+        (1, 32, 8, 70, 2),
+        (3, 96, 130, 7, 1),
+        (40, 8, 16, 5, 2),
+        (1, 40, 40, 70, 40),
+    ],
+)
+def test_threads_share_images_pixels_and_channels(dtype, batch, channels, outputs, side, groups):
     rng, sliding = np.random.default_rng(2), Sliding((1, 1), (1, 1), (1, 1))
-    image = random_array(rng, (1, 16, 70, 70), dtype, "dense")
-    weight = random_array(rng, (8, 16, 3, 3), dtype, "dense")
-    for _ in range(3):
-        assert_paths_agree(rng, convolution.forward, image, weight, None, sliding, 1)
+    for layout in ("dense", "channels last", "gaps"):
+        image = random_array(rng, (batch, channels, side, side), dtype, layout)
+        weight = random_array(rng, (outputs, channels // groups, 3, 3), dtype, "dense")
+        grad = convolved(rng, image, weight, None, sliding, groups)
+        options = (image.shape, weight.shape, sliding, groups, True)
+        agrees(rng, "convolve_backward", grad, image, weight, *options)
 
 
 @pytest.mark.parametrize("shape", [(0, 2, 5), (2, 2, 0)])
 def test_convolution_of_an_empty_image_is_the_bias(dtype, shape):
     image, weight, bias = np.ones(shape, dtype), np.ones((3, 2, 1), dtype), np.ones(3, dtype)
-    with compiled(2):
-        output = convolution.forward(image, weight, bias, Sliding((1,), (1,), (1,)), 1)
+    arguments = (image, weight, bias, (shape[2] + 2,), Sliding((1,), (1,), (1,)), 1)
+
+    assert OPS["convolve"].kernel.on_arrays(*arguments) is None
+    output = OPS["convolve"].body(np, *arguments)
     np.testing.assert_array_equal(output, np.ones((shape[0], 3, shape[2] + 2)))
 
 
 def test_a_gradient_with_too_many_positions_is_refused(dtype):
     image, weight = np.ones((1, 2, 5), dtype), np.ones((3, 2, 3), dtype)
-    shapes, sliding = (image.shape, weight.shape), Sliding((1,), (0,), (1,))
-    with compiled(2), pytest.raises(ValueError, match="cannot give an output"):
-        convolution.backward(np.ones((1, 3, 4), dtype), image, weight, shapes, sliding, 1)
+    options = (image.shape, weight.shape, Sliding((1,), (0,), (1,)), 1, False)
+    arguments = (np.ones((1, 3, 4), dtype), image, weight, *options)
+
+    assert OPS["convolve_backward"].kernel.on_arrays(*arguments) is None
+    with pytest.raises(ValueError, match="cannot give an output"):
+        OPS["convolve_backward"].body(np, *arguments)

@@ -9,6 +9,7 @@ from typing import Any
 from glassgrad._core.forms import Result, Rule, has_channels_last, image_order
 from glassgrad._core.types import Array, Backend, Shape, Shaped
 from glassgrad._kernels import convolution, copies
+from glassgrad._kernels.kernel import Kernel
 from glassgrad._kernels.numpy import windows
 from glassgrad._kernels.numpy.windows import Sliding
 from glassgrad._table.declare import LINEAR, MATCHING, MULTILINEAR, Ops, op, sample
@@ -46,6 +47,7 @@ def _made_like(shape: Rule) -> Result:
         _made_like(lambda filters_shape, images: None if images is None else filters_shape),
         lambda filters_shape, with_bias: filters_shape[:1] if with_bias else None,
     ),
+    kernel=Kernel("convolution", "convolve_backward"),
     public=False,
 )
 def convolve_backward(
@@ -81,6 +83,7 @@ def convolve_backward(
     form=_made_like(lambda self, weight, size: (len(self), len(weight), *size)),
     promote=MATCHING,
     accepts="iufc",
+    kernel=Kernel("convolution", "convolve"),
     public=False,
     samples=[
         sample((2, 2, 5), (3, 2, 2), None, size=(4,), sliding=_PLAIN, groups=1),
@@ -114,6 +117,7 @@ def convolve(
     ),
     promote=MATCHING,
     accepts="iufc",
+    kernel=Kernel("convolution", "convolve_transposed"),
     public=False,
     samples=[
         sample((2, 3, 4), (3, 2, 2), None, size=(5,), sliding=_PLAIN, groups=1),
@@ -151,6 +155,7 @@ def convolve_transposed(
     ),
     jvp=MULTILINEAR,
     promote=MATCHING,
+    kernel=Kernel("convolution", "convolve_for_weight"),
     public=False,
     samples=[sample((1, 4, 4, 5), (1, 2, 2, 3), kernel=(3, 2), sliding=_SPREAD, groups=2)],
 )
