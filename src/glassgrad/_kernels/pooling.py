@@ -71,9 +71,9 @@ def scatter(values: Array, indices: Array, size: Shape) -> Array:
     )
     if places.shape != source.shape or places.dtype != np.int64:
         raise ValueError(f"{indices.dtype} indices of {indices.shape} do not suit {values.shape}")
-    if places.size and not 0 <= places.min() <= places.max() < planes.shape[1]:
-        raise IndexError("a pooling index is out of range")
     xp = backend_of(values)
+    if xp is NUMPY and places.size and not 0 <= places.min() <= places.max() < planes.shape[1]:
+        raise IndexError("a pooling index is out of range")
     planes.fill(0)
     xp.add.at(planes, (xp.arange(len(planes))[:, None], places), source)
     return result

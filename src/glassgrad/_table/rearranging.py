@@ -9,6 +9,7 @@ from glassgrad._core.capacity import check_room
 from glassgrad._core.devices import NUMPY
 from glassgrad._core.forms import Result, as_image
 from glassgrad._core.types import Array, Backend, Number, Shape, Shaped
+from glassgrad._kernels.kernel import Kernel
 from glassgrad._table.declare import LINEAR, Kernel, Ops, op, sample
 from glassgrad._table.shapes import IN_ROWS, LIKE_INPUT, scalar
 
@@ -161,6 +162,7 @@ def _padded_shape(self: Shaped, pad: Shape) -> Shape:
     "ConstantPadNdBackward0",
     self=lambda ops, grad, pad: ops.pad_with_number(grad, tuple(-width for width in pad), 0),
     form=Result(_padded_shape, layout=as_image),
+    kernel=Kernel("images", "pad"),
     public=False,
     samples=[sample((2, 3), pad=(1, -1, 0, 2), value=2.0)],
 )
