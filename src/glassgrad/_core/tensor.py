@@ -159,7 +159,7 @@ class Tensor(TensorMethods):
 
     @property
     def is_meta(self) -> bool:
-        return meta.is_meta(self._array)
+        return type(self._array) is not ndarray and meta.is_meta(self._array)
 
     is_sparse = is_sparse_csr = is_quantized = is_nested = is_mkldnn = is_mps = False
     name: str | None = None

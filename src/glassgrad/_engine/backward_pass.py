@@ -18,7 +18,7 @@ from glassgrad._engine import schedule
 from glassgrad._engine.boundary import Boundary, run_node_hooks, run_tensor_hooks
 from glassgrad._engine.cones import differentiate_cone
 from glassgrad._engine.diagnostics import NanTrail, check_stale, note_gradient
-from glassgrad._engine.gradients import cast, differentiate, fit
+from glassgrad._engine.gradients import cast, differentiate, fit, unpack_promoted
 from glassgrad._engine.ownership import Box, accumulate, on_own_memory
 from glassgrad._engine.waiting import ABSENT, BARE_TYPES, Waiting
 from glassgrad._graph import messages
@@ -52,8 +52,12 @@ class BackwardPass(RunningPass):
         self.tensor_ops: Ops | None = None
         if create_graph or state.dual_level >= 0:
             self.tensor_ops = TENSOR_OPS
-        elif state.interceptors or any(seed is not None and seed.is_meta for seed in seeds):
+        elif state.interceptors:
             self.tensor_ops = FIRST_ORDER_OPS
+        else:
+            for seed in seeds:
+                if seed is not None and seed.is_meta:
+                    self.tensor_ops = FIRST_ORDER_OPS
         self.freed = None if retain_graph else Freed(self.site)
         self.targets = set(targets or ())
         self.wanted = None if targets is None else schedule.edges_towards(roots, self.targets)
@@ -90,18 +94,27 @@ class BackwardPass(RunningPass):
         waiting, wanted, targets, freed = self.waiting, self.wanted, self.targets, self.freed
         heap, grads, send = waiting.heap, waiting.grads, waiting.send
         bare = self.tensor_ops is None and not state.node_observers
+        records = self.tensor_ops is TENSOR_OPS and not state.node_observers
         last_gradient_rank = History.last_gradient_rank
         results: Any
         while heap:
             node = heappop(heap)[1]
             if (grad := grads.pop(node, ABSENT)) is ABSENT:
                 continue
+            is_plain = node._plain and (wanted is None or node not in targets)
             is_bare = type(grad.value if type(grad) is Buffer else grad) in BARE_TYPES
-            if not (bare and is_bare and node._plain and (wanted is None or node not in targets)):
+            if not (bare and is_bare and is_plain):
+                if records and is_plain and type(grad) is Tensor and self.record(node, grad, state):
+                    continue
                 # Ownership is judged by reference counts, so the box must hold the only one.
                 box = [grad]
                 grad = results = result = None
-                waiting.send_all(*self.visit(node, box, state))
+                if type(node) is AccumulateGrad and node._hooks is wanted is None and is_bare:
+                    self.current = node
+                    box[0] = box[0].value if type(box[0]) is Buffer else box[0]
+                    self.reach_leaf(node, box)
+                else:
+                    waiting.send_all(*self.visit(node, box, state))
                 continue
             if type(grad) is Buffer and not node._takes_buffer:
                 grad = grad.value
@@ -137,6 +150,21 @@ class BackwardPass(RunningPass):
                         node, grad = edge, result
                     else:
                         send(edge, result)
+
+    def record(self, node: Node, grad: Tensor, state: State) -> bool:
+        """Run a plain node on tensors, unless it has anything more to it than its formulas."""
+        if (op := node._op) is None or op.tips is not None or node._takes_buffer:
+            return False
+        self.current = node
+        edges = node._edges if self.wanted is None else self.wanted[node]
+        unpack = unpack_promoted if op.gradients else unpack_tensor
+        results = node._backward(TENSOR_OPS, grad, edges, unpack)
+        if state.invalid or node._rank > History.last_gradient_rank:
+            self.examine(node, grad, edges, results, state)
+        if node._saved and self.freed is not None:
+            node._saved = self.freed
+        self.waiting.send_all(edges, results)
+        return True
 
     def visit(self, node: Node, box: Box, state: State) -> tuple[Edges, Sequence[Any]]:
         """Run one node with all that may come with it: hooks, capture, user code, observers."""
@@ -231,7 +259,8 @@ class BackwardPass(RunningPass):
     def reach_leaf(self, node: AccumulateGrad, box: Box) -> None:
         leaf, hooks = node._leaf(), node._hooks
         if box[0] is not None:
-            box[0] = cast(box[0], node._dtype)
+            if type(box[0]) is not ndarray or box[0].dtype is not node._dtype:
+                box[0] = cast(box[0], node._dtype)
             note_gradient(node, self.rank)
             if self.nans is not None:
                 self.nans.check(node, box[0])

@@ -43,20 +43,21 @@ Gradients: TypeAlias = Tensor | Iterable[Tensor | None] | None
 def _as_tuple(value: Any) -> tuple[Any, ...]:
     if isinstance(value, (Tensor, GradientEdge)):
         return (value,)
+    if type(value) is tuple or type(value) is list:
+        return tuple(value)
     return tuple(value.values() if isinstance(value, Mapping) else value)
 
 
 def _edge(place: Any) -> Node | None:
+    if isinstance(place, Tensor):
+        return edge_of(place)
     if isinstance(place, GradientEdge):
         if not isinstance(place.node, Node):
             raise RuntimeError("GradientEdge's first object must be an autograd.graph.Node")
         return place.node._output(place.output_nr)
-    if not isinstance(place, Tensor):
-        raise RuntimeError(
-            f"all inputs have to be Tensors or GradientEdges, but got {type(place).__name__}"
-        )
-    edge: Node | None = edge_of(place)
-    return edge
+    raise RuntimeError(
+        f"all inputs have to be Tensors or GradientEdges, but got {type(place).__name__}"
+    )
 
 
 def _roots(outputs: Sequence[Any]) -> list[Node]:
@@ -85,13 +86,15 @@ def _seeds(
     outputs: Sequence[Any], roots: Sequence[Node], given: Gradients, batched: bool
 ) -> list[Tensor]:
     grads = (None,) * len(roots) if given is None else _as_tuple(given)
-    if len(grads) < len(roots) or any(extra is not None for extra in grads[len(roots) :]):
+    if len(grads) != len(roots) and (
+        len(grads) < len(roots) or any(extra is not None for extra in grads[len(roots) :])
+    ):
         raise RuntimeError(f"got {len(roots)} tensors and {len(grads)} gradients")
     seeds = []
     for i, (output, root, grad) in enumerate(zip(outputs, roots, grads)):
         shape, dtype = root._shape, dtype_of(root._dtype)
         if grad is None:
-            if any(size != 1 for size in shape):
+            if shape.count(1) != len(shape):
                 raise RuntimeError(
                     "grad can be implicitly created only for scalar outputs, but this one has "
                     f"shape {list(shape)}. Reduce it with sum() or mean(), or pass a gradient."

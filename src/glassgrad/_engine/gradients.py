@@ -17,7 +17,7 @@ from glassgrad._graph.nans import array_in
 from glassgrad._graph.node import Edges, Node, Unpack
 from glassgrad._graph.op import Ops
 from glassgrad._graph.regions import Region, raw
-from glassgrad._graph.saved import unpack_array, unpack_tensor
+from glassgrad._graph.saved import Packed, unpack_array, unpack_tensor
 from glassgrad._kernels import reductions
 from glassgrad._kernels.kernel import Kernel
 
@@ -130,6 +130,14 @@ def _promoted(unpack: Unpack, node: Node, index: int) -> Any:
     op, name = node._op, node._sources[index][0]
     assert op is not None
     return value if op.parameters.index(name) in op.passed else cast(value, node._dtype)
+
+
+def unpack_promoted(node: Node, index: int) -> Any:
+    """`_promoted` of `unpack_tensor`, for a plain node."""
+    saved = node._saved[index]
+    if type(saved) is tuple and saved[0].dtype is not node._dtype or type(saved) is Packed:
+        return _promoted(unpack_tensor, node, index)
+    return unpack_tensor(node, index)
 
 
 def _casting(unpack: Unpack) -> Unpack:

@@ -96,6 +96,8 @@ def _rewrap(box: Box, storage: Storage | None) -> Tensor:
 
 def on_own_memory(box: Box) -> Tensor:
     """The gradient in `box`, copied if anything else can see it."""
+    if type(box[0]) is np.ndarray and not is_shared(box):
+        return wrap(box.pop())
     if is_sparse(box[0]):
         return as_tensor(box.pop()).clone()
     storage, shared = _unwrap(box)
@@ -112,8 +114,9 @@ def _judge(box: Box, leaf: Array, shared: bool) -> tuple[str, Any]:
     both_contiguous = box[0].flags.c_contiguous and leaf.flags.c_contiguous
     if not both_contiguous:
         strides, wanted = layout.element_strides(box[0]), _strides_for(leaf)
-        if any(n > 1 and a != b for n, a, b in zip(leaf.shape, strides, wanted)):
-            return OTHER_LAYOUT, (strides, wanted)
+        for size, own, other in zip(leaf.shape, strides, wanted):
+            if size > 1 and own != other:
+                return OTHER_LAYOUT, (strides, wanted)
     if shared or not getattr(box[0].flags, "writeable", True):
         return SHARED, weakref.ref(layout.root_of(box[0]))
     if box[0].base is not None and layout.root_of(box[0]).nbytes > box[0].nbytes:
@@ -123,6 +126,11 @@ def _judge(box: Box, leaf: Array, shared: bool) -> tuple[str, Any]:
 
 def _first_gradient(box: Box, leaf: Tensor) -> tuple[Tensor, str, Any]:
     model = raw(leaf)
+    if type(box[0]) is type(model) is np.ndarray and model.flags.c_contiguous:
+        # The usual case of what follows: an array in rows that has just been computed.
+        if box[0].flags.carray and (box[0].base is None or buffers.is_pooled(box[0])):
+            if _references(box) <= _ALONE:
+                return wrap(box.pop()), ADOPTED, None
     if isinstance(box[0], Tensor) and (box[0].requires_grad or has_tangent(box[0])):
         return as_buffer(box.pop(), model.shape, _strides_for(model)).value, HAS_HISTORY, None
     if type(raw(box[0])) is not type(model) and device_of(raw(box[0])) != leaf.device:

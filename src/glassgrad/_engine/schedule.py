@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from operator import attrgetter
 
 from glassgrad._graph.node import AccumulateGrad, Edges, Node
+
+_rank_of = attrgetter("_rank")
 
 
 def reachable(roots: Iterable[Node], oldest_rank: float = float("inf")) -> list[Node]:
@@ -22,11 +25,16 @@ def reachable(roots: Iterable[Node], oldest_rank: float = float("inf")) -> list[
 def edges_towards(roots: Iterable[Node], targets: Collection[Node]) -> dict[Node, Edges]:
     """For each node that leads to a target, its edges with None for those that do not."""
     wanted: dict[Node, Edges] = {}
-    nodes = reachable(roots, max(target._rank for target in targets))
-    for node in sorted(nodes, key=lambda node: node._rank, reverse=True):
-        edges = [edge if edge in wanted or edge in targets else None for edge in node._edges]
-        if any(edges):
+    nodes = reachable(roots, max(map(_rank_of, targets)))
+    leading: set[Node | None] = set(targets)
+    nodes.sort(key=_rank_of, reverse=True)
+    for node in nodes:
+        edges = node._edges
+        if not leading.isdisjoint(edges):
+            if not leading.issuperset(edges):
+                edges = [edge if edge in leading else None for edge in edges]
             wanted[node] = edges
+            leading.add(node)
     return wanted
 
 

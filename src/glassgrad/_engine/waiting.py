@@ -20,7 +20,7 @@ from glassgrad._dispatch.namespaces import HOST_OPS, array_ops
 from glassgrad._engine import schedule
 from glassgrad._engine.gradients import cast, fit
 from glassgrad._graph.nans import array_in
-from glassgrad._graph.node import Edges, Node
+from glassgrad._graph.node import AccumulateGrad, Edges, Node
 from glassgrad._graph.op import SELECTS
 from glassgrad._graph.regions import Buffer, Region, add_region, raw
 from glassgrad._kernels import copies
@@ -47,13 +47,26 @@ class Waiting:
         """Add `grad` to what is waiting for `edge`."""
         if type(grad) in BARE_TYPES and grad.shape == edge._shape and grad.dtype is edge._dtype:
             held = self.grads.get(edge, ABSENT)
-            if held is ABSENT and edge._plain:
+            if held is ABSENT and (
+                edge._plain or (type(edge) is AccumulateGrad and not edge._hooks)
+            ):
                 self.grads[edge] = grad
                 heappush(self.heap, (edge._rank, edge))
                 return
             if type(held) in BARE_TYPES and grad.itemsize > 2:
                 self.grads[edge] = HOST_OPS.add(held, grad)
                 return
+        elif type(grad) is Tensor:
+            if (array := raw(grad)).shape != edge._shape or array.dtype is not edge._dtype:
+                grad = fit(grad, edge)
+            if edge._plain and not edge._takes_buffer and edge._dtype.itemsize > 2:
+                if (held := self.grads.get(edge, ABSENT)) is ABSENT:
+                    self.grads[edge] = grad
+                    heappush(self.heap, (edge._rank, edge))
+                    return
+                if type(held) is Tensor:
+                    self.grads[edge] = held + grad
+                    return
         elif type(grad) is Region:
             grad.values = cast(grad.values, edge._dtype)
         elif grad is not None and type(grad) is not Buffer:

@@ -109,8 +109,24 @@ def _array_of(node: Node, index: int, saved: Any) -> Any:
 
 def unpack_tensor(node: Node, index: int) -> Any:
     """Saved value `index` as a tensor with the history that it had when it was saved."""
-    value = _tensor_of(node, index, node._saved[index], 0)
-    return value if local.state.dual_level < 0 else with_saved_tangents(node, index, value)
+    saved, state = node._saved[index], local.state
+    if (
+        node._plain and state.dual_level < 0
+    ):  # the usual cases of `_tensor_of`, at a third of its cost
+        if type(saved) is tuple and saved[1].clock == saved[2]:
+            source, original = node._sources[index][1], saved[5]()
+            if source is not None and source < 0:
+                return share(saved[0], saved[3], node)
+            edge = None if source is None else node._edges[source]
+            if original is None and type(edge) is not AccumulateGrad:
+                return share(saved[0], saved[3], edge)
+            if original is not None and original._array is saved[0]:
+                if source is None or (original._view is None and original._edge is edge):
+                    return original
+        elif (type(saved) is float or type(saved) is int) and not state.interceptors:
+            return wrap(CONSTANTS[node._dtype][saved].copy())
+    value = _tensor_of(node, index, saved, 0)
+    return value if state.dual_level < 0 else with_saved_tangents(node, index, value)
 
 
 def _tensor_of(node: Node, index: int, saved: Any, position: int) -> Any:

@@ -197,9 +197,7 @@ def convert(array: Any, dtype: Any) -> None:
             for at in vectors(start, stop - start, min(lanes_for(source), lanes_for(chosen))):
                 values = at.load(given)
                 converted = values.to(chosen)
-                if (
-                    source.kind == "f" and chosen == WORD
-                ):  # one result for all that is out of range
+                if source.kind == "f" and chosen == WORD:  # one result for all that is out of range
                     converted = where(abs(values) < 2.0**63, converted, -(2**63))
                 at.store(made, converted)
         finish(result)
