@@ -58,7 +58,7 @@ RESERVED = {
     "storage",
     "journal",
 }
-# `wrap` and `attach`, written out for elementwise ops: each call would add a twentieth to one.
+# `wrap`, and for elementwise ops `attach`, written out: each call would add a twentieth to an op.
 WRAPPING = """\
 {result} = allocate(Tensor)
 {result}._storage = storage = Storage()
@@ -262,11 +262,9 @@ class OpWriter:
             lines = ["if state.recording:", *indent(self.recording(several, is_operator))]
         if several:
             return [*lines, f"results: {self.returns} = wrap_all(arrays)", "return results"]
-        if not self.is_written_out:
-            return [*lines, "return wrap(array)"]
+        wrapping = WRAPPING.format(result=result).splitlines()
         return [
-            *WRAPPING.format(result=result).splitlines(),
-            *lines,
+            *(wrapping + lines if self.is_written_out else lines + wrapping),
             "if state.inference:",
             "    storage.inference = storage.needs_opening = True",
             f"return {result}",

@@ -120,36 +120,43 @@ class BackwardPass(RunningPass):
                 grad = grad.value
             # A node hands its result straight to the one made just before it, if that is ready.
             while grad is not ABSENT:
-                self.current, rank = node, node._rank
+                self.current = node
+                rank = node._rank
                 edges = node._edges if wanted is None else wanted[node]
                 results = node._backward(HOST_OPS, grad, edges, unpack_array)
                 if state.invalid or rank > last_gradient_rank:
                     self.examine(node, grad, edges, results, state)
                 if node._saved and freed is not None:
                     node._saved = freed
-                rank, grad, position = rank + 1, ABSENT, -1
+                rank += 1
+                grad = ABSENT
+                position = -1
                 for edge in edges:  # `zip` would add a tenth to the time of a small node
                     position += 1
                     if edge is None:
                         continue
                     result = results[position]
-                    if edge._rank != rank:
-                        send(edge, result)
-                    elif grad is not ABSENT:
-                        send(edge, grad)
-                        send(edge, result)
-                        grad = ABSENT
-                    elif (
-                        edge._plain
-                        and type(result) is ndarray
+                    if (
+                        type(result) is ndarray
                         and result.shape == edge._shape
                         and result.dtype is edge._dtype
-                        and edge not in grads
-                        and edge not in targets
                     ):
-                        node, grad = edge, result
-                    else:
-                        send(edge, result)
+                        if edge in grads:
+                            if type(grads[edge]) is ndarray and result.itemsize > 2:
+                                grads[edge] = HOST_OPS.add(grads[edge], result)
+                                continue
+                        elif (
+                            edge._rank == rank
+                            and edge._plain
+                            and grad is ABSENT
+                            and edge not in targets
+                        ):
+                            node, grad = edge, result
+                            continue
+                    if edge is node and grad is not ABSENT:  # it has been handed one already
+                        send(edge, grad)
+                        grad = ABSENT
+                    send(edge, result)
 
     def record(self, node: Node, grad: Tensor, state: State) -> bool:
         """Run a plain node on tensors, unless it has anything more to it than its formulas."""

@@ -110,9 +110,8 @@ def _array_of(node: Node, index: int, saved: Any) -> Any:
 def unpack_tensor(node: Node, index: int) -> Any:
     """Saved value `index` as a tensor with the history that it had when it was saved."""
     saved, state = node._saved[index], local.state
-    if (
-        node._plain and state.dual_level < 0
-    ):  # the usual cases of `_tensor_of`, at a third of its cost
+    # The usual cases of `_tensor_of`, at a third of its cost.
+    if node._plain and state.dual_level < 0:
         if type(saved) is tuple and saved[1].clock == saved[2]:
             source, original = node._sources[index][1], saved[5]()
             if source is not None and source < 0:

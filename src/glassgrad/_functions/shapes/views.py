@@ -6,7 +6,7 @@ import functools
 import math
 import operator
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 from glassgrad._core import dtypes, layout
 from glassgrad._core.errors import check_expands, warn_at_user
@@ -19,9 +19,9 @@ from glassgrad._table.generated import views
 from glassgrad._table.generated.conversion import reshaped_copy
 
 
-def _resolved(sizes: Sequence[Any], count: int) -> Shape:
-    """The shape that `sizes` asks for, with its -1 worked out."""
-    shape = as_shape(sizes)
+@functools.lru_cache(4096)
+def _resolved(shape: Shape, count: int) -> Shape:
+    """`shape`, with its -1 worked out."""
     known = math.prod(shape)
     if known < 0 and not count % known and min(shape) == -1 and shape.count(-1) == 1:
         resolved = [*shape]
@@ -48,7 +48,7 @@ def view(
     """The same memory in another shape, or read as another dtype."""
     if dtype is not None or (shape and type(shape[0]) is dtypes.dtype):
         return _view_as_dtype(self, dtype or shape[0])
-    return views.view(self, _resolved(shape if size is None else (size,), self._numel))
+    return views.view(self, _resolved(as_shape(shape if size is None else (size,)), self._numel))
 
 
 def _view_as_dtype(tensor: Tensor, dtype: dtypes.dtype) -> Tensor:
@@ -72,7 +72,7 @@ def _view_as_dtype(tensor: Tensor, dtype: dtypes.dtype) -> Tensor:
 @public(method=True)
 def reshape(input: Tensor, *sizes: Sizes, shape: Sizes | None = None) -> Tensor:
     """The same elements in another shape: a view where the strides allow one, else a copy."""
-    resolved = _resolved(sizes if shape is None else (shape,), input._numel)
+    resolved = _resolved(as_shape(sizes if shape is None else (shape,)), input._numel)
     if (
         input._is_in_rows
         or layout.reshaped_strides(input._sizes, input.stride(), resolved) is not None
@@ -174,10 +174,10 @@ def squeeze(input: Tensor, dim: Sizes | None = None, *more: int) -> Tensor:
     """A view without the dimensions of size 1: all of them, or those among `dim`."""
     if dim is None:
         return views.squeeze_all(input)
-    if more or (type(dim) is not int and isinstance(dim, Sequence)):
+    if more or not isinstance(dim, int) and isinstance(dim, Sequence):
         dims = as_shape((dim, *more))
         return views.squeeze_dims(input, wrap_dims(dims, input.ndim) if dims else ())
-    return views.squeeze_dim(input, wrap_dim(cast(int, dim), input.ndim))
+    return views.squeeze_dim(input, wrap_dim(dim, input.ndim))
 
 
 @method

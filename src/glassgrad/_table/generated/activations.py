@@ -12,7 +12,7 @@ from glassgrad._core.dtypes import F32, F64
 from glassgrad._core.sites import IN_LIBRARY
 from glassgrad._core.state import local
 from glassgrad._core.storage import Storage
-from glassgrad._core.tensor import Tensor, allocate, wrap
+from glassgrad._core.tensor import Tensor, allocate
 from glassgrad._core.types import Number
 from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.exports import bind
@@ -1497,7 +1497,13 @@ def glu(input: Tensor, dim: int) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, dim), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.glu.bind(glu, GluBackward0)

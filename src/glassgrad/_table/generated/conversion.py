@@ -7,7 +7,8 @@ from typing import Any
 
 from glassgrad._core.devices import device
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate
 from glassgrad._core.types import Shape
 from glassgrad._dispatch.interceptors import divert
 from glassgrad._dispatch.runtime import (
@@ -56,7 +57,13 @@ def clone(input: Tensor, order: Shape) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, order), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.clone.bind(clone, CloneBackward0)
@@ -96,7 +103,13 @@ def reshaped_copy(input: Tensor, shape: Shape) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, shape), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.reshaped_copy.bind(reshaped_copy, UnsafeViewBackward0)
@@ -136,7 +149,13 @@ def convert(input: Tensor, dtype: Any) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, dtype), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.convert.bind(convert, ToCopyBackward0)
@@ -179,7 +198,13 @@ def transfer(input: Tensor, source: device, target: device) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, source, target), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.transfer.bind(transfer, ToCopyBackward0_of_transfer)
@@ -216,7 +241,13 @@ def conjugate(input: Tensor) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.conjugate.bind(conjugate, ConjBackward0)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate
 from glassgrad._core.types import Shape
 from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.interceptors import divert
@@ -137,7 +138,13 @@ def convolve(
             if state.invalid or state.recorders:
                 inspect_node(node, (input, weight, bias, size, sliding, groups), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.convolve.bind(convolve, ConvolutionBackward0)
@@ -216,7 +223,13 @@ def convolve_transposed(
             if state.invalid or state.recorders:
                 inspect_node(node, (input, weight, bias, size, sliding, groups), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.convolve_transposed.bind(convolve_transposed, ConvolutionBackward0_of_convolve_transposed)
@@ -283,7 +296,13 @@ def convolve_for_weight(
             if state.invalid or state.recorders:
                 inspect_node(node, (input, other, kernel, sliding, groups), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.convolve_for_weight.bind(convolve_for_weight, ConvolutionBackwardBackward0)
@@ -323,7 +342,13 @@ def unfold_windows(input: Tensor, kernel: Shape, sliding: Sliding) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, kernel, sliding), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.unfold_windows.bind(unfold_windows, Im2ColBackward0)
@@ -363,7 +388,13 @@ def fold_windows(input: Tensor, size: Shape, kernel: Shape, sliding: Sliding) ->
             if state.invalid or state.recorders:
                 inspect_node(node, (input, size, kernel, sliding), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.fold_windows.bind(fold_windows, Col2ImBackward0)

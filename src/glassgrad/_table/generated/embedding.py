@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate
 from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.interceptors import divert
 from glassgrad._dispatch.runtime import (
@@ -31,7 +32,13 @@ def occurrences(input: Tensor) -> Tensor:
     array = table.occurrences.launch(input)
     if array is None:
         plan, array = compute(table.occurrences, (input,), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.occurrences.bind(occurrences)
@@ -85,7 +92,13 @@ def embedding_rows(
             if state.invalid or state.recorders:
                 inspect_node(node, (input, indices, padding_idx, scale_grad_by_freq), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.embedding_rows.bind(embedding_rows, EmbeddingBackward0)
@@ -130,7 +143,13 @@ def bag_sums(input: Tensor, bags: Tensor, count: int) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, bags, count), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.bag_sums.bind(bag_sums, EmbeddingBagBackward0)
@@ -146,7 +165,13 @@ def first_maxima(input: Tensor, bags: Tensor) -> Tensor:
     array = table.first_maxima.launch(input, bags)
     if array is None:
         plan, array = compute(table.first_maxima, (input, bags), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.first_maxima.bind(first_maxima)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate, wrap
 from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.interceptors import divert
 from glassgrad._dispatch.runtime import (
@@ -178,7 +179,13 @@ def lu_permutation(input: Tensor, pivots: Tensor) -> Tensor:
     array = table.lu_permutation.launch(input, pivots)
     if array is None:
         plan, array = compute(table.lu_permutation, (input, pivots), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.lu_permutation.bind(lu_permutation)
@@ -367,7 +374,13 @@ def linalg_ldl_solve(input: Tensor, pivots: Tensor, other: Tensor, hermitian: bo
             if state.invalid or state.recorders:
                 inspect_node(node, (input, pivots, other, hermitian), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.linalg_ldl_solve.bind(linalg_ldl_solve, LinalgLdlSolveBackward0)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate
 from glassgrad._core.types import Shape
 from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.interceptors import divert
@@ -60,7 +61,13 @@ def fft_c2c(input: Tensor, dims: Shape, scaling: int, forward: bool) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, dims, scaling, forward), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.fft_c2c.bind(fft_c2c, FftC2CBackward0)
@@ -108,7 +115,13 @@ def fft_r2c(input: Tensor, dims: Shape, scaling: int, forward: bool, onesided: b
             if state.invalid or state.recorders:
                 inspect_node(node, (input, dims, scaling, forward, onesided), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.fft_r2c.bind(fft_r2c, FftR2CBackward0)
@@ -156,7 +169,13 @@ def fft_c2r(input: Tensor, dims: Shape, scaling: int, forward: bool, length: int
             if state.invalid or state.recorders:
                 inspect_node(node, (input, dims, scaling, forward, length), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.fft_c2r.bind(fft_c2r, FftC2RBackward0)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate
 from glassgrad._core.types import Number
 from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.interceptors import divert
@@ -62,7 +63,13 @@ def gather_along(input: Tensor, index: Tensor, dim: int) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, index, dim), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.gather_along.bind(gather_along, GatherBackward0)
@@ -107,7 +114,13 @@ def select_slices(input: Tensor, index: Tensor, dim: int) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, index, dim), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.select_slices.bind(select_slices, IndexSelectBackward0)
@@ -150,7 +163,13 @@ def take_flat(input: Tensor, index: Tensor) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, index), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.take_flat.bind(take_flat, TakeBackward0)
@@ -193,7 +212,13 @@ def select_masked(input: Tensor, mask: Tensor) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, mask), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.select_masked.bind(select_masked, MaskedSelectBackward0)
@@ -245,7 +270,13 @@ def scatter_masked(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, mask, source), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.scatter_masked.bind(scatter_masked, MaskedScatterBackward0)
@@ -265,7 +296,13 @@ def last_writes(input: Tensor, dim: int, size: int) -> Tensor:
     array = table.last_writes.launch(input, dim, size)
     if array is None:
         plan, array = compute(table.last_writes, (input, dim, size), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.last_writes.bind(last_writes)
@@ -315,7 +352,13 @@ def scatter_tensor(input: Tensor, index: Tensor, src: Tensor, dim: int) -> Tenso
             if state.invalid or state.recorders:
                 inspect_node(node, (input, index, src, dim), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.scatter_tensor.bind(scatter_tensor, ScatterBackward0)
@@ -362,7 +405,13 @@ def scatter_number(input: Tensor, index: Tensor, value: Number, dim: int) -> Ten
             if state.invalid or state.recorders:
                 inspect_node(node, (input, index, value, dim), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.scatter_number.bind(scatter_number, ScatterBackward1)
@@ -412,7 +461,13 @@ def scatter_sum(input: Tensor, index: Tensor, src: Tensor, dim: int) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, index, src, dim), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.scatter_sum.bind(scatter_sum, ScatterAddBackward0)
@@ -464,7 +519,13 @@ def add_slices(input: Tensor, index: Tensor, source: Tensor, dim: int) -> Tensor
             if state.invalid or state.recorders:
                 inspect_node(node, (input, index, source, dim), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.add_slices.bind(add_slices, IndexAddBackward0)
@@ -516,7 +577,13 @@ def copy_slices(input: Tensor, index: Tensor, source: Tensor, dim: int) -> Tenso
             if state.invalid or state.recorders:
                 inspect_node(node, (input, index, source, dim), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.copy_slices.bind(copy_slices, IndexCopyBackward0)
@@ -563,7 +630,13 @@ def fill_slices(input: Tensor, index: Tensor, value: Number, dim: int) -> Tensor
             if state.invalid or state.recorders:
                 inspect_node(node, (input, index, value, dim), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.fill_slices.bind(fill_slices, IndexFillBackward0)
@@ -626,7 +699,13 @@ def scatter_combine(
             if state.invalid or state.recorders:
                 inspect_node(node, (input, index, src, dim, reduce, include_self), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.scatter_combine.bind(scatter_combine, ScatterReduceBackward0)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate
 from glassgrad._core.types import Shape
 from glassgrad._dispatch.interceptors import divert
 from glassgrad._dispatch.runtime import (
@@ -59,7 +60,13 @@ def indexed(input: Tensor, indices: Sequence[Tensor | None]) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, indices), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.indexed.bind(indexed, IndexBackward0)
@@ -106,7 +113,13 @@ def index_sum(input: Tensor, indices: Sequence[Tensor | None], values: Tensor) -
             if state.invalid or state.recorders:
                 inspect_node(node, (input, indices, values), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.index_sum.bind(index_sum, IndexPutBackward0)
@@ -149,7 +162,13 @@ def last_written(input: Tensor, indices: Sequence[Tensor | None], shape: Shape) 
             if state.invalid or state.recorders:
                 inspect_node(node, (input, indices, shape), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.last_written.bind(last_written, WhereBackward0)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate
 from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.interceptors import divert
 from glassgrad._dispatch.runtime import (
@@ -99,7 +100,13 @@ def linear_with_bias(input: Tensor, mat1: Tensor, weight: Tensor) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, mat1, weight), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.linear_with_bias.bind(linear_with_bias, AddmmBackward0)
@@ -155,7 +162,13 @@ def linear_without_bias(input: Tensor, weight: Tensor) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, weight), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.linear_without_bias.bind(linear_without_bias, MmBackward0)

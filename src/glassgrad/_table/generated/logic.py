@@ -6,7 +6,7 @@ from typing import Any
 
 from glassgrad._core.state import local
 from glassgrad._core.storage import Storage
-from glassgrad._core.tensor import Tensor, allocate, wrap
+from glassgrad._core.tensor import Tensor, allocate
 from glassgrad._core.types import Number
 from glassgrad._dispatch.arguments import as_number, require_tensors
 from glassgrad._dispatch.exports import bind
@@ -529,7 +529,13 @@ def member_of(input: Tensor, other: Tensor) -> Tensor:
     array = table.member_of.launch(input, other)
     if array is None:
         plan, array = compute(table.member_of, (input, other), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.member_of.bind(member_of)

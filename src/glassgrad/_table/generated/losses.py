@@ -7,7 +7,7 @@ from typing import Any
 
 from glassgrad._core.state import local
 from glassgrad._core.storage import Storage
-from glassgrad._core.tensor import Tensor, allocate, wrap
+from glassgrad._core.tensor import Tensor, allocate
 from glassgrad._core.types import Number, Shape
 from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.interceptors import divert
@@ -106,7 +106,13 @@ def huber_loss(input: Tensor, target: Tensor, reduction: str, delta: float) -> T
             if state.invalid or state.recorders:
                 inspect_node(node, (input, target, reduction, delta), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.huber_loss.bind(huber_loss, HuberLossBackward0)
@@ -167,7 +173,13 @@ def smooth_l1_loss(input: Tensor, target: Tensor, reduction: str, beta: float) -
             if state.invalid or state.recorders:
                 inspect_node(node, (input, target, reduction, beta), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.smooth_l1_loss.bind(smooth_l1_loss, SmoothL1LossBackward0)
@@ -226,7 +238,13 @@ def soft_margin_loss(input: Tensor, target: Tensor, reduction: str) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, target, reduction), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.soft_margin_loss.bind(soft_margin_loss, SoftMarginLossBackward0)
@@ -315,7 +333,13 @@ def binary_cross_entropy(
             if state.invalid or state.recorders:
                 inspect_node(node, (input, target, weight, reduction), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.binary_cross_entropy.bind(binary_cross_entropy, BinaryCrossEntropyBackward0)
@@ -416,7 +440,13 @@ def binary_cross_entropy_with_logits(
             if state.invalid or state.recorders:
                 inspect_node(node, (input, target, weight, pos_weight, reduction), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.binary_cross_entropy_with_logits.bind(

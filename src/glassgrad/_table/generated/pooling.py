@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate, wrap
 from glassgrad._core.types import Shape
 from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.interceptors import divert
@@ -237,7 +238,13 @@ def averages2d(input: Tensor, axes: Axes, count_padding: bool, divisor: int | No
             if state.invalid or state.recorders:
                 inspect_node(node, (input, axes, count_padding, divisor), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.averages2d.bind(averages2d, AvgPool2DBackward0)
@@ -280,7 +287,13 @@ def averages3d(input: Tensor, axes: Axes, count_padding: bool, divisor: int | No
             if state.invalid or state.recorders:
                 inspect_node(node, (input, axes, count_padding, divisor), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.averages3d.bind(averages3d, AvgPool3DBackward0)
@@ -319,7 +332,13 @@ def adaptive_averages2d(input: Tensor, axes: Axes) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, axes), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.adaptive_averages2d.bind(adaptive_averages2d, AdaptiveAvgPool2DBackward0)
@@ -358,7 +377,13 @@ def adaptive_averages3d(input: Tensor, axes: Axes) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, axes), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.adaptive_averages3d.bind(adaptive_averages3d, AdaptiveAvgPool3DBackward0)
@@ -406,7 +431,13 @@ def spread_averages(input: Tensor, axes: Axes, count_padding: bool, divisor: int
             if state.invalid or state.recorders:
                 inspect_node(node, (input, axes, count_padding, divisor), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.spread_averages.bind(spread_averages, AvgPoolBackwardBackward0)
@@ -449,7 +480,13 @@ def scatter_planes(input: Tensor, indices: Tensor, size: Shape) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, indices, size), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.scatter_planes.bind(scatter_planes, MaxPoolBackwardBackward0)
@@ -494,7 +531,13 @@ def gather_planes(input: Tensor, indices: Tensor, dims: int) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, indices, dims), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.gather_planes.bind(gather_planes, GatherPlanesBackward0)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate
 from glassgrad._core.types import Number
 from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.exports import bind
@@ -69,7 +70,13 @@ def dot(input: Tensor, tensor: Tensor, *, out: Any = None) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, tensor), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.dot.bind(dot, DotBackward0)
@@ -116,7 +123,13 @@ def mv(input: Tensor, vec: Tensor, *, out: Any = None) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, vec), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.mv.bind(mv, MvBackward0)
@@ -170,7 +183,13 @@ def mm(input: Tensor, mat2: Tensor, *, out: Any = None) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, mat2), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.mm.bind(mm, MmBackward0)
@@ -219,7 +238,13 @@ def bmm(input: Tensor, mat2: Tensor, *, out: Any = None) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, mat2), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.bmm.bind(bmm, BmmBackward0)
@@ -281,7 +306,13 @@ def addmm(input: Tensor, mat1: Tensor, mat2: Tensor, beta: Number = 1, alpha: Nu
             if state.invalid or state.recorders:
                 inspect_node(node, (input, mat1, mat2, beta, alpha), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.addmm.bind(addmm, AddmmBackward0)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from glassgrad._core.devices import device
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate
 from glassgrad._core.types import NumpyDtype, Shape
 from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.interceptors import divert
@@ -264,7 +265,13 @@ def draw_outcomes(input: Tensor, stream: Stream) -> Tensor:
     array = table.draw_outcomes.launch(input, stream)
     if array is None:
         plan, array = compute(table.draw_outcomes, (input, stream), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.draw_outcomes.bind(draw_outcomes)
@@ -279,7 +286,13 @@ def draw_poisson(input: Tensor, stream: Stream) -> Tensor:
     array = table.draw_poisson.launch(input, stream)
     if array is None:
         plan, array = compute(table.draw_poisson, (input, stream), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.draw_poisson.bind(draw_poisson)
@@ -294,7 +307,13 @@ def draw_binomial(input: Tensor, prob: Tensor, stream: Stream) -> Tensor:
     array = table.draw_binomial.launch(input, prob, stream)
     if array is None:
         plan, array = compute(table.draw_binomial, (input, prob, stream), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.draw_binomial.bind(draw_binomial)
@@ -310,7 +329,13 @@ def draw_gamma(input: Tensor, stream: Stream) -> Tensor:
     array = table.draw_gamma.launch(input, stream)
     if array is None:
         plan, array = compute(table.draw_gamma, (input, stream), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.draw_gamma.bind(draw_gamma)
@@ -330,7 +355,13 @@ def draw_categories(input: Tensor, count: int, replacement: bool, stream: Stream
     array = table.draw_categories.launch(input, count, replacement, stream)
     if array is None:
         plan, array = compute(table.draw_categories, (input, count, replacement, stream), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.draw_categories.bind(draw_categories)

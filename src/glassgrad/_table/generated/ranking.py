@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate, wrap
 from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.interceptors import divert
 from glassgrad._dispatch.runtime import (
@@ -36,7 +37,13 @@ def argmax_along(input: Tensor, dim: int | None, keepdim: bool) -> Tensor:
     array = table.argmax_along.launch(input, dim, keepdim)
     if array is None:
         plan, array = compute(table.argmax_along, (input, dim, keepdim), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.argmax_along.bind(argmax_along)
@@ -56,7 +63,13 @@ def argmin_along(input: Tensor, dim: int | None, keepdim: bool) -> Tensor:
     array = table.argmin_along.launch(input, dim, keepdim)
     if array is None:
         plan, array = compute(table.argmin_along, (input, dim, keepdim), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.argmin_along.bind(argmin_along)

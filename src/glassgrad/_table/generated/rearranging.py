@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate
 from glassgrad._core.types import Number, Shape
 from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.exports import bind
@@ -58,7 +59,13 @@ def flip_dims(input: Tensor, dims: Shape) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, dims), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.flip_dims.bind(flip_dims, FlipBackward0)
@@ -98,7 +105,13 @@ def roll_dims(input: Tensor, shifts: Shape, dims: Shape) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, shifts, dims), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.roll_dims.bind(roll_dims, RollBackward0)
@@ -138,7 +151,13 @@ def repeat_dims(input: Tensor, repeats: Shape) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, repeats), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.repeat_dims.bind(repeat_dims, RepeatBackward0)
@@ -180,7 +199,13 @@ def tril(input: Tensor, diagonal: int = 0, *, out: Any = None) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, diagonal), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def tril_(input: Tensor, diagonal: int = 0) -> Tensor:
@@ -229,7 +254,13 @@ def triu(input: Tensor, diagonal: int = 0, *, out: Any = None) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, diagonal), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 def triu_(input: Tensor, diagonal: int = 0) -> Tensor:
@@ -284,7 +315,13 @@ def embed_diagonal(input: Tensor, offset: int, dim1: int, dim2: int) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, offset, dim1, dim2), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.embed_diagonal.bind(embed_diagonal, DiagEmbedBackward0)
@@ -326,7 +363,13 @@ def diagonal_sum(input: Tensor) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.diagonal_sum.bind(diagonal_sum, TraceBackward0)
@@ -368,7 +411,13 @@ def pad_with_number(input: Tensor, pad: Shape, value: Number) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, pad, value), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.pad_with_number.bind(pad_with_number, ConstantPadNdBackward0)

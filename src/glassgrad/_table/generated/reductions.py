@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate
 from glassgrad._core.types import Shape
 from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.interceptors import divert
@@ -63,7 +64,13 @@ def amax_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, dims, keepdim), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.amax_over.bind(amax_over, AmaxBackward0)
@@ -109,7 +116,13 @@ def amin_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, dims, keepdim), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.amin_over.bind(amin_over, AminBackward0)
@@ -150,7 +163,13 @@ def max_of_all(input: Tensor) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.max_of_all.bind(max_of_all, MaxBackward1)
@@ -191,7 +210,13 @@ def min_of_all(input: Tensor) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.min_of_all.bind(min_of_all, MinBackward1)
@@ -232,7 +257,13 @@ def median_of_all(input: Tensor) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.median_of_all.bind(median_of_all, MedianBackward0)
@@ -273,7 +304,13 @@ def nanmedian_of_all(input: Tensor) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.nanmedian_of_all.bind(nanmedian_of_all, NanmedianBackward0)
@@ -291,7 +328,13 @@ def any_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
     array = table.any_over.launch(input, dims, keepdim)
     if array is None:
         plan, array = compute(table.any_over, (input, dims, keepdim), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.any_over.bind(any_over)
@@ -309,7 +352,13 @@ def all_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
     array = table.all_over.launch(input, dims, keepdim)
     if array is None:
         plan, array = compute(table.all_over, (input, dims, keepdim), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.all_over.bind(all_over)
@@ -370,7 +419,13 @@ def prod_of_all(input: Tensor) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.prod_of_all.bind(prod_of_all, ProdBackward0)
@@ -420,7 +475,13 @@ def prod_along(input: Tensor, dim: int, keepdim: bool) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, dim, keepdim), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.prod_along.bind(prod_along, ProdBackward1)
@@ -466,7 +527,13 @@ def logsumexp_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, dims, keepdim), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.logsumexp_over.bind(logsumexp_over, LogsumexpBackward0)
@@ -513,7 +580,13 @@ def center_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, dims, keepdim), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.center_over.bind(center_over, MeanBackward1)
@@ -560,7 +633,13 @@ def var_over(input: Tensor, dims: Shape, correction: float, keepdim: bool) -> Te
             if state.invalid or state.recorders:
                 inspect_node(node, (input, dims, correction, keepdim), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.var_over.bind(var_over, VarBackward0)
@@ -608,7 +687,13 @@ def std_over(input: Tensor, dims: Shape, correction: float, keepdim: bool) -> Te
             if state.invalid or state.recorders:
                 inspect_node(node, (input, dims, correction, keepdim), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.std_over.bind(std_over, StdBackward0)
@@ -656,7 +741,13 @@ def norm_over(input: Tensor, ord: float, dims: Shape, keepdim: bool) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, ord, dims, keepdim), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.norm_over.bind(norm_over, LinalgVectorNormBackward0)

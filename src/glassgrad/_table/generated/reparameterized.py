@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate
 from glassgrad._dispatch.interceptors import divert
 from glassgrad._dispatch.runtime import (
     attach,
@@ -75,7 +76,13 @@ def sample_velocity(input: Tensor, drawn: Tensor, rest: Tensor | None) -> Tensor
             if state.invalid or state.recorders:
                 inspect_node(node, (input, drawn, rest), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.sample_velocity.bind(sample_velocity, SampleVelocityBackward0)
@@ -128,7 +135,13 @@ def velocity_slope(input: Tensor, drawn: Tensor, rest: Tensor | None, by: str) -
             if state.invalid or state.recorders:
                 inspect_node(node, (input, drawn, rest, by), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.velocity_slope.bind(velocity_slope, VelocitySlopeBackward0)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate
 from glassgrad._dispatch.interceptors import divert
 from glassgrad._dispatch.runtime import (
     attach,
@@ -55,7 +56,13 @@ def resample(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, maps), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.resample.bind(resample, ResampleBackward0)
@@ -94,7 +101,13 @@ def reflection_pad1d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, maps), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.reflection_pad1d.bind(reflection_pad1d, ReflectionPad1DBackward0)
@@ -133,7 +146,13 @@ def reflection_pad2d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, maps), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.reflection_pad2d.bind(reflection_pad2d, ReflectionPad2DBackward0)
@@ -172,7 +191,13 @@ def reflection_pad3d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, maps), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.reflection_pad3d.bind(reflection_pad3d, ReflectionPad3DBackward0)
@@ -211,7 +236,13 @@ def replication_pad1d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, maps), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.replication_pad1d.bind(replication_pad1d, ReplicationPad1DBackward0)
@@ -250,7 +281,13 @@ def replication_pad2d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, maps), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.replication_pad2d.bind(replication_pad2d, ReplicationPad2DBackward0)
@@ -289,7 +326,13 @@ def replication_pad3d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, maps), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.replication_pad3d.bind(replication_pad3d, ReplicationPad3DBackward0)
@@ -328,7 +371,13 @@ def upsample_nearest1d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, maps), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.upsample_nearest1d.bind(upsample_nearest1d, UpsampleNearest1DBackward0)
@@ -367,7 +416,13 @@ def upsample_nearest2d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, maps), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.upsample_nearest2d.bind(upsample_nearest2d, UpsampleNearest2DBackward0)
@@ -406,7 +461,13 @@ def upsample_nearest3d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, maps), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.upsample_nearest3d.bind(upsample_nearest3d, UpsampleNearest3DBackward0)
@@ -445,7 +506,13 @@ def upsample_nearest_exact1d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, maps), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.upsample_nearest_exact1d.bind(upsample_nearest_exact1d, UpsampleNearestExact1DBackward0)
@@ -484,7 +551,13 @@ def upsample_nearest_exact2d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, maps), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.upsample_nearest_exact2d.bind(upsample_nearest_exact2d, UpsampleNearestExact2DBackward0)
@@ -523,7 +596,13 @@ def upsample_nearest_exact3d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, maps), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.upsample_nearest_exact3d.bind(upsample_nearest_exact3d, UpsampleNearestExact3DBackward0)
@@ -562,7 +641,13 @@ def upsample_linear1d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, maps), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.upsample_linear1d.bind(upsample_linear1d, UpsampleLinear1DBackward0)
@@ -601,7 +686,13 @@ def upsample_bilinear2d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, maps), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.upsample_bilinear2d.bind(upsample_bilinear2d, UpsampleBilinear2DBackward0)
@@ -640,7 +731,13 @@ def upsample_trilinear3d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, maps), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.upsample_trilinear3d.bind(upsample_trilinear3d, UpsampleTrilinear3DBackward0)
@@ -679,7 +776,13 @@ def upsample_bicubic2d(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, maps), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.upsample_bicubic2d.bind(upsample_bicubic2d, UpsampleBicubic2DBackward0)
@@ -718,7 +821,13 @@ def upsample_bilinear2d_aa(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, maps), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.upsample_bilinear2d_aa.bind(upsample_bilinear2d_aa, UpsampleBilinear2DAaBackward0)
@@ -757,7 +866,13 @@ def upsample_bicubic2d_aa(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, maps), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.upsample_bicubic2d_aa.bind(upsample_bicubic2d_aa, UpsampleBicubic2DAaBackward0)
@@ -796,7 +911,13 @@ def upsample_lanczos2d_aa(input: Tensor, maps: Sequence[AxisMap]) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, maps), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.upsample_lanczos2d_aa.bind(upsample_lanczos2d_aa, UpsampleLanczos2DAaBackward0)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate
 from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.interceptors import divert
 from glassgrad._dispatch.runtime import (
@@ -57,7 +58,13 @@ def cumsum_along(input: Tensor, dim: int) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, dim), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.cumsum_along.bind(cumsum_along, CumsumBackward0)
@@ -105,7 +112,13 @@ def cumprod_along(input: Tensor, dim: int) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, dim), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.cumprod_along.bind(cumprod_along, CumprodBackward0)
@@ -153,7 +166,13 @@ def logcumsumexp_along(input: Tensor, dim: int) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, dim), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.logcumsumexp_along.bind(logcumsumexp_along, LogcumsumexpBackward0)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate
 from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.exports import bind
 from glassgrad._dispatch.interceptors import divert
@@ -27,7 +28,13 @@ def argwhere(input: Tensor, *, out: Any = None) -> Tensor:
     array = table.argwhere.launch(input)
     if array is None:
         plan, array = compute(table.argwhere, (input,), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.argwhere.bind(argwhere)
@@ -46,7 +53,13 @@ def insertion_points(input: Tensor, values: Tensor, right: bool) -> Tensor:
     array = table.insertion_points.launch(input, values, right)
     if array is None:
         plan, array = compute(table.insertion_points, (input, values, right), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.insertion_points.bind(insertion_points)
@@ -84,7 +97,13 @@ def repeated_places(input: Tensor) -> Tensor:
     array = table.repeated_places.launch(input)
     if array is None:
         plan, array = compute(table.repeated_places, (input,), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.repeated_places.bind(repeated_places)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate, wrap
 from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.interceptors import divert
 from glassgrad._dispatch.runtime import (
@@ -61,7 +62,13 @@ def softmax_or_zeros(input: Tensor) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.softmax_or_zeros.bind(softmax_or_zeros, SafeSoftmaxBackward0)
@@ -174,7 +181,13 @@ def attend(
             if state.invalid or state.recorders:
                 inspect_node(node, (input, key, value, mask, causal, scale), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.attend.bind(attend, ScaledDotProductFlashAttentionForCpuBackward0)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate
 from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.runtime import (
     attach,
@@ -57,7 +58,13 @@ def pixel_shuffle(input: Tensor, upscale_factor: int, *, out: Any = None) -> Ten
             if state.invalid or state.recorders:
                 inspect_node(node, (input, upscale_factor), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.pixel_shuffle.bind(pixel_shuffle, PixelShuffleBackward0)
@@ -99,7 +106,13 @@ def pixel_unshuffle(input: Tensor, downscale_factor: int, *, out: Any = None) ->
             if state.invalid or state.recorders:
                 inspect_node(node, (input, downscale_factor), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.pixel_unshuffle.bind(pixel_unshuffle, PixelUnshuffleBackward0)
@@ -141,7 +154,13 @@ def channel_shuffle(input: Tensor, groups: int, *, out: Any = None) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, groups), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.channel_shuffle.bind(channel_shuffle, ChannelShuffleBackward0)

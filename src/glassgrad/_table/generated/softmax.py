@@ -38,7 +38,13 @@ def softmax_backward(input: Tensor, output: Tensor, dim: int, logs: bool) -> Ten
     array = table.softmax_backward.launch(input, output, dim, logs)
     if array is None:
         plan, array = compute(table.softmax_backward, (input, output, dim, logs), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.softmax_backward.bind(softmax_backward)
@@ -86,7 +92,13 @@ def softmax_along(input: Tensor, dim: int) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, dim), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.softmax_along.bind(softmax_along, SoftmaxBackward0)
@@ -134,7 +146,13 @@ def log_softmax_along(input: Tensor, dim: int) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, dim), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.log_softmax_along.bind(log_softmax_along, LogSoftmaxBackward0)
@@ -176,7 +194,13 @@ def spread_to_classes(input: Tensor, classes: Tensor, shape: Shape) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, classes, shape), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.spread_to_classes.bind(spread_to_classes, NllLossBackwardBackward0)
@@ -218,7 +242,13 @@ def own_class_scores(input: Tensor, classes: Tensor) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, classes), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.own_class_scores.bind(own_class_scores, NllLossBackwardBackwardBackward0)
@@ -234,7 +264,13 @@ def nll_loss_backward(input: Tensor, slopes: Tensor, classes: Tensor, shape: Sha
     array = table.nll_loss_backward.launch(input, slopes, classes, shape)
     if array is None:
         plan, array = compute(table.nll_loss_backward, (input, slopes, classes, shape), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.nll_loss_backward.bind(nll_loss_backward)
@@ -374,7 +410,13 @@ def cross_entropy_backward(
         plan, array = compute(
             table.cross_entropy_backward, (input, grad, slopes, classes, tops, totals), state
         )
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.cross_entropy_backward.bind(cross_entropy_backward)
@@ -518,7 +560,13 @@ def mse_loss(input: Tensor, target: Tensor, reduction: str) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, target, reduction), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.mse_loss.bind(mse_loss, MseLossBackward0)

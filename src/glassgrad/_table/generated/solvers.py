@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate, wrap
 from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.interceptors import divert
 from glassgrad._dispatch.runtime import (
@@ -183,7 +184,13 @@ def linalg_solve_triangular(
             if state.invalid or state.recorders:
                 inspect_node(node, (input, other, upper, left, unit), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.linalg_solve_triangular.bind(linalg_solve_triangular, LinalgSolveTriangularBackward0)
@@ -236,7 +243,13 @@ def solve_by_cholesky(input: Tensor, factor: Tensor, upper: bool) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, factor, upper), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.solve_by_cholesky.bind(solve_by_cholesky, CholeskySolveBackward0)
@@ -284,7 +297,13 @@ def invert_by_cholesky(input: Tensor, upper: bool) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, upper), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.invert_by_cholesky.bind(invert_by_cholesky, CholeskyInverseBackward0)
@@ -327,7 +346,13 @@ def linalg_det(input: Tensor) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.linalg_det.bind(linalg_det, LinalgDetBackward0)
@@ -421,7 +446,13 @@ def linalg_pinv(input: Tensor, atol: Tensor, rtol: Tensor, hermitian: bool) -> T
             if state.invalid or state.recorders:
                 inspect_node(node, (input, atol, rtol, hermitian), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.linalg_pinv.bind(linalg_pinv, LinalgPinvBackward0)
@@ -519,7 +550,13 @@ def linalg_matrix_exp(input: Tensor) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.linalg_matrix_exp.bind(linalg_matrix_exp, LinalgMatrixExpBackward0)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate
 from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.interceptors import divert
 from glassgrad._dispatch.runtime import (
@@ -31,7 +32,13 @@ def sorting_order(input: Tensor) -> Tensor:
     array = table.sorting_order.launch(input)
     if array is None:
         plan, array = compute(table.sorting_order, (input,), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.sorting_order.bind(sorting_order)
@@ -97,7 +104,13 @@ def sparse_product(
             if state.invalid or state.recorders:
                 inspect_node(node, (input, dense, by_row, by_column, count), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.sparse_product.bind(sparse_product, SparseAddmmBackward0)
@@ -165,7 +178,13 @@ def sampled_product(
             if state.invalid or state.recorders:
                 inspect_node(node, (input, other, by_row, by_column), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.sampled_product.bind(sampled_product, SparseSampledAddmmBackward0)

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate
 from glassgrad._core.types import Shape
 from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.interceptors import divert
@@ -57,7 +58,13 @@ def sum_all(input: Tensor) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.sum_all.bind(sum_all, SumBackward0)
@@ -99,7 +106,13 @@ def sum(input: Tensor, dim: Shape, keepdim: bool) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, dim, keepdim), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.sum.bind(sum, SumBackward1)
@@ -139,7 +152,13 @@ def mean_all(input: Tensor) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input,), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.mean_all.bind(mean_all, MeanBackward0)
@@ -186,7 +205,13 @@ def mean(input: Tensor, dim: Shape, keepdim: bool) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, dim, keepdim), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.mean.bind(mean, MeanBackward1)

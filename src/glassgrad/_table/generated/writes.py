@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.storage import Storage
+from glassgrad._core.tensor import Tensor, allocate
 from glassgrad._core.types import Number, Values
 from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.interceptors import divert
@@ -67,7 +68,13 @@ def snapshot(input: Tensor) -> Tensor:
     array = table.snapshot.launch(input)
     if array is None:
         plan, array = compute(table.snapshot, (input,), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.snapshot.bind(snapshot)
@@ -85,7 +92,13 @@ def recall(input: Tensor, version: int, values: Values) -> Tensor:
     array = table.recall.launch(input, version, values)
     if array is None:
         plan, array = compute(table.recall, (input, version, values), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.recall.bind(recall)
