@@ -5,6 +5,7 @@ import pytest
 
 import glassgrad as gg
 from glassgrad._core.state import local
+from glassgrad._kernels.kernel import take_last_name
 from glassgrad._kernels.native import compiler
 from glassgrad.nn import functional as F
 
@@ -99,7 +100,8 @@ def test_unaligned_weights_take_the_compiled_kernels(name):
     kernels = []
     for offset in (0, 1):
         local.state.kernel = None
+        take_last_name()
         function(*(placed(np.ones(shape, np.float32), offset) for shape in shapes))
-        kernels.append(local.state.kernel)
+        kernels.append(local.state.kernel or take_last_name())
 
     assert kernels[0] == kernels[1] is not None

@@ -45,10 +45,12 @@ def compilable(first: Array, *others: Array | None) -> bool:
 
 
 def matmul(a: Array, b: Array) -> Array:
-    """`a @ b`, for operands of two or more dimensions."""
+    """`a @ b`, broadcast over leading dimensions. `a` may be a vector if `b` is a matrix."""
     result: Array | None = _MATMUL.on_arrays(a, b)
     if result is not None:
         return result
+    if a.ndim == 1:
+        return matmul(a[None], b).reshape(b.shape[1:])
     if 0 in (a.shape[-2], b.shape[-1]):
         # NumPy would visit every matrix of an empty result.
         batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])

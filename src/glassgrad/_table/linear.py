@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from glassgrad._core.dtypes import dtype
 from glassgrad._core.types import Array, Backend, Shape, Shaped
 from glassgrad._dispatch.namespaces import HOST_OPS
 from glassgrad._kernels import products, reductions
 from glassgrad._kernels.kernel import Kernel
-from glassgrad._table.declare import MATCHING, MULTILINEAR, Ops, op, sample
+from glassgrad._table.declare import MULTILINEAR, Ops, op, sample
 
 
 def _rows(ops: Ops, values: Any) -> Any:
@@ -31,6 +32,15 @@ def _forward(input: Array, weight: Array, bias: Array | None) -> Array:
     shape = _product_shape(input, weight)
     product = products.matmul(_rows(HOST_OPS, input), weight.T)
     return (product if bias is None else product + bias).reshape(shape)
+
+
+def _same_dtype(operands: list[dtype]) -> None:
+    *bias, input, weight = operands
+    for names, first in zip(("mat1 and mat2", "self and mat2"), (input, *bias)):
+        if first is not weight:
+            raise RuntimeError(
+                f"{names} must have the same dtype, but got {first._title} and {weight._title}"
+            )
 
 
 def _product_shape(input: Shaped, weight: Shaped) -> Shape:
@@ -74,7 +84,7 @@ def linear_backward(
     weight=lambda ops, grad, mat1: _to_weight(ops, grad, mat1),
     fused=lambda ops, grad, mat1, weight, needs: ops.linear_backward(grad, mat1, weight, needs[0]),
     form=lambda mat1, weight: _product_shape(mat1, weight),
-    promote=MATCHING,
+    check=_same_dtype,
     accepts="iufc",
     public=False,
     samples=[sample((4,), (2, 3), (4, 3)), sample((4,), (2, 2, 3), (4, 3))],
@@ -92,7 +102,7 @@ def linear_with_bias(xp: Backend, self: Array, mat1: Array, weight: Array) -> Ar
     fused=lambda ops, grad, self, weight: ops.linear_backward(grad, self, weight, False)[1:],
     form=lambda self, weight: _product_shape(self, weight),
     jvp=MULTILINEAR,
-    promote=MATCHING,
+    check=_same_dtype,
     accepts="iufc",
     public=False,
     samples=[sample((2, 3), (4, 3)), sample((2, 2, 3), (4, 3)), sample((3,), (4, 3))],

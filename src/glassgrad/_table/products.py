@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from glassgrad._core.dtypes import dtype
-from glassgrad._core.errors import check_expands
+from glassgrad._core.errors import broadcast_shape, check_expands
 from glassgrad._core.types import Array, Backend, Number, Shape, Shaped
 from glassgrad._kernels import copies, products
 from glassgrad._kernels.kernel import Kernel
@@ -143,6 +144,67 @@ def bmm(xp: Backend, self: Array, mat2: Array) -> Array:
     """Return the products of two batches of matrices."""
     _bmm_shape(self, mat2)
     return products.matmul(self, mat2)
+
+
+def _matmul_shape(self: Shaped, other: Shaped) -> Shape:
+    left, right = self.shape, other.shape
+    if len(right) == 2:
+        if left[-1] != right[0]:
+            sizes = f"{math.prod(left[:-1])}x{left[-1]} and {right[0]}x{right[1]}"
+            raise RuntimeError(f"mat1 and mat2 shapes cannot be multiplied ({sizes})")
+        return (*left[:-1], right[1])
+    batch = broadcast_shape([left[:-2], right[:-2]])
+    if left[-1] != right[-2]:
+        raise RuntimeError(
+            "Expected size for first two dimensions of batch2 tensor to be: "
+            f"{[math.prod(batch), left[-1]]} but got: {[math.prod(batch), right[-2]]}."
+        )
+    return (*batch, left[-2], right[-1])
+
+
+def _to_other(ops: Ops, grad: Any, self: Any, other_shape: Shape) -> Any:
+    if len(other_shape) > 2:
+        return ops.matmul(self.mT, grad)
+    count = math.prod(self.shape[:-1])
+    rows, grads = (ops.reshape(x, (count, size)) for x, size in zip((self, grad), other_shape))
+    return ops.mm(rows.mT, grads)
+
+
+def _matmul_gradients(
+    ops: Ops, grad: Array, self: Any, other: Any, other_shape: Shape
+) -> tuple[Any, Any]:
+    if self is None or other is None or len(other_shape) > 2 or not ops.is_in_columns(other):
+        to_self = None if other is None else ops.matmul(grad, other.mT)
+        return to_self, None if self is None else _to_other(ops, grad, self, other_shape)
+    _, to_self, to_weight = ops.linear_backward(grad, self, other.mT, False)
+    return to_self, to_weight.mT
+
+
+@op(
+    "UnsafeViewBackward0",
+    kernel=Kernel("products", "matmul"),
+    self=lambda ops, grad, other: ops.matmul(grad, other.mT),
+    other=_to_other,
+    fused=_matmul_gradients,
+    form=_matmul_shape,
+    jvp=MULTILINEAR,
+    check=_same_dtype,
+    accepts="iufc",
+    public=False,
+    samples=[
+        sample((2, 2, 3), (3, 4)),
+        sample((3,), (3, 4)),
+        sample((2, 1, 2, 3), (3, 3, 2)),
+        sample((2, 3), (2, 3, 2)),
+    ],
+)
+def matmul(xp: Backend, self: Array, other: Array) -> Array:
+    """Return the products of broadcast batches, or of any number of vectors and one matrix.
+
+    PyTorch takes several nodes for this, and the name is that of its last.
+    """
+    _matmul_shape(self, other)
+    return products.matmul(self, other)
 
 
 def _addmm_shape(self: Shaped, mat1: Shaped, mat2: Shaped) -> Shape:

@@ -9,9 +9,11 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from glassgrad._core.dtypes import dtype
 from glassgrad._core.forms import Result, as_first
 from glassgrad._core.types import Array, Backend, Shape, Shaped
 from glassgrad._kernels import attention, products, recurrent
+from glassgrad._kernels.kernel import Kernel
 from glassgrad._table.declare import MATCHING, Ops, op, sample
 from glassgrad._table.shapes import IN_ROWS
 
@@ -65,6 +67,7 @@ def _features_last(tensor: Shaped) -> Shape:
 
 @op(
     None,
+    kernel=Kernel("attention", "attend_backward"),
     samples=[sample((1, 2, 3, 3), (1, 2, 3, 2), (1, 2, 4, 2), (1, 2, 4, 3), None, True, 0.7)],
     outputs=("to_query", "to_key", "to_value"),
     form=(
@@ -88,6 +91,15 @@ def attend_backward(
     return attention.backward(self, query, key, value, mask, causal, scale)
 
 
+def _same_dtype(operands: list[dtype]) -> None:
+    query, key, value = operands[:3]
+    if not query is key is value:
+        raise RuntimeError(
+            "Expected query, key, and value to have the same dtype, but got query.dtype: "
+            f"{query} key.dtype: {key} and value.dtype: {value} instead."
+        )
+
+
 def _attention_gradients(
     ops: Ops,
     grad: Array,
@@ -106,6 +118,7 @@ def _attention_gradients(
 
 @op(
     "ScaledDotProductFlashAttentionForCpuBackward0",
+    kernel=Kernel("attention", "attend"),
     joint=_attention_rule,
     fused=_attention_gradients,
     read_for={"value": ("self", "key", "mask")},
@@ -114,7 +127,7 @@ def _attention_gradients(
         layout=lambda self: _features_last(self),
     ),
     differentiable=("self", "key", "value", "mask"),
-    promote=MATCHING,
+    check=_same_dtype,
     accepts="f",
     public=False,
     samples=[
@@ -195,6 +208,7 @@ def _lstm_gradients(
 
 @op(
     None,
+    kernel=Kernel("recurrent", "lstm_backward"),
     samples=[sample((3, 1, 2), *[(1, 2)] * 4, (8, 2), (3, 1, 2), (3, 1, 2), (3, 1, 8), True)],
     outputs=("to_sums", "to_hidden", "to_cell", "to_weight"),
     form=(
@@ -237,6 +251,7 @@ def _each_state(self: Shaped, cell: Shaped) -> Shape:
 
 @op(
     "LstmStepsBackward0",
+    kernel=Kernel("recurrent", "lstm_steps"),
     joint=_lstm_rule,
     fused=_lstm_gradients,
     form=(_each_state, *[lambda cell: cell.shape] * 2, _each_state, IN_ROWS),

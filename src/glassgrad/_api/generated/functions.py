@@ -377,6 +377,7 @@ from glassgrad._functions.shapes.views import (
 from glassgrad._functions.shapes.views import movedim as moveaxis
 from glassgrad._functions.shapes.views import transpose as swapaxes
 from glassgrad._functions.shapes.views import transpose as swapdims
+from glassgrad._table.generated import cells as _generated_cells  # noqa: F401
 from glassgrad._table.generated import conversion as _generated_conversion  # noqa: F401
 from glassgrad._table.generated import convolution as _generated_convolution  # noqa: F401
 from glassgrad._table.generated import creation as _generated_creation  # noqa: F401

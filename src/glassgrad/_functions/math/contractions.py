@@ -8,14 +8,17 @@ import math
 import operator
 import string
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from glassgrad._core.layout import wrap_dim
 from glassgrad._core.tensor import Tensor
+from glassgrad._core.types import Shape
 from glassgrad._dispatch.exports import public
+from glassgrad._functions.shapes.views import reshape
+from glassgrad._table.generated import products, views
 
 # A subscript: a letter, or the position of a dimension of the ellipsis, counted from its end.
 Label = str | int
@@ -165,34 +168,78 @@ def _sum_unneeded(operand: _Operand, needed: set[Label]) -> _Operand:
     return _Operand(tensor.sum(dims), tuple(label for label in labels if label in needed))
 
 
-def _arrange(operand: _Operand, order: Sequence[Label]) -> Tensor:
-    dims = [operand.labels.index(label) for label in order]
-    return operand.tensor if dims == sorted(dims) else operand.tensor.permute(dims)
+def _permutation(labels: Labels, order: Sequence[Label]) -> Shape | None:
+    """None if the labels are in that order already."""
+    dims = [labels.index(label) for label in order]
+    return None if dims == sorted(dims) else tuple(dims)
+
+
+class _Product(NamedTuple):
+    """How to multiply two operands. Each is permuted and then reshaped, unless that is None."""
+
+    orders: tuple[Shape | None, Shape | None]
+    shapes: tuple[Shape | None, Shape | None]
+    multiply: Callable[[Tensor, Tensor], Tensor]
+    shape: Shape | None
+    labels: Labels
+
+    def of(self, left: Tensor, right: Tensor) -> Tensor:
+        (left_order, right_order), (left_shape, right_shape), multiply, shape, _ = self
+        if left_order is not None:
+            left = views.permute(left, left_order)
+        if right_order is not None:
+            right = views.permute(right, right_order)
+        if left_shape is not None:
+            left = reshape(left, left_shape)
+        if right_shape is not None:
+            right = reshape(right, right_shape)
+        return multiply(left, right) if shape is None else reshape(multiply(left, right), shape)
+
+
+def _plan(a: Labels, b: Labels, needed: Collection[Label], sizes: dict[Label, int]) -> _Product:
+    """The product that sums over the labels that are not needed, which both operands have."""
+    batch = [label for label in a if label in b and label in needed]
+    summed = [label for label in a if label not in needed]
+    rows = [label for label in a if label not in b]
+    columns = [label for label in b if label not in a]
+    labels, left, right = (*batch, *rows, *columns), batch + rows + summed, batch + summed + columns
+    orders = _permutation(a, left), _permutation(b, right)
+
+    def shape_of(group: Sequence[Label]) -> Shape:
+        return tuple([sizes[label] for label in group])
+
+    height, depth, width = (math.prod(shape_of(group)) for group in (rows, summed, columns))
+    if depth == 1:
+        first, second = (tuple(sizes[x] if x in own else 1 for x in labels) for own in (a, b))
+        return _Product(orders, (first, second), operator.mul, None, labels)
+    first, second = (*shape_of(batch), height, depth), (*shape_of(batch), depth, width)
+    shapes = (
+        None if first == shape_of(left) else first,
+        None if second == shape_of(right) else second,
+    )
+    multiply = products.matmul if batch else products.mm
+    return _Product(orders, shapes, multiply, shape_of(labels), labels)
 
 
 def _contract(a: _Operand, b: _Operand, needed: set[Label], sizes: dict[Label, int]) -> _Operand:
     """Multiply two operands, summing over every label that nothing else needs."""
     a = _sum_unneeded(a, needed.union(b.labels))
     b = _sum_unneeded(b, needed.union(a.labels))
-    batch = [label for label in a.labels if label in b.labels and label in needed]
-    summed = [label for label in a.labels if label not in needed]
-    rows = [label for label in a.labels if label not in b.labels]
-    columns = [label for label in b.labels if label not in a.labels]
-    labels = (*batch, *rows, *columns)
-    left, right = _arrange(a, batch + rows + summed), _arrange(b, batch + summed + columns)
+    product = _plan(a.labels, b.labels, needed, sizes)
+    return _Operand(product.of(a.tensor, b.tensor), product.labels)
 
-    count, height, depth, width = (
-        math.prod(sizes[label] for label in group) for group in (batch, rows, summed, columns)
-    )
-    if depth == 1:
-        left = left.reshape([sizes[x] if x in a.labels else 1 for x in labels])
-        right = right.reshape([sizes[x] if x in b.labels else 1 for x in labels])
-        return _Operand(left * right, labels)
-    if batch:
-        product = left.reshape(count, height, depth).bmm(right.reshape(count, depth, width))
-    else:
-        product = left.reshape(height, depth).mm(right.reshape(depth, width))
-    return _Operand(product.reshape([sizes[label] for label in labels]), labels)
+
+@functools.lru_cache(maxsize=1024)
+def _one_product(equation: str, left: Shape, right: Shape) -> tuple[_Product, Shape | None] | None:
+    """The product and the last permutation, for an equation that needs no other step."""
+    (a, b), output = _parse(equation, (len(left), len(right)))
+    sizes = dict(zip(a + b, left + right))
+    if len(set(a)) < len(a) or len(set(b)) < len(b) or not set(a) ^ set(b) <= set(output):
+        return None
+    if tuple([sizes[label] for label in a]) != left:
+        return None
+    product = _plan(a, b, output, sizes)
+    return product, _permutation(product.labels, output)
 
 
 @functools.lru_cache(maxsize=512)
@@ -216,6 +263,12 @@ def einsum(*args: Any) -> Tensor:
     >>> einsum("ij,j->i", tensor([[1.0, 2.0], [3.0, 4.0]]), tensor([1.0, 1.0]))
     tensor([3., 7.])
     """
+    if len(args) == 3 and type(args[0]) is str:
+        equation, a, b = args
+        if isinstance(a, Tensor) and isinstance(b, Tensor):
+            if (plan := _one_product(equation, a._sizes, b._sizes)) is not None:
+                result = plan[0].of(a, b)
+                return result if plan[1] is None else views.permute(result, plan[1])
     equation, tensors = _equation_and_tensors(args)
     inputs, output = _parse(equation, tuple(tensor.ndim for tensor in tensors))
     operands = list(map(_take_diagonals, tensors, inputs, itertools.count()))
@@ -232,7 +285,9 @@ def einsum(*args: Any) -> Tensor:
             needed = set(output).union(*(x.labels for x in operands + factors))
             product = _contract(product, factor, needed, sizes)
         operands.append(product)
-    result = _arrange(_sum_unneeded(operands[0], set(output)), output)
+    result, labels = _sum_unneeded(operands[0], set(output))
+    if (order := _permutation(labels, output)) is not None:
+        return views.permute(result, order)
     return result.permute(tuple(range(result.ndim))) if result is tensors[0] else result
 
 

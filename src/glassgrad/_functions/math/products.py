@@ -5,10 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-import numpy as np
-
 from glassgrad._core import dtypes
-from glassgrad._core.errors import broadcast_error
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Number
 from glassgrad._dispatch.exports import public
@@ -18,8 +15,8 @@ from glassgrad._functions.orders import in_rows
 from glassgrad._functions.shapes.rearranging import constant_pad_nd
 from glassgrad._functions.shapes.views import reshape, reshape_result
 from glassgrad._table.generated import products
-from glassgrad._table.generated.products import bmm, dot, mm, mv
-from glassgrad._table.generated.views import expand, transpose, unsqueeze
+from glassgrad._table.generated.products import dot, mm, mv
+from glassgrad._table.generated.views import transpose, unsqueeze
 
 
 @public(method=True, out=True)
@@ -28,34 +25,26 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
     if not isinstance(input, Tensor) or not isinstance(other, Tensor):
         kinds = f"{type(input).__name__} and {type(other).__name__}"
         raise TypeError(f"matmul(): both arguments must be Tensor, not {kinds}")
-    left, right = input._sizes, other._sizes
+    return product_of(input, other)
+
+
+def product_of(input: Tensor, other: Tensor) -> Tensor:
+    """`matmul`, for arguments that are known to be tensors."""
+    left, right = input.ndim, other.ndim
+    if left == right == 2:
+        return mm(input, other)
     if not left or not right:
         raise RuntimeError(
-            "both arguments to matmul need to be at least 1D, but they are "
-            f"{len(left)}D and {len(right)}D"
+            f"both arguments to matmul need to be at least 1D, but they are {left}D and {right}D"
         )
-    if len(right) <= 2:
-        product = mm if len(right) == 2 else mv
-        if len(left) == 2:
-            return product(input, other)
-        if len(left) == 1:
-            return (
-                dot(input, other)
-                if len(right) == 1
-                else reshape_result(mm(unsqueeze(input, 0), other), right[1:])
-            )
-        rows = reshape(input, (math.prod(left[:-1]), left[-1]))
-        return reshape_result(product(rows, other), left[:-1] + right[1:])
-    if len(left) == 1:
-        return matmul(transpose(other, -1, -2), input)
-    if error := broadcast_error([left[:-2], right[:-2]]):
-        raise error
-    batch = left[:-2] if left[:-2] == right[:-2] else np.broadcast_shapes(left[:-2], right[:-2])
-    batches = [
-        reshape(expand(factor, batch + shape[-2:]), (math.prod(batch), *shape[-2:]))
-        for factor, shape in ((input, left), (other, right))
-    ]
-    return reshape_result(bmm(*batches), (*batch, left[-2], right[-1]))
+    if right > 1:
+        if left > 1 or right == 2:
+            return products.matmul(input, other)
+        return product_of(transpose(other, -1, -2), input)
+    if left <= 2:
+        return mv(input, other) if left == 2 else dot(input, other)
+    *leading, width = input._sizes
+    return reshape_result(mv(reshape(input, (math.prod(leading), width)), other), tuple(leading))
 
 
 @public(method=True, out=True, aliases=("ger",))
@@ -65,7 +54,7 @@ def outer(input: Tensor, vec2: Tensor) -> Tensor:
         raise RuntimeError(
             f"outer: Expected 1-D arguments, but got {input.ndim}-D and {vec2.ndim}-D"
         )
-    return input.unsqueeze(1) * vec2
+    return unsqueeze(input, 1) * vec2
 
 
 @public(method=True, out=True)

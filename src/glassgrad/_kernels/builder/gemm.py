@@ -183,7 +183,8 @@ def _multiply(
 ) -> None:
     itemsize, width, copy = dtype.itemsize, panel_columns(dtype), copy_block(dtype)
     along_sum = (a_step == itemsize) & (b_step == itemsize) & (b_panel == b_column * width)
-    with when((smaller(m, n) <= DOT_SIDE) & (k >= DOT_DEPTH) & along_sum):
+    is_thin = ((smaller(m, n) <= DOT_SIDE) & (k >= DOT_DEPTH)) | (larger(m, n) == 1)
+    with when(is_thin & along_sum):
         give(_dots(dtype)(m, n, k, a, a_row, b, b_column, c, c_row, bias, accumulate))
 
     dense, few = b_column == itemsize, m <= IN_PLACE_ROWS

@@ -83,10 +83,13 @@ def _prepare(words: Value, count: Value) -> None:
     cost = Variable(0.0)
     for address in span(words, words + count * (8 * _JOB_WORDS), 8 * _JOB_WORDS):
         job = Memory(address)
-        with when((job[_N] == 1) & (job[_BIAS] == 0) & (job[_NDIM] == 0)):
+        with when((job[_N] == 1) & (job[_BIAS] == 0)):
             # One column fills one lane. As one row, it is the same memory and fills them all.
             for one, other in ((_M, _N), (_A, _B), (_A_ROW, _B_COLUMN), (_A_STEP, _B_STEP)):
                 job[one], job[other] = job[other], job[one]
+            for dim in span(job[_NDIM]):
+                entry = Memory(job[_DIMS]).from_(3 * dim)
+                entry[1], entry[2] = entry[2], entry[1]
         m, n, k = (larger(job[size], THINNEST).to(F64) for size in (_M, _N, _K))
         cost.set(cost + m * n * k * job[_BATCH].to(F64))
     give(smaller(cost / GRAIN, 1e6).to(words.dtype))
@@ -126,8 +129,10 @@ def _run(dtype: NumpyDtype, words: Value, count: Value, parts: Value, scratch: V
                 a_start, b_start, rest = Variable(job[_A]), Variable(job[_B]), Variable(layer)
                 for dim in span(job[_NDIM]):
                     entry = Memory(job[_DIMS]).from_(3 * (job[_NDIM] - 1 - dim))
-                    index = rest % entry[0]
-                    rest.set(rest // entry[0])
+                    index = Variable(rest)
+                    with when(dim < job[_NDIM] - 1):
+                        index.set(rest % entry[0])
+                        rest.set(rest // entry[0])
                     a_start.set(a_start + index * entry[1])
                     b_start.set(b_start + index * entry[2])
                 gemm.multiply(
@@ -168,9 +173,9 @@ def _with_last(array: NativeArray, size: Value) -> NativeArray:
     return new_array(array.dtype, array.ndim, shape)
 
 
-@shared_routine(3)
-def _broadcast_product(dtype: NumpyDtype, left: Value, right: Value, bias: Value) -> None:
-    """`left @ right` for two or more dimensions each. `bias` is the address of a row, or 0."""
+@shared_routine(2)
+def _broadcast_product(dtype: NumpyDtype, left: Value, right: Value) -> None:
+    """`left @ right` for two or more dimensions each."""
     a, b = NativeArray(left, dtype), NativeArray(right, dtype)
     decline((a.ndim < 2) | (b.ndim < 2) | (a.size == 0) | (b.size == 0))
     m, k, n = a.shape[a.ndim - 2], a.shape[a.ndim - 1], b.shape[b.ndim - 1]
@@ -188,26 +193,41 @@ def _broadcast_product(dtype: NumpyDtype, left: Value, right: Value, bias: Value
     shape[rank], shape[rank + 1] = m, n
     result, jobs = new_array(dtype, rank + 2, shape), Jobs(dtype)
     batch = (product(shape, 0, rank), rank, dims.address)
-    jobs.add((m, n, k), matrix_of(a), matrix_of(b), result.data, bias, batch)
+    jobs.add((m, n, k), matrix_of(a), matrix_of(b), result.data, 0, batch)
+    jobs.run()
+    finish(result)
+
+
+@shared_routine(2)
+def _times_matrix(dtype: NumpyDtype, left: Value, right: Value) -> None:
+    """`left @ right` for a matrix on the right, as one product."""
+    a, b = NativeArray(left, dtype), NativeArray(right, dtype)
+    rows, m, k = rows_of(a)
+    decline((b.shape[0] != k) | ((n := b.shape[1]) == 0))
+    result, jobs = _with_last(a, n), Jobs(dtype)
+    jobs.add((m, n, k), rows, matrix_of(b), result.data)
     jobs.run()
     finish(result)
 
 
 def matmul(a: Any, b: Any) -> None:
-    give(_broadcast_product(require_floats(a, typed(b, NativeArray)))(a.handle, b.handle, 0))
+    dtype = require_floats(a, typed(b, NativeArray))
+    with when(b.ndim == 2):
+        give(_times_matrix(dtype)(a.handle, b.handle))
+    give(_broadcast_product(dtype)(a.handle, b.handle))
 
 
 def mm(a: Any, b: Any) -> None:
-    require_floats(a, typed(b, NativeArray))
+    dtype = require_floats(a, typed(b, NativeArray))
     decline((a.ndim != 2) | (b.ndim != 2))
-    matmul(a, b)
+    give(_times_matrix(dtype)(a.handle, b.handle))
 
 
 def bmm(a: Any, b: Any) -> None:
-    require_floats(a, typed(b, NativeArray))
+    dtype = require_floats(a, typed(b, NativeArray))
     decline((a.ndim != 3) | (b.ndim != 3))
     decline(a.shape[0] != b.shape[0])
-    matmul(a, b)
+    give(_broadcast_product(dtype)(a.handle, b.handle))
 
 
 def mv(matrix: Any, vector: Any) -> None:

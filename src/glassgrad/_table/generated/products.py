@@ -251,6 +251,71 @@ table.bmm.bind(bmm, BmmBackward0)
 bind(bmm, "bmm")
 
 
+class UnsafeViewBackward0(SavingNode):
+    """The backward of `matmul`."""
+
+    _op = table.matmul
+    _sources = (("self", 0), ("other", 1))
+    _argument_names = ("other_shape",)
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (other_shape,) = node._args
+        if ops.first_order:
+            self: Any = unpack(node, 0) if wanted[1] else None
+            other: Any = unpack(node, 1) if wanted[0] else None
+            fused: Any = table._matmul_gradients(ops, grad, self, other, other_shape)
+            return tuple(fused)
+        self = unpack(node, 0) if wanted[1] else None
+        other = unpack(node, 1) if wanted[0] else None
+        to_self = (ops.matmul(grad, other.mT)) if wanted[0] else None
+        to_other = (table._to_other(ops, grad, self, other_shape)) if wanted[1] else None
+        return to_self, to_other
+
+
+def matmul(input: Tensor, other: Tensor) -> Tensor:
+    """Return the products of broadcast batches, or of any number of vectors and one matrix.
+
+    PyTorch takes several nodes for this, and the name is that of its last.
+    """
+    state = local.state
+    if state.interceptors:
+        diverted: Tensor = divert(table.matmul, (input, other))
+        return diverted
+    plan = None
+    array = table.matmul.launch(input, other)
+    if array is None:
+        plan, array = compute(table.matmul, (input, other), state)
+    if state.recording:
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        other_edge = (
+            (other._edge if other._view is None else edge_of(other))
+            if isinstance(other, Tensor)
+            else None
+        )
+        if self_edge or other_edge:
+            node = UnsafeViewBackward0()
+            result = attach(node, (self_edge, other_edge), array, plan)
+            node._saved = (save(input) if other_edge else None, save(other) if self_edge else None)
+            node._args = (other._array.shape,)
+            if state.invalid or state.recorders:
+                inspect_node(node, (input, other), result, state)
+            return result
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
+
+
+table.matmul.bind(matmul, UnsafeViewBackward0)
+
+
 class AddmmBackward0(SavingNode):
     """The backward of `addmm`."""
 

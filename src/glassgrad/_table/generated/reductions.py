@@ -376,7 +376,13 @@ def count_over(input: Tensor, dims: Shape, keepdim: bool) -> Tensor:
     array = table.count_over.launch(input, dims, keepdim)
     if array is None:
         plan, array = compute(table.count_over, (input, dims, keepdim), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.count_over.bind(count_over)

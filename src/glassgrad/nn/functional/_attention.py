@@ -35,7 +35,15 @@ def scaled_dot_product_attention(
     A boolean mask is True where a query may attend. A query that may attend nowhere gets zeros.
     With `enable_gqa`, each head of the key and the value serves several of the query's.
     """
-    dropout_p = as_number(dropout_p)
+    if (
+        attn_mask is None
+        and type(dropout_p) is float
+        and not dropout_p
+        and _are_heads(query, key, value)
+    ):
+        scale = 1 / math.sqrt(query._sizes[3] or 1) if scale is None else as_float(scale)
+        return attend(query, key, value, None, bool(is_causal), scale)
+    dropout_p, is_causal = as_number(dropout_p), bool(is_causal)
     _check_operands(query, key, value, dropout_p)
     if enable_gqa:
         key, value = _for_each_head(key, query), _for_each_head(value, query)
@@ -62,6 +70,19 @@ def scaled_dot_product_attention(
     query, key, value = (_as_heads(x, batch) for x in (query, key, value))
     result = attend(query, key, value, mask, is_causal, scale)
     return result.reshape(*batch, *result.shape[2:])
+
+
+def _are_heads(query: Tensor, key: Tensor, value: Tensor) -> bool:
+    """Whether the operands are as `attend` takes them."""
+    if not (isinstance(query, Tensor) and isinstance(key, Tensor) and isinstance(value, Tensor)):
+        return False
+    asking, keys, values = query._sizes, key._sizes, value._sizes
+    return (
+        len(asking) == len(keys) == len(values) == 4
+        and keys[:3] == values[:3]
+        and asking[:2] == keys[:2]
+        and asking[3] == keys[3]
+    )
 
 
 def _check_operands(query: Tensor, key: Tensor, value: Tensor, dropout_p: float) -> None:

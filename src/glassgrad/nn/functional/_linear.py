@@ -12,23 +12,28 @@ __all__ = ["bilinear", "linear"]
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`input @ weight.T + bias`, for an input of `(..., in)` and a weight of `(out, in)`."""
+    try:
+        if len(matrix := weight._sizes) == 2 and input._sizes:
+            if bias is None:
+                return linear_without_bias(input, weight)
+            if bias._sizes == matrix[:1]:
+                return linear_with_bias(bias, input, weight)
+    except AttributeError:
+        for name, given in (("input", input), ("weight", weight), ("bias", bias)):
+            if given is not None or name != "bias":
+                shape_of(given, name)
+        raise
+    return _any_linear(input, weight, bias)
+
+
+def _any_linear(input: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     given, matrix = shape_of(input, "input"), shape_of(weight, "weight")
     if not given or not matrix:
         raise RuntimeError(
             "both arguments to linear need to be at least 1D, but they are "
             f"{len(given)}D and {len(matrix)}D"
         )
-    if input.dtype != weight.dtype:
-        raise RuntimeError(
-            "mat1 and mat2 must have the same dtype, but got "
-            f"{input.dtype._title} and {weight.dtype._title}"
-        )
-    if len(matrix) != 2:
-        product = input @ weight.t()
-    elif bias is not None and shape_of(bias, "bias") == matrix[:1]:
-        return linear_with_bias(bias, input, weight)
-    else:
-        product = linear_without_bias(input, weight)
+    product = linear_without_bias(input, weight) if len(matrix) == 2 else input @ weight.t()
     if bias is None:
         return product
     check_expands(shape_of(bias, "bias"), product._sizes)

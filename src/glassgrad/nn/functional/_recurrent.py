@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from glassgrad import _api as gg
 from glassgrad._core.tensor import Tensor
+from glassgrad._table.generated.cells import gru_step, lstm_step
 from glassgrad._table.generated.sequences import lstm_steps
 from glassgrad.nn.functional._linear import linear
 
@@ -61,14 +62,9 @@ def _step(
     """`share` is the input's part of the gates' sums."""
     recurring = linear(state[0], w_hh, b_hh)
     if mode == "GRU":
-        split = 2 * state[0].shape[1]
-        reset, keep = (share[:, :split] + recurring[:, :split]).sigmoid().chunk(2, 1)
-        candidate = gg.addcmul(share[:, split:], reset, recurring[:, split:]).tanh()
-        return (gg.addcmul(candidate, keep, state[0] - candidate),)
+        return (gru_step(share, recurring, state[0]),)
+    if mode == "LSTM":
+        hidden, cell = lstm_step(share, recurring, state[1])
+        return hidden if w_hr is None else linear(hidden, w_hr), cell
     sums = share + recurring
-    if mode != "LSTM":
-        return (sums.tanh() if mode == "RNN_TANH" else sums.relu(),)
-    admit, keep, candidate, show = sums.chunk(4, 1)
-    cell = keep.sigmoid() * state[1] + admit.sigmoid() * candidate.tanh()
-    hidden = show.sigmoid() * cell.tanh()
-    return hidden if w_hr is None else linear(hidden, w_hr), cell
+    return (sums.tanh() if mode == "RNN_TANH" else sums.relu(),)

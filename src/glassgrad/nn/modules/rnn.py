@@ -371,7 +371,7 @@ class RNNCellBase(Module):
             raise ValueError(
                 f"{type(self).__name__}: Expected input to be 1D or 2D, got {input.ndim}D instead"
             )
-        batch, features = input.shape
+        batch, features = input._sizes
         if features != self.input_size:
             raise RuntimeError(
                 f"input has inconsistent input_size: got {features} expected {self.input_size}"
@@ -380,7 +380,7 @@ class RNNCellBase(Module):
         if state is None:
             state = (input.new_zeros(shape),) * (2 if mode == "LSTM" else 1)
         for index, part in enumerate(state):
-            if part.shape != shape:
+            if part._sizes != shape:
                 raise RuntimeError(
                     f"hidden{index} has inconsistent hidden_size or batch size: "
                     f"got {tuple(part.shape)}, expected {shape}"
