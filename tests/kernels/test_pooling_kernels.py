@@ -51,6 +51,16 @@ def test_pooling_and_its_gradients(dtype, table_entries):
                 assert_matches_body("spread_averages", threads, grad, *options)
 
 
+@floats
+@pytest.mark.parametrize("planes", [1, 15, 64, 65, 700])
+def test_one_window_for_each_plane(dtype, planes):
+    image = random_array(np.random.default_rng(5), (planes, 7, 9), dtype, "dense")
+    axes = (Axis(7, 1, 7, 7), Axis(9, 1, 9, 9))
+
+    assert_matches_body("maxima2d", 3, image, axes, ulps=0)
+    assert_matches_body("averages2d", 3, image, axes, True, None, terms=1)
+
+
 def test_adaptive_windows_are_whole():
     for size in range(1, 30):
         for outputs in range(1, 30):

@@ -1,6 +1,7 @@
 """Pooling. A vector holds neighbouring outputs of a plane, and gathers each tap for them.
 
 Planes are taken to have three dimensions. Padding is never read: each window is cut to the image.
+Planes that have too few outputs to fill vectors are taken several at a time, as a bundle.
 """
 
 from __future__ import annotations
@@ -33,6 +34,7 @@ from glassgrad._kernels.builder.values import (
     WORD,
     Value,
     Variable,
+    as_value,
     constant,
     instruction,
     larger,
@@ -47,6 +49,7 @@ _GRAIN = 1 << 14
 # The fields of `_kernels.pooling.Axis`.
 _SIZE, _OUTPUTS, _KERNEL, _STRIDE, _PADDING, _DILATION = range(6)
 _FIELDS, _DIMS, _LIMIT = 6, 3, 2**31 - 64
+_BUNDLE_OUTPUTS = 64
 
 
 def _gather(plane: Memory, indices: Value, mask: Value) -> Value:
@@ -79,7 +82,7 @@ def _window(axis: Memory, output: Value, count_padding: Value) -> tuple[Value, V
     return first.now, larger(taps, 0), divisor.to(F64)
 
 
-@shared_routine(7)
+@shared_routine(8)
 def _tabulate(
     dtype: NumpyDtype,
     axes: Value,
@@ -89,6 +92,7 @@ def _tabulate(
     count_padding: Value,
     most: Value,
     room: Value,
+    bundle: Value,
 ) -> None:
     """Fill the tables of `_Windows`, and `most` with the most taps along each axis."""
     along = [Memory(axes).from_(dim * _FIELDS) for dim in range(_DIMS)]
@@ -111,19 +115,27 @@ def _tabulate(
             for column in span(along[2][_OUTPUTS]):
                 c = found[2].from_(3 * column)
                 first = where(counts[0] * counts[1] * c[1] == 0, 0, start + c[0])
-                for field, value in enumerate((first, *counts, c[1])):
+                for field, value in enumerate((first, *counts, c[1], constant(0))):
                     table[field * length + at] = value.to(INT)
                 Memory(divisors, dtype)[at] = (area * c[2].bits_as(F64)).to(dtype)
                 at.set(at + 1)
-    for rest in span(at, length):
-        for field in range(1 + _DIMS):
+    outputs, size = at.now, along[0][_SIZE] * along[1][_SIZE] * along[2][_SIZE]
+    for rest in span(outputs, outputs * bundle):
+        for field, added in enumerate((size, 0, 0, 0, size)):
+            earlier = table[field * length + rest - outputs]
+            table[field * length + rest] = earlier + as_value(added).to(INT)
+        Memory(divisors, dtype)[rest] = Memory(divisors, dtype)[rest - outputs]
+    for rest in span(outputs * bundle, length):
+        for field in range(2 + _DIMS):
             table[field * length + rest] = 0
         Memory(divisors, dtype)[rest] = 1
 
 
 class _Windows:
-    """For each output: the index of its first tap, its taps along each axis, and its divisor.
+    """Tables of where each output of a bundle reads.
 
+    They hold the index of its first tap, its taps along each axis, the index at which its plane
+    starts, and its divisor.
     `array` has the sizes that the axes give in the field `given`, and `shape` those in the other.
     """
 
@@ -151,34 +163,40 @@ class _Windows:
         self.size, self.outputs = (total.now for total in counts)
         self.planes, self.lanes = product(array.shape, 0, lead), lanes_for(dtype)
         self.is_last = (lead == 2) & has_channels_last(array)
-        length, most = (self.outputs + 15) & -16, Stack(_DIMS)
+        fitting = smaller(_BUNDLE_OUTPUTS // self.outputs, _LIMIT // self.size)
+        self.bundle = larger(smaller(fitting, self.planes), 1)
+        length, most = (self.outputs * self.bundle + 15) & -16, Stack(_DIMS)
         along = [axes.from_(dim * _FIELDS) for dim in range(_DIMS)]
         room = 24 * (along[0][_OUTPUTS] + along[1][_OUTPUTS] + along[2][_OUTPUTS])
-        tables = scratch(24 * length + room)
-        self.first, *self.taps = (Memory(tables + 4 * k * length, INT) for k in range(1 + _DIMS))
-        self.divisors = Memory(tables + 16 * length, dtype)
+        tables = scratch(28 * length + room)
+        self.first, *self.taps, self.origins = (
+            Memory(tables + 4 * k * length, INT) for k in range(2 + _DIMS)
+        )
+        self.divisors = Memory(tables + 20 * length, dtype)
         filled = (tables, length, self.divisors.address, count_padding, most.address)
-        _tabulate(dtype)(axes.address, *filled, tables + 24 * length)
+        _tabulate(dtype)(axes.address, *filled, tables + 28 * length, self.bundle)
         self.most = [most[dim] for dim in range(_DIMS)]
         rows = (along[1][_SIZE] * along[2][_SIZE], along[2][_SIZE], 1)
         self.steps = [axis[_DILATION] * row for axis, row in zip(along, rows)]
 
-    def each_plane(self) -> Iterator[Value]:
+    def each_plane(self, together: Value | int = 1) -> Iterator[Value]:
         work = self.planes * self.outputs * self.most[0] * self.most[1] * self.most[2]
-        with shared_out(self.planes, work // _GRAIN) as (start, stop):
-            yield from span(start, stop)
+        with shared_out((self.planes + together - 1) // together, work // _GRAIN) as (start, stop):
+            yield from span(start * together, stop * together, together)
 
     def each_vector(self) -> Iterator[tuple[Value, Place]]:
-        """A plane, and a place among the results whose position is that in the tables."""
-        for plane in self.each_plane():
-            for output in span(0, self.outputs, self.lanes):
-                left = self.outputs - output
+        """A bundle's first plane, and a result's place whose position is that in the tables."""
+        for plane in self.each_plane(self.bundle):
+            count = smaller(self.bundle, self.planes - plane) * self.outputs
+            for output in span(0, count, self.lanes):
+                left = count - output
                 yield plane, Place(plane * self.outputs + output, output, left, self.lanes)
 
     def each_tap(self, plane: Memory, at: Place) -> Iterator[tuple[Value, Value, Value]]:
         """Its index for each output, whether it is in the window, and its value or zero."""
         first = self.first.vector(at.position, self.lanes)
         taps = [table.vector(at.position, self.lanes) for table in self.taps]
+        taps[2] = at.padded(taps[2], 0)
         for depth in span(self.most[0]):
             for row in span(self.most[1]):
                 columns = where((taps[0] > depth.to(INT)) & (taps[1] > row.to(INT)), taps[2], 0)
@@ -202,7 +220,7 @@ def _maxima(image: Any, axes: Any, keeps_format: bool) -> None:
             best.set(where(wins, value, best))
             found.set(where(wins, index, found))
         at.store(values.elements, best.now)
-        at.store(indices.elements, found.to(WORD))
+        at.store(indices.elements, (found - windows.origins.vector(at.position, at.lanes)).to(WORD))
     finish(*[in_format(result, windows.is_last & keeps_format) for result in (values, indices)])
 
 

@@ -113,21 +113,6 @@ def fold(columns: Array, size: Shape, kernel: Shape, sliding: Sliding, positions
     return image
 
 
-def channels_last(ndim: int) -> Shape:
-    """The order of dimensions in memory that has the channels innermost."""
-    return (0, *range(2, ndim), 1)
-
-
-def order_of(*images: Array | None) -> Shape | None:
-    """The order in memory of a result made from `images`: channels last if any of them is."""
-    for image in images:
-        if image is not None and image.ndim >= 4 and not image.flags.c_contiguous:
-            order = channels_last(image.ndim)
-            if image.transpose(order).flags.c_contiguous:
-                return order
-    return None
-
-
 def in_order(image: Array, order: Shape | None) -> Array:
     """A C-ordered `image`, copied if another order is asked for."""
     if order is None or not isinstance(image, np.ndarray):

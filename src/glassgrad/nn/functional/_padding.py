@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from glassgrad import _api as gg
 from glassgrad._core.capacity import check_room
 from glassgrad._core.tensor import Tensor
+from glassgrad._core.types import Shape
+from glassgrad._functions.nn.signatures import by_signature
 from glassgrad._functions.orders import in_format_of, in_rows
 from glassgrad._kernels.numpy.resampling import padding_map
 from glassgrad._table.generated import resampling as table
@@ -18,6 +20,26 @@ _OPS = {
     "replicate": (table.replication_pad1d, table.replication_pad2d, table.replication_pad3d),
     "circular": (table.resample,) * 3,
 }
+
+
+@by_signature
+def _checked_axes(shape: Shape, amounts: Shape, mode: str) -> tuple[tuple[int, int, int], ...]:
+    """(size, before, after) for each padded dimension."""
+    axes: list[tuple[int, int, int]] = []
+    for dim, before, after in zip(reversed(range(len(shape))), amounts[::2], amounts[1::2]):
+        size = shape[dim]
+        where = f"padding ({before}, {after}) at dimension {dim} of input {list(shape)}"
+        if mode == "reflect" and max(before, after) >= size:
+            raise RuntimeError(
+                "Padding size should be less than the corresponding input dimension, "
+                f"but got: {where}"
+            )
+        if mode == "circular" and max(before, after) > size:
+            raise RuntimeError(f"Padding value causes wrapping around more than once: {where}")
+        if size == 0 or size + before + after < 1:
+            raise RuntimeError(f"The input is too small for {where}")
+        axes.insert(0, (size, before, after))
+    return tuple(axes)
 
 
 def pad(
@@ -54,22 +76,9 @@ def pad(
             f"Padding size {len(amounts)} is not supported for {input.ndim}D input tensor: "
             f'"{mode}" pads 1 to 3 dimensions that follow a channel, or a batch and a channel.'
         )
-    axes: list[tuple[int, int, int]] = []
-    for dim, before, after in zip(reversed(range(input.ndim)), amounts[::2], amounts[1::2]):
-        size = input.shape[dim]
-        where = f"padding ({before}, {after}) at dimension {dim} of input {list(input.shape)}"
-        if mode == "reflect" and max(before, after) >= size:
-            raise RuntimeError(
-                "Padding size should be less than the corresponding input dimension, "
-                f"but got: {where}"
-            )
-        if mode == "circular" and max(before, after) > size:
-            raise RuntimeError(f"Padding value causes wrapping around more than once: {where}")
-        if size == 0 or size + before + after < 1:
-            raise RuntimeError(f"The input is too small for {where}")
-        axes.insert(0, (size, before, after))
+    axes = _checked_axes(input._sizes, amounts, mode)
     if input.is_cpu:
-        check_room((*input.shape[:-rank], *map(sum, axes)), input.itemsize)
+        check_room((*input._sizes[:-rank], *map(sum, axes)), input.itemsize)
     result = _OPS[mode][rank - 1](input, [padding_map(mode, *axis) for axis in axes])
     if mode == "circular":
         return in_rows(result)
