@@ -15,7 +15,7 @@ IMPORTS = """\
 from __future__ import annotations
 from collections.abc import Sequence
 from sys import _getframe
-from typing import Any
+from typing import Any, cast
 from weakref import ref
 from numpy import ndarray
 from glassgrad._core.clock import next_rank
@@ -35,6 +35,7 @@ from glassgrad._dispatch.arguments import as_number, require_tensors
 from glassgrad._dispatch.exports import bind, with_numpy_spellings
 from glassgrad._dispatch.interceptors import divert
 from glassgrad._dispatch.namespaces import HOST_OPS
+from glassgrad._core.overriding import call_again, declined, missed_override
 from glassgrad._dispatch.runtime import attach, attach_several, compute, create
 from glassgrad._dispatch.runtime import inspect_node, needs_plan, wrap_all
 from glassgrad._dispatch.views import as_view, make_alias, make_view
@@ -247,11 +248,21 @@ class OpWriter:
             return [f"return create({self.record}, {self.args}, state)"]
         several = len(op.outputs) + len(op.aux) > 1
         computed = "arrays" if several else "array"
+        general = [f"plan, {computed} = compute({self.record}, {self.args}, state)"]
+        if op.is_public:
+            general = [
+                "try:",
+                *indent(general),
+                "except TypeError:",
+                f"    if not missed_override({self.args}, {{}}):",
+                "        raise",
+                f"    return cast({self.returns}, call_again({op.name}, *{self.args}))",
+            ]
         lines = [
             "plan = None",
             f"{computed} = {self.record}.launch({', '.join(map(self.outer, op.by_name))})",
             f"if {computed} is None:",
-            f"    plan, {computed} = compute({self.record}, {self.args}, state)",
+            *indent(general),
         ]
         return lines + self.finishing(several)
 
@@ -298,7 +309,9 @@ class OpWriter:
         lines = [
             "state = local.state",
             f"if state.interceptors or (array := {launch}) is None:",
-            f"    return {general} if isinstance(other, OPERAND_TYPES) else NotImplemented",
+            "    if not isinstance(other, OPERAND_TYPES):",
+            f"        return declined({names[0]!r}, input, other)",
+            f"    return {general}",
             *self.finishing(several=False, is_operator=True),
         ]
         head = f"def {names[0]}({self.signature(first_is_tensor=True)}) -> Tensor:"

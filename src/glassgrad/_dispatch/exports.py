@@ -11,6 +11,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any, Literal, TypeVar, cast, overload
 
+from glassgrad._core.overriding import call_again, missed_override
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.writing import check_not_an_input, store_out, update
 
@@ -37,8 +38,11 @@ def with_out(function: Callable[..., R], exact: bool = False) -> Callable[..., R
             if isinstance(out, Tensor) and _makes_a_tensor(function, args):
                 kwargs.setdefault("dtype", out.dtype)
             result = call(*args, **kwargs)
-        except AttributeError:
-            _check_tensor_arguments(function, args)
+        except Exception as error:
+            if missed_override(args, kwargs):
+                kwargs |= {} if out is None else {"out": out}
+                return cast(R, call_again(wrapper, *args, **kwargs))
+            _check_tensor_arguments(function, args, error)
             raise
         if exact:
             _check_exact_out(out, result, args)
@@ -47,8 +51,12 @@ def with_out(function: Callable[..., R], exact: bool = False) -> Callable[..., R
     return wrapper
 
 
-def _check_tensor_arguments(function: Callable[..., Any], args: tuple[Any, ...]) -> None:
+def _check_tensor_arguments(
+    function: Callable[..., Any], args: tuple[Any, ...], error: Exception
+) -> None:
     """Explain a failure that came from passing something else in place of a tensor."""
+    if not isinstance(error, AttributeError):
+        return
     for parameter, value in zip(inspect.signature(function).parameters.values(), args):
         if parameter.annotation in (Tensor, "Tensor") and not isinstance(value, Tensor):
             raise TypeError(
@@ -89,8 +97,10 @@ def with_numpy_spellings(function: F) -> F:
             if "axis" in kwargs or "keepdims" in kwargs:
                 kwargs = {_NUMPY_SPELLINGS.get(key, key): value for key, value in kwargs.items()}
             return function(*args, **kwargs)
-        except AttributeError:
-            _check_tensor_arguments(function, args)
+        except Exception as error:
+            if missed_override(args, kwargs):
+                return call_again(wrapper, *args, **kwargs)
+            _check_tensor_arguments(function, args, error)
             raise
 
     return cast(F, wrapper)

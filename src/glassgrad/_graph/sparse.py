@@ -45,7 +45,7 @@ class SparseArray:
         frame = sys._getframe()
         while frame.f_back is not None and IN_LIBRARY[frame.f_back.f_code.co_filename]:
             frame = frame.f_back
-        called = frame.f_locals.get("function", frame.f_locals.get("_original"))
+        called = frame.f_locals.get("function", frame.f_locals.get("_proceed"))
         refuse_sparse(getattr(called, "__name__", frame.f_code.co_name))
 
     __array__ = __getitem__ = __setitem__ = refuse

@@ -1,4 +1,4 @@
-"""Python's operators. Each returns NotImplemented for a stranger, so that it gets its turn."""
+"""Python's operators. Each declines a stranger, so that it gets its turn."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from glassgrad._core.devices import CPU
+from glassgrad._core.overriding import declined
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.exports import method
 from glassgrad._dispatch.writing import apply_inplace
@@ -43,7 +44,9 @@ def __radd__(self: Tensor, other: Operand) -> Tensor:
 
 @method
 def __rsub__(self: Tensor, other: Operand) -> Tensor:
-    return rsub(self, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    return (
+        rsub(self, other) if isinstance(other, OPERAND_TYPES) else declined("__rsub__", self, other)
+    )
 
 
 @method
@@ -56,33 +59,51 @@ def __rtruediv__(self: Tensor, other: Operand) -> Tensor:
     return (
         arithmetic.mul(self.reciprocal(), other)
         if isinstance(other, OPERAND_TYPES)
-        else NotImplemented
+        else declined("__rtruediv__", self, other)
     )
 
 
 @method
 def __pow__(self: Tensor, other: Operand) -> Tensor:
-    return power(self, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    return (
+        power(self, other) if isinstance(other, OPERAND_TYPES) else declined("__pow__", self, other)
+    )
 
 
 @method
 def __rpow__(self: Tensor, other: Operand) -> Tensor:
-    return power(other, self) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    return (
+        power(other, self)
+        if isinstance(other, OPERAND_TYPES)
+        else declined("__rpow__", self, other)
+    )
 
 
 @method
 def __matmul__(self: Tensor, other: Tensor) -> Tensor:
-    return matmul(self, _tensor(other)) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    return (
+        matmul(self, _tensor(other))
+        if isinstance(other, OPERAND_TYPES)
+        else declined("__matmul__", self, other)
+    )
 
 
 @method
 def __rmatmul__(self: Tensor, other: Tensor) -> Tensor:
-    return matmul(_tensor(other), self) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    return (
+        matmul(_tensor(other), self)
+        if isinstance(other, OPERAND_TYPES)
+        else declined("__rmatmul__", self, other)
+    )
 
 
 @method
 def __floordiv__(self: Tensor, other: Operand) -> Tensor:
-    return self.floor_divide(other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    return (
+        self.floor_divide(other)
+        if isinstance(other, OPERAND_TYPES)
+        else declined("__floordiv__", self, other)
+    )
 
 
 @method
@@ -90,18 +111,26 @@ def __rfloordiv__(self: Tensor, other: Operand) -> Tensor:
     return (
         _reflected(self, other).floor_divide(self)
         if isinstance(other, OPERAND_TYPES)
-        else NotImplemented
+        else declined("__rfloordiv__", self, other)
     )
 
 
 @method
 def __ifloordiv__(self: Tensor, other: Operand) -> Tensor:
-    return self.floor_divide_(other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    return (
+        self.floor_divide_(other)
+        if isinstance(other, OPERAND_TYPES)
+        else declined("__ifloordiv__", self, other)
+    )
 
 
 @method
 def __mod__(self: Tensor, other: Operand) -> Tensor:
-    return self.remainder(other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    return (
+        self.remainder(other)
+        if isinstance(other, OPERAND_TYPES)
+        else declined("__mod__", self, other)
+    )
 
 
 @method
@@ -109,13 +138,17 @@ def __rmod__(self: Tensor, other: Operand) -> Tensor:
     return (
         _reflected(self, other).remainder(self)
         if isinstance(other, OPERAND_TYPES)
-        else NotImplemented
+        else declined("__rmod__", self, other)
     )
 
 
 @method
 def __imod__(self: Tensor, other: Operand) -> Tensor:
-    return self.remainder_(other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    return (
+        self.remainder_(other)
+        if isinstance(other, OPERAND_TYPES)
+        else declined("__imod__", self, other)
+    )
 
 
 @method
@@ -125,12 +158,20 @@ def __rand__(self: Tensor, other: Operand) -> Tensor:
 
 @method
 def __and__(self: Tensor, other: Operand) -> Tensor:
-    return self.bitwise_and(other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    return (
+        self.bitwise_and(other)
+        if isinstance(other, OPERAND_TYPES)
+        else declined("__and__", self, other)
+    )
 
 
 @method
 def __iand__(self: Tensor, other: Operand) -> Tensor:
-    return self.bitwise_and_(other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    return (
+        self.bitwise_and_(other)
+        if isinstance(other, OPERAND_TYPES)
+        else declined("__iand__", self, other)
+    )
 
 
 @method
@@ -140,12 +181,20 @@ def __ror__(self: Tensor, other: Operand) -> Tensor:
 
 @method
 def __or__(self: Tensor, other: Operand) -> Tensor:
-    return self.bitwise_or(other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    return (
+        self.bitwise_or(other)
+        if isinstance(other, OPERAND_TYPES)
+        else declined("__or__", self, other)
+    )
 
 
 @method
 def __ior__(self: Tensor, other: Operand) -> Tensor:
-    return self.bitwise_or_(other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    return (
+        self.bitwise_or_(other)
+        if isinstance(other, OPERAND_TYPES)
+        else declined("__ior__", self, other)
+    )
 
 
 @method
@@ -155,17 +204,29 @@ def __rxor__(self: Tensor, other: Operand) -> Tensor:
 
 @method
 def __xor__(self: Tensor, other: Operand) -> Tensor:
-    return self.bitwise_xor(other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    return (
+        self.bitwise_xor(other)
+        if isinstance(other, OPERAND_TYPES)
+        else declined("__xor__", self, other)
+    )
 
 
 @method
 def __ixor__(self: Tensor, other: Operand) -> Tensor:
-    return self.bitwise_xor_(other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    return (
+        self.bitwise_xor_(other)
+        if isinstance(other, OPERAND_TYPES)
+        else declined("__ixor__", self, other)
+    )
 
 
 @method
 def __lshift__(self: Tensor, other: Operand) -> Tensor:
-    return self.bitwise_left_shift(other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    return (
+        self.bitwise_left_shift(other)
+        if isinstance(other, OPERAND_TYPES)
+        else declined("__lshift__", self, other)
+    )
 
 
 @method
@@ -173,18 +234,26 @@ def __rlshift__(self: Tensor, other: Operand) -> Tensor:
     return (
         _reflected(self, other).bitwise_left_shift(self)
         if isinstance(other, OPERAND_TYPES)
-        else NotImplemented
+        else declined("__rlshift__", self, other)
     )
 
 
 @method
 def __ilshift__(self: Tensor, other: Operand) -> Tensor:
-    return self.bitwise_left_shift_(other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    return (
+        self.bitwise_left_shift_(other)
+        if isinstance(other, OPERAND_TYPES)
+        else declined("__ilshift__", self, other)
+    )
 
 
 @method
 def __rshift__(self: Tensor, other: Operand) -> Tensor:
-    return self.bitwise_right_shift(other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    return (
+        self.bitwise_right_shift(other)
+        if isinstance(other, OPERAND_TYPES)
+        else declined("__rshift__", self, other)
+    )
 
 
 @method
@@ -192,13 +261,17 @@ def __rrshift__(self: Tensor, other: Operand) -> Tensor:
     return (
         _reflected(self, other).bitwise_right_shift(self)
         if isinstance(other, OPERAND_TYPES)
-        else NotImplemented
+        else declined("__rrshift__", self, other)
     )
 
 
 @method
 def __irshift__(self: Tensor, other: Operand) -> Tensor:
-    return self.bitwise_right_shift_(other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    return (
+        self.bitwise_right_shift_(other)
+        if isinstance(other, OPERAND_TYPES)
+        else declined("__irshift__", self, other)
+    )
 
 
 @method
@@ -206,7 +279,7 @@ def __iadd__(self: Tensor, other: Operand) -> Tensor:
     return (
         apply_inplace(table.add, self, (other,))
         if isinstance(other, OPERAND_TYPES)
-        else NotImplemented
+        else declined("__iadd__", self, other)
     )
 
 
@@ -215,55 +288,87 @@ def __isub__(self: Tensor, other: Operand) -> Tensor:
     return (
         apply_inplace(table.sub, self, (other,))
         if isinstance(other, OPERAND_TYPES)
-        else NotImplemented
+        else declined("__isub__", self, other)
     )
 
 
 @method
 def __imul__(self: Tensor, other: Operand) -> Tensor:
-    return arithmetic.mul_(self, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    return (
+        arithmetic.mul_(self, other)
+        if isinstance(other, OPERAND_TYPES)
+        else declined("__imul__", self, other)
+    )
 
 
 @method
 def __itruediv__(self: Tensor, other: Operand) -> Tensor:
     return (
-        arithmetic.true_divide_(self, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+        arithmetic.true_divide_(self, other)
+        if isinstance(other, OPERAND_TYPES)
+        else declined("__itruediv__", self, other)
     )
 
 
 @method
 def __ipow__(self: Tensor, other: Operand) -> Tensor:
-    return self.pow_(other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    return (
+        self.pow_(other) if isinstance(other, OPERAND_TYPES) else declined("__ipow__", self, other)
+    )
 
 
 @method
 def __eq__(self: Tensor, other: Any) -> Tensor:
-    return arithmetic.eq(self, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    return (
+        arithmetic.eq(self, other)
+        if isinstance(other, OPERAND_TYPES)
+        else declined("__eq__", self, other)
+    )
 
 
 @method
 def __ne__(self: Tensor, other: Any) -> Tensor:
-    return arithmetic.ne(self, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    return (
+        arithmetic.ne(self, other)
+        if isinstance(other, OPERAND_TYPES)
+        else declined("__ne__", self, other)
+    )
 
 
 @method
 def __lt__(self: Tensor, other: Operand) -> Tensor:
-    return arithmetic.lt(self, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    return (
+        arithmetic.lt(self, other)
+        if isinstance(other, OPERAND_TYPES)
+        else declined("__lt__", self, other)
+    )
 
 
 @method
 def __le__(self: Tensor, other: Operand) -> Tensor:
-    return arithmetic.le(self, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    return (
+        arithmetic.le(self, other)
+        if isinstance(other, OPERAND_TYPES)
+        else declined("__le__", self, other)
+    )
 
 
 @method
 def __gt__(self: Tensor, other: Operand) -> Tensor:
-    return arithmetic.gt(self, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    return (
+        arithmetic.gt(self, other)
+        if isinstance(other, OPERAND_TYPES)
+        else declined("__gt__", self, other)
+    )
 
 
 @method
 def __ge__(self: Tensor, other: Operand) -> Tensor:
-    return arithmetic.ge(self, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+    return (
+        arithmetic.ge(self, other)
+        if isinstance(other, OPERAND_TYPES)
+        else declined("__ge__", self, other)
+    )
 
 
 @method

@@ -16,6 +16,7 @@ from types import ModuleType
 from typing import Literal, TypeAlias
 
 from glassgrad import compat
+from glassgrad._core import overriding
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
@@ -150,6 +151,8 @@ class Program:
         vars(main).update(__file__=path, __cached__=None, __loader__=loader)
         # Given bytes, `compile` handles byte-order marks, coding lines and line ends itself.
         code = pkgutil.read_code(io.BytesIO(source))
+        if b"__torch_function__" in source:  # Its class may be no tensor, and so go unnoticed.
+            overriding.protocol()
         exec(code or compile(source, path, "exec", dont_inherit=True), vars(main))
 
     def _enter(self, name: str, folder: str, *, always: bool = False) -> None:

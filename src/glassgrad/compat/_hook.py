@@ -10,12 +10,16 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
+from glassgrad._core.overriding import protocol
 from glassgrad._core.tensor import Tensor
 from glassgrad._namespace import lacks, module_behind, module_exists
 from glassgrad.compat.torch_version import __version__
 
 # Separate packages whose compiled parts link against PyTorch itself.
 COMPANIONS = ("torchvision", "torchaudio")
+
+# Packages whose `__torch_function__` is on classes that are no tensors, and so go unnoticed.
+_OVERRIDING = ("linear_operator", "tensordict")
 
 _SHIM_FOLDER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "_shim")
 
@@ -70,6 +74,8 @@ class _TorchFinder:
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
+        if name in _OVERRIDING:
+            protocol()
         if name == "torch" or name.startswith("torch."):
             if module_exists(_real_name(name)):
                 return ModuleSpec(name, self)  # type: ignore[arg-type]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import abc
 import copy
 from collections.abc import Sequence
 from typing import Any, ClassVar, NoReturn, Self
@@ -22,15 +23,49 @@ __all__ = [
 ]
 
 
-class Parameter(Tensor):
-    """A leaf that shares `data`'s memory and that a module lists in `parameters()`."""
+class _ParameterMeta(abc.ABCMeta):
+    """Derived from ABCMeta, so that a subclass of Parameter can have an abstract base too."""
+
+    def __instancecheck__(cls, instance: object) -> bool:
+        return type.__instancecheck__(cls, instance) or (
+            isinstance(instance, Tensor) and cls is Parameter and hasattr(instance, "_is_param")
+        )
+
+
+def _has_own_class(data: Tensor) -> bool:
+    kind = type(data)
+    return kind is not Tensor and not any(
+        base in kind.__mro__ for base in (Parameter, UninitializedTensorMixin)
+    )
+
+
+def _marked(data: Tensor, requires_grad: bool) -> Any:
+    """A leaf of `data`'s own class that counts as a Parameter."""
+    made = data.detach()
+    if type(made) is not type(data) or made is data:
+        made = Tensor._make_subclass(type(data), data)
+        vars(made).update(vars(data))
+    made.requires_grad_(requires_grad)
+    vars(made)["_is_param"] = True
+    return made
+
+
+class Parameter(Tensor, metaclass=_ParameterMeta):
+    """A leaf that shares `data`'s memory and that a module lists in `parameters()`.
+
+    Given an instance of a subclass of Tensor, it keeps that class.
+    """
 
     def __new__(cls, data: Tensor | None = None, requires_grad: bool = True) -> Self:
         if data is None:
             data = gg.empty(0)
         elif not isinstance(data, Tensor):
             raise TypeError(f"Parameter needs a Tensor, but got {type(data).__name__}")
-        made: Self = Tensor._make_subclass(cls, data, requires_grad)
+        made: Self
+        if cls is Parameter and _has_own_class(data):
+            made = _marked(data, requires_grad)
+        else:
+            made = Tensor._make_subclass(cls, data, requires_grad)
         if type(made._edge) is AccumulateGrad:
             made._edge._of_parameter = True
         return made

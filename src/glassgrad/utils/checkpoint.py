@@ -9,6 +9,7 @@ from typing import Any
 
 from glassgrad import _api as gg
 from glassgrad._core.errors import warn_at_user
+from glassgrad._core.overriding import under_present_overrides
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
 from glassgrad._graph.node import running_pass
@@ -58,6 +59,7 @@ def checkpoint(
     The second run finds tensors, generators and modules as the first did, and its writes to them
     are dropped. If it computes other values all the same, backward warns.
     """
+    function = under_present_overrides(function)
     if _is_reentrant(use_reentrant, "checkpoint"):
         if kwargs:
             raise ValueError(f"Unexpected keyword arguments: {','.join(kwargs)}")
@@ -183,6 +185,7 @@ class CheckpointFunction(Function):
         if not local.state.in_function or not any(ctx.needs_input_grad):
             return function(*args)
         ctx.call = Call(function, Surroundings(preserve_rng_state), args)
+        ctx.backward_of = under_present_overrides(Call.backward)
         ctx.save_for_backward(*(x if isinstance(x, Tensor) else None for x in args))
         with _option("in_reentrant_forward", True):
             return ctx.call.run(args)
@@ -197,7 +200,7 @@ class CheckpointFunction(Function):
         saved, call = ctx.saved_tensors, ctx.call
         if running_pass().freed is not None:
             del ctx.call  # or the next optimizer step would keep the old weights for it
-        return None, None, *call.backward(saved, grads)
+        return None, None, *ctx.backward_of(call, saved, grads)
 
 
 _publish(globals())

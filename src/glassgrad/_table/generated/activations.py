@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from sys import _getframe
-from typing import Any
+from typing import Any, cast
 from weakref import ref
 
 from glassgrad._core.clock import next_rank
 from glassgrad._core.dtypes import F32, F64
+from glassgrad._core.overriding import call_again, missed_override
 from glassgrad._core.sites import IN_LIBRARY
 from glassgrad._core.state import local
 from glassgrad._core.storage import Storage
@@ -118,7 +119,12 @@ def relu(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.relu.launch(input)
     if array is None:
-        plan, array = compute(table.relu, (input,), state)
+        try:
+            plan, array = compute(table.relu, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(relu, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -1357,7 +1363,12 @@ def hardshrink(input: Tensor, lambd: float = 0.5, *, out: Any = None) -> Tensor:
     plan = None
     array = table.hardshrink.launch(input, lambd)
     if array is None:
-        plan, array = compute(table.hardshrink, (input, lambd), state)
+        try:
+            plan, array = compute(table.hardshrink, (input, lambd), state)
+        except TypeError:
+            if not missed_override((input, lambd), {}):
+                raise
+            return cast(Tensor, call_again(hardshrink, *(input, lambd)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array

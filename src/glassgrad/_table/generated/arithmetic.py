@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from sys import _getframe
-from typing import Any
+from typing import Any, cast
 from weakref import ref
 
 from glassgrad._core.clock import next_rank
 from glassgrad._core.dtypes import F32, F64
+from glassgrad._core.overriding import call_again, declined, missed_override
 from glassgrad._core.sites import IN_LIBRARY
 from glassgrad._core.state import local
 from glassgrad._core.storage import Storage
@@ -94,7 +95,9 @@ def add(input: Tensor | Number, other: Tensor | Number) -> Tensor:
 def __add__(input: Tensor, other: Tensor | Number) -> Tensor:
     state = local.state
     if state.interceptors or (array := table.add.launch(input, other)) is None:
-        return add(input, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+        if not isinstance(other, OPERAND_TYPES):
+            return declined("__add__", input, other)
+        return add(input, other)
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -269,7 +272,9 @@ def sub(input: Tensor | Number, other: Tensor | Number) -> Tensor:
 def __sub__(input: Tensor, other: Tensor | Number) -> Tensor:
     state = local.state
     if state.interceptors or (array := table.sub.launch(input, other)) is None:
-        return sub(input, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+        if not isinstance(other, OPERAND_TYPES):
+            return declined("__sub__", input, other)
+        return sub(input, other)
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -469,7 +474,12 @@ def mul(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> T
     plan = None
     array = table.mul.launch(input, other)
     if array is None:
-        plan, array = compute(table.mul, (input, other), state)
+        try:
+            plan, array = compute(table.mul, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(mul, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -511,7 +521,9 @@ def mul(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> T
 def __mul__(input: Tensor, other: Tensor | Number) -> Tensor:
     state = local.state
     if state.interceptors or (array := table.mul.launch(input, other)) is None:
-        return mul(input, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+        if not isinstance(other, OPERAND_TYPES):
+            return declined("__mul__", input, other)
+        return mul(input, other)
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -651,7 +663,12 @@ def true_divide(input: Tensor | Number, other: Tensor | Number, *, out: Any = No
     plan = None
     array = table.true_divide.launch(input, other)
     if array is None:
-        plan, array = compute(table.true_divide, (input, other), state)
+        try:
+            plan, array = compute(table.true_divide, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(true_divide, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -693,7 +710,9 @@ def true_divide(input: Tensor | Number, other: Tensor | Number, *, out: Any = No
 def __truediv__(input: Tensor, other: Tensor | Number) -> Tensor:
     state = local.state
     if state.interceptors or (array := table.true_divide.launch(input, other)) is None:
-        return true_divide(input, other) if isinstance(other, OPERAND_TYPES) else NotImplemented
+        if not isinstance(other, OPERAND_TYPES):
+            return declined("__truediv__", input, other)
+        return true_divide(input, other)
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -831,7 +850,12 @@ def neg(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.neg.launch(input)
     if array is None:
-        plan, array = compute(table.neg, (input,), state)
+        try:
+            plan, array = compute(table.neg, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(neg, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -1115,7 +1139,12 @@ def sqrt(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.sqrt.launch(input)
     if array is None:
-        plan, array = compute(table.sqrt, (input,), state)
+        try:
+            plan, array = compute(table.sqrt, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(sqrt, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -1182,7 +1211,12 @@ def exp(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.exp.launch(input)
     if array is None:
-        plan, array = compute(table.exp, (input,), state)
+        try:
+            plan, array = compute(table.exp, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(exp, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -1249,7 +1283,12 @@ def log(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.log.launch(input)
     if array is None:
-        plan, array = compute(table.log, (input,), state)
+        try:
+            plan, array = compute(table.log, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(log, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -1315,7 +1354,12 @@ def tanh(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.tanh.launch(input)
     if array is None:
-        plan, array = compute(table.tanh, (input,), state)
+        try:
+            plan, array = compute(table.tanh, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(tanh, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -1549,7 +1593,12 @@ def sigmoid(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.sigmoid.launch(input)
     if array is None:
-        plan, array = compute(table.sigmoid, (input,), state)
+        try:
+            plan, array = compute(table.sigmoid, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(sigmoid, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -1922,7 +1971,12 @@ def eq(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Te
     plan = None
     array = table.eq.launch(input, other)
     if array is None:
-        plan, array = compute(table.eq, (input, other), state)
+        try:
+            plan, array = compute(table.eq, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(eq, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -1953,7 +2007,12 @@ def ne(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Te
     plan = None
     array = table.ne.launch(input, other)
     if array is None:
-        plan, array = compute(table.ne, (input, other), state)
+        try:
+            plan, array = compute(table.ne, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(ne, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -1984,7 +2043,12 @@ def lt(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Te
     plan = None
     array = table.lt.launch(input, other)
     if array is None:
-        plan, array = compute(table.lt, (input, other), state)
+        try:
+            plan, array = compute(table.lt, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(lt, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -2015,7 +2079,12 @@ def le(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Te
     plan = None
     array = table.le.launch(input, other)
     if array is None:
-        plan, array = compute(table.le, (input, other), state)
+        try:
+            plan, array = compute(table.le, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(le, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -2046,7 +2115,12 @@ def gt(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Te
     plan = None
     array = table.gt.launch(input, other)
     if array is None:
-        plan, array = compute(table.gt, (input, other), state)
+        try:
+            plan, array = compute(table.gt, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(gt, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -2077,7 +2151,12 @@ def ge(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Te
     plan = None
     array = table.ge.launch(input, other)
     if array is None:
-        plan, array = compute(table.ge, (input, other), state)
+        try:
+            plan, array = compute(table.ge, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(ge, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from sys import _getframe
-from typing import Any
+from typing import Any, cast
 
 from glassgrad._core.clock import next_rank
 from glassgrad._core.dtypes import F32, F64
+from glassgrad._core.overriding import call_again, missed_override
 from glassgrad._core.sites import IN_LIBRARY
 from glassgrad._core.state import local
 from glassgrad._core.storage import Storage
@@ -64,7 +65,12 @@ def maximum(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) 
     plan = None
     array = table.maximum.launch(input, other)
     if array is None:
-        plan, array = compute(table.maximum, (input, other), state)
+        try:
+            plan, array = compute(table.maximum, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(maximum, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -141,7 +147,12 @@ def minimum(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) 
     plan = None
     array = table.minimum.launch(input, other)
     if array is None:
-        plan, array = compute(table.minimum, (input, other), state)
+        try:
+            plan, array = compute(table.minimum, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(minimum, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -218,7 +229,12 @@ def fmax(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> 
     plan = None
     array = table.fmax.launch(input, other)
     if array is None:
-        plan, array = compute(table.fmax, (input, other), state)
+        try:
+            plan, array = compute(table.fmax, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(fmax, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -295,7 +311,12 @@ def fmin(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> 
     plan = None
     array = table.fmin.launch(input, other)
     if array is None:
-        plan, array = compute(table.fmin, (input, other), state)
+        try:
+            plan, array = compute(table.fmin, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(fmin, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -509,7 +530,12 @@ def clamp_min(input: Tensor | Number, min: Tensor | Number, *, out: Any = None) 
     plan = None
     array = table.clamp_min.launch(input, min)
     if array is None:
-        plan, array = compute(table.clamp_min, (input, min), state)
+        try:
+            plan, array = compute(table.clamp_min, (input, min), state)
+        except TypeError:
+            if not missed_override((input, min), {}):
+                raise
+            return cast(Tensor, call_again(clamp_min, *(input, min)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -594,7 +620,12 @@ def clamp_max(input: Tensor | Number, max: Tensor | Number, *, out: Any = None) 
     plan = None
     array = table.clamp_max.launch(input, max)
     if array is None:
-        plan, array = compute(table.clamp_max, (input, max), state)
+        try:
+            plan, array = compute(table.clamp_max, (input, max), state)
+        except TypeError:
+            if not missed_override((input, max), {}):
+                raise
+            return cast(Tensor, call_again(clamp_max, *(input, max)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -670,7 +701,12 @@ def heaviside(input: Tensor | Number, values: Tensor | Number, *, out: Any = Non
     plan = None
     array = table.heaviside.launch(input, values)
     if array is None:
-        plan, array = compute(table.heaviside, (input, values), state)
+        try:
+            plan, array = compute(table.heaviside, (input, values), state)
+        except TypeError:
+            if not missed_override((input, values), {}):
+                raise
+            return cast(Tensor, call_again(heaviside, *(input, values)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -760,7 +796,12 @@ def lerp(
     plan = None
     array = table.lerp.launch(input, end, weight)
     if array is None:
-        plan, array = compute(table.lerp, (input, end, weight), state)
+        try:
+            plan, array = compute(table.lerp, (input, end, weight), state)
+        except TypeError:
+            if not missed_override((input, end, weight), {}):
+                raise
+            return cast(Tensor, call_again(lerp, *(input, end, weight)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array

@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from sys import _getframe
-from typing import Any
+from typing import Any, cast
 from weakref import ref
 
 from glassgrad._core.clock import next_rank
 from glassgrad._core.dtypes import F32, F64
+from glassgrad._core.overriding import call_again, missed_override
 from glassgrad._core.sites import IN_LIBRARY
 from glassgrad._core.state import local
 from glassgrad._core.storage import Storage
@@ -57,7 +58,12 @@ def reciprocal(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.reciprocal.launch(input)
     if array is None:
-        plan, array = compute(table.reciprocal, (input,), state)
+        try:
+            plan, array = compute(table.reciprocal, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(reciprocal, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -124,7 +130,12 @@ def rsqrt(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.rsqrt.launch(input)
     if array is None:
-        plan, array = compute(table.rsqrt, (input,), state)
+        try:
+            plan, array = compute(table.rsqrt, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(rsqrt, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -191,7 +202,12 @@ def exp2(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.exp2.launch(input)
     if array is None:
-        plan, array = compute(table.exp2, (input,), state)
+        try:
+            plan, array = compute(table.exp2, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(exp2, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -258,7 +274,12 @@ def expm1(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.expm1.launch(input)
     if array is None:
-        plan, array = compute(table.expm1, (input,), state)
+        try:
+            plan, array = compute(table.expm1, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(expm1, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -325,7 +346,12 @@ def log2(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.log2.launch(input)
     if array is None:
-        plan, array = compute(table.log2, (input,), state)
+        try:
+            plan, array = compute(table.log2, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(log2, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -391,7 +417,12 @@ def log10(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.log10.launch(input)
     if array is None:
-        plan, array = compute(table.log10, (input,), state)
+        try:
+            plan, array = compute(table.log10, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(log10, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -457,7 +488,12 @@ def log1p(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.log1p.launch(input)
     if array is None:
-        plan, array = compute(table.log1p, (input,), state)
+        try:
+            plan, array = compute(table.log1p, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(log1p, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -535,7 +571,12 @@ def logaddexp(input: Tensor | Number, other: Tensor | Number, *, out: Any = None
     plan = None
     array = table.logaddexp.launch(input, other)
     if array is None:
-        plan, array = compute(table.logaddexp, (input, other), state)
+        try:
+            plan, array = compute(table.logaddexp, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(logaddexp, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -612,7 +653,12 @@ def logaddexp2(input: Tensor | Number, other: Tensor | Number, *, out: Any = Non
     plan = None
     array = table.logaddexp2.launch(input, other)
     if array is None:
-        plan, array = compute(table.logaddexp2, (input, other), state)
+        try:
+            plan, array = compute(table.logaddexp2, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(logaddexp2, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -689,7 +735,12 @@ def xlogy(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) ->
     plan = None
     array = table.xlogy.launch(input, other)
     if array is None:
-        plan, array = compute(table.xlogy, (input, other), state)
+        try:
+            plan, array = compute(table.xlogy, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(xlogy, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -764,7 +815,12 @@ def logit(input: Tensor, eps: float | None = None, *, out: Any = None) -> Tensor
     plan = None
     array = table.logit.launch(input, eps)
     if array is None:
-        plan, array = compute(table.logit, (input, eps), state)
+        try:
+            plan, array = compute(table.logit, (input, eps), state)
+        except TypeError:
+            if not missed_override((input, eps), {}):
+                raise
+            return cast(Tensor, call_again(logit, *(input, eps)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -839,7 +895,12 @@ def ldexp(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) ->
     plan = None
     array = table.ldexp.launch(input, other)
     if array is None:
-        plan, array = compute(table.ldexp, (input, other), state)
+        try:
+            plan, array = compute(table.ldexp, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(ldexp, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array

@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from sys import _getframe
-from typing import Any
+from typing import Any, cast
 from weakref import ref
 
 from glassgrad._core.clock import next_rank
 from glassgrad._core.dtypes import F32, F64
+from glassgrad._core.overriding import call_again, missed_override
 from glassgrad._core.sites import IN_LIBRARY
 from glassgrad._core.state import local
 from glassgrad._core.storage import Storage
@@ -55,7 +56,12 @@ def erf(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.erf.launch(input)
     if array is None:
-        plan, array = compute(table.erf, (input,), state)
+        try:
+            plan, array = compute(table.erf, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(erf, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -121,7 +127,12 @@ def erfc(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.erfc.launch(input)
     if array is None:
-        plan, array = compute(table.erfc, (input,), state)
+        try:
+            plan, array = compute(table.erfc, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(erfc, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -187,7 +198,12 @@ def erfinv(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.erfinv.launch(input)
     if array is None:
-        plan, array = compute(table.erfinv, (input,), state)
+        try:
+            plan, array = compute(table.erfinv, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(erfinv, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -254,7 +270,12 @@ def lgamma(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.lgamma.launch(input)
     if array is None:
-        plan, array = compute(table.lgamma, (input,), state)
+        try:
+            plan, array = compute(table.lgamma, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(lgamma, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -320,7 +341,12 @@ def digamma(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.digamma.launch(input)
     if array is None:
-        plan, array = compute(table.digamma, (input,), state)
+        try:
+            plan, array = compute(table.digamma, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(digamma, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -386,7 +412,12 @@ def i0(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.i0.launch(input)
     if array is None:
-        plan, array = compute(table.i0, (input,), state)
+        try:
+            plan, array = compute(table.i0, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(i0, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -528,7 +559,12 @@ def igamma(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -
     plan = None
     array = table.igamma.launch(input, other)
     if array is None:
-        plan, array = compute(table.igamma, (input, other), state)
+        try:
+            plan, array = compute(table.igamma, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(igamma, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -611,7 +647,12 @@ def igammac(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) 
     plan = None
     array = table.igammac.launch(input, other)
     if array is None:
-        plan, array = compute(table.igammac, (input, other), state)
+        try:
+            plan, array = compute(table.igammac, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(igammac, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
+from glassgrad._core.overriding import call_again, missed_override
 from glassgrad._core.state import local
 from glassgrad._core.storage import Storage
 from glassgrad._core.tensor import Tensor, allocate
@@ -46,7 +47,12 @@ def cat(tensors: Sequence[Tensor], dim: int = 0, *, out: Any = None) -> Tensor:
     plan = None
     array = table.cat.launch(tensors, dim)
     if array is None:
-        plan, array = compute(table.cat, (tensors, dim), state)
+        try:
+            plan, array = compute(table.cat, (tensors, dim), state)
+        except TypeError:
+            if not missed_override((tensors, dim), {}):
+                raise
+            return cast(Tensor, call_again(cat, *(tensors, dim)))
     if state.recording:
         tensors_edges = [
             (each._edge if each._view is None else edge_of(each))
@@ -97,7 +103,12 @@ def stack(tensors: Sequence[Tensor], dim: int = 0, *, out: Any = None) -> Tensor
     plan = None
     array = table.stack.launch(tensors, dim)
     if array is None:
-        plan, array = compute(table.stack, (tensors, dim), state)
+        try:
+            plan, array = compute(table.stack, (tensors, dim), state)
+        except TypeError:
+            if not missed_override((tensors, dim), {}):
+                raise
+            return cast(Tensor, call_again(stack, *(tensors, dim)))
     if state.recording:
         tensors_edges = [
             (each._edge if each._view is None else edge_of(each))

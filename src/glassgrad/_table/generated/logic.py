@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, cast
 
+from glassgrad._core.overriding import call_again, missed_override
 from glassgrad._core.state import local
 from glassgrad._core.storage import Storage
 from glassgrad._core.tensor import Tensor, allocate
@@ -29,7 +30,12 @@ def logical_and(input: Tensor | Number, other: Tensor | Number, *, out: Any = No
     plan = None
     array = table.logical_and.launch(input, other)
     if array is None:
-        plan, array = compute(table.logical_and, (input, other), state)
+        try:
+            plan, array = compute(table.logical_and, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(logical_and, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -60,7 +66,12 @@ def logical_or(input: Tensor | Number, other: Tensor | Number, *, out: Any = Non
     plan = None
     array = table.logical_or.launch(input, other)
     if array is None:
-        plan, array = compute(table.logical_or, (input, other), state)
+        try:
+            plan, array = compute(table.logical_or, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(logical_or, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -91,7 +102,12 @@ def logical_xor(input: Tensor | Number, other: Tensor | Number, *, out: Any = No
     plan = None
     array = table.logical_xor.launch(input, other)
     if array is None:
-        plan, array = compute(table.logical_xor, (input, other), state)
+        try:
+            plan, array = compute(table.logical_xor, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(logical_xor, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -120,7 +136,12 @@ def logical_not(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.logical_not.launch(input)
     if array is None:
-        plan, array = compute(table.logical_not, (input,), state)
+        try:
+            plan, array = compute(table.logical_not, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(logical_not, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -151,7 +172,12 @@ def bitwise_and(input: Tensor | Number, other: Tensor | Number, *, out: Any = No
     plan = None
     array = table.bitwise_and.launch(input, other)
     if array is None:
-        plan, array = compute(table.bitwise_and, (input, other), state)
+        try:
+            plan, array = compute(table.bitwise_and, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(bitwise_and, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -182,7 +208,12 @@ def bitwise_or(input: Tensor | Number, other: Tensor | Number, *, out: Any = Non
     plan = None
     array = table.bitwise_or.launch(input, other)
     if array is None:
-        plan, array = compute(table.bitwise_or, (input, other), state)
+        try:
+            plan, array = compute(table.bitwise_or, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(bitwise_or, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -213,7 +244,12 @@ def bitwise_xor(input: Tensor | Number, other: Tensor | Number, *, out: Any = No
     plan = None
     array = table.bitwise_xor.launch(input, other)
     if array is None:
-        plan, array = compute(table.bitwise_xor, (input, other), state)
+        try:
+            plan, array = compute(table.bitwise_xor, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(bitwise_xor, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -242,7 +278,12 @@ def bitwise_not(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.bitwise_not.launch(input)
     if array is None:
-        plan, array = compute(table.bitwise_not, (input,), state)
+        try:
+            plan, array = compute(table.bitwise_not, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(bitwise_not, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -275,7 +316,12 @@ def bitwise_left_shift(
     plan = None
     array = table.bitwise_left_shift.launch(input, other)
     if array is None:
-        plan, array = compute(table.bitwise_left_shift, (input, other), state)
+        try:
+            plan, array = compute(table.bitwise_left_shift, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(bitwise_left_shift, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -308,7 +354,12 @@ def bitwise_right_shift(
     plan = None
     array = table.bitwise_right_shift.launch(input, other)
     if array is None:
-        plan, array = compute(table.bitwise_right_shift, (input, other), state)
+        try:
+            plan, array = compute(table.bitwise_right_shift, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(bitwise_right_shift, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -337,7 +388,12 @@ def isnan(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.isnan.launch(input)
     if array is None:
-        plan, array = compute(table.isnan, (input,), state)
+        try:
+            plan, array = compute(table.isnan, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(isnan, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -360,7 +416,12 @@ def isinf(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.isinf.launch(input)
     if array is None:
-        plan, array = compute(table.isinf, (input,), state)
+        try:
+            plan, array = compute(table.isinf, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(isinf, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -383,7 +444,12 @@ def isfinite(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.isfinite.launch(input)
     if array is None:
-        plan, array = compute(table.isfinite, (input,), state)
+        try:
+            plan, array = compute(table.isfinite, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(isfinite, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -406,7 +472,12 @@ def isposinf(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.isposinf.launch(input)
     if array is None:
-        plan, array = compute(table.isposinf, (input,), state)
+        try:
+            plan, array = compute(table.isposinf, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(isposinf, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -429,7 +500,12 @@ def isneginf(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.isneginf.launch(input)
     if array is None:
-        plan, array = compute(table.isneginf, (input,), state)
+        try:
+            plan, array = compute(table.isneginf, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(isneginf, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -452,7 +528,12 @@ def isreal(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.isreal.launch(input)
     if array is None:
-        plan, array = compute(table.isreal, (input,), state)
+        try:
+            plan, array = compute(table.isreal, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(isreal, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -475,7 +556,12 @@ def signbit(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.signbit.launch(input)
     if array is None:
-        plan, array = compute(table.signbit, (input,), state)
+        try:
+            plan, array = compute(table.signbit, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(signbit, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array

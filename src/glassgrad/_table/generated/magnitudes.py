@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from sys import _getframe
-from typing import Any
+from typing import Any, cast
 from weakref import ref
 
 from glassgrad._core.clock import next_rank
 from glassgrad._core.dtypes import F32, F64
+from glassgrad._core.overriding import call_again, missed_override
 from glassgrad._core.sites import IN_LIBRARY
 from glassgrad._core.state import local
 from glassgrad._core.storage import Storage
@@ -54,7 +55,12 @@ def abs(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.abs.launch(input)
     if array is None:
-        plan, array = compute(table.abs, (input,), state)
+        try:
+            plan, array = compute(table.abs, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(abs, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -188,7 +194,12 @@ def sgn(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.sgn.launch(input)
     if array is None:
-        plan, array = compute(table.sgn, (input,), state)
+        try:
+            plan, array = compute(table.sgn, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(sgn, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -255,7 +266,12 @@ def angle(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.angle.launch(input)
     if array is None:
-        plan, array = compute(table.angle, (input,), state)
+        try:
+            plan, array = compute(table.angle, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(angle, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
+from glassgrad._core.overriding import call_again, missed_override
 from glassgrad._core.state import local
 from glassgrad._core.storage import Storage
 from glassgrad._core.tensor import Tensor, allocate
@@ -48,7 +49,12 @@ def dot(input: Tensor, tensor: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.dot.launch(input, tensor)
     if array is None:
-        plan, array = compute(table.dot, (input, tensor), state)
+        try:
+            plan, array = compute(table.dot, (input, tensor), state)
+        except TypeError:
+            if not missed_override((input, tensor), {}):
+                raise
+            return cast(Tensor, call_again(dot, *(input, tensor)))
     if state.recording:
         self_edge = (
             (input._edge if input._view is None else edge_of(input))
@@ -106,7 +112,12 @@ def mv(input: Tensor, vec: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.mv.launch(input, vec)
     if array is None:
-        plan, array = compute(table.mv, (input, vec), state)
+        try:
+            plan, array = compute(table.mv, (input, vec), state)
+        except TypeError:
+            if not missed_override((input, vec), {}):
+                raise
+            return cast(Tensor, call_again(mv, *(input, vec)))
     if state.recording:
         self_edge = (
             (input._edge if input._view is None else edge_of(input))
@@ -164,7 +175,12 @@ def mm(input: Tensor, mat2: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.mm.launch(input, mat2)
     if array is None:
-        plan, array = compute(table.mm, (input, mat2), state)
+        try:
+            plan, array = compute(table.mm, (input, mat2), state)
+        except TypeError:
+            if not missed_override((input, mat2), {}):
+                raise
+            return cast(Tensor, call_again(mm, *(input, mat2)))
     if state.recording:
         self_edge = (
             (input._edge if input._view is None else edge_of(input))
@@ -219,7 +235,12 @@ def bmm(input: Tensor, mat2: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.bmm.launch(input, mat2)
     if array is None:
-        plan, array = compute(table.bmm, (input, mat2), state)
+        try:
+            plan, array = compute(table.bmm, (input, mat2), state)
+        except TypeError:
+            if not missed_override((input, mat2), {}):
+                raise
+            return cast(Tensor, call_again(bmm, *(input, mat2)))
     if state.recording:
         self_edge = (
             (input._edge if input._view is None else edge_of(input))

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
+from glassgrad._core.overriding import call_again, missed_override
 from glassgrad._core.state import local
 from glassgrad._core.storage import Storage
 from glassgrad._core.tensor import Tensor, allocate
@@ -185,7 +186,12 @@ def tril(input: Tensor, diagonal: int = 0, *, out: Any = None) -> Tensor:
     plan = None
     array = table.tril.launch(input, diagonal)
     if array is None:
-        plan, array = compute(table.tril, (input, diagonal), state)
+        try:
+            plan, array = compute(table.tril, (input, diagonal), state)
+        except TypeError:
+            if not missed_override((input, diagonal), {}):
+                raise
+            return cast(Tensor, call_again(tril, *(input, diagonal)))
     if state.recording:
         self_edge = (
             (input._edge if input._view is None else edge_of(input))
@@ -240,7 +246,12 @@ def triu(input: Tensor, diagonal: int = 0, *, out: Any = None) -> Tensor:
     plan = None
     array = table.triu.launch(input, diagonal)
     if array is None:
-        plan, array = compute(table.triu, (input, diagonal), state)
+        try:
+            plan, array = compute(table.triu, (input, diagonal), state)
+        except TypeError:
+            if not missed_override((input, diagonal), {}):
+                raise
+            return cast(Tensor, call_again(triu, *(input, diagonal)))
     if state.recording:
         self_edge = (
             (input._edge if input._view is None else edge_of(input))

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from sys import _getframe
-from typing import Any
+from typing import Any, cast
 from weakref import ref
 
 from glassgrad._core.clock import next_rank
 from glassgrad._core.dtypes import F32, F64
+from glassgrad._core.overriding import call_again, missed_override
 from glassgrad._core.sites import IN_LIBRARY
 from glassgrad._core.state import local
 from glassgrad._core.storage import Storage
@@ -52,7 +53,12 @@ def ceil(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.ceil.launch(input)
     if array is None:
-        plan, array = compute(table.ceil, (input,), state)
+        try:
+            plan, array = compute(table.ceil, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(ceil, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -116,7 +122,12 @@ def floor(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.floor.launch(input)
     if array is None:
-        plan, array = compute(table.floor, (input,), state)
+        try:
+            plan, array = compute(table.floor, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(floor, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -180,7 +191,12 @@ def trunc(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.trunc.launch(input)
     if array is None:
-        plan, array = compute(table.trunc, (input,), state)
+        try:
+            plan, array = compute(table.trunc, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(trunc, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -242,7 +258,12 @@ def frac(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.frac.launch(input)
     if array is None:
-        plan, array = compute(table.frac, (input,), state)
+        try:
+            plan, array = compute(table.frac, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(frac, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -306,7 +327,12 @@ def sign(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.sign.launch(input)
     if array is None:
-        plan, array = compute(table.sign, (input,), state)
+        try:
+            plan, array = compute(table.sign, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(sign, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -374,7 +400,12 @@ def round(input: Tensor, decimals: int = 0, *, out: Any = None) -> Tensor:
     plan = None
     array = table.round.launch(input, decimals)
     if array is None:
-        plan, array = compute(table.round, (input, decimals), state)
+        try:
+            plan, array = compute(table.round, (input, decimals), state)
+        except TypeError:
+            if not missed_override((input, decimals), {}):
+                raise
+            return cast(Tensor, call_again(round, *(input, decimals)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -455,7 +486,12 @@ def copysign(input: Tensor | Number, other: Tensor | Number, *, out: Any = None)
     plan = None
     array = table.copysign.launch(input, other)
     if array is None:
-        plan, array = compute(table.copysign, (input, other), state)
+        try:
+            plan, array = compute(table.copysign, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(copysign, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -605,7 +641,12 @@ def floor_divide(input: Tensor | Number, other: Tensor | Number, *, out: Any = N
     plan = None
     array = table.floor_divide.launch(input, other)
     if array is None:
-        plan, array = compute(table.floor_divide, (input, other), state)
+        try:
+            plan, array = compute(table.floor_divide, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(floor_divide, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -690,7 +731,12 @@ def remainder(input: Tensor | Number, other: Tensor | Number, *, out: Any = None
     plan = None
     array = table.remainder.launch(input, other)
     if array is None:
-        plan, array = compute(table.remainder, (input, other), state)
+        try:
+            plan, array = compute(table.remainder, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(remainder, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -775,7 +821,12 @@ def fmod(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> 
     plan = None
     array = table.fmod.launch(input, other)
     if array is None:
-        plan, array = compute(table.fmod, (input, other), state)
+        try:
+            plan, array = compute(table.fmod, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(fmod, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -835,7 +886,12 @@ def gcd(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> T
     plan = None
     array = table.gcd.launch(input, other)
     if array is None:
-        plan, array = compute(table.gcd, (input, other), state)
+        try:
+            plan, array = compute(table.gcd, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(gcd, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -866,7 +922,12 @@ def lcm(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> T
     plan = None
     array = table.lcm.launch(input, other)
     if array is None:
-        plan, array = compute(table.lcm, (input, other), state)
+        try:
+            plan, array = compute(table.lcm, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(lcm, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array

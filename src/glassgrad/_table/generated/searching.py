@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, cast
 
+from glassgrad._core.overriding import call_again, missed_override
 from glassgrad._core.state import local
 from glassgrad._core.storage import Storage
 from glassgrad._core.tensor import Tensor, allocate
@@ -27,7 +28,12 @@ def argwhere(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.argwhere.launch(input)
     if array is None:
-        plan, array = compute(table.argwhere, (input,), state)
+        try:
+            plan, array = compute(table.argwhere, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(argwhere, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array

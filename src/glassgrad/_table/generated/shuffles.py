@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
+from glassgrad._core.overriding import call_again, missed_override
 from glassgrad._core.state import local
 from glassgrad._core.storage import Storage
 from glassgrad._core.tensor import Tensor, allocate
@@ -44,7 +45,12 @@ def pixel_shuffle(input: Tensor, upscale_factor: int, *, out: Any = None) -> Ten
     plan = None
     array = table.pixel_shuffle.launch(input, upscale_factor)
     if array is None:
-        plan, array = compute(table.pixel_shuffle, (input, upscale_factor), state)
+        try:
+            plan, array = compute(table.pixel_shuffle, (input, upscale_factor), state)
+        except TypeError:
+            if not missed_override((input, upscale_factor), {}):
+                raise
+            return cast(Tensor, call_again(pixel_shuffle, *(input, upscale_factor)))
     if state.recording:
         self_edge = (
             (input._edge if input._view is None else edge_of(input))
@@ -92,7 +98,12 @@ def pixel_unshuffle(input: Tensor, downscale_factor: int, *, out: Any = None) ->
     plan = None
     array = table.pixel_unshuffle.launch(input, downscale_factor)
     if array is None:
-        plan, array = compute(table.pixel_unshuffle, (input, downscale_factor), state)
+        try:
+            plan, array = compute(table.pixel_unshuffle, (input, downscale_factor), state)
+        except TypeError:
+            if not missed_override((input, downscale_factor), {}):
+                raise
+            return cast(Tensor, call_again(pixel_unshuffle, *(input, downscale_factor)))
     if state.recording:
         self_edge = (
             (input._edge if input._view is None else edge_of(input))
@@ -140,7 +151,12 @@ def channel_shuffle(input: Tensor, groups: int, *, out: Any = None) -> Tensor:
     plan = None
     array = table.channel_shuffle.launch(input, groups)
     if array is None:
-        plan, array = compute(table.channel_shuffle, (input, groups), state)
+        try:
+            plan, array = compute(table.channel_shuffle, (input, groups), state)
+        except TypeError:
+            if not missed_override((input, groups), {}):
+                raise
+            return cast(Tensor, call_again(channel_shuffle, *(input, groups)))
     if state.recording:
         self_edge = (
             (input._edge if input._view is None else edge_of(input))

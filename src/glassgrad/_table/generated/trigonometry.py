@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from sys import _getframe
-from typing import Any
+from typing import Any, cast
 from weakref import ref
 
 from glassgrad._core.clock import next_rank
 from glassgrad._core.dtypes import F32, F64
+from glassgrad._core.overriding import call_again, missed_override
 from glassgrad._core.sites import IN_LIBRARY
 from glassgrad._core.state import local
 from glassgrad._core.storage import Storage
@@ -54,7 +55,12 @@ def sin(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.sin.launch(input)
     if array is None:
-        plan, array = compute(table.sin, (input,), state)
+        try:
+            plan, array = compute(table.sin, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(sin, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -120,7 +126,12 @@ def cos(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.cos.launch(input)
     if array is None:
-        plan, array = compute(table.cos, (input,), state)
+        try:
+            plan, array = compute(table.cos, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(cos, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -186,7 +197,12 @@ def tan(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.tan.launch(input)
     if array is None:
-        plan, array = compute(table.tan, (input,), state)
+        try:
+            plan, array = compute(table.tan, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(tan, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -253,7 +269,12 @@ def asin(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.asin.launch(input)
     if array is None:
-        plan, array = compute(table.asin, (input,), state)
+        try:
+            plan, array = compute(table.asin, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(asin, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -319,7 +340,12 @@ def acos(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.acos.launch(input)
     if array is None:
-        plan, array = compute(table.acos, (input,), state)
+        try:
+            plan, array = compute(table.acos, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(acos, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -385,7 +411,12 @@ def atan(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.atan.launch(input)
     if array is None:
-        plan, array = compute(table.atan, (input,), state)
+        try:
+            plan, array = compute(table.atan, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(atan, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -451,7 +482,12 @@ def sinh(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.sinh.launch(input)
     if array is None:
-        plan, array = compute(table.sinh, (input,), state)
+        try:
+            plan, array = compute(table.sinh, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(sinh, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -517,7 +553,12 @@ def cosh(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.cosh.launch(input)
     if array is None:
-        plan, array = compute(table.cosh, (input,), state)
+        try:
+            plan, array = compute(table.cosh, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(cosh, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -583,7 +624,12 @@ def asinh(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.asinh.launch(input)
     if array is None:
-        plan, array = compute(table.asinh, (input,), state)
+        try:
+            plan, array = compute(table.asinh, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(asinh, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -649,7 +695,12 @@ def acosh(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.acosh.launch(input)
     if array is None:
-        plan, array = compute(table.acosh, (input,), state)
+        try:
+            plan, array = compute(table.acosh, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(acosh, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -715,7 +766,12 @@ def atanh(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.atanh.launch(input)
     if array is None:
-        plan, array = compute(table.atanh, (input,), state)
+        try:
+            plan, array = compute(table.atanh, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(atanh, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -779,7 +835,12 @@ def deg2rad(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.deg2rad.launch(input)
     if array is None:
-        plan, array = compute(table.deg2rad, (input,), state)
+        try:
+            plan, array = compute(table.deg2rad, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(deg2rad, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -843,7 +904,12 @@ def rad2deg(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.rad2deg.launch(input)
     if array is None:
-        plan, array = compute(table.rad2deg, (input,), state)
+        try:
+            plan, array = compute(table.rad2deg, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(rad2deg, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -910,7 +976,12 @@ def sinc(input: Tensor, *, out: Any = None) -> Tensor:
     plan = None
     array = table.sinc.launch(input)
     if array is None:
-        plan, array = compute(table.sinc, (input,), state)
+        try:
+            plan, array = compute(table.sinc, (input,), state)
+        except TypeError:
+            if not missed_override((input,), {}):
+                raise
+            return cast(Tensor, call_again(sinc, *(input,)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -993,7 +1064,12 @@ def atan2(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) ->
     plan = None
     array = table.atan2.launch(input, other)
     if array is None:
-        plan, array = compute(table.atan2, (input, other), state)
+        try:
+            plan, array = compute(table.atan2, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(atan2, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array
@@ -1081,7 +1157,12 @@ def hypot(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) ->
     plan = None
     array = table.hypot.launch(input, other)
     if array is None:
-        plan, array = compute(table.hypot, (input, other), state)
+        try:
+            plan, array = compute(table.hypot, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(hypot, *(input, other)))
     result = allocate(Tensor)
     result._storage = storage = Storage()
     result._array = storage.array = array

@@ -1,0 +1,62 @@
+"""When functions start to look for overrides and sparse operands. Each case needs a new process."""
+
+import subprocess
+import sys
+
+import pytest
+
+pytestmark = pytest.mark.beyond
+
+SUBCLASS = "class Sub(gg.Tensor): pass"
+SPARSE = "sparse = gg.eye(2).to_sparse()"
+ECHO = """
+class Echo:
+    @classmethod
+    def __torch_function__(cls, func, types, args=(), kwargs=None):
+        return func
+x = gg.ones(2)
+"""
+
+
+def run(*lines):
+    program = "\n".join(["import inspect, sys, glassgrad as gg", *lines])
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+
+
+def test_program_without_overrides_keeps_its_code():
+    run(
+        "code = gg.mm.__code__",
+        "class Mine(gg.nn.Parameter): pass",
+        "gg.nn.LazyLinear(2)(Mine(gg.ones(2))).sum().backward()",
+        "assert 'glassgrad.overrides' not in sys.modules",
+        "from glassgrad.overrides import TorchFunctionMode",
+        "assert gg.mm.__code__ is code",
+    )
+
+
+@pytest.mark.parametrize("steps", [(SUBCLASS, SPARSE), (SPARSE, SUBCLASS)])
+def test_overrides_and_sparse_tensors_start_in_either_order(steps):
+    run(
+        "mm, signature = gg.mm, inspect.signature(gg.mm)",
+        *steps,
+        "product = mm(sparse, gg.ones(2, 1).as_subclass(Sub))",
+        "assert type(product) is Sub and product.tolist() == [[1], [1]]",
+        "assert mm is gg.mm and inspect.signature(mm) == signature",
+        "assert gg.linalg.vector_norm(product, axis=1).tolist() == [1, 1]",
+    )
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "gg.mean(Echo()) is gg.mean",
+        "gg.cat([x, Echo()]) is gg.cat",
+        "gg.linalg.solve(Echo(), x) is gg.linalg.solve",
+        "gg.exp(Echo()) is gg.exp",
+        "x + Echo() is gg.Tensor.add",
+        "x @ Echo() is gg.Tensor.matmul",
+    ],
+)
+def test_object_that_is_no_tensor_is_noticed_at_its_first_call(claim):
+    run(ECHO, f"assert {claim}")
