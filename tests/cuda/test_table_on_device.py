@@ -18,7 +18,7 @@ WAITING = {"indexed", "select_masked", "scatter_masked", "equal_runs", "repeated
 WAITING |= {"prod_of_all", "prod_along", "cumprod_along", "median_of_all", "nanmedian_of_all"}
 WAITING |= {"linalg_cholesky_ex", "linalg_det", "linalg_lstsq", "linalg_pinv", "linalg_svd"}
 WAITING |= {"linalg_eigh", "check_gaps", "check_independent"}
-WAITING |= {"occurrences", "check_all", "check_info", "check_offsets", "check_classes", "ctc_terms"}
+WAITING |= {"occurrences", "check_all", "check_info", "check_offsets", "class_codes", "ctc_terms"}
 # These compute on the host.
 WAITING |= {"first_maxima", "inverse_hessian_product"}
 WAITING |= {"draw_bernoulli_each", "draw_where", "draw_poisson", "draw_binomial", "draw_gamma"}

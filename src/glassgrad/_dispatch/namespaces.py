@@ -16,17 +16,9 @@ from glassgrad._dispatch.launches import kernel_of, on_arrays
 from glassgrad._graph.op import OPS, Op
 from glassgrad._graph.regions import Region
 from glassgrad._kernels import copies
+from glassgrad._kernels.scatter import Along, along
 
 _INDEX = np.dtype(np.int64)
-
-
-def along(index: Any, dim: int, arange: Callable[[int], Any]) -> tuple[Any, ...]:
-    """The subscript that takes `index` along `dim`, and each element's own place elsewhere."""
-    ones = (1,) * index.ndim
-    return tuple(
-        index if d == dim else arange(size).reshape((*ones[:d], size, *ones[d + 1 :]))
-        for d, size in enumerate(index.shape)
-    )
 
 
 class _Shared:
@@ -64,7 +56,8 @@ class ArrayOps(_Shared):
         return array.reshape(shape)
 
     def along(self, index: Array, dim: int) -> tuple[Any, ...]:
-        return along(index, dim, self.xp.arange)
+        """The index of a `scattered` gradient that lies where `gather` would read."""
+        return (Along(index, dim),)
 
     def is_in_columns(self, matrix: Array) -> bool:
         return bool(matrix.flags.f_contiguous)

@@ -27,6 +27,7 @@ from glassgrad._dispatch.forms import forms_of
 from glassgrad._dispatch.interceptors import divert
 from glassgrad._dispatch.launches import in_place_kernel
 from glassgrad._dispatch.runtime import run_body
+from glassgrad._dispatch.unwatched import counted, is_unwatched
 from glassgrad._graph.journal import log_write
 from glassgrad._graph.node import AccumulateGrad, Node, announce, set_edge
 from glassgrad._graph.op import OPS, Op, upward
@@ -47,6 +48,7 @@ from glassgrad._graph.writes import (
     full_index,
     write_kind,
 )
+from glassgrad._kernels import copies
 
 
 def run_assignment(op: Op, args: tuple[Any, ...], state: State) -> None:
@@ -73,9 +75,10 @@ def run_assignment(op: Op, args: tuple[Any, ...], state: State) -> None:
             if state.recording:
                 _check_history(target, array, index, value_edge, accumulate)
             log_write(target._storage, array, index, write_kind(state), user_site())
-            state.quiet_context().run(
-                op.body, backend_of(array), array, source, (), places, accumulate, None
-            )
+            if accumulate or index is not ... or copies._ASSIGN.on_arrays(array, source) is None:
+                state.quiet_context().run(
+                    op.body, backend_of(array), array, source, (), places, accumulate, None
+                )
         except IndexError as error:
             raise reworded_index_error(error) from None
     if state.recording:
@@ -133,11 +136,7 @@ def record_write(
     """Give the base of `target` the history that follows from a write."""
     view = target._view
     base = target if view is None else view.base
-    if (
-        value_edge is None
-        and base._edge is None
-        or dtypes.dtype_of(base._array.dtype)._category < 2
-    ):
+    if value_edge is None and base._edge is None or base._array.dtype.kind in "biu":
         return
     if view is not None:
         steps = view.steps_to(target) + steps
@@ -154,7 +153,8 @@ def record_write(
     set_edge(base, node)
     if view is not None and target.retains_grad:
         view.rebase(target)
-    announce(node)
+    if local.state.recorders:
+        announce(node)
 
 
 def _source_for(array: Array, value: Any, indexed: bool) -> Any:
@@ -192,6 +192,9 @@ def _refuse_partial_overlap(target: Array, source: Array, indexed: bool) -> None
 
 def apply_inplace(op: Op, target: Tensor, args: tuple[Any, ...]) -> Tensor:
     """Write the result of a table op into its first operand."""
+    if op.elementwise and is_unwatched(target, *args):
+        if in_place_kernel(op).on_tensors(target, *args) is not None:
+            return counted(target)
     state = local.state
     tracked = state.recording and (edge_of(target) or any(map(edge_of, args)))
     if op.elementwise and not tracked and state.dual_level < 0:
@@ -203,8 +206,12 @@ def apply_inplace(op: Op, target: Tensor, args: tuple[Any, ...]) -> Tensor:
                 announce_write((target,), state)
                 kernel.on_tensors(target, *args)
             return target
-    reads_old_values = op.node is not None and any(name == "self" for name, _ in op.node._sources)
-    return update(op.function, target, args, {}, reads_old_values)
+    return update(op.function, target, args, {}, _saves_its_input(op))
+
+
+@functools.cache
+def _saves_its_input(op: Op) -> bool:
+    return op.node is not None and any(name == "self" for name, _ in op.node._sources)
 
 
 @functools.cache

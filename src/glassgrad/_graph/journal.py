@@ -3,10 +3,12 @@
 Each write ticks the journal's clock, stamps the elements that it covers, and logs their old
 values. A saved value knows the clock at which it was saved, so it is intact if none of its
 elements has a later stamp. Otherwise a private copy of the storage is rolled back to that time.
+A value that lies to one side of all later writes, as in a buffer filled in order, needs no stamps.
 """
 
 from __future__ import annotations
 
+import math
 import weakref
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -14,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glassgrad._core.devices import backend_of
-from glassgrad._core.layout import address
+from glassgrad._core.layout import address, span
 from glassgrad._core.locks import process_lock
 from glassgrad._core.meta import is_meta
 from glassgrad._core.sites import Site
@@ -64,6 +66,13 @@ def _unit(storage: Storage) -> int:
     return int(dtype.itemsize // 2 if dtype.kind == "c" else dtype.itemsize)
 
 
+def _reach(array: Array) -> int:
+    """The bytes from its first element to the end of its last."""
+    if array.flags.c_contiguous:
+        return int(array.nbytes)
+    return span(array.shape, array.strides) - 1 + array.itemsize
+
+
 @dataclass(slots=True)
 class Entry:
     window: Window
@@ -71,6 +80,7 @@ class Entry:
     old: Array
     kind: int
     site: Site
+    end: int  # of the window, in bytes
 
 
 class Past(NamedTuple):
@@ -91,7 +101,12 @@ class Journal:
     last_unknown = 0  # the last write that was only reported, after the fact
     log: list[Entry | None]
     logged = 0  # elements
+    units = 0  # of the storage, once a write to part of it has been logged
+    # Stamping waits until a question needs it, and has been done for the first `stamped` writes.
     stamps: HostArray | None = None
+    stamped = 0
+    # A run of the log, as its start and stop, and the range of bytes that holds all its writes.
+    hull: tuple[int, int, float, float] | None = None
     origin = unit = 0
     # A write to the whole storage retires the journal: `snapshot` is the memory before it.
     snapshot: Array | None = None
@@ -112,15 +127,35 @@ class Journal:
         offset = address(array) - self.origin
         return Window(array.shape, array.strides, offset, array.dtype, self.unit)
 
+    def _current_stamps(self) -> HostArray:
+        with _replay_lock:
+            if self.stamps is None:
+                self.stamps = np.zeros(self.units, np.int32)
+            for clock, entry in enumerate(self.log[self.stamped :], self.stamped + 1):
+                if entry is not None:
+                    entry.window.marks(self.stamps)[entry.index] = clock
+                self.stamped = clock
+            return self.stamps
+
+    def _misses(self, start: int, end: int, clock: int) -> bool:
+        """True if these bytes lie to one side of all the writes since `clock`."""
+        first, stop, low, high = self.hull or (clock, clock, math.inf, -math.inf)
+        log = self.log
+        for entry in log[clock:first] + log[stop:]:
+            if entry is not None:
+                low, high = min(low, entry.window.offset), max(high, entry.end)
+        self.hull = min(first, clock), len(log), low, high
+        return end <= low or high <= start
+
     def record(self, storage: Storage, array: Array, index: Any, kind: int, site: Site) -> None:
         """Log a write to `array[index]`, which is about to happen."""
         whole = index is ... and array.nbytes >= storage.array.nbytes
-        if whole or array.itemsize % _unit(storage):
+        if whole or array.itemsize % (self.unit or _unit(storage)):
             self.retire(storage, kind, site)
             return
-        if self.stamps is None:
-            self.stamps = np.zeros(storage.nbytes // _unit(storage), np.int32)
-        elif self.logged > 2 * self.stamps.size + 4096:
+        if not self.units:
+            self.units = storage.nbytes // _unit(storage)
+        elif self.logged > 2 * self.units + 4096:
             # An old graph must not make the log grow for ever. Its later saves get a new journal.
             self.retire(storage, HIDDEN, site)
             finish_retired(storage, kind)
@@ -128,18 +163,17 @@ class Journal:
         if type(array) is not np.ndarray:
             index = ...  # the stamps are on the host, and fetching the index would synchronise
         window = self.window(storage, array)
-        stamps = window.marks(self.stamps)
-        if self.clock > self.last_save and self._is_logged(stamps[index], kind):
-            self.replay = None
-            return
+        if self.clock > self.last_save:
+            if self._is_logged(window.marks(self._current_stamps())[index], kind):
+                self.replay = None
+                return
         if index is ...:
             old = array.copy()
         else:
             old = array[index]
             index = tuple(part.copy() if type(part) is np.ndarray else part for part in index)
-        self.tick(Entry(window, index, old, kind, site))
+        self.tick(Entry(window, index, old, kind, site, window.offset + _reach(array)))
         self.logged += old.size
-        stamps[index] = self.clock
         if kind != TRACKED:
             self.last_unrecorded = self.clock
 
@@ -165,12 +199,15 @@ class Journal:
 
     def is_intact(self, storage: Storage, array: Array, clock: int) -> bool:
         """Whether no write that was logged has touched `array` since `clock`."""
-        if not array.size or (self.snapshot is None and self.stamps is None):
+        if not array.size or (self.snapshot is None and not self.units):
             return True
-        window = self.window(storage, array)
-        if self.snapshot is not None or self.stamps is None or array.itemsize % self.unit:
+        if self.snapshot is not None or array.itemsize % self.unit:
             return False
-        return bool(np.maximum.reduce(window.marks(self.stamps), None) <= clock)
+        start = address(array) - self.origin
+        if self._misses(start, start + _reach(array), clock):
+            return True
+        stamps = self.window(storage, array).marks(self._current_stamps())
+        return bool(np.maximum.reduce(stamps, None) <= clock)
 
     def past(self, storage: Storage, array: Array, clock: int) -> Past | None:
         """What `array` held at `clock`, or None if no write has touched it since."""

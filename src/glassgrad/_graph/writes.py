@@ -29,6 +29,7 @@ from glassgrad._graph.regions import (
 )
 from glassgrad._graph.saved import SavingNode
 from glassgrad._graph.views import AS_PIECE
+from glassgrad._kernels.scatter import ALL
 
 
 def check_writable(tensor: Tensor, state: State, value_needs_grad: bool = False) -> None:
@@ -151,7 +152,7 @@ def report_write(tensor: Tensor) -> None:
 
 def full_index(indices: Sequence[Any]) -> tuple[Any, ...]:
     """A subscript from one index for each dimension, None meaning all of it."""
-    return tuple([slice(None) if index is None else index for index in indices])
+    return tuple([ALL if index is None else index for index in indices])
 
 
 class Write(SavingNode):
@@ -172,8 +173,9 @@ class Write(SavingNode):
         if not self._steps and not self._saved:
             return ops.zeros_like(whole) if wanted[0] else None, whole
         # An indexed write that only reads the gradient needs no buffer.
-        if self._steps or (wanted[0] and not self._accumulate):
-            exact = needs_strides(self._steps)
+        exact = needs_strides(self._steps)
+        is_ready = type(grad) is Buffer and not exact
+        if not is_ready and (self._steps or (wanted[0] and not self._accumulate)):
             strides = buffer_strides(self._shape, self._strides, self._dtype.itemsize, exact)
             grad = as_buffer(grad, self._shape, strides)
             whole = grad.value
@@ -183,7 +185,7 @@ class Write(SavingNode):
             indices = unpack(self, 0)
             index = full_index(indices)
             if wanted[1]:
-                values = region[index]
+                values = ops.indexed(region, indices)
                 if not self._accumulate:
                     values = ops.last_written(values, indices, tuple(region.shape))
         else:

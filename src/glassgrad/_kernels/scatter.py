@@ -1,6 +1,8 @@
 """Writes through advanced indices that may repeat."""
 
 import math
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,13 +10,44 @@ import numpy as np
 from glassgrad._core.devices import NUMPY, backend_of, checked_index
 from glassgrad._core.types import Array, Backend, Shape
 from glassgrad._kernels import copies
+from glassgrad._kernels.kernel import Kernel
+
+ALL = slice(None)
+# These take the target and the values, and then a subscript, or an index and a dimension.
+PUT, ADD_AT = Kernel("gathers", "put"), Kernel("gathers", "add_at")
+PUT_ALONG, ADD_ALONG = Kernel("gathers", "put_along"), Kernel("gathers", "add_along")
+PUT_SLICES, ADD_TO_SLICES = Kernel("gathers", "put_slices"), Kernel("gathers", "add_to_slices")
+WITHIN = Kernel("keys", "within")
 
 # The dtypes for which CuPy has `add.at`, but for float16, in which a sum would stall.
 _ATOMIC_TYPES = "ilqILQfd"
 
 
+def along(index: Any, dim: int, arange: Callable[[int], Any]) -> tuple[Any, ...]:
+    """The subscript that takes `index` along `dim`, and each element's own place elsewhere."""
+    ones = (1,) * index.ndim
+    return tuple(
+        index if d == dim else arange(size).reshape((*ones[:d], size, *ones[d + 1 :]))
+        for d, size in enumerate(index.shape)
+    )
+
+
+@dataclass(slots=True)
+class Along:
+    """Stands for the whole of `along`'s subscript, which a kernel does not need."""
+
+    index: Array
+    dim: int
+
+
 def add_at(target: Array, index: tuple[Any, ...], values: Array) -> None:
     """`target[index] += values`, with every repeat of an index counted."""
+    if index and type(first := index[0]) is Along:
+        if ADD_ALONG.on_arrays(target, values, first.index, first.dim) is not None:
+            return
+        index = along(first.index, first.dim, backend_of(target).arange)
+    if ADD_AT.on_arrays(target, values, index) is not None:
+        return
     xp = backend_of(target)
     if len(index) == 1 and getattr(index[0], "dtype", None) == np.bool_:
         target[index] += values

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from glassgrad._core.capacity import check_room
 from glassgrad._core.devices import NUMPY, backend_of, checked_index, moved
 from glassgrad._core.forms import Result, like_first
 from glassgrad._core.types import Array, Backend, Index, Shape
-from glassgrad._kernels import copies
-from glassgrad._kernels.native import buffers
-from glassgrad._table.declare import LINEAR, Ops, op, sample
+from glassgrad._kernels import scatter
+from glassgrad._table.declare import LINEAR, Kernel, Ops, op, sample
 from glassgrad._table.shapes import BOOL, INT64
 
 
@@ -57,6 +57,7 @@ def _embedding_grad(
     widen=False,
     public=False,
     samples=lambda rng: [sample((4, 3), rng.integers(4, size=(2, 3)))],
+    kernel=Kernel("gathers", "embedding"),
 )
 def embedding_rows(
     xp: Backend,
@@ -66,11 +67,7 @@ def embedding_rows(
     scale_grad_by_freq: bool = False,
 ) -> Array:
     check_rows(indices, len(self))
-    # `take` would first copy the whole of a table that is not contiguous, or not aligned.
-    if xp is not NUMPY or not (self.flags.c_contiguous and self.flags.aligned) or not len(self):
-        return self[indices]
-    out = buffers.empty((*indices.shape, self.shape[1]), self.dtype)
-    return xp.take(self, indices, 0, out, "clip")
+    return self[indices]
 
 
 @op(
@@ -85,7 +82,7 @@ def embedding_rows(
 def bag_sums(xp: Backend, self: Array, bags: Index, count: int) -> Array:
     """Row `i` goes into the bag `bags[i]`."""
     result = xp.zeros((count, self.shape[1]), self.dtype)
-    copies.add_rows(result, bags, self)
+    scatter.add_at(result, (bags,), self)
     return result
 
 
@@ -122,12 +119,27 @@ def check_offsets(xp: Backend, self: Index, length: int) -> None:
         )
 
 
-@op(None, public=False, samples=[sample(np.array([0, 2]), count=3)])
-def check_classes(xp: Backend, self: Index, count: int) -> None:
-    lowest, highest = int(self.min()), int(self.max())
+def _check_classes(classes: Index, count: int) -> None:
+    lowest, highest = int(classes.min()), int(classes.max())
     if lowest < 0:
         raise RuntimeError(f"Class values must be non-negative. Got {lowest}")
     if highest >= count:
         raise RuntimeError(
             f"Class values must be smaller than num_classes. Got {highest} >= {count}"
         )
+
+
+@op(
+    None,
+    form=Result(lambda self, count: (*self.shape, count), INT64),
+    public=False,
+    samples=[sample(np.array([0, 2]), count=3)],
+    kernel=Kernel("searching", "one_hot"),
+)
+def class_codes(xp: Backend, self: Index, count: int) -> Array:
+    """A last dimension that is 1 at each class index, and 0 elsewhere."""
+    _check_classes(self, count)
+    check_room((*self.shape, count), 8)
+    codes = xp.zeros((self.size, count), INT64)
+    codes[xp.arange(self.size), self.reshape(-1)] = 1
+    return codes.reshape(*self.shape, count)

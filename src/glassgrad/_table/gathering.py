@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from glassgrad._core.capacity import check_room
 from glassgrad._core.devices import NUMPY, checked_index
 from glassgrad._core.forms import Result, by_values, like_first
 from glassgrad._core.types import Array, Backend, Index, Mask, Number, Shape
-from glassgrad._dispatch.namespaces import along
 from glassgrad._kernels import scatter
+from glassgrad._kernels.scatter import along
 from glassgrad._table.axes import at, lying_along, resized
-from glassgrad._table.declare import LINEAR, Ops, op, sample
+from glassgrad._table.declare import LINEAR, Kernel, Ops, op, sample
 from glassgrad._table.shapes import BOOL, IN_ROWS, LIKE_INPUT
 
 _GRID = np.array([[2, 0, 2], [1, 3, 0]])
@@ -47,6 +48,7 @@ def _added(xp: Backend, self: Array, subscript: Any, values: Array) -> Array:
     jvp=LINEAR,
     public=False,
     samples=[sample((3, 4), _GRID, dim=1)],
+    kernel=Kernel("gathers", "gather"),
 )
 def gather_along(xp: Backend, self: Array, index: Index, dim: int) -> Array:
     """Read one element for each of `index`, which gives its place along `dim`."""
@@ -60,6 +62,7 @@ def gather_along(xp: Backend, self: Array, index: Index, dim: int) -> Array:
     jvp=LINEAR,
     public=False,
     samples=[sample((2, 4), _LIST, dim=1)],
+    kernel=Kernel("gathers", "index_select"),
 )
 def select_slices(xp: Backend, self: Array, index: Index, dim: int) -> Array:
     """Read the slices along `dim` that `index` lists."""
@@ -85,6 +88,7 @@ def _take_grad(ops: Ops, grad: Array, self_shape: Shape, index: Index) -> Any:
     jvp=LINEAR,
     public=False,
     samples=[sample((2, 2), _GRID - 1)],
+    kernel=Kernel("gathers", "take"),
 )
 def take_flat(xp: Backend, self: Array, index: Index) -> Array:
     """Read elements by their place in row-major order."""
@@ -102,6 +106,7 @@ def take_flat(xp: Backend, self: Array, index: Index) -> Array:
     jvp=LINEAR,
     public=False,
     samples=[sample((2, 3), _MASK)],
+    kernel=Kernel("gathers", "masked_select"),
 )
 def select_masked(xp: Backend, self: Array, mask: Mask) -> Array:
     """Read the elements where `mask`, of the same shape, is true."""
@@ -151,6 +156,7 @@ def _scatter_src_grad(ops: Ops, grad: Array, index: Index, dim: int) -> Array:
     jvp=LINEAR,
     public=False,
     samples=[sample((3, 4), _GRID, (2, 3), dim=1)],
+    kernel=Kernel("gathers", "scatter"),
 )
 def scatter_tensor(xp: Backend, self: Array, index: Index, src: Array, dim: int) -> Array:
     """Write `src` where `gather_along` would read."""
@@ -163,6 +169,7 @@ def scatter_tensor(xp: Backend, self: Array, index: Index, src: Array, dim: int)
     form=IN_ROWS,
     public=False,
     samples=[sample((3, 4), _GRID, value=2.0, dim=1)],
+    kernel=Kernel("gathers", "scatter"),
 )
 def scatter_number(xp: Backend, self: Array, index: Index, value: Number, dim: int) -> Array:
     """Write a number where `gather_along` would read."""
@@ -177,6 +184,7 @@ def scatter_number(xp: Backend, self: Array, index: Index, value: Number, dim: i
     jvp=LINEAR,
     public=False,
     samples=[sample((3, 4), _GRID, (2, 3), dim=1)],
+    kernel=Kernel("gathers", "scatter_add"),
 )
 def scatter_sum(xp: Backend, self: Array, index: Index, src: Array, dim: int) -> Array:
     """Add `src` where `gather_along` would read."""
@@ -191,6 +199,7 @@ def scatter_sum(xp: Backend, self: Array, index: Index, src: Array, dim: int) ->
     jvp=LINEAR,
     public=False,
     samples=[sample((2, 4), _LIST, (2, 3), dim=1)],
+    kernel=Kernel("gathers", "index_add"),
 )
 def add_slices(xp: Backend, self: Array, index: Index, source: Array, dim: int) -> Array:
     """Add the slices of `source` to those that `index` lists."""
@@ -210,6 +219,7 @@ def _copied_slices_grad(ops: Ops, grad: Array, index: Index, dim: int) -> Array:
     jvp=LINEAR,
     public=False,
     samples=[sample((2, 4), _LIST, (2, 3), dim=1)],
+    kernel=Kernel("gathers", "index_copy"),
 )
 def copy_slices(xp: Backend, self: Array, index: Index, source: Array, dim: int) -> Array:
     """Write the slices of `source` over those that `index` lists."""
@@ -226,6 +236,25 @@ def copy_slices(xp: Backend, self: Array, index: Index, source: Array, dim: int)
 def fill_slices(xp: Backend, self: Array, index: Index, value: Number, dim: int) -> Array:
     """Write a number over the slices that `index` lists."""
     return _written(xp, self, at(index, dim), value)
+
+
+@op(
+    "RepeatInterleaveBackward0",
+    self=lambda ops, grad, self_shape, dim, count: ops.sum(
+        ops.reshape(grad, (*self_shape[: dim + 1], count, *self_shape[dim + 1 :])),
+        (dim + 1,),
+        False,
+    ),
+    form=lambda self, dim, count: resized(self.shape, dim, self.shape[dim] * count),
+    jvp=LINEAR,
+    public=False,
+    samples=[sample((2, 3), dim=0, count=2), sample((2, 3), dim=1, count=3)],
+    kernel=Kernel("searching", "repeat_interleave"),
+)
+def repeat_slices(xp: Backend, self: Array, dim: int, count: int) -> Array:
+    """Repeat each slice along `dim`."""
+    check_room((count, *self.shape), self.itemsize)
+    return xp.repeat(self, count, dim)
 
 
 def _scatter_prod_grads(ops: Ops, grad: Any, self: Any, index: Any, src: Any, dim: int) -> Any:
@@ -308,6 +337,8 @@ def check_indices(
     """Raise `error` unless every index is at least `lowest` and below `size`."""
     if xp is not NUMPY:
         checked_index(self, size, lowest)
+        return
+    if scatter.WITHIN.on_arrays(self, lowest, size) is not None:
         return
     least, most = int(self.min()), int(self.max())
     if most >= size or least < lowest:

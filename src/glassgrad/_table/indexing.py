@@ -12,7 +12,7 @@ from glassgrad._core.layout import agreed_order, broadcast_strides
 from glassgrad._core.types import Array, Backend, Index, Shape, Shaped
 from glassgrad._graph.writes import full_index
 from glassgrad._kernels import scatter
-from glassgrad._table.declare import LINEAR, MATCHING, UNCHANGED, op, sample
+from glassgrad._table.declare import LINEAR, MATCHING, UNCHANGED, Kernel, op, sample
 from glassgrad._table.shapes import BOOL, IN_ROWS, LIKE_INPUT
 
 
@@ -65,6 +65,7 @@ def _indexed_layout(result_shape: Shape, self: Shaped, indices: Sequence[Shaped 
         sample((4, 3), [rng.integers(0, 4, (2, 3))]),
         sample((2, 4), [rng.random((2, 4)) > 0.5]),
     ],
+    kernel=Kernel("gathers", "indexed"),
 )
 def indexed(xp: Backend, self: Array, indices: Sequence[Index | None]) -> Array:
     """Return `self[indices]`."""

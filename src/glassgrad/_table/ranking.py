@@ -109,6 +109,7 @@ def min_along(xp: Backend, self: Array, dim: int, keepdim: bool) -> Picked:
     accepts="biuf",
     public=False,
     samples=[sample((2, 5), dim=1, descending=True), sample((3, 2), dim=0, descending=False)],
+    kernel=Kernel("searching", "sort"),
 )
 def sort_along(xp: Backend, self: Array, dim: int, descending: bool) -> Picked:
     """Pick every element, in order."""
@@ -123,6 +124,7 @@ def sort_along(xp: Backend, self: Array, dim: int, descending: bool) -> Picked:
     accepts="biuf",
     public=False,
     samples=[sample((2, 5), dim=1, k=2, largest=True), sample((3, 2), dim=0, k=3, largest=False)],
+    kernel=Kernel("searching", "topk"),
 )
 def topk_along(xp: Backend, self: Array, dim: int, k: int, largest: bool) -> Picked:
     """Pick the `k` largest or smallest elements, in order."""

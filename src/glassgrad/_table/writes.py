@@ -34,7 +34,7 @@ def _store(array: Array, index: Any, source: Any, accumulate: bool) -> None:
             scatter.put_on_device(array, index, source)
         elif index is ...:
             copies.copy_into(array, source)
-        else:
+        elif scatter.PUT.on_arrays(array, source, index) is None:
             array[index] = source
     except (ValueError, TypeError) as error:
         if index is ... or not getattr(array.flags, "writeable", True):

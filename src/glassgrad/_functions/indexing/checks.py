@@ -1,13 +1,18 @@
 """Checks of the indices and sources that `gather`, `scatter` and their relatives take."""
 
 from glassgrad._core.layout import wrap_dim
+from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.arguments import require_tensors
 from glassgrad._functions.guards import at_least_vector
+from glassgrad._kernels.kernel import Kernel
 from glassgrad._table.axes import resized
 from glassgrad._table.generated.gathering import (
     check_indices,
 )
+
+# They pass the usual arguments at once. An interceptor has to see the check of the range as an op.
+_FITS_GRID, _FITS_LIST = Kernel("keys", "fits_grid"), Kernel("keys", "fits_list")
 
 
 def check_range(
@@ -22,7 +27,8 @@ def check_range(
 
 
 def _check_same_dtype(name: str, input: Tensor, src: Tensor) -> None:
-    require_tensors(name, src=src)
+    if not isinstance(src, Tensor):
+        require_tensors(name, src=src)
     if src.dtype is not input.dtype:
         raise RuntimeError(
             f"{name}(): Expected self.dtype to be equal to src.dtype, but got {input.dtype} "
@@ -32,6 +38,8 @@ def _check_same_dtype(name: str, input: Tensor, src: Tensor) -> None:
 
 def checked_grid(name: str, input: Tensor, dim: int, index: Tensor) -> tuple[Tensor, Tensor, int]:
     """Check an index that has a place along `dim` for each element."""
+    if not local.state.interceptors and _FITS_GRID.on_tensors(input, dim, index) is not None:
+        return input, index, dim if dim >= 0 else dim + input.ndim
     require_tensors(name, input=input, index=index)
     dim = wrap_dim(dim, input.ndim)
     input, index = at_least_vector(input), at_least_vector(index)
@@ -56,7 +64,7 @@ def grid_source(input: Tensor, index: Tensor, src: Tensor) -> Tensor:
     """The part of `src` that a scatter at `index` reads."""
     _check_same_dtype("scatter", input, src)
     src = at_least_vector(src)
-    if src.shape == index.shape:
+    if src._sizes == index._sizes:
         return src
     if index.numel() == 0:
         return src.reshape(-1)[:0].reshape(index.shape)
@@ -76,6 +84,8 @@ def checked_list(
     name: str, input: Tensor, dim: int, index: Tensor, *, from_end: bool = False
 ) -> tuple[Tensor, Tensor, int]:
     """Check an index that lists slices along `dim`."""
+    if not local.state.interceptors and _FITS_LIST.on_tensors(input, dim, index) is not None:
+        return input, index, dim if dim >= 0 else dim + input.ndim
     require_tensors(name, input=input, index=index)
     if index.ndim > 1:
         raise IndexError(
@@ -89,6 +99,8 @@ def checked_list(
 def listed_source(name: str, input: Tensor, index: Tensor, dim: int, source: Tensor) -> Tensor:
     _check_same_dtype(name, input, source)
     source = at_least_vector(source)
+    if source._sizes == resized(input._sizes, dim, index._numel):
+        return source
     if source.ndim != input.ndim or resized(source.shape, dim, 0) != resized(input.shape, dim, 0):
         raise RuntimeError(
             "source tensor shape must match self tensor shape, excluding the specified dimension. "

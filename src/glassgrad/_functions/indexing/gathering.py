@@ -3,7 +3,7 @@
 import operator
 
 from glassgrad._core import dtypes
-from glassgrad._core.layout import contiguous_format, wrap_dim
+from glassgrad._core.layout import wrap_dim
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Number
 from glassgrad._dispatch.arguments import as_number
@@ -28,6 +28,7 @@ from glassgrad._table.generated.gathering import (
     copy_slices,
     fill_slices,
     gather_along,
+    repeat_slices,
     scatter_combine,
     scatter_masked,
     scatter_number,
@@ -51,8 +52,9 @@ def gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False)
     if sparse_grad:
         found: Tensor = find("sparse._lookups", "gather")(input, dim, index)
         return found
-    result = gather_along(*checked_grid("gather", input, dim, index))
-    return as_selection(result if result.shape == index.shape else result.reshape(index.shape))
+    source, grid, dim = checked_grid("gather", input, dim, index)
+    result = gather_along(source, grid, dim)
+    return as_selection(result if grid is index else result.reshape(index.shape))
 
 
 @public(method=True, out=True)
@@ -138,8 +140,9 @@ def scatter_reduce(
 @public(method=True, out=True, exact_out=True)
 def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
     """Read the slices along `dim` that `index` lists."""
-    slices = select_slices(*checked_list("index_select", input, dim, index))
-    return as_selection(_shaped_like(slices, input))
+    source, index, dim = checked_list("index_select", input, dim, index)
+    slices = select_slices(source, index, dim)
+    return as_selection(slices if source is input else slices.reshape(()))
 
 
 @public(method=True, out=True)
@@ -251,11 +254,7 @@ def repeat_interleave(
     size = input.size(dim)
     if not isinstance(repeats, Tensor):
         if repeats >= 0 and output_size in (None, size * repeats):
-            # Backward is then a sum, which is much faster than a scatter.
-            dim = wrap_dim(dim, input.ndim)
-            spread = input.unsqueeze(dim + 1)
-            copies = spread.expand(resized(spread.shape, dim + 1, repeats))
-            return copies.clone(memory_format=contiguous_format).flatten(dim, dim + 1)
+            return repeat_slices(input, wrap_dim(dim, input.ndim), operator.index(repeats))
         repeats = input.new_tensor(operator.index(repeats), dtype=dtypes.int64)
     if repeats.shape not in ((), (1,), (size,)):
         raise RuntimeError(

@@ -12,6 +12,7 @@ from glassgrad._core.types import Number
 from glassgrad._dispatch.arguments import as_number
 from glassgrad._dispatch.exports import method
 from glassgrad._dispatch.namespaces import TENSOR_OPS
+from glassgrad._dispatch.unwatched import counted, is_unwatched
 from glassgrad._dispatch.writing import update
 from glassgrad._functions.guards import fitted
 from glassgrad._functions.indexing import gathering
@@ -26,6 +27,7 @@ from glassgrad._functions.math.elementwise import checked_mask, checked_value, m
 from glassgrad._graph.journal import live_journal
 from glassgrad._graph.memory import memory_of, repeated_dims
 from glassgrad._graph.writes import Write
+from glassgrad._kernels import scatter
 from glassgrad._table.axes import resized
 from glassgrad._table.generated.writes import assign
 
@@ -123,6 +125,9 @@ def scatter_(
 ) -> Tensor:
     """The in-place form of `scatter`."""
     written = value if src is None else src
+    if reduce is None and is_unwatched(input, written):
+        if scatter.PUT_ALONG.on_tensors(input, written, index, dim) is not None:
+            return counted(input)
     if not input.ndim or written is None or reduce not in (None, "add", "multiply"):
         return _write_all(gathering.scatter, input, dim, index, src, value=value, reduce=reduce)
     if reduce is not None:
@@ -139,6 +144,9 @@ def scatter_(
 @method
 def scatter_add_(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
     """The in-place form of `scatter_add`."""
+    if isinstance(src, Tensor) and is_unwatched(input, src):
+        if scatter.ADD_ALONG.on_tensors(input, src, index, dim) is not None:
+            return counted(input)
     if not input.ndim:
         return _write_all(gathering.scatter_add, input, dim, index, src)
     _, index, dim = checked_grid("scatter_add", input, dim, index)
@@ -207,6 +215,14 @@ def index_add_(
     input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: Number = 1
 ) -> Tensor:
     """The in-place form of `index_add`."""
+    if (
+        type(alpha) is int
+        and alpha == 1
+        and isinstance(source, Tensor)
+        and is_unwatched(input, source)
+    ):
+        if scatter.ADD_TO_SLICES.on_tensors(input, source, index, dim) is not None:
+            return counted(input)
     if not input.ndim:
         return _write_all(gathering.index_add, input, dim, index, source, alpha=alpha)
     _, index, dim = checked_list("index_add_", input, dim, index)
@@ -218,6 +234,9 @@ def index_add_(
 @method
 def index_copy_(input: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
     """The in-place form of `index_copy`."""
+    if isinstance(source, Tensor) and is_unwatched(input, source):
+        if scatter.PUT_SLICES.on_tensors(input, source, index, dim) is not None:
+            return counted(input)
     if not input.ndim:
         return _write_all(gathering.index_copy, input, dim, index, source)
     _, index, dim = checked_list("index_copy_", input, dim, index)
@@ -228,6 +247,9 @@ def index_copy_(input: Tensor, dim: int, index: Tensor, source: Tensor) -> Tenso
 @method
 def index_fill_(input: Tensor, dim: int, index: Tensor, value: Tensor | Number) -> Tensor:
     """The in-place form of `index_fill`."""
+    if not isinstance(value, Tensor) and is_unwatched(input, value):
+        if scatter.PUT_SLICES.on_tensors(input, value, index, dim) is not None:
+            return counted(input)
     if not input.ndim:
         return _write_all(gathering.index_fill, input, dim, index, value)
     _, index, dim = checked_list("index_fill_", input, dim, index, from_end=True)

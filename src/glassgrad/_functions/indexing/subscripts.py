@@ -15,19 +15,28 @@ from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Number, Shape
 from glassgrad._dispatch.exports import method, public
+from glassgrad._dispatch.unwatched import counted, is_unwatched, stored
 from glassgrad._functions.creation.filled import zeros
 from glassgrad._functions.creation.from_data import tensor
 from glassgrad._graph.lost_writes import as_indexed_copy
 from glassgrad._graph.memory import repeated_dims
 from glassgrad._graph.saved import NUMBER_TYPES
-from glassgrad._graph.writes import FillBackward2, FillBackward3, IndexPutBackward0, ZeroBackward0
+from glassgrad._graph.writes import (
+    FillBackward2,
+    FillBackward3,
+    IndexPutBackward0,
+    ZeroBackward0,
+    full_index,
+)
+from glassgrad._kernels.kernel import Kernel
+from glassgrad._kernels.scatter import ADD_AT, ALL, PUT
 from glassgrad._table import views as table
 from glassgrad._table.generated import views
 from glassgrad._table.generated.indexing import indexed
 from glassgrad._table.generated.writes import assign
 
-ALL = slice(None)
 Indices = list[Tensor | None]
+_PARSE = Kernel("keys", "parse")
 
 
 def _plain_slice(part: slice) -> slice:
@@ -36,7 +45,7 @@ def _plain_slice(part: slice) -> slice:
     )
     if step is not None and step <= 0:
         raise ValueError("step must be greater than zero")
-    return slice(start, stop, step)
+    return ALL if start is stop is step is None else slice(start, stop, step)
 
 
 def _within(part: slice, size: int) -> slice:
@@ -50,6 +59,8 @@ def _index_part(part: Any) -> Any:
         return part
     if type(part) is slice:
         return _plain_slice(part)
+    if type(part) is Tensor and part.dtype is dtypes.int64:
+        return part if part._sizes or part.is_meta else part.item()
     if isinstance(part, (bool, np.bool_)):
         return bool(part)
     if isinstance(part, (list, tuple, range, np.ndarray)):
@@ -75,15 +86,20 @@ def _index_part(part: Any) -> Any:
 def _is_subscript(key: list[Any]) -> bool:
     """As in PyTorch, a short list that holds slices or sequences is read as a tuple."""
     nested = (Tensor, list, tuple, slice, np.ndarray, type(None), type(...))
-    return len(key) < 32 and any(isinstance(part, nested) for part in key)
+    if len(key) >= 32 or set(map(type, key)) == {int}:
+        return False
+    return any(isinstance(part, nested) for part in key)
 
 
-def _parse(shape: tuple[int, ...], key: Any) -> tuple[tuple[Any, ...], Indices | None]:
+def _parse(source: Tensor, key: Any) -> tuple[tuple[Any, ...], Indices | None]:
     """The basic indices, which apply first, and the index tensors for the view that they give."""
     if not isinstance(key, tuple):
         key = tuple(key) if type(key) is list and _is_subscript(key) else (key,)
-    parts = [_index_part(part) for part in key]
-    used = 0
+    parts = tuple(map(_index_part, key))
+    parsed: tuple[tuple[Any, ...], Indices | None] | None = _PARSE.on_tensors(source, parts)
+    if parsed is not None:
+        return parsed
+    shape, used = source._sizes, 0
     for part in parts:
         if isinstance(part, Tensor):
             used += part.ndim if part.dtype.kind == "b" else 1
@@ -128,7 +144,7 @@ def _parse(shape: tuple[int, ...], key: Any) -> tuple[tuple[Any, ...], Indices |
             basic += [ALL] * width
             indices.append(part)
             dim, advanced = dim + width, True
-    while basic and basic[-1] == ALL:
+    while basic and basic[-1] is ALL:
         basic.pop()
     while indices and indices[-1] is None:
         indices.pop()
@@ -145,35 +161,42 @@ def _basic_view(source: Tensor, basic: tuple[Any, ...]) -> Tensor:
             continue
         if part is None:
             source = views.unsqueeze(source, dim)
-        elif part != ALL:
+        elif part is not ALL:
             source = views.sliced(source, dim, part.start, part.stop, part.step)
         dim += 1
     return source
 
 
 _BOUNDS = (int, type(None))
+_USUAL_VALUES = frozenset((Tensor, float, int, bool))
 
 
 @method
 def __getitem__(self: Tensor, key: Any) -> Tensor:
-    if self._sizes:
-        if type(key) is int:
+    kind = type(key)
+    if kind is not tuple:
+        if kind is Tensor and not key._sizes:
+            kind = type(key := _index_part(key))
+        if kind is int and self._sizes:
             return views.select(self, 0, key)
-        if type(key) is slice:
+        if kind is slice and self._sizes:
             start, stop = key.start, key.stop
             if key.step is None and type(start) in _BOUNDS and type(stop) in _BOUNDS:
                 return views.sliced(self, 0, start, stop, None)
             key = _plain_slice(key)
             key = _within(key, self._sizes[0]) if key.step else key
             return views.sliced(self, 0, key.start, key.stop, key.step)
-    basic, indices = _parse(self._sizes, key)
-    view = _basic_view(self, basic)
+    basic, indices = _PARSE.on_tensors(self, key if kind is tuple else (key,)) or _parse(self, key)
     if indices is not None:
-        return as_indexed_copy(indexed(view, indices))
-    return views.alias(self) if view is self else view
+        return as_indexed_copy(indexed(_basic_view(self, basic) if basic else self, indices))
+    if not basic:
+        return views.alias(self)
+    return views.subscript(self, basic) if self._edge is None else _basic_view(self, basic)
 
 
 def _selected_shape(shape: Shape, basic: tuple[Any, ...]) -> Shape:
+    if len(basic) == 1 and type(basic[0]) is int:
+        return shape[1:]
     sizes, picked = iter(shape), []
     for part in basic:
         size = 1 if part is None else next(sizes)
@@ -192,13 +215,19 @@ def _as_value(target: Tensor, value: Any) -> Any:
 
 @method
 def __setitem__(self: Tensor, key: Any, value: Any) -> None:
-    shape = self._sizes
-    if type(key) is int and shape and -shape[0] <= key < shape[0]:
-        basic, indices = (key,), None
-    else:
-        basic, indices = _parse(shape, key)
-    if type(value) is not Tensor:
+    parts = key if type(key) is tuple else (key,)
+    basic, indices = _PARSE.on_tensors(self, parts) or _parse(self, key)
+    if type(value) not in _USUAL_VALUES:
         value = _as_value(self, value)
+    if is_unwatched(self, value):
+        if indices is None:
+            is_done = stored(self, basic, value)
+        else:
+            window = views.subscript(self, basic) if basic else self
+            is_done = PUT.on_tensors(window, value, indices) is not None
+        if is_done:
+            counted(self)
+            return
     steps = ((table.subscript, (basic,)),)
     if indices is not None:
         if isinstance(value, Tensor) and value.ndim and value.dtype is not self.dtype:
@@ -209,7 +238,7 @@ def __setitem__(self: Tensor, key: Any, value: Any) -> None:
         assign(self, value, steps if basic else (), indices, False, IndexPutBackward0)
         return
     if isinstance(value, Tensor) and (given := value._sizes):
-        if given != (region := _selected_shape(shape, basic)):
+        if given != (region := _selected_shape(self._sizes, basic)):
             extra = len(given) - len(region)
             if extra > 0 and given[:extra] == (1,) * extra:
                 value = views.squeeze_dims(value, tuple(range(extra)))
@@ -235,8 +264,11 @@ def index_put_(
             "Index put requires the source and destination dtypes match, got "
             f"{input.dtype._title} for the destination and {values.dtype._title} for the source."
         )
-    key = tuple(ALL if index is None else index for index in indices)
-    basic, found = _parse(input._sizes, key)
+    key = full_index(indices)
+    basic, found = _PARSE.on_tensors(input, key) or _parse(input, key)
+    if found is not None and not basic and is_unwatched(input, values):
+        if (ADD_AT if accumulate else PUT).on_tensors(input, values, found) is not None:
+            return counted(input)
     steps = ((table.subscript, (basic,)),) if basic else ()
     if found is None and accumulate:
         _basic_view(input, basic).add_(values)
@@ -262,6 +294,8 @@ def _add_at(self: Tensor, key: tuple[Any, ...], values: Tensor) -> None:
 @method
 def copy_(self: Tensor, other: Tensor | Number, non_blocking: bool = False) -> Tensor:
     """Overwrite this tensor with `other`, broadcast and cast to fit."""
+    if is_unwatched(self, other) and stored(self, (), other):
+        return counted(self)
     if isinstance(other, Tensor):
         if other._sizes != self._sizes:
             check_expands(other._sizes, self._sizes)
@@ -276,7 +310,7 @@ def copy_(self: Tensor, other: Tensor | Number, non_blocking: bool = False) -> T
 def _fill(target: Tensor, value: Any, node_class: Any) -> Tensor:
     # Unlike other writes, filling an expanded tensor is well defined: fill each place once.
     dims = repeated_dims(target)
-    key = tuple(slice(1) if d in dims else ALL for d in range(target.ndim))
+    key = dims and tuple(slice(1) if d in dims else ALL for d in range(target.ndim))
     assign(target, value, ((table.subscript, (key,)),) if dims else (), node_class=node_class)
     return target
 
@@ -285,6 +319,8 @@ def _fill(target: Tensor, value: Any, node_class: Any) -> Tensor:
 def fill_(input: Tensor, value: Tensor | Number) -> Tensor:
     """Set every element to `value`."""
     if isinstance(value, NUMBER_TYPES):
+        if is_unwatched(input) and stored(input, (), value):
+            return counted(input)
         return _fill(input, value, FillBackward2)
     if not isinstance(value, Tensor):
         raise TypeError(f"fill_(): argument 'value' must be Number, not {type(value).__name__}")
@@ -299,4 +335,6 @@ def fill_(input: Tensor, value: Tensor | Number) -> Tensor:
 @public(method=True)
 def zero_(input: Tensor) -> Tensor:
     """Set every element to zero."""
+    if is_unwatched(input) and stored(input, (), 0):
+        return counted(input)
     return _fill(input, 0, ZeroBackward0)

@@ -40,8 +40,12 @@ _RESULTS: dict[str, type[Ranked]] = {
 
 
 def _pick(name: str, pick: Callable[..., Any], input: Tensor, dim: int, *arguments: Any) -> Ranked:
-    values, indices = pick(at_least_vector(input), wrap_dim(dim, input.ndim), *arguments)
-    if input.ndim == 0:
+    ndim = input.ndim
+    if type(dim) is int and -ndim <= dim < ndim:
+        # A named tuple's own constructor is a Python function.
+        return tuple.__new__(_RESULTS[name], pick(input, dim % ndim, *arguments))
+    values, indices = pick(at_least_vector(input), wrap_dim(dim, ndim), *arguments)
+    if ndim == 0:
         values, indices = values.reshape(()), indices.reshape(())
     return _RESULTS[name](values, indices)
 
@@ -49,8 +53,9 @@ def _pick(name: str, pick: Callable[..., Any], input: Tensor, dim: int, *argumen
 def _pick_one(
     name: str, pick: Callable[..., Any], input: Tensor, dim: int, *arguments: Any
 ) -> Ranked:
-    require_tensors(name, input=input)
-    nonempty_dims(name, at_least_vector(input), (wrap_dim(dim, input.ndim),))
+    if not isinstance(input, Tensor) or not input._numel:
+        require_tensors(name, input=input)
+        nonempty_dims(name, at_least_vector(input), (wrap_dim(dim, input.ndim),))
     return _pick(name, pick, input, dim, *arguments)
 
 
@@ -149,6 +154,10 @@ def _size_along(input: Tensor, dim: int) -> int:
 @public(method=True, out=True)
 def topk(input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Ranked:
     """Return the `k` largest or smallest `values` along `dim`, sorted, and their `indices`."""
+    shape = input._sizes
+    if type(k) is int and type(dim) is int and -len(shape) <= dim < len(shape):
+        if 0 <= k <= shape[dim]:
+            return tuple.__new__(_RESULTS["topk"], topk_along(input, dim % len(shape), k, largest))
     k, size = operator.index(k), _size_along(input, dim)
     if not (0 if input.ndim else 1) <= k <= size:
         raise RuntimeError(f"selected index k out of range: asked for {k} of {size} elements")

@@ -13,7 +13,8 @@ from glassgrad._functions.creation.ranges import linspace
 from glassgrad._functions.guards import at_least_vector, integers, is_inexact
 from glassgrad._functions.math.arithmetic import result_type
 from glassgrad._functions.returns import results_of
-from glassgrad._table.generated.searching import argwhere, equal_runs, insertion_points
+from glassgrad._table.generated.gathering import take_flat
+from glassgrad._table.generated.searching import argwhere, bin_counts, equal_runs, insertion_points
 
 
 @results_of("histogram")
@@ -77,6 +78,9 @@ def searchsorted(
     sorter: Tensor | None = None,
 ) -> Tensor:
     """Return where each value would go in the last dimension of `sorted_sequence`."""
+    if side is None and sorter is None and not out_int32 and isinstance(input, Tensor):
+        if sorted_sequence.ndim == 1:
+            return insertion_points(sorted_sequence, input, right)
     if side not in (None, "left", "right"):
         raise RuntimeError(
             f"torch.searchsorted(): side can only be 'left' or 'right' but got {side}"
@@ -118,8 +122,10 @@ def _groups(
     input: Tensor, sort: bool, return_inverse: bool, return_counts: bool, dim: int | None
 ) -> Any:
     if dim is None:
-        firsts, inverse, counts = equal_runs(input.reshape(-1), sort)
-        values, inverse = input.take(firsts), inverse.reshape(input.shape)
+        flat = input if input.ndim == 1 else input.reshape(-1)
+        firsts, inverse, counts = equal_runs(flat, sort)
+        values = take_flat(flat, firsts)
+        inverse = inverse.reshape(input.shape) if return_inverse else inverse
     else:
         slices = input.movedim(wrap_dim(dim, input.ndim), 0)
         firsts, inverse, counts = equal_runs(slices, sort)
@@ -154,6 +160,9 @@ def unique_consecutive(
 @public(method=True)
 def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
     """Count how often each non-negative integer occurs, or add up its `weights`."""
+    if weights is None and input.ndim == 1 and input._numel and input.dtype.kind in "iu":
+        if minlength >= 0:
+            return bin_counts(input, minlength)
     if input.ndim != 1 or (input.numel() and (is_inexact(input.dtype) or input.min() < 0)):
         raise RuntimeError("bincount only supports 1-d non-negative integral inputs.")
     if minlength < 0:

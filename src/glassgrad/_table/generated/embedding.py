@@ -191,14 +191,19 @@ def check_offsets(input: Tensor, length: int) -> None:
 table.check_offsets.bind(check_offsets)
 
 
-def check_classes(input: Tensor, count: int) -> None:
+def class_codes(input: Tensor, count: int) -> Tensor:
+    """A last dimension that is 1 at each class index, and 0 elsewhere."""
     state = local.state
     if isinstance(count, Tensor):
         count = as_number(count)
     if state.interceptors:
-        divert(table.check_classes, (input, count))
-        return
-    compute(table.check_classes, (input, count), state)
+        diverted: Tensor = divert(table.class_codes, (input, count))
+        return diverted
+    plan = None
+    array = table.class_codes.launch(input, count)
+    if array is None:
+        plan, array = compute(table.class_codes, (input, count), state)
+    return wrap(array)
 
 
-table.check_classes.bind(check_classes)
+table.class_codes.bind(class_codes)

@@ -642,6 +642,56 @@ def fill_slices(input: Tensor, index: Tensor, value: Number, dim: int) -> Tensor
 table.fill_slices.bind(fill_slices, IndexFillBackward0)
 
 
+class RepeatInterleaveBackward0(SavingNode):
+    """The backward of `repeat_slices`."""
+
+    _op = table.repeat_slices
+    _argument_names = ("dim", "count", "self_shape")
+
+    def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:
+        (dim, count, self_shape) = node._args
+        return (
+            ops.sum(
+                ops.reshape(grad, (*self_shape[: dim + 1], count, *self_shape[dim + 1 :])),
+                (dim + 1,),
+                False,
+            ),
+        )
+
+
+def repeat_slices(input: Tensor, dim: int, count: int) -> Tensor:
+    """Repeat each slice along `dim`."""
+    state = local.state
+    if isinstance(dim, Tensor):
+        dim = as_number(dim)
+    if isinstance(count, Tensor):
+        count = as_number(count)
+    if state.interceptors:
+        diverted: Tensor = divert(table.repeat_slices, (input, dim, count))
+        return diverted
+    plan = None
+    array = table.repeat_slices.launch(input, dim, count)
+    if array is None:
+        plan, array = compute(table.repeat_slices, (input, dim, count), state)
+    if state.recording:
+        self_edge = (
+            (input._edge if input._view is None else edge_of(input))
+            if isinstance(input, Tensor)
+            else None
+        )
+        if self_edge:
+            node = RepeatInterleaveBackward0()
+            result = attach(node, (self_edge,), array, plan)
+            node._args = (dim, count, input._array.shape)
+            if state.invalid or state.recorders:
+                inspect_node(node, (input, dim, count), result, state)
+            return result
+    return wrap(array)
+
+
+table.repeat_slices.bind(repeat_slices, RepeatInterleaveBackward0)
+
+
 class ScatterReduceBackward0(SavingNode):
     """The backward of `scatter_combine`."""
 

@@ -93,6 +93,24 @@ def equal_runs(input: Tensor, sort: bool) -> tuple[Tensor, Tensor, Tensor]:
 table.equal_runs.bind(equal_runs)
 
 
+def bin_counts(input: Tensor, minlength: int) -> Tensor:
+    """Return how often each of 0, 1, 2, ... occurs in a vector that is not empty."""
+    state = local.state
+    if isinstance(minlength, Tensor):
+        minlength = as_number(minlength)
+    if state.interceptors:
+        diverted: Tensor = divert(table.bin_counts, (input, minlength))
+        return diverted
+    plan = None
+    array = table.bin_counts.launch(input, minlength)
+    if array is None:
+        plan, array = compute(table.bin_counts, (input, minlength), state)
+    return wrap(array)
+
+
+table.bin_counts.bind(bin_counts)
+
+
 def repeated_places(input: Tensor) -> Tensor:
     """Return 0, 1, 2, ..., each as many times as the matching element says."""
     state = local.state

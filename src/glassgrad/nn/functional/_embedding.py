@@ -6,8 +6,8 @@ from glassgrad._core.tensor import Tensor
 from glassgrad._functions.nn.embedding import check_lookup
 from glassgrad._table.generated.embedding import (
     bag_sums,
-    check_classes,
     check_offsets,
+    class_codes,
     first_maxima,
     occurrences,
 )
@@ -138,11 +138,10 @@ def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
         raise RuntimeError(
             f"one_hot is only applicable to index tensor of type LongTensor. Got {tensor.dtype}"
         )
-    if not tensor.numel():
+    if not tensor._numel:
         if num_classes <= 0:
             raise RuntimeError("Can not infer total number of classes from empty tensor.")
         return tensor.new_zeros((*tensor.shape, num_classes))
     if num_classes == -1:
         num_classes = int(tensor.max()) + 1
-    check_classes(tensor, num_classes)
-    return tensor.new_zeros((*tensor.shape, num_classes)).scatter_(-1, tensor.unsqueeze(-1), 1)
+    return class_codes(tensor, num_classes)

@@ -1,0 +1,66 @@
+"""Writes that nothing is watching: no graph records them, and no saved value or warning needs them.
+
+Such a write needs no log, so its kernel may run first and make every check by declining.
+"""
+
+from __future__ import annotations
+
+from sys import _getframe
+from typing import Any
+
+import numpy as np
+
+from glassgrad._core.sites import IN_LIBRARY
+from glassgrad._core.state import local
+from glassgrad._core.tensor import Tensor
+from glassgrad._kernels import copies
+
+
+def is_unwatched(target: Tensor, *values: Any) -> bool:
+    """Whether writing something made of `values` into `target` has only to be counted."""
+    state, storage = local.state, target._storage
+    if state.interceptors or storage.journal or storage.on_write or storage.for_aliases:
+        return False
+    if storage.awaiting_update is not None:
+        return False
+    if storage.needs_opening:
+        if storage.owner or storage.retired_journals or (storage.inference and not state.inference):
+            return False
+        if storage.weak_journal is not None and storage.weak_journal() is not None:
+            return False
+    if state.recording:
+        if target._edge or (target._view and target._view.base._edge):
+            return False
+        for value in values:
+            if isinstance(value, Tensor) and (
+                value._edge or value._view and value._view.base._edge
+            ):
+                return False
+    return True
+
+
+def counted(target: Tensor) -> Tensor:
+    """Count a write to an unwatched tensor."""
+    frame = _getframe(2)  # `user_site`, written out
+    while IN_LIBRARY[frame.f_code.co_filename] and frame.f_back is not None:
+        frame = frame.f_back
+    storage = target._storage
+    storage.version += 1
+    storage.last_write = frame.f_code, frame.f_lasti
+    return target
+
+
+def stored(target: Tensor, key: tuple[Any, ...], value: Any) -> bool:
+    """Whether a kernel has done `target[key] = value`, for basic indices that are known to fit."""
+    array = target._array
+    if type(array) is not np.ndarray:
+        return False
+    if isinstance(value, Tensor):
+        value = value._array
+    elif array.dtype.kind != "f":
+        fits = type(value) is int and (array.itemsize == 8 or -128 < value < 128)
+        if not fits and type(value) is not bool:
+            return False
+    elif type(value) is np.ndarray:
+        return False
+    return copies._ASSIGN.on_arrays(array[(*key, ...)] if key else array, value) is not None
