@@ -241,6 +241,8 @@ def peak(run):
 )
 def test_slices_share_one_gradient_buffer(read):
     w = gg.zeros(160, 160, requires_grad=True)
+    read(w, 0).sum().backward()  # Building its kernels takes memory too.
+    w.grad = None
     pieces = [read(w, i) for i in range(40)]
     loss = sum(piece.sum() for piece in pieces)
     assert peak(loss.backward) < 1.5 * w.nbytes

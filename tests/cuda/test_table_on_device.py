@@ -14,6 +14,7 @@ device_op = pytest.mark.parametrize("op", [o for o in OPS if not o.cpu_only], id
 
 # The shape of a result depends on the data, so the host must wait for it, as PyTorch's does.
 WAITING = {"indexed", "select_masked", "scatter_masked", "equal_runs", "repeated_places"}
+WAITING |= {"bin_counts"}
 # These look at the data to choose a formula, or to report a matrix that has no factorization.
 WAITING |= {"prod_of_all", "prod_along", "cumprod_along", "median_of_all", "nanmedian_of_all"}
 WAITING |= {"linalg_cholesky_ex", "linalg_det", "linalg_lstsq", "linalg_pinv", "linalg_svd"}

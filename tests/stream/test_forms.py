@@ -14,7 +14,7 @@ import glassgrad as gg
 from glassgrad import nn
 from glassgrad.nn import functional
 
-BY_VALUES = {"argwhere", "equal_runs", "repeated_places", "select_masked"}
+BY_VALUES = {"argwhere", "equal_runs", "bin_counts", "repeated_places", "select_masked"}
 # These are the ways between devices, or belong to the CPU.
 NOT_ON_META = {"transfer", "stream_state", "restore_stream"}
 # Their samples hold strides and offsets, which fit one layout only.

@@ -19,24 +19,21 @@ from glassgrad._kernels import copies
 def is_unwatched(target: Tensor, *values: Any) -> bool:
     """Whether writing something made of `values` into `target` has only to be counted."""
     state, storage = local.state, target._storage
+    if state.recording:
+        if target._edge or (target._view and target._view.base._edge):
+            return False
+        for value in values:
+            if isinstance(value, Tensor):
+                if value._edge or (value._view and value._view.base._edge):
+                    return False
     if state.interceptors or storage.journal or storage.on_write or storage.for_aliases:
-        return False
-    if storage.awaiting_update is not None:
         return False
     if storage.needs_opening:
         if storage.owner or storage.retired_journals or (storage.inference and not state.inference):
             return False
         if storage.weak_journal is not None and storage.weak_journal() is not None:
             return False
-    if state.recording:
-        if target._edge or (target._view and target._view.base._edge):
-            return False
-        for value in values:
-            if isinstance(value, Tensor) and (
-                value._edge or value._view and value._view.base._edge
-            ):
-                return False
-    return True
+    return storage.awaiting_update is None
 
 
 def counted(target: Tensor) -> Tensor:
@@ -63,4 +60,4 @@ def stored(target: Tensor, key: tuple[Any, ...], value: Any) -> bool:
             return False
     elif type(value) is np.ndarray:
         return False
-    return copies._ASSIGN.on_arrays(array[(*key, ...)] if key else array, value) is not None
+    return copies.ASSIGN.on_arrays(array[(*key, ...)] if key else array, value) is not None

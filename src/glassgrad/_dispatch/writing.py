@@ -13,12 +13,13 @@ from typing import Any, cast
 import numpy as np
 
 from glassgrad._core import dtypes
+from glassgrad._core.clock import next_rank
 from glassgrad._core.devices import backend_of, moved
 from glassgrad._core.errors import reworded_index_error, unfit_value, warn_at_user
 from glassgrad._core.layout import is_dense, same_elements
 from glassgrad._core.meta import META_BACKEND, is_meta
 from glassgrad._core.modes import is_strict
-from glassgrad._core.sites import user_site
+from glassgrad._core.sites import Site, user_site
 from glassgrad._core.state import State, local
 from glassgrad._core.tensor import Tensor, share
 from glassgrad._core.types import Array
@@ -58,7 +59,7 @@ def run_assignment(op: Op, args: tuple[Any, ...], state: State) -> None:
     if steps and state.recording and type(target._edge) is AccumulateGrad:
         target, steps = replay(target, steps), ()  # refused, in the words for a view
     check_writable(target, state, value_edge is not None)
-    array = replay(target._array, steps) if steps else target._array
+    array, site = replay(target._array, steps) if steps else target._array, user_site()
     if node_class is None:  # an in-place op, whose results for one place may disagree
         check_distinct_elements(array)
     elif 0 in array.strides:
@@ -66,7 +67,7 @@ def run_assignment(op: Op, args: tuple[Any, ...], state: State) -> None:
     if type(array) is not np.ndarray and is_meta(array):
         if indices is not None and isinstance(value, Tensor):
             _check_fits_on_meta(share(array, target._storage), indices, value)
-        log_write(target._storage, array, ..., write_kind(state), user_site())
+        log_write(target._storage, array, ..., write_kind(state), site)
     else:
         source = _source_for(array, value, indices is not None)
         places = indices and [i if i is None else _index_for(array, i) for i in indices]
@@ -74,15 +75,15 @@ def run_assignment(op: Op, args: tuple[Any, ...], state: State) -> None:
         try:
             if state.recording:
                 _check_history(target, array, index, value_edge, accumulate)
-            log_write(target._storage, array, index, write_kind(state), user_site())
-            if accumulate or index is not ... or copies._ASSIGN.on_arrays(array, source) is None:
+            log_write(target._storage, array, index, write_kind(state), site)
+            if accumulate or index is not ... or copies.ASSIGN.on_arrays(array, source) is None:
                 state.quiet_context().run(
                     op.body, backend_of(array), array, source, (), places, accumulate, None
                 )
         except IndexError as error:
             raise reworded_index_error(error) from None
     if state.recording:
-        record_write(target, value_edge, node_class, steps, indices, accumulate)
+        record_write(target, value_edge, node_class, steps, indices, accumulate, site)
 
 
 def _check_history(
@@ -132,6 +133,7 @@ def record_write(
     steps: Steps = (),
     indices: Sequence[Tensor | None] | None = None,
     accumulate: bool = False,
+    site: Site | None = None,
 ) -> None:
     """Give the base of `target` the history that follows from a write."""
     view = target._view
@@ -144,9 +146,10 @@ def record_write(
         set_edge(base, value_edge)
         return
     node = CopySlices() if steps else (node_class or CopyBackwards)()
-    node._link((base._edge, value_edge), base)
-    node._steps, node._strides = steps, base._array.strides
-    node._plain = type(base._array) is np.ndarray
+    array = base._array  # `Node._link` written out, as the site is known already
+    node._edges, node._rank, node._saved = (base._edge, value_edge), next_rank(), ()
+    node._site, node._shape, node._dtype = site or user_site(), array.shape, array.dtype
+    node._steps, node._strides, node._plain = steps, array.strides, type(array) is np.ndarray
     if indices is not None:
         node._saved = ([save(index) for index in indices],)
         node._accumulate = accumulate

@@ -7,7 +7,7 @@ import sys
 from types import CodeType
 
 from glassgrad._core.errors import GradientWarning, warn_at_user
-from glassgrad._core.sites import Site, quote, user_site
+from glassgrad._core.sites import IN_LIBRARY, Site, quote
 from glassgrad._core.statements import is_discarded
 from glassgrad._core.storage import Storage
 from glassgrad._core.tensor import Tensor
@@ -15,7 +15,10 @@ from glassgrad._core.tensor import Tensor
 
 def as_selection(copy: Tensor) -> Tensor:
     """Mark the result of a function such as `index_select`."""
-    copy._storage.on_write = functools.partial(_check, *user_site())
+    frame = sys._getframe(2)  # `user_site`, written out
+    while IN_LIBRARY[frame.f_code.co_filename] and frame.f_back is not None:
+        frame = frame.f_back
+    copy._storage.on_write = functools.partial(_check, frame.f_code, frame.f_lasti)
     return copy
 
 

@@ -52,11 +52,15 @@ def raw(value: Any) -> Array:
 
 def replay(value: Any, steps: Steps) -> Any:
     """The view that `steps` take of `value`."""
+    if type(value) is np.ndarray:
+        for op, args in steps:
+            value = op.body(np, value, *args)
+        return value
     if isinstance(value, Tensor):
         for op, args in steps:
             value = op.function(value, *args)
         return value
-    xp = np if type(value) is np.ndarray else backend_of(value)
+    xp = backend_of(value)
     for op, args in steps:
         value = op.body(xp, value, *args)
     return value

@@ -13,7 +13,7 @@ from glassgrad._kernels.kernel import Kernel, Map
 from glassgrad._kernels.native import buffers
 
 _COPY, _ADD_ROWS, _CAT = (Kernel("copies", name) for name in ("copy", "add_rows", "cat"))
-_ASSIGN = Map("assign", lambda target, source: np.full_like(target, source), 1, reads_them=False)
+ASSIGN = Map("assign", lambda target, source: np.full_like(target, source), 1, reads_them=False)
 _ADD = Map("add_", lambda target, source: (target + source).astype(target.dtype), written=1)
 
 
@@ -43,7 +43,7 @@ def aligned(array: Array) -> Array:
 
 def copy_into(target: Array, source: Any) -> None:
     """Broadcast and cast `source`, an array or a number, into `target`, which it may overlap."""
-    if _ASSIGN.on_arrays(target, source) is None:
+    if ASSIGN.on_arrays(target, source) is None:
         target[...] = source
 
 

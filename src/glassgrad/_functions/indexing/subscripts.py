@@ -28,6 +28,7 @@ from glassgrad._graph.writes import (
     ZeroBackward0,
     full_index,
 )
+from glassgrad._kernels.copies import ASSIGN
 from glassgrad._kernels.kernel import Kernel
 from glassgrad._kernels.scatter import ADD_AT, ALL, PUT
 from glassgrad._table import views as table
@@ -61,6 +62,8 @@ def _index_part(part: Any) -> Any:
         return _plain_slice(part)
     if type(part) is Tensor and part.dtype is dtypes.int64:
         return part if part._sizes or part.is_meta else part.item()
+    if type(part) is list and part and set(map(type, part)) == {int}:
+        return tensor(part, device=CPU)
     if isinstance(part, (bool, np.bool_)):
         return bool(part)
     if isinstance(part, (list, tuple, range, np.ndarray)):
@@ -176,7 +179,8 @@ def __getitem__(self: Tensor, key: Any) -> Tensor:
     kind = type(key)
     if kind is not tuple:
         if kind is Tensor and not key._sizes:
-            kind = type(key := _index_part(key))
+            is_number = key.dtype is dtypes.int64 and not key.is_meta
+            kind = type(key := key.item() if is_number else _index_part(key))
         if kind is int and self._sizes:
             return views.select(self, 0, key)
         if kind is slice and self._sizes:
@@ -294,9 +298,9 @@ def _add_at(self: Tensor, key: tuple[Any, ...], values: Tensor) -> None:
 @method
 def copy_(self: Tensor, other: Tensor | Number, non_blocking: bool = False) -> Tensor:
     """Overwrite this tensor with `other`, broadcast and cast to fit."""
-    if is_unwatched(self, other) and stored(self, (), other):
-        return counted(self)
     if isinstance(other, Tensor):
+        if is_unwatched(self, other) and ASSIGN.on_tensors(self, other) is not None:
+            return counted(self)
         if other._sizes != self._sizes:
             check_expands(other._sizes, self._sizes)
         if other.requires_grad and other.device != self.device:
@@ -335,6 +339,6 @@ def fill_(input: Tensor, value: Tensor | Number) -> Tensor:
 @public(method=True)
 def zero_(input: Tensor) -> Tensor:
     """Set every element to zero."""
-    if is_unwatched(input) and stored(input, (), 0):
+    if is_unwatched(input) and ASSIGN.on_tensors(input, 0) is not None:
         return counted(input)
     return _fill(input, 0, ZeroBackward0)

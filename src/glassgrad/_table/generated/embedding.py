@@ -203,7 +203,13 @@ def class_codes(input: Tensor, count: int) -> Tensor:
     array = table.class_codes.launch(input, count)
     if array is None:
         plan, array = compute(table.class_codes, (input, count), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.class_codes.bind(class_codes)

@@ -686,7 +686,13 @@ def repeat_slices(input: Tensor, dim: int, count: int) -> Tensor:
             if state.invalid or state.recorders:
                 inspect_node(node, (input, dim, count), result, state)
             return result
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.repeat_slices.bind(repeat_slices, RepeatInterleaveBackward0)

@@ -105,7 +105,13 @@ def bin_counts(input: Tensor, minlength: int) -> Tensor:
     array = table.bin_counts.launch(input, minlength)
     if array is None:
         plan, array = compute(table.bin_counts, (input, minlength), state)
-    return wrap(array)
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
 
 
 table.bin_counts.bind(bin_counts)
