@@ -22,17 +22,26 @@ _LAZY = {
     "GradScaler": "compat.amp",
     "are_deterministic_algorithms_enabled": "compat.settings",
     "autocast": "compat.amp",
+    "clear_autocast_cache": "compat.amp",
     "compile": "compat.compiler",
+    "get_autocast_cpu_dtype": "compat.amp",
+    "get_autocast_dtype": "compat.amp",
+    "get_autocast_gpu_dtype": "compat.amp",
     "get_float32_matmul_precision": "compat.settings",
     "get_num_interop_threads": "compat.settings",
     "is_anomaly_check_nan_enabled": "autograd.anomaly_mode",
     "is_anomaly_enabled": "autograd.anomaly_mode",
+    "is_autocast_cache_enabled": "compat.amp",
+    "is_autocast_cpu_enabled": "compat.amp",
     "is_autocast_enabled": "compat.amp",
     "is_deterministic_algorithms_warn_only_enabled": "compat.settings",
     "is_warn_always_enabled": "compat.settings",
     "load": "serialization",
     "save": "serialization",
     "set_anomaly_enabled": "autograd.anomaly_mode",
+    "set_autocast_cache_enabled": "compat.amp",
+    "set_autocast_dtype": "compat.amp",
+    "set_autocast_enabled": "compat.amp",
     "set_float32_matmul_precision": "compat.settings",
     "set_flush_denormal": "compat.settings",
     "set_num_interop_threads": "compat.settings",
@@ -88,7 +97,16 @@ if _typing.TYPE_CHECKING:
     from glassgrad.compat import version as version
     from glassgrad.compat.amp import GradScaler as GradScaler
     from glassgrad.compat.amp import autocast as autocast
+    from glassgrad.compat.amp import clear_autocast_cache as clear_autocast_cache
+    from glassgrad.compat.amp import get_autocast_cpu_dtype as get_autocast_cpu_dtype
+    from glassgrad.compat.amp import get_autocast_dtype as get_autocast_dtype
+    from glassgrad.compat.amp import get_autocast_gpu_dtype as get_autocast_gpu_dtype
+    from glassgrad.compat.amp import is_autocast_cache_enabled as is_autocast_cache_enabled
+    from glassgrad.compat.amp import is_autocast_cpu_enabled as is_autocast_cpu_enabled
     from glassgrad.compat.amp import is_autocast_enabled as is_autocast_enabled
+    from glassgrad.compat.amp import set_autocast_cache_enabled as set_autocast_cache_enabled
+    from glassgrad.compat.amp import set_autocast_dtype as set_autocast_dtype
+    from glassgrad.compat.amp import set_autocast_enabled as set_autocast_enabled
     from glassgrad.compat.compiler import compile as compile
     from glassgrad.compat.settings import *  # noqa: F403
     from glassgrad.func import vmap as vmap

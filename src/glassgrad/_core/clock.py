@@ -14,6 +14,7 @@ class History:
     # No node newer than this rank can be stale: no gradient has arrived since it was made.
     last_gradient_rank: float = 0
     last_loss_rank: float = 0  # of the tensor that `backward` was last called on
+    has_autocast = False  # whether autocast has lowered anything
     infinite_gradients = 0  # how often one was noted, so that a step can skip looking
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextvars
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -14,18 +14,30 @@ from glassgrad._core.sites import Site, user_site
 
 if TYPE_CHECKING:  # It holds these for the layers above, and never calls them.
     from glassgrad._core.devices import device
+    from glassgrad._core.dtypes import dtype
     from glassgrad._graph.node import Node, RunningPass
     from glassgrad._graph.op import Op
+    from glassgrad._transforms.autocast.casting import Caster
 
 # Called as `interceptor(op, args)`. It calls `op.function(*args)` to go on to those below it.
 Interceptor = Callable[["Op", tuple[Any, ...]], Any]
+
+
+class Autocast(NamedTuple):
+    """A thread's settings for mixed precision, by kind of device."""
+
+    enabled: frozenset[str] = frozenset()
+    dtypes: frozenset[tuple[str, dtype]] = frozenset()  # where they have been set
+    keeps_casts: bool = True
 
 
 class State:
     """One thread's modes. An op reads the thread-local once, and these fields from it."""
 
     __slots__ = (
+        "autocast",
         "backward_pass",
+        "caster",
         "check_nan",
         "anomaly",
         "default_devices",
@@ -63,6 +75,9 @@ class State:
         self.interceptors: tuple[Interceptor, ...] = ()
         # Each is called as `recorder(node)` once a node is complete.
         self.recorders: tuple[Callable[[Node], None], ...] = ()
+        self.autocast = Autocast()
+        # The interceptor that applies those settings, unless nothing is to be cast just now.
+        self.caster: Caster | None = None
         self.saved_hooks: Any = None
         # Each is called as `observer(node, grad, proceed)` around every node that backward runs.
         self.node_observers: tuple[Callable[[Node, Any, Callable[[], Any]], Any], ...] = ()

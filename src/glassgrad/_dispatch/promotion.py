@@ -16,6 +16,7 @@ from glassgrad._core.tensor import Tensor, wrap
 from glassgrad._core.types import Array, Backend
 from glassgrad._graph.op import MATCHING, TO_FLOAT, UNCHANGED, Op
 from glassgrad._graph.saved import NUMBER_TYPES, constant
+from glassgrad._kernels.conversions import converted
 
 ndarray = np.ndarray
 
@@ -116,7 +117,7 @@ def prepare(op: Op, args: Sequence[Any]) -> tuple[Plan | None, list[Any]]:
                 if not array.ndim and op.elementwise
                 else moved(array.astype(dtype), plan.xp)
             )
-        return array if array.dtype is dtype else array.astype(dtype, copy=False)
+        return array if array.dtype is dtype else converted(array, dtype)
 
     visit(op.operands + op.passed, convert)
     native = plan.xp is NUMPY and (plan.dtype is F32 or plan.dtype is F64)

@@ -19,6 +19,7 @@ from glassgrad._core.types import Array
 from glassgrad._dispatch.forms import laid_out
 from glassgrad._dispatch.promotion import Plan
 from glassgrad._graph.op import Op
+from glassgrad._kernels.conversions import converted
 from glassgrad._kernels.native.buffers import is_pooled
 
 ndarray = np.ndarray
@@ -50,8 +51,7 @@ def _fresh(result: Any, op: Op, arrays: list[Any], plan: Plan | None) -> Array:
         result = xp.asarray(result)
     array: Array = result
     if plan is not None and plan.narrow is not None and array.dtype == F32:
-        with np.errstate(all="ignore"):
-            return array.astype(plan.narrow)
+        return converted(array, plan.narrow)
     owns_memory = array.base is None or is_pooled(array)
     if not owns_memory and not is_dense(array.shape, array.strides, array.itemsize):
         return array.copy()

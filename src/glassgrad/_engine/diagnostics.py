@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 from glassgrad._core.clock import History
 from glassgrad._core.errors import NanGradientWarning, StaleGraphWarning, warn_at_user
 from glassgrad._core.sites import Site
+from glassgrad._engine.infinities import expects_overflow
 from glassgrad._graph import messages
 from glassgrad._graph.nans import array_in, has_infinity, has_nan
 from glassgrad._graph.node import AccumulateGrad, Edges, Node
@@ -73,9 +74,12 @@ class NanTrail:
         self.births: list[tuple[Node, bool, bool, bool]] = []
         self.infinite_from: Node | None = None  # the last to run, and so the nearest to a leaf
         self.warned = False
+        self.is_scaled = expects_overflow()
 
     def examine(self, node: Node, grad: Any, results: Sequence[Any]) -> None:
         """Called for a node that made a NaN in forward, or whose backward may just have."""
+        if self.is_scaled and not _left_its_domain(node):
+            return
         if has_infinity(results) and not has_infinity(grad):
             self.infinite_from = node
         passes_nan = has_nan(results)
@@ -98,6 +102,13 @@ class NanTrail:
         )
         BLAMED[node] = messages.nan_gradient(node, in_forward, unselected, leaf)
         warn_at_user(BLAMED[node], NanGradientWarning)
+
+
+def _left_its_domain(node: Node) -> bool:
+    """Whether an op such as `sqrt` made a NaN in forward, with no overflow to account for it."""
+    saved = [each[0] for each in _saved(node)]
+    is_elementwise = node._op is not None and node._op.elementwise
+    return node._nan_born and is_elementwise and bool(saved) and not has_infinity(saved)
 
 
 def _is_unselected(grad: Any, results: Sequence[Any]) -> bool:

@@ -7,6 +7,7 @@ So backward only notes where it came from.
 from __future__ import annotations
 
 from collections.abc import Iterable
+from weakref import WeakSet
 
 from glassgrad._core.clock import History
 from glassgrad._core.errors import NanGradientWarning, warn_at_user
@@ -14,15 +15,28 @@ from glassgrad._core.sites import Site, place, quote, user_site
 from glassgrad._core.state import local
 from glassgrad._core.statements import is_discarded
 from glassgrad._core.tensor import Tensor
+from glassgrad._engine.schedule import reachable
 from glassgrad._graph import messages
 from glassgrad._graph.nans import has_infinity, has_nan
-from glassgrad._graph.node import AccumulateGrad
+from glassgrad._graph.node import AccumulateGrad, Node
 from glassgrad._graph.regions import raw
+
+# A loss scaler makes overflows on purpose, and skips the steps that they would spoil.
+SCALED_LOSSES: WeakSet[Node] = WeakSet()
+SCALERS_AT_WORK: WeakSet[object] = WeakSet()  # from scaling a loss to their next update
+
+
+def expects_overflow() -> bool:
+    """Whether the running backward comes from a scaled loss, or may be nested in one that does."""
+    running = local.state.backward_pass
+    if running is None or not SCALERS_AT_WORK:
+        return False
+    return running.depth > 0 or any(node in SCALED_LOSSES for node in reachable(running.roots))
 
 
 def check_clipping(params: Iterable[Tensor], norm: Tensor) -> None:
     """Call when scaling gradients by their `norm` has made an invalid operation."""
-    if not has_infinity(norm):
+    if SCALERS_AT_WORK or not has_infinity(norm):
         return
     site = user_site()
     for param in params:

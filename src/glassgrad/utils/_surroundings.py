@@ -19,6 +19,7 @@ from glassgrad._dispatch.rewind import Reads
 from glassgrad._functions.random.generators import stream_of
 from glassgrad._kernels.random import Stream
 from glassgrad._table.generated.random import restore_stream, stream_state
+from glassgrad._transforms.autocast.casting import autocasting
 from glassgrad.nn.modules._hooks import register_module_forward_pre_hook
 from glassgrad.nn.modules.module import Module
 
@@ -91,6 +92,7 @@ class Surroundings:
         self.site = user_site()
         self._streams: dict[Stream, Tensor] = {}
         self._default_devices = local.state.default_devices
+        self._autocast = local.state.autocast
         self._settings: list[_Setting] = []
         self._changes_them = self._has_warned = False
         self._preserves_streams = preserve_rng_state
@@ -146,6 +148,7 @@ class Surroundings:
     def _attempt(self, attempt: Callable[[list[Any]], T], args: Sequence[Any], to_end: bool) -> T:
         with contextlib.ExitStack() as undo:
             undo.enter_context(Mode(default_devices=self._default_devices))
+            undo.enter_context(autocasting(self._autocast))
             written = undo.enter_context(self.reads.rewound(to_end=to_end))
             for setting in self._settings:
                 setting.rewind(to_end, undo)

@@ -1,8 +1,10 @@
 """`torch.cpu`, for code that treats every kind of device alike."""
 
 from glassgrad._core.devices import DeviceLike
+from glassgrad._namespace import lazy_attributes as _lazy_attributes
 
 __all__ = ["current_device", "device_count", "is_available", "synchronize"]
+__getattr__ = _lazy_attributes(__name__, path="cpu")
 
 
 def is_available() -> bool:

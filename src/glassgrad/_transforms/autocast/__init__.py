@@ -1,0 +1,1 @@
+"""Mixed precision: an interceptor that casts the operands of some ops."""
