@@ -18,9 +18,9 @@ def test_compiling_and_scripting_return_the_code_itself():
     assert not (gg.jit.is_scripting() or gg.jit.is_tracing() or gg.compiler.is_compiling())
 
 
-def test_autocast_says_that_it_casts_nothing():
+def test_autocast_says_when_it_casts_nothing():
     with pytest.warns(UserWarning, match="Disabling autocast") as caught:
-        context = gg.autocast("cpu", gg.bfloat16)
+        context = gg.autocast("cpu", gg.float64)
     with context:
         product = gg.ones(2, 2) @ gg.ones(2, 2)
 

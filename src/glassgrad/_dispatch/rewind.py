@@ -9,20 +9,22 @@ from __future__ import annotations
 import contextlib
 import copy
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from glassgrad._core.devices import CPU
 from glassgrad._core.locks import process_lock
 from glassgrad._core.meta import is_meta
+from glassgrad._core.modes import is_strict
 from glassgrad._core.storage import Storage
 from glassgrad._core.tensor import Tensor, share, twin
 from glassgrad._core.types import Array
-from glassgrad._graph.journal import Window
+from glassgrad._graph import messages
+from glassgrad._graph.journal import HIDDEN, Window
 from glassgrad._graph.memory import memory_of, replace_memory
-from glassgrad._graph.node import Node
+from glassgrad._graph.node import AccumulateGrad, Node
 from glassgrad._graph.op import Op, upward
-from glassgrad._graph.saved import save
+from glassgrad._graph.saved import count_changed, save
 from glassgrad._graph.views import edge_of
 from glassgrad._kernels.random import Stream
 
@@ -42,12 +44,26 @@ class _Memory:
         if not storage.inference and not is_meta(storage.array) and storage.array.size:
             _, self.journal, self.clock, *_ = save(share(storage.array, storage))
         self.is_written = False  # by the function
+        self.version = storage.version
+        self.has_weights = False  # whether a leaf that requires grad lies in it
 
     def has_changed(self, array: Array | None = None) -> bool:
         """Whether a write has touched any of it since, or that part of it."""
         if self.journal is None or self.journal.clock == self.clock:
             return False
         return array is None or not self.journal.is_intact(self.storage, array, self.clock)
+
+    def check_weights(self, node: Node, array: Array) -> None:
+        """Raise as `node` would without a checkpoint, if a step has changed what it saved here."""
+        if self.journal is None or self.is_written or not self.has_weights or is_strict():
+            return
+        past = self.journal.past(self.storage, array, self.clock) if self.has_changed() else None
+        if past is None or past.kind == HIDDEN:
+            return
+        if changed := count_changed(past.saved, past.seen):
+            versions = self.version, self.storage.version
+            details = messages.overwritten(node, array, past.site, versions, changed)
+            raise RuntimeError(messages.inplace_error(node, array, *versions, details, False))
 
     def private_copy(self) -> Storage:
         storage, now = self.storage, self.storage.flat()
@@ -79,9 +95,12 @@ class _Past:
         array, edge = self.twin._array, self.twin._edge
         if private is None:
             return twin(self.twin, edge)
-        offset = self.memory.storage.byte_offset(array) if array.size else 0
-        window = Window(array.shape, array.strides, offset, array.dtype, array.itemsize)
-        return share(window.on(private.array), private, edge)
+        return share(_window(array, self.memory.storage).on(private.array), private, edge)
+
+
+def _window(array: Array, storage: Storage) -> Window:
+    offset = storage.byte_offset(array) if array.size else 0
+    return Window(array.shape, array.strides, offset, array.dtype, array.itemsize)
 
 
 class _Note:
@@ -108,6 +127,7 @@ class Reads:
         self._made: set[int] = set()
         self._arguments: dict[int, _Note] = {}
         self._given: set[_Memory] = set()
+        self._copied: dict[int, _Memory] = {}  # during a repeat, by the ids of the private copies
 
     def __call__(self, op: Op, args: tuple[Any, ...]) -> Any:
         made = self._made
@@ -135,6 +155,8 @@ class Reads:
         storage, reads = memory_of(tensor), weakref.ref(self)
         if (memory := self._memories.get(id(storage))) is None:
             memory = self._memories[id(storage)] = _Memory(storage)
+
+        memory.has_weights |= type(tensor._edge) is AccumulateGrad
 
         def forget(_: object) -> None:
             if (alive := reads()) is not None:
@@ -177,6 +199,19 @@ class Reads:
         memory = self._memories.get(id(storage))
         return memory is not None and memory not in self._given and not storage.exported
 
+    def check_weight(self, node: Node, saved: Tensor) -> None:
+        """Raise if `saved`, a tensor from outside that `node` needs, is a weight that has changed."""
+        if (memory := self._memories.get(id(memory_of(saved)))) is not None:
+            memory.check_weights(node, saved._array)
+
+    def check_repeated(self, nodes: Iterable[Node]) -> None:
+        """The same for all that the `nodes` of the running repeat have saved."""
+        for node in nodes if self._copied else ():
+            for saved in node._saved if type(node._saved) is tuple else ():
+                if type(saved) is tuple and (memory := self._copied.get(id(saved[3]))):
+                    window = _window(saved[0], saved[3])
+                    memory.check_weights(node, window.on(memory.storage.flat()))
+
     def has_read(self, tensor: Tensor) -> bool:
         return id(tensor) in self._notes
 
@@ -212,6 +247,8 @@ class Reads:
             return
         with _moving, contextlib.ExitStack() as undo:
             copies = {memory: memory.private_copy() for memory in copied}
+            self._copied = {id(private): memory for memory, private in copies.items()}
+            undo.callback(self._copied.clear)
             tensors = {note: _alive(note) for note in moving}
             for note, tensor in tensors.items():
                 earlier = past(note).on(copies.get(past(note).memory))

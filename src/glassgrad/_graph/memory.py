@@ -9,16 +9,22 @@ import numpy as np
 
 from glassgrad._core import dtypes
 from glassgrad._core.forms import as_first
-from glassgrad._core.layout import expanded_dims, same_elements, strided
+from glassgrad._core.layout import element_strides, expanded_dims, same_elements, strided
 from glassgrad._core.sites import user_site
 from glassgrad._core.storage import Storage
 from glassgrad._core.tensor import Tensor, share
-from glassgrad._core.types import Shape
+from glassgrad._core.types import Array, Shape
 from glassgrad._graph.node import AccumulateGrad
 
 
-def replace_memory(tensor: Tensor, window: Tensor, storage: Storage) -> None:
-    """Point `tensor` at the elements of `window`. A leaf stays the same leaf, with its hooks."""
+def replace_memory(
+    tensor: Tensor, window: Tensor, storage: Storage, *, rearranges: bool = False
+) -> None:
+    """Point `tensor` at the elements of `window`. A leaf stays the same leaf, with its hooks.
+
+    If this `rearranges` its own elements, an earlier graph's gradient no longer fits, even where
+    the shape is the same.
+    """
     array, before = window._array, tensor._storage
     is_cast = array.dtype != tensor._array.dtype
     tensor._array, tensor._storage, tensor._view = array, storage, None
@@ -27,7 +33,9 @@ def replace_memory(tensor: Tensor, window: Tensor, storage: Storage) -> None:
     if storage is not before:
         tensor._extra.former_base = None
     if (old := tensor._extra.accumulator) is not None:
-        node = old if array.shape == old._shape else _accumulator_for_new_shape(tensor, old)
+        key = _arrangement(array) if rearranges else array.shape
+        fits = key in (old._shape, _arrangement(old._array))
+        node = old if fits else _other_accumulator(tensor, old, key)
         if is_cast or node is not old:
             node._dtype = array.dtype
         if node._updates is not None:
@@ -38,13 +46,19 @@ def replace_memory(tensor: Tensor, window: Tensor, storage: Storage) -> None:
             tensor._edge = node
 
 
-def _accumulator_for_new_shape(leaf: Tensor, old: AccumulateGrad) -> AccumulateGrad:
+def _arrangement(array: Array) -> tuple[Shape, Shape]:
+    moving = zip(array.shape, element_strides(array))
+    return array.shape, tuple(stride for size, stride in moving if size > 1)
+
+
+def _other_accumulator(leaf: Tensor, old: AccumulateGrad, key: tuple[Any, ...]) -> AccumulateGrad:
     """A leaf that gets its shape back before backward, as after offloading, gets its node back."""
     extra = leaf._extras()
     if extra.former_accumulators is None:
         extra.former_accumulators = weakref.WeakValueDictionary()
-    extra.former_accumulators[old._shape] = old
-    node = extra.former_accumulators.pop(leaf._sizes, None) or AccumulateGrad(leaf)
+    former = extra.former_accumulators
+    node = former.get(key) or AccumulateGrad(leaf)
+    former[old._shape] = former[_arrangement(old._array)] = old
     node._hooks = old._hooks
     return node
 

@@ -78,14 +78,15 @@ def second_backward(node: Node, freed_at: Site, freed_rank: float) -> str:
         )
     else:
         advice = (
-            "Two backward calls share this part of the graph. Pass retain_graph=True to the "
-            "first,\nor add the losses and call backward once."
+            "Two backward calls share this part of the graph. Add the losses and call backward "
+            "once."
         )
     return (
         "Trying to backward through the graph a second time (or directly access saved tensors "
         "after they have already been freed).\n"
         f"  {name_of(node)} was made at {quote(node._site)}\n"
-        f"  its saved values were freed at {quote(freed_at)}\n{advice}"
+        f"  its saved values were freed at {quote(freed_at)}\n{advice}\n"
+        "Specify retain_graph=True if you need to backward through the graph a second time."
     )
 
 
@@ -109,9 +110,11 @@ def stale_graph(node: Node, leaf: AccumulateGrad, written_at: Site | None) -> st
 
 
 def reshaped_leaf(node: AccumulateGrad, leaf: Tensor) -> str:
+    same = node._shape == leaf._sizes
+    change = "that has been transposed" if same else f"whose shape has become {list(leaf.shape)}"
     return (
-        f"Backward has a gradient of shape {list(node._shape)} for a leaf whose shape has become "
-        f"{list(leaf.shape)} since the forward pass.\n"
+        f"Backward has a gradient of shape {list(node._shape)} for a leaf {change} "
+        "since the forward pass.\n"
         f"  leaf made at {quote(node._site)}\n"
         f"  changed at {quote(leaf._extras().swapped_at or leaf._storage.last_write)}\n"
         "Call backward before the change, or run the forward pass again after it."

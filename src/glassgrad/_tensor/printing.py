@@ -14,6 +14,7 @@ from glassgrad._core.types import Array
 from glassgrad._dispatch.exports import method, public
 from glassgrad._dispatch.outside import way_out
 from glassgrad._graph.tangents import levels_in_force
+from glassgrad._graph.views import edge_of
 
 
 @dataclasses.dataclass
@@ -144,7 +145,9 @@ def _details(tensor: Tensor) -> list[str]:
         details.append(f"size={tuple(tensor.shape)}")
     if tensor.dtype not in implied:
         details.append(f"dtype={tensor.dtype}")
-    if tensor.grad_fn is not None:
+    if _has_invalid_history(tensor):
+        details.append("grad_fn=<Invalid>")
+    elif tensor.grad_fn is not None:
         details.append(f"grad_fn=<{type(tensor.grad_fn).__name__}>")
     elif tensor.requires_grad:
         details.append("requires_grad=True")
@@ -152,6 +155,15 @@ def _details(tensor: Tensor) -> list[str]:
         if (tangent := level.of(tensor)) is not None:
             details.append(f"tangent={tangent}")
     return details
+
+
+def _has_invalid_history(tensor: Tensor) -> bool:
+    """Whether it is a view that can no longer be used in a graph, as its base was written to."""
+    try:
+        edge_of(tensor)
+    except RuntimeError:
+        return True
+    return False
 
 
 @method(name="__repr__")

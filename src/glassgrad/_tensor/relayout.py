@@ -6,6 +6,7 @@ from typing import Any
 
 from glassgrad._core import layout
 from glassgrad._core.errors import warn_at_user
+from glassgrad._core.grad_mode import Mode
 from glassgrad._core.modes import is_strict
 from glassgrad._core.sites import user_site
 from glassgrad._core.state import local
@@ -48,9 +49,13 @@ def _become(self: Tensor, view_of: Callable[[Tensor], Tensor]) -> Tensor:
     state = local.state
     check_writable(self, state)
     if not state.recording and not self.is_leaf:
-        raise RuntimeError(
-            "cannot change the shape of a computed tensor in place while grad mode is off"
-        )
+        # It keeps its history, which must follow its elements to their new places.
+        with Mode(recording=True, inference=False):
+            return _rearrange(self, view_of)
+    return _rearrange(self, view_of)
+
+
+def _rearrange(self: Tensor, view_of: Callable[[Tensor], Tensor]) -> Tensor:
     before = twin(self, edge_of(self))
     before._view = self._view
     for level in levels_in_force():
@@ -59,11 +64,11 @@ def _become(self: Tensor, view_of: Callable[[Tensor], Tensor]) -> Tensor:
     for level in levels_in_force():
         level.make_view(self, after)
     if self._view is None:
-        replace_memory(self, after, self._storage)
+        replace_memory(self, after, self._storage, rearranges=True)
         self._extras().is_rearranged = True
     else:
         become_view(self, after)
-    if state.recording:
+    if local.state.recording:
         set_edge(self, after._edge)
     _count_change(self._storage)
     return self
@@ -146,7 +151,7 @@ def resize_(self: Tensor, *sizes: Any, memory_format: layout.memory_format | Non
     shape = layout.as_shape(sizes)
     if shape == self.shape and memory_format is None:
         return self
-    if self.requires_grad:
+    if self.requires_grad and not (local.state.inference and self.is_leaf):
         raise RuntimeError("cannot resize variables that require grad")
     if has_tangent(self):
         raise RuntimeError("cannot resize variables that has a forward grad")

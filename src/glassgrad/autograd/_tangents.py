@@ -34,7 +34,7 @@ def _apply_jvp(
     # `jvp` may write into its zeros, and must return the very tensors that it was given.
     passed = [
         gg.zeros_like(arg)
-        if tangent is None and ctx.materialize_grads and isinstance(arg, Tensor)
+        if tangent is None and ctx.materialize_grads and _can_have_tangent(arg)
         else tangent
         for arg, tangent in zip(args, given)
     ]
@@ -83,6 +83,10 @@ def _apply_jvp(
             raise RuntimeError(_not_the_same_view(tangent, passed[source]))
 
 
+def _can_have_tangent(value: Any) -> bool:
+    return isinstance(value, Tensor) and value.dtype._category >= 2
+
+
 def _not_the_same_view(returned: Tensor | None, given: Tensor) -> str:
     of_what = ""
     if returned is not None and returned._is_view():
@@ -98,7 +102,7 @@ def _not_the_same_view(returned: Tensor | None, given: Tensor) -> str:
 
 
 def _is_differentiable(ctx: BackwardCFunction, output: Any) -> bool:
-    if not isinstance(output, Tensor) or output.dtype._category < 2:
+    if not _can_have_tangent(output):
         return False
     # By its array, as `apply` may have put a new tensor in place of the one that was marked.
     return not any(is_twin(output, marked) for marked in ctx.non_differentiable or ())

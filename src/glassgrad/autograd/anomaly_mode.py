@@ -97,8 +97,11 @@ def _observe(node: Node, grad: Any, proceed: Callable[[], Any]) -> Any:
                     f"Function '{name_of(node)}' returned nan values in its {position}th output.\n"
                     f"  made at {quote(node._site)}"
                 )
-    except Exception:
-        warn_at_user(_history(node))
+    except Exception as error:
+        try:
+            warn_at_user(_history(node))
+        except Warning as note:  # With warnings as errors, it must not take the error's place.
+            error.add_note(str(note))
         raise
     return results
 

@@ -15,7 +15,7 @@ from glassgrad._core.state import State, local
 from glassgrad._core.tensor import Tensor, twin
 from glassgrad._dispatch.writing import record_write
 from glassgrad._graph.node import AccumulateGrad, announce, set_edge
-from glassgrad._graph.views import IN_FUNCTION, edge_of
+from glassgrad._graph.views import IN_FUNCTION, IN_NO_GRAD, edge_of
 from glassgrad._graph.writes import check_writable, report_write
 from glassgrad._namespace import publish as _publish
 from glassgrad._table.generated.views import alias
@@ -186,6 +186,11 @@ def _count_writes(ctx: BackwardCFunction, outputs: list[Any], versions: dict[int
                 "Some elements marked as dirty during the forward method were not returned as "
                 "output. The inputs that are modified inplace must all be outputs of the Function."
             )
+        if id(tensor) not in versions:
+            warn_at_user(
+                "ctx.mark_dirty() received a tensor that was not an input. Pass it only the "
+                "inputs that forward has written to."
+            )
         if tensor._storage.version == versions.get(id(tensor)):
             report_write(tensor)  # it went through NumPy or `.data`
         else:
@@ -197,7 +202,13 @@ def _untracked(ctx: BackwardCFunction, output: Any, inputs: dict[int, int]) -> A
         return output
     if output._edge is not None:
         return output.detach()
-    return alias(output) if id(output) in inputs else output
+    if id(output) in inputs:
+        return alias(output)
+    view = output._view
+    if view is not None and view.origin == IN_NO_GRAD and local.state.recording:
+        if view.base._edge is None:  # It was `apply` that turned grad mode off, not the user.
+            view.restrict(IN_FUNCTION)
+    return output
 
 
 def _connect(

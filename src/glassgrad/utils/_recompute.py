@@ -53,8 +53,8 @@ class _Value(Node, WriteProof):
 
     def __init__(self, tensor: Tensor) -> None:
         self._link((), tensor)
-        self._tensor = tensor.detach()
-        self._saved = (save(self._tensor),)
+        self.tensor = tensor.detach()
+        self._saved = (save(self.tensor),)
 
     def read(self) -> Tensor:
         tensor: Tensor = unpack_tensor(self, 0)
@@ -134,6 +134,9 @@ class Segment:
 
     def _unpack(self, ticket: _Ticket) -> Tensor:
         backward = local.state.backward_pass or _LoneRead()
+        running = local.state.backward_pass
+        if ticket.original is not None and running is not None and running.current is not None:
+            self._surroundings.reads.check_weight(running.current, ticket.original.tensor)
         # Outside strict mode, a value that is read a second time is just computed again.
         if backward not in self._repeated_in or (backward not in ticket.values and not is_strict()):
             self._repeat(backward)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from glassgrad import _api as gg
@@ -17,6 +17,7 @@ from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.interceptors import watching
 from glassgrad._engine.schedule import reachable
+from glassgrad._graph.node import Node
 from glassgrad._graph.op import Op
 from glassgrad._graph.sketch import Sketch
 from glassgrad._graph.views import edge_of
@@ -27,6 +28,10 @@ from glassgrad.utils._surroundings import Arguments, Metadata, Surroundings
 
 def _outputs(result: Any) -> tuple[Any, ...]:
     return result if isinstance(result, tuple) else (result,)
+
+
+def _made_since(rank: float, outputs: Sequence[Any]) -> Iterator[Node]:
+    yield from (n for n in reachable(filter(None, map(edge_of, outputs)), rank) if n._rank < rank)
 
 
 def _is_floating(value: Any) -> bool:
@@ -131,6 +136,7 @@ class Call:
         reused = _Descendants(left)
         with watching("interceptors", reused) if left else contextlib.nullcontext():
             outputs = _outputs(self._function(*self._arguments.around(leaves)))
+        self._surroundings.reads.check_repeated(_made_since(rank, outputs))
         difference = self._other_values(outputs) or self._other_source(outputs, rank, leaf_rank)
         if difference is None and any(id(output) in reused.tensors for output in outputs):
             difference = (

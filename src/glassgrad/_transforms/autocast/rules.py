@@ -57,7 +57,7 @@ _CPU = (
         lstsq matrix_rank qr solve svd svdvals tensorinv tensorsolve""",
     )
     | _each(WIDEST, torch="index_copy")
-    | _each(KEPT, torch="addmv addr")
+    | _each(KEPT, torch="addmv addr", F="bilinear")
 )
 
 _CUDA = (
