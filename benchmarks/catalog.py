@@ -26,6 +26,8 @@ class Row:
     clock: str = "step"
     # Which memory is compared: the process's peak, or what the steps add to it.
     memory: str | None = "peak_bytes"
+    # For half precision, where the usual one is less than a rounding.
+    loss_tolerance: float | None = None
     cold_cache: bool = False
     # Slow rows run only when they are named.
     by_default: bool = True
@@ -99,6 +101,15 @@ ROWS = [
         quick=_TINY_GPT,
         target=0.8,
         peers=(*_TRAINING, "jax"),
+    ),
+    # The aim is at most 1.3 times the time of the peer, which is the same step in float32.
+    Row(
+        "gpt-autocast",
+        "gpt_autocast",
+        quick=_TINY_GPT,
+        peers=("float32",),
+        loss_tolerance=2**-6,
+        by_default=False,
     ),
     Row(
         "cnn",

@@ -24,6 +24,7 @@ PEERS = {
     "jax": "jax.jit",
     "mutation": "allow_mutation_on_saved_tensors",
     "aligned": "glassgrad on aligned weights",
+    "float32": "glassgrad in float32",
 }
 WORST_CALLS = 15
 

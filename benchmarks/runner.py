@@ -27,7 +27,7 @@ LOSS_TOLERANCE = 2e-3
 # An element of a call's result may be off by this share of the result's largest, or of 1.
 RESULT_TOLERANCE = 2e-4
 # These variants of a script run under glassgrad, and the others under PyTorch.
-OUR_VARIANTS = ("products", "aligned")
+OUR_VARIANTS = ("products", "aligned", "float32")
 # After a turn, so that one library's spinning threads do not slow the next.
 SETTLING_SECONDS = 0.02
 
@@ -177,10 +177,10 @@ def _summary(rounds):
     return {"seconds": statistics.median(times), "turns": times, "losses": losses, **memory}
 
 
-def _difference(ours, theirs):
+def _difference(ours, theirs, loss_tolerance):
     """How two reports of one case disagree, or None."""
     if not all(
-        math.isclose(mine, other, rel_tol=LOSS_TOLERANCE, abs_tol=1e-5)
+        math.isclose(mine, other, rel_tol=loss_tolerance or LOSS_TOLERANCE, abs_tol=1e-5)
         for mine, other in zip(ours["losses"], theirs["losses"], strict=True)
     ):
         return f"losses differ: {ours['losses']} here, {theirs['losses']}"

@@ -70,15 +70,13 @@ def test_tensor_that_is_overwritten_after_the_forward(route, use_reentrant):
 
 
 @both_forms
-@pytest.mark.parametrize("update", ["no_grad", "data", "swap", "replace", "cast"])
+@pytest.mark.parametrize("update", ["data", "swap", "replace", "cast"])
 def test_gradient_is_that_of_the_weights_that_the_forward_used(update, use_reentrant):
     layer = nn.Linear(1, 1, bias=False, dtype=F64)
     weight = nn.init.constant_(layer.weight, 2.0)
     x = leaf([1.0])
     score = checkpoint(lambda x: layer(x) ** 2, x, use_reentrant=use_reentrant)
-    if update == "no_grad":
-        nn.init.constant_(weight, 3.0)
-    elif update == "data":
+    if update == "data":
         weight.data.add_(1)
     elif update == "swap":
         weight.data = weight.data + 1
@@ -89,6 +87,29 @@ def test_gradient_is_that_of_the_weights_that_the_forward_used(update, use_reent
     score.sum().backward()
     close(x.grad, [8.0])
     close(layer.weight, [[3.0]])
+
+
+@both_forms
+def test_a_step_before_backward_raises_as_without_a_checkpoint(use_reentrant):
+    layer = nn.Linear(1, 1, dtype=F64)
+    score = checkpoint(layer, leaf([1.0]), use_reentrant=use_reentrant)
+    layer(leaf([-1.0])).sum().backward()
+    gg.optim.SGD(layer.parameters(), lr=1.0).step()
+    with pytest.raises(RuntimeError, match="modified by an inplace") as error:
+        score.sum().backward()
+    assert "lr=1.0).step()" in str(error.value)
+    assert "saved by AddmmBackward0" in str(error.value)
+
+
+@both_forms
+def test_a_step_on_a_weight_that_backward_does_not_read_is_no_error(use_reentrant):
+    layer, x = nn.Linear(1, 1, dtype=F64), leaf([1.0])
+    nn.init.constant_(layer.weight, 2.0)
+    nn.init.constant_(layer.bias, 1.0)
+    score = checkpoint(lambda x: layer(x) ** 2, x, use_reentrant=use_reentrant)
+    nn.init.constant_(layer.bias, 5.0)
+    score.sum().backward()
+    close(x.grad, [12.0])
 
 
 @both_forms

@@ -1,13 +1,11 @@
 """Rare uses of leaves, views, Functions and modes."""
 
-import contextlib
 import warnings
 
 import pytest
-from support.library import torch
+from support.library import strict, torch
 
 Function, forward_ad = torch.autograd.Function, torch.autograd.forward_ad
-strict = getattr(torch.autograd, "strict", contextlib.nullcontext)
 STEPS = torch.tensor([[1.0, 2.0], [3.0, 4.0]])
 
 
