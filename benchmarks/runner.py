@@ -153,7 +153,7 @@ def _compare(row, case, reports, notes):
     }
     ours = result["runs"]["glassgrad"]
     differences = {
-        name: _difference(reports["glassgrad"][0], rounds[0])
+        name: _difference(reports["glassgrad"][0], rounds[0], row.loss_tolerance)
         for name, rounds in reports.items()
         if name not in ("glassgrad", "products")
     }

@@ -4,7 +4,7 @@ import math
 import threading
 
 import pytest
-from support.library import torch
+from support.library import strict, torch
 
 nn, F, checkpoint = torch.nn, torch.nn.functional, torch.utils.checkpoint.checkpoint
 BF16, F16, F32 = torch.bfloat16, torch.float16, torch.float32
@@ -28,6 +28,17 @@ def test_a_float32_layer_takes_a_bfloat16_batch():
 
     assert (y.dtype, layer.weight.grad.dtype) == (BF16, F32)
     assert layer.weight.grad.tolist() == [[1, 2]]
+
+
+@pytest.mark.beyond
+def test_what_was_lowered_converts_to_numpy_and_numbers():
+    with torch.autocast("cpu"):
+        y = torch.ones(1, 2) @ torch.ones(2, 1)
+
+    assert y.item() == 2
+    assert (y * 2).numpy().tolist() == [[4]]
+    with strict(), pytest.raises(TypeError, match="unsupported ScalarType BFloat16"):
+        y.numpy()
 
 
 def test_blocks_nest_and_end_on_an_error_and_stay_in_their_thread():

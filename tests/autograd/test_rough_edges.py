@@ -146,3 +146,21 @@ def test_a_second_backward_advises_retain_graph_in_pytorchs_words():
 
     with pytest.raises(RuntimeError, match="Specify retain_graph=True if you need to backward"):
         loss.backward()
+
+
+def test_inference_mode_wraps_a_function_given_by_keyword():
+    assert torch.inference_mode(mode=torch.is_inference_mode_enabled)() is True
+
+
+def test_strict_mode_counts_the_writes_to_each_unsafe_chunk_apart():
+    w = ones(4)
+    with strict():
+        first, second = (w * 2).unsafe_chunk(2)
+        square = first * first
+        second.mul_(3)
+        (square + second).sum().backward(retain_graph=True)
+        first.mul_(2)
+        with pytest.raises(RuntimeError, match="modified by an inplace"):
+            square.sum().backward()
+
+    assert w.grad.tolist() == [8, 8, 6, 6]

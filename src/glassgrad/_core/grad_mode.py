@@ -81,8 +81,8 @@ class BareMode(Mode):
     """A mode that may decorate a function without parentheses."""
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        if args and callable(args[0]):
-            return cast(Self, cls()(args[0]))
+        if callable(function := args[0] if args else kwargs.get("mode")):
+            return cast(Self, cls()(function))
         return super().__new__(cls)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from glassgrad._core import dtypes
+from glassgrad._core.clock import History
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.layout import address
 from glassgrad._core.modes import is_strict
@@ -46,6 +47,8 @@ def numpy(self: Tensor, *, force: bool = False) -> np.ndarray[Any, Any]:
             "the tensor to host memory first."
         )
     if self.dtype is dtypes.bfloat16:
+        if History.has_autocast and not is_strict():  # The program did not choose this dtype.
+            return numpy(self.float())
         raise TypeError("Got unsupported ScalarType BFloat16. Convert it with .float() first.")
     (self._storage.owner or self._storage).exported = True
     return np.asarray(way_out(self, "numpy()").view())

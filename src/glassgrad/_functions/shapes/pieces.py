@@ -10,6 +10,7 @@ from typing import Any
 
 from glassgrad._core.capacity import check_room
 from glassgrad._core.layout import as_shape, wrap_dim
+from glassgrad._core.modes import is_strict
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.exports import method, public
 from glassgrad._dispatch.views import make_pieces
@@ -118,6 +119,8 @@ def _unrestricted(pieces: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
     for piece in pieces:
         if (view := piece._view) is not None and view.origin == AS_PIECE:
             view.origin, view.base_edge = None, view.base._edge
+            if is_strict():  # There a version decides, and each piece counts its own.
+                piece._storage = piece._storage.alias()
     return pieces
 
 
