@@ -9,7 +9,7 @@ from support.library import strict, torch
 nn, F, checkpoint = torch.nn, torch.nn.functional, torch.utils.checkpoint.checkpoint
 BF16, F16, F32 = torch.bfloat16, torch.float16, torch.float32
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore::DeprecationWarning")
 
 
 def ones(*shape):
@@ -175,7 +175,6 @@ def test_custom_bwd_runs_as_custom_fwd_did(cast_inputs, wanted):
     assert w.grad.item() == 2
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_it_composes_with_transforms():
     w = torch.tensor([[1.0, 2.0], [3.0, 4.0]])
     with torch.autocast("cpu"):

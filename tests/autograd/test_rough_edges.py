@@ -164,3 +164,39 @@ def test_strict_mode_counts_the_writes_to_each_unsafe_chunk_apart():
             square.sum().backward()
 
     assert w.grad.tolist() == [8, 8, 6, 6]
+
+
+def test_materialize_grads_takes_an_edge_only_if_it_is_used():
+    x = ones(2)
+    edge = torch.autograd.graph.get_gradient_edge(x)
+
+    assert torch.autograd.grad((x * 2).sum(), [edge], materialize_grads=True)[0].tolist() == [2, 2]
+    with pytest.raises(RuntimeError, match="materialize_grads cannot be used"):
+        torch.autograd.grad(ones(1) * 2, [edge], materialize_grads=True)
+
+
+@pytest.mark.beyond
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("has_grad", [False, True])
+@pytest.mark.parametrize("dtype", [torch.complex64, torch.float64], ids=str)
+@pytest.mark.parametrize(
+    ("loss", "wanted"),
+    [
+        ("w[0] + w[1]", [1, 1]),
+        ("w[0] * w[1] + w.sum()", [2, 2]),
+        ("w.sum() + w[:1].sum()", [2, 1]),
+        ("w[[0, 1]].sum() + w[0]", [2, 1]),
+        ("w[0] + (w * 2).sum()", [3, 2]),
+    ],
+)
+def test_a_leaf_cast_before_backward_gets_its_gradient_in_the_new_dtype(
+    loss, wanted, dtype, has_grad
+):
+    w = ones(2)
+    w.grad = torch.ones(2) if has_grad else None
+    loss = eval(loss)
+    w.data = w.data.to(dtype)
+    loss.backward()
+
+    assert w.grad.dtype is dtype
+    assert w.grad.tolist() == [each + has_grad for each in wanted]

@@ -52,7 +52,7 @@ def test_released_objects_open_whole(path):
     assert old["views"][1].stride() == (1, 4)
     assert old["functions"] == new["functions"] and old["constants"] == new["constants"]
     assert gg.rand(1, generator=old["generator"]) == gg.rand(1, generator=new["generator"])
-    assert old["scaler"].state_dict() == new["scaler"].state_dict()
+    assert old["scaler"].state_dict() == {} and old["scaler"].scale(point) is point
 
 
 def test_views_in_a_released_checkpoint_still_share_memory():

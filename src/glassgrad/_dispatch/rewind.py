@@ -200,7 +200,7 @@ class Reads:
         return memory is not None and memory not in self._given and not storage.exported
 
     def check_weight(self, node: Node, saved: Tensor) -> None:
-        """Raise if `saved`, a tensor from outside that `node` needs, is a weight that has changed."""
+        """Raise if `saved`, which `node` needs, is a weight from outside that has changed."""
         if (memory := self._memories.get(id(memory_of(saved)))) is not None:
             memory.check_weights(node, saved._array)
 

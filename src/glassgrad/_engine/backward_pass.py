@@ -289,6 +289,7 @@ class BackwardPass(RunningPass):
             # `(z + x).backward(x.grad)`: another branch may still need the old values.
             in_place = (
                 held is not None
+                and raw(held).dtype == node._dtype
                 and not self.create_graph
                 and not self.boundary.storage_of(raw(held))
             )

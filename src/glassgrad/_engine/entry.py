@@ -238,10 +238,6 @@ def grad(
     outputs, places = _as_tuple(outputs), _as_tuple(inputs)
     if not places:
         raise RuntimeError("`inputs` argument to `grad()` cannot be empty.")
-    if materialize_grads and not all(isinstance(place, Tensor) for place in places):
-        raise RuntimeError(
-            "materialize_grads cannot be used when the given input is a GradientEdge"
-        )
     roots, targets = _roots(outputs), _targets(places)
     seeds = _seeds(outputs, roots, grad_outputs, is_grads_batched)
     retain = create_graph if retain_graph is None else retain_graph
@@ -264,6 +260,11 @@ def grad(
         results = once(seeds, retain)
     for i, place in enumerate(places):
         if results[i] is None and materialize_grads:
+            if not isinstance(place, Tensor):
+                raise RuntimeError(
+                    "materialize_grads cannot be used when the given input is a GradientEdge "
+                    "that the outputs do not depend on"
+                )
             results[i] = zeros_like(place, requires_grad=create_graph)
         elif results[i] is None and not allow_unused:
             raise RuntimeError(

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from glassgrad._core.devices import NUMPY, backend_of, moved
-from glassgrad._core.dtypes import dtype_of
+from glassgrad._core.dtypes import F32, dtype_of
 from glassgrad._core.tensor import Tensor, wrap
 from glassgrad._dispatch.gradient_kernels import backward_as_ops
 from glassgrad._dispatch.namespaces import FIRST_ORDER_OPS, TENSOR_OPS, array_ops
@@ -19,6 +19,7 @@ from glassgrad._graph.op import Ops
 from glassgrad._graph.regions import Region, raw
 from glassgrad._graph.saved import Packed, unpack_array, unpack_tensor
 from glassgrad._kernels import reductions
+from glassgrad._kernels.conversions import converted
 from glassgrad._kernels.kernel import Kernel
 
 _SUM_TO_SHAPE = Kernel("reductions", "sum_to_shape")
@@ -45,9 +46,7 @@ def cast(value: Any, dtype: Any) -> Any:
         return value
     if array.dtype.kind == "c" and dtype.kind != "c":
         value = value.real
-    return (
-        value.to(dtype_of(dtype)) if isinstance(value, Tensor) else value.astype(dtype, copy=False)
-    )
+    return value.to(dtype_of(dtype)) if isinstance(value, Tensor) else converted(value, dtype)
 
 
 def fit(grad: Any, edge: Node) -> Any:
@@ -64,7 +63,7 @@ def fit(grad: Any, edge: Node) -> Any:
         if isinstance(grad, Tensor):
             grad = grad.sum() if not shape else grad.sum(dims, keepdim=True) if dims else grad
         elif dims:
-            wide = grad.astype(np.float32) if grad.itemsize == 2 else grad
+            wide = converted(grad, F32) if grad.itemsize == 2 else grad
             grad = reductions.sum(wide, dims, True)
         if extra > 0 and grad.ndim > len(shape):
             grad = grad.reshape(raw(grad).shape[extra:])

@@ -133,6 +133,7 @@ class Waiting:
                 break
             grad.steps, grad.strides = edge._steps + grad.steps, edge._input_strides
             edge = edge._edges[0]
+        grad.values = cast(grad.values, edge._dtype)  # A leaf may have been cast since the view.
         return edge, grad
 
     def _is_transparent(self, view: Node) -> bool:

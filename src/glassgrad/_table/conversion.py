@@ -10,6 +10,7 @@ from glassgrad._core.devices import CPU, backend_for, device, moved
 from glassgrad._core.forms import Result, as_first, like_first
 from glassgrad._core.types import Array, Backend, Shape
 from glassgrad._kernels import copies
+from glassgrad._kernels.conversions import converted
 from glassgrad._table.declare import LINEAR, UNCHANGED, Kernel, op, sample
 from glassgrad._table.shapes import LIKE_INPUT
 
@@ -61,6 +62,8 @@ def convert(xp: Backend, self: Array, dtype: Any) -> Array:
     """A copy in another dtype."""
     if self.dtype.kind == "c" and dtype.kind not in "cb":
         self = self.real
+    if 2 in (self.itemsize, dtype.itemsize) and self.dtype != dtype and 0 not in self.strides:
+        return converted(self, dtype)
     return self.astype(dtype, order="K" if 0 not in self.strides else "C")
 
 

@@ -84,17 +84,28 @@ class autocast(contextlib.ContextDecorator):
         vars(local)["autocast_blocks"].pop().__exit__(None, None, None)
 
 
+def _decorated(
+    fn: Any, keyword: str, options: tuple[Any, ...], named_options: dict[str, Any]
+) -> Callable[..., Any] | None:
+    """The function that a decorator was given, by position or by PyTorch's keyword."""
+    fn = named_options.pop(keyword, fn)
+    if unknown := [*([] if fn is None or callable(fn) else [fn]), *options, *named_options]:
+        warn_at_user(f"custom_{keyword} has no use for {unknown}. Give its options by name.")
+    return fn if callable(fn) else None
+
+
 def custom_fwd(
     fn: Callable[..., Any] | None = None,
-    *,
+    *options: Any,
     device_type: str = "cuda",
     cast_inputs: dtypes.dtype | None = None,
+    **named_options: Any,
 ) -> Any:
     """Decorate a Function's `forward`, so that `custom_bwd` can restore its autocast.
 
     With `cast_inputs`, under autocast, it gets its tensors in that dtype and runs without autocast.
     """
-    if fn is None:
+    if (fn := _decorated(fn, "fwd", options, named_options)) is None:
         return functools.partial(custom_fwd, device_type=device_type, cast_inputs=cast_inputs)
 
     def cast(value: Any) -> Any:
@@ -118,9 +129,14 @@ def custom_fwd(
     return forward
 
 
-def custom_bwd(fn: Callable[..., Any] | None = None, *, device_type: str = "cuda") -> Any:
+def custom_bwd(
+    fn: Callable[..., Any] | None = None,
+    *options: Any,
+    device_type: str = "cuda",
+    **named_options: Any,
+) -> Any:
     """Decorate a Function's `backward`, to run under the autocast that `custom_fwd` noted."""
-    if fn is None:
+    if (fn := _decorated(fn, "bwd", options, named_options)) is None:
         return functools.partial(custom_bwd, device_type=device_type)
 
     @functools.wraps(fn)
