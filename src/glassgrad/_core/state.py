@@ -17,7 +17,6 @@ if TYPE_CHECKING:  # It holds these for the layers above, and never calls them.
     from glassgrad._core.dtypes import dtype
     from glassgrad._graph.node import Node, RunningPass
     from glassgrad._graph.op import Op
-    from glassgrad._transforms.autocast.casting import Caster
 
 # Called as `interceptor(op, args)`. It calls `op.function(*args)` to go on to those below it.
 Interceptor = Callable[["Op", tuple[Any, ...]], Any]
@@ -77,7 +76,7 @@ class State:
         self.recorders: tuple[Callable[[Node], None], ...] = ()
         self.autocast = Autocast()
         # The interceptor that applies those settings, unless nothing is to be cast just now.
-        self.caster: Caster | None = None
+        self.caster: Any = None
         self.saved_hooks: Any = None
         # Each is called as `observer(node, grad, proceed)` around every node that backward runs.
         self.node_observers: tuple[Callable[[Node, Any, Callable[[], Any]], Any], ...] = ()

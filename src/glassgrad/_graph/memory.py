@@ -56,7 +56,7 @@ def _other_accumulator(leaf: Tensor, old: AccumulateGrad, key: tuple[Any, ...]) 
     extra = leaf._extras()
     if extra.former_accumulators is None:
         extra.former_accumulators = weakref.WeakValueDictionary()
-    former = extra.former_accumulators
+    former: Any = extra.former_accumulators
     node = former.get(key) or AccumulateGrad(leaf)
     former[old._shape] = former[_arrangement(old._array)] = old
     node._hooks = old._hooks

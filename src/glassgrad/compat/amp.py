@@ -161,10 +161,10 @@ def is_autocast_enabled(device_type: str = "cuda") -> bool:
 def set_autocast_enabled(device_type: str | bool, enabled: bool | None = None) -> None:
     """Turn autocast on or off in this thread. With one argument, the device is CUDA."""
     if isinstance(device_type, bool):
-        device_type, enabled = "cuda", device_type
+        return set_autocast_enabled("cuda", device_type)
     if not isinstance(enabled, bool):
         raise TypeError(f"set_autocast_enabled(): 'enabled' must be bool, not {enabled!r}")
-    set_autocast(_changed(device_type, enabled))
+    return set_autocast(_changed(device_type, enabled))
 
 
 def get_autocast_dtype(device_type: str) -> dtypes.dtype:

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 from glassgrad import _api as gg
 from glassgrad._core.devices import DeviceLike
 from glassgrad._core.errors import warn_at_user
+from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
 from glassgrad.nn import functional as F
 from glassgrad.nn import init
@@ -198,7 +199,7 @@ class RNNBase(Module):
                 f"input.size(-1) must be equal to input_size. Expected {self.input_size}, "
                 f"got {input.shape[-1]}"
             )
-        if input.dtype != (dtype := self.weight_ih_l0.dtype):
+        if input.dtype != (dtype := self.weight_ih_l0.dtype) and local.state.caster is None:
             raise ValueError(
                 f"RNN input dtype ({input.dtype}) does not match weight dtype ({dtype}). "
                 "Convert the input or the model."
