@@ -114,7 +114,8 @@ def _siblings(
     first: Tensor, model: View, whole: Array, arguments: Sequence[tuple[Any, ...]]
 ) -> list[Tensor]:
     """Views that differ from `first` only in the arguments of the last step, at half its cost."""
-    earlier, op, older = model.steps[:-1], model.steps[-1][0], first._edge
+    earlier, op = model.steps[:-1], model.steps[-1][0]
+    older: Any = first._edge
     xp, body, siblings = backend_of(whole), op.body, []
     for args in arguments:
         tensor = allocate(Tensor)
@@ -128,7 +129,7 @@ def _siblings(
         view.version = model.version
         view.steps = earlier + (steps := ((op, args),))
         siblings.append(tensor)
-        if isinstance(older, ViewNode):
+        if older is not None:
             tensor._edge = node = type(older)()
             node._site, node._edges, node._rank = older._site, older._edges, next_rank()
             node._shape, node._dtype, node._strides = array.shape, array.dtype, array.strides

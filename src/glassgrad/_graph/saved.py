@@ -46,7 +46,11 @@ def save(tensor: Any) -> Any:
     journal = storage.journal
     if journal is None:
         if storage.needs_opening:
-            journal = open_journal(storage)
+            # A weight that is used again finds the journal that its last use opened.
+            journal = None if storage.weak_journal is None else storage.weak_journal()
+            if journal is None:
+                journal = open_journal(storage)
+            journal.last_save = journal.clock
             return tensor._array, journal, journal.clock, storage, storage.version, ref(tensor)
         journal = storage.journal = Journal()
     return tensor._array, journal, 0, storage, storage.version, ref(tensor)

@@ -45,14 +45,14 @@ def to(
     memory_format: Format = None,
 ) -> Tensor:
     """This tensor in another dtype, on another device, or as another tensor is."""
-    if len(args) == 1 and device is dtype is memory_format is None and not copy:
+    if len(args) == 1 and device is None and dtype is None and memory_format is None and not copy:
         if type(only := args[0]) is dtypes.dtype:
             if only is (own := self.dtype):
                 return self
             if not own.is_complex:
                 return conversion.convert(self, only._numpy)
-        elif type(only) is devices.device or type(only) is str:
-            if (only if type(only) is str else only.type) == "cpu" and self.is_cpu:
+        elif type(kind := only.type if type(only) is devices.device else only) is str:
+            if kind == "cpu" and self.is_cpu:
                 return self
     elif len(args) > 1:
         flags = [arg for arg in args if isinstance(arg, bool)]

@@ -170,9 +170,11 @@ class Optimizer:
                 if set_to_none:
                     param.grad = None
                 elif (grad := param.grad) is not None:
-                    if grad.grad_fn is not None:
-                        grad.detach_()
-                    grad.requires_grad_(False).zero_()
+                    if grad.requires_grad:
+                        if grad.grad_fn is not None:
+                            grad.detach_()
+                        grad.requires_grad_(False)
+                    grad.zero_()
 
     def add_param_group(self, param_group: dict[str, Any]) -> None:
         """Start optimizing more parameters. Options that the group omits take their defaults."""

@@ -208,7 +208,9 @@ def as_tensor(data: Any, dtype: DtypeLike = None, device: DeviceLike = None) -> 
         data = from_numpy(data if data.dtype.isnative else _native(data))
     if isinstance(data, Tensor):
         device = local.state.default_devices[-1] if device is None else device
-        return data if device is dtype is None else data.to(device=device, dtype=dtype)
+        if device is None and dtype is None:
+            return data
+        return data.to(device=device, dtype=dtype)
     return tensor(data, dtype=dtype, device=device)
 
 

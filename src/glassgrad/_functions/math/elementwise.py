@@ -8,12 +8,14 @@ from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Number
 from glassgrad._dispatch.arguments import as_float, as_number, require_tensors
 from glassgrad._dispatch.exports import method, public
+from glassgrad._dispatch.writing import apply_inplace, update
 from glassgrad._functions.creation.ranges import arange
 from glassgrad._functions.guards import fitted, inexact, is_inexact
 from glassgrad._functions.math.arithmetic import result_type
 from glassgrad._functions.math.limits import finfo
 from glassgrad._functions.orders import in_rows
 from glassgrad._functions.returns import results_of
+from glassgrad._table import choices
 from glassgrad._table.generated.choices import (
     clamp_numbers,
     clamp_tensors,
@@ -26,6 +28,8 @@ from glassgrad._table.generated.gamma import digamma_derivative
 from glassgrad._table.generated.logic import member_of, within
 from glassgrad._table.generated.rounding import next_float
 
+_REAL = (int, float)
+
 
 @results_of("frexp")
 class _Frexp(NamedTuple):
@@ -33,7 +37,7 @@ class _Frexp(NamedTuple):
     exponent: Tensor
 
 
-@public(method=True, out=True, inplace=True, aliases=("clip",))
+@public(method=True, out=True, aliases=("clip",))
 def clamp(
     input: Tensor, min: Tensor | Number | None = None, max: Tensor | Number | None = None
 ) -> Tensor:
@@ -53,6 +57,18 @@ def clamp(
     if input.dtype.is_floating_point:
         min, max = -math.inf if min is None else min, math.inf if max is None else max
     return clamp_numbers(input, min, max)
+
+
+@method(aliases=("clip_",))
+def clamp_(
+    input: Tensor, min: Tensor | Number | None = None, max: Tensor | Number | None = None
+) -> Tensor:
+    """The in-place form of `clamp`."""
+    low, high = -math.inf if min is None else min, math.inf if max is None else max
+    if type(low) in _REAL and type(high) in _REAL and (min is not None or max is not None):
+        if input.dtype.is_floating_point:
+            return apply_inplace(choices.clamp_numbers, input, (low, high))
+    return update(clamp, input, (min, max), {}, reads_old_values=True)
 
 
 def checked_mask(name: str, mask: Tensor) -> Tensor:
