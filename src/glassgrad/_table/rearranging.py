@@ -9,7 +9,6 @@ from glassgrad._core.capacity import check_room
 from glassgrad._core.devices import NUMPY
 from glassgrad._core.forms import Result, as_image
 from glassgrad._core.types import Array, Backend, Number, Shape, Shaped
-from glassgrad._kernels.kernel import Kernel
 from glassgrad._table.declare import LINEAR, Kernel, Ops, op, sample
 from glassgrad._table.shapes import IN_ROWS, LIKE_INPUT, scalar
 
