@@ -158,7 +158,7 @@ def bernoulli_(
     if not isinstance(p, Tensor):
         if not 0 <= p <= 1:
             raise RuntimeError(f"bernoulli_ expects p to be in [0, 1], but got p={p}")
-        return _filled(self, "BernoulliBackward2", draws.draw_bernoulli, p, stream)
+        return _filled(self, "BernoulliBackward2", draws.draw_bernoulli, as_float(p), stream)
     _require_kind("bernoulli_", p, "f")
     check_expands(p.shape, self.shape)
     return _filled(self, "BernoulliBackward1", draws.draw_bernoulli_each, p, stream)

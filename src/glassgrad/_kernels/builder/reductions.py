@@ -135,7 +135,10 @@ def _extreme_value(dtype: NumpyDtype, largest: bool) -> Value:
 def _rule(how: str, dtype: NumpyDtype) -> tuple[Callable[[Value, Value], Value], Value]:
     """How two values combine, and the value that changes nothing."""
     if how in ("max", "min"):
+        combine: Callable[[Value, Value], Value]
         combine = elementary.maximum if how == "max" else elementary.minimum
+        if dtype == BOOL:
+            combine = operator.or_ if how == "max" else operator.and_
         return combine, _extreme_value(dtype, how == "min")
     if how == "prod":
         return operator.mul, constant(1, dtype)
