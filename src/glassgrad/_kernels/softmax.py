@@ -16,7 +16,8 @@ BACKWARD = Kernel("softmax", "softmax_backward")
 
 def softmax(x: Array, dim: int, logs: bool) -> Array:
     """The softmax of `x` along `dim`, or with `logs` its logarithm."""
-    if (result := (LOG_SOFTMAX if logs else SOFTMAX).on_arrays(x, dim)) is not None:
+    result: Array | None = (LOG_SOFTMAX if logs else SOFTMAX).on_arrays(x, dim)
+    if result is not None:
         return result
     xp = backend_of(x)
     if x.ndim == 0 or x.size == 0:

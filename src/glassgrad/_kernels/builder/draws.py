@@ -194,11 +194,11 @@ def categories(weights: Any, count: Any, replacement: Any, stream: Any) -> None:
     rows = size // width
     _within(source, size, float(np.finfo(dtype).max))
     for row in span(rows):
-        column = Variable(0)
+        place = Variable(row * width)
         with repeat() as leave:
-            decline(column == width)
-            leave(source[row * width + column] > 0)
-            column.set(column + 1)
+            decline(place == row * width + width)
+            leave(source[place] > 0)
+            place.set(place + 1)
     shape[0], shape[weights.ndim - 1] = rows, count
     picks, working = new_array(WORD, weights.ndim, shape), new_like(weights).elements
     state = state_of(stream)
