@@ -104,6 +104,8 @@ def min_(
 def _place(
     name: str, find: Callable[..., Tensor], input: Tensor, dim: int | None, keepdim: bool
 ) -> Tensor:
+    if type(dim) is int and -(ndim := len(input._sizes)) <= dim < ndim and input._numel:
+        return find(input, dim % ndim, keepdim)
     if dim is None:
         return find(nonempty(name, input, IndexError), None, keepdim)
     dim = wrap_dim(dim, input.ndim)
