@@ -249,6 +249,17 @@ def test_slices_share_one_gradient_buffer(read):
     assert w.grad.sum() == sum(piece.numel() for piece in pieces)
 
 
+@pytest.mark.parametrize("order", itertools.permutations(range(4)))
+def test_writes_beside_and_then_into_a_saved_slice(order):
+    x = leaf([1.0, 2.0, 3.0, 4.0])
+    y, losses = x * 1, []
+    for place in order:
+        losses.append((y[1:3] * y[1:3]).sum())
+        y[place] = 0
+    gg.stack(losses).sum().backward()
+    close(x.grad, [0, 4.0 * (order.index(1) + 1), 6.0 * (order.index(2) + 1), 0])
+
+
 def test_long_chain_of_views_is_written_through():
     x = leaf([1.0] * 50)
     whole = rest = x * 1

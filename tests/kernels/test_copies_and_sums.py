@@ -14,7 +14,7 @@ from support.layouts import (
     thread_counts,
 )
 
-from glassgrad._kernels import copies, reductions
+from glassgrad._kernels import copies, reductions, scatter
 
 
 @examples
@@ -86,7 +86,7 @@ def test_repeated_rows_accumulate_in_order(rng, dtype, count):
     got, want = np.ones((2, 7, values.shape[1]), dtype)
 
     with on_threads(count):
-        copies.add_rows(got, rows, values)
+        scatter.add_at(got, (rows,), values)
     np.add.at(want, rows, values)
 
     np.testing.assert_array_equal(got, want)
@@ -96,7 +96,7 @@ def test_repeated_rows_accumulate_in_order(rng, dtype, count):
 @pytest.mark.parametrize("width", [3, 40_000])
 def test_a_row_out_of_range_is_refused(row, width):
     with pytest.raises(IndexError):
-        copies.add_rows(np.zeros((7, width)), np.array([row]), np.ones((1, width)))
+        scatter.add_at(np.zeros((7, width)), (np.array([row]),), np.ones((1, width)))
 
 
 @examples

@@ -114,6 +114,7 @@ def test_sorting_and_searching(rng, count):
     check("argwhere", count, array)
     classes = index_below(rng, 5, array.shape)
     check("class_codes", count, classes, 7)
+    check("repeated_places", count, classes.reshape(-1))
     check("bin_counts", count, classes.reshape(-1), int(rng.integers(9)))
 
 

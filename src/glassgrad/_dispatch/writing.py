@@ -266,6 +266,8 @@ def update(
             f"{list(result.shape)}"
         )
     result = _cast_for(target, result)
+    if is_unwatched(target, result) and copies.ASSIGN.on_tensors(target, result) is not None:
+        return counted(target)
     upward.ops.assign(target, result, (), None, False, None)
     node = result._edge
     if node is not None and result._view is None and type(node._saved) is tuple:
@@ -325,6 +327,8 @@ def store_out(name: str, out: Any, result: Any) -> Any:
                 f"{list(result.shape)}."
             )
         out.resize_(result.shape)
+    if is_unwatched(out, result) and copies.ASSIGN.on_tensors(out, result) is not None:
+        return counted(out)
     upward.ops.assign(out, result)
     return out
 

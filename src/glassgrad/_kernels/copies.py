@@ -12,7 +12,7 @@ from glassgrad._core.types import Array, Backend, Shape
 from glassgrad._kernels.kernel import Kernel, Map
 from glassgrad._kernels.native import buffers
 
-_COPY, _ADD_ROWS, _CAT = (Kernel("copies", name) for name in ("copy", "add_rows", "cat"))
+_COPY, _CAT = (Kernel("copies", name) for name in ("copy", "cat"))
 ASSIGN = Map("assign", lambda target, source: np.full_like(target, source), 1, reads_them=False)
 _ADD = Map("add_", lambda target, source: (target + source).astype(target.dtype), written=1)
 
@@ -51,29 +51,6 @@ def add_into(target: Array, source: Array) -> None:
     """Add `source` to `target`, in place."""
     if _ADD.on_arrays(target, source) is None:
         target += source
-
-
-def add_rows(target: Array, rows: Array, values: Array) -> None:
-    """Add `values[i]` to `target[rows[i]]`, for a matrix `target`. Repeated rows accumulate."""
-    width = target.shape[1]
-    rows = rows.reshape(-1).astype(np.int64, copy=False)
-    values = values.reshape(rows.size, width)
-    xp = backend_of(target)
-    if xp is not NUMPY or not target.flags.c_contiguous:
-        xp.add.at(target, rows, values)
-        return
-    if rows.size:
-        # Checked first, because a row that is far out of range wraps around when it is multiplied.
-        least, most, count = int(rows.min()), int(rows.max()), len(target)
-        if least < -count or most >= count:
-            wrong = most if most >= count else least
-            raise IndexError(f"index {wrong} is out of bounds for dimension 0 with size {count}")
-        if least < 0:
-            rows = np.where(rows < 0, rows + count, rows)
-    if _ADD_ROWS.on_arrays(target, rows, values) is None:
-        # `add.at` is some ten times faster on one dimension.
-        elements = (rows * width)[:, None] + np.arange(width)
-        np.add.at(np.reshape(target, -1), elements.reshape(-1), values.reshape(-1))
 
 
 def concatenate(arrays: Sequence[Array], dim: int) -> Array:

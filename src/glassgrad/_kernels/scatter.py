@@ -9,7 +9,6 @@ import numpy as np
 
 from glassgrad._core.devices import NUMPY, backend_of, checked_index
 from glassgrad._core.types import Array, Backend, Shape
-from glassgrad._kernels import copies
 from glassgrad._kernels.kernel import Kernel
 
 ALL = slice(None)
@@ -55,7 +54,7 @@ def add_at(target: Array, index: tuple[Any, ...], values: Array) -> None:
         _add_in_float32(target, index, values)
     elif xp is NUMPY and target.ndim > 1 and target.flags.c_contiguous and _picks_rows(index):
         values = np.broadcast_to(values, index[0].shape + target.shape[1:])
-        copies.add_rows(target.reshape(len(target), math.prod(target.shape[1:])), index[0], values)
+        _add_rows(target.reshape(len(target), math.prod(target.shape[1:])), index[0], values)
     elif xp is NUMPY or target.dtype.char in _ATOMIC_TYPES:
         xp.add.at(target, index, values)
     elif target.dtype.kind == "c":
@@ -67,6 +66,17 @@ def add_at(target: Array, index: tuple[Any, ...], values: Array) -> None:
         target[...] = wide
 
 
+def _add_rows(matrix: Array, rows: Array, values: Array) -> None:
+    """NumPy's `add.at` is some ten times faster on one dimension."""
+    (count, width), rows = matrix.shape, rows.reshape(-1).astype(np.int64, copy=False)
+    # Checked first, because a row that is far out of range wraps around when it is multiplied.
+    if rows.size and not -count <= (least := rows.min()) <= (most := rows.max()) < count:
+        wrong = least if least < -count else most
+        raise IndexError(f"index {wrong} is out of bounds for dimension 0 with size {count}")
+    elements = (rows * width)[:, None] + np.arange(width)
+    np.add.at(matrix.reshape(-1), elements.reshape(-1), values.reshape(-1))
+
+
 def _add_in_float32(target: Array, index: tuple[Any, ...], values: Array) -> None:
     """`add_at` for half precision: each element is rounded once, however often it is indexed."""
     old, values = np.asarray(target[index], np.float32), np.asarray(values, np.float32)
@@ -76,7 +86,7 @@ def _add_in_float32(target: Array, index: tuple[Any, ...], values: Array) -> Non
         sums = np.zeros((math.prod(outer), len(distinct), math.prod(inner)), np.float32)
         terms = np.broadcast_to(values, old.shape).reshape(len(sums), len(groups), -1)
         rows = np.arange(len(sums))[:, None] * len(distinct) + groups
-        copies.add_rows(sums.reshape(-1, sums.shape[2]), rows, terms)
+        add_at(sums.reshape(-1, sums.shape[2]), (rows,), terms)
         values = sums.take(groups, 1).reshape(old.shape)
     target[index] = old + values
 

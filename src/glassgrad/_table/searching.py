@@ -83,7 +83,13 @@ def bin_counts(xp: Backend, self: Index, minlength: int) -> Array:
     return xp.bincount(self.astype(INT64), minlength=minlength)
 
 
-@op(None, form=by_values, public=False, samples=[sample(np.array([2, 0, 1]))])
+@op(
+    None,
+    form=by_values,
+    public=False,
+    samples=[sample(np.array([2, 0, 1]))],
+    kernel=Kernel("searching", "repeated_places"),
+)
 def repeated_places(xp: Backend, self: Index) -> Array:
     """Return 0, 1, 2, ..., each as many times as the matching element says."""
     check_room((int(self.sum(dtype=np.float64)),), 8)  # A sum of integers could wrap around.

@@ -14,22 +14,17 @@ from glassgrad._kernels.builder.calls import (
     finish,
     new_like,
     own,
-    require,
-    require_floats,
     typed,
     wrapped,
 )
 from glassgrad._kernels.builder.entry import ArrayKind, code_of_dtype
 from glassgrad._kernels.builder.flow import Memory, Stack, give, span, when
-from glassgrad._kernels.builder.lines import lanes_for, vectors
 from glassgrad._kernels.builder.linker import Routine, call_c, outside
 from glassgrad._kernels.builder.objects import MOST_DIMS, NativeArray, drop, hold, product
-from glassgrad._kernels.builder.pool import shared_out
-from glassgrad._kernels.builder.values import WORD, Value, Variable, where
+from glassgrad._kernels.builder.values import Value, Variable, where
 
 # Below this many bytes, a plain loop is done before the walk has been planned.
 _SMALL = 1 << 16
-_GRAIN = 1 << 14
 _ITEMSIZES = {1: "uint8", 2: "int16", 4: "int32", 8: "int64"}
 _descriptions: list[Any] = []
 
@@ -167,22 +162,3 @@ def roll(array: Any, shifts: Any, dims: Any) -> None:
 
 def copy(array: Any) -> None:
     finish(copy_of(typed(array, NativeArray)))
-
-
-def add_rows(target: Any, rows: Any, values: Any) -> None:
-    """Add `values[i]` to `target[rows[i]]`. Each row has one thread, which adds in order."""
-    dtype = require_floats(target, values)
-    require(typed(rows, NativeArray).dtype == WORD)
-    decline((target.ndim != 2) | ~target.in_rows | ~target.is_writeable)
-    height, width, count = target.shape[0], target.shape[1], rows.size
-    decline(values.size != count * width)
-    places, terms, totals = contiguous(rows).elements, contiguous(values).elements, target.elements
-    for position in span(count):
-        decline((places[position] < 0) | (places[position] >= height))
-    with shared_out(height, where(width < 16, 0, count * width // _GRAIN)) as (start, stop):
-        for position in span(count):
-            with when(((row := places[position]) >= start) & (row < stop)):
-                for at in vectors(row * width, width, lanes_for(dtype)):
-                    term = at.load(terms, position * width + at.position)
-                    at.store(totals, at.load(totals) + term)
-    finish(target)

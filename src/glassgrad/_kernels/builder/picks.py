@@ -28,6 +28,7 @@ from glassgrad._kernels.builder.values import (
     constant,
     folded,
     larger,
+    smaller,
     where,
 )
 
@@ -171,7 +172,9 @@ def _block(
     width, table_step, other_step, offsets_step = (Memory(given)[at] for at in range(DIM_WORDS))
     rows, *strides = (Memory(given)[DIM_WORDS + at] for at in range(DIM_WORDS))
     size, lanes = dtype.itemsize, lanes_for(dtype)
-    whole = where((table_step == size) & (other_step == size), width & -lanes, 0)
+    is_dense = (table_step == size) & (other_step == size) & (width >= lanes)
+    # The last vector of a row overlaps the one before, which a sum cannot have.
+    whole = where(is_dense, width & -lanes if mode == ADD else width, 0)
     for row in span(rows):
         here, there, picks = (
             Variable(start + row * stride)
@@ -181,7 +184,8 @@ def _block(
             with when(((offset := load(picks)) >= lowest) & (offset < limit)):
                 start = here + offset
                 for column in span(0, whole, lanes):
-                    _transfer(mode, dtype, start + column * size, there + column * size, lanes)
+                    at = smaller(column, whole - lanes) * size
+                    _transfer(mode, dtype, start + at, there + at, lanes)
                 for column in span(whole, width):
                     _transfer(mode, dtype, start + column * table_step, there + column * other_step)
             otherwise()

@@ -18,7 +18,7 @@ from glassgrad._kernels.builder.calls import (
     typed,
     wrapped,
 )
-from glassgrad._kernels.builder.copies import contiguous, copy_block
+from glassgrad._kernels.builder.copies import contiguous, copy_block, copy_of
 from glassgrad._kernels.builder.flow import Memory, Stack, give, otherwise, repeat, span, when
 from glassgrad._kernels.builder.lines import lanes_for, vectors
 from glassgrad._kernels.builder.linker import Routine, call_c
@@ -129,13 +129,16 @@ def _ranked(array: NativeArray, dim: Value, count: Value, descending: Any) -> No
     values, indices = (new_array(dtype, array.ndim, shape) for dtype in (array.dtype, WORD))
     lines, each = array.size // length, 4 * (length + _RUN)
     parts = larger(smaller(smaller(lines, _MOST_PARTS), array.size // _GRAIN), 1)
-    room = picks.words(parts * each)
+    room, lanes = picks.words(parts * each), lanes_for(WORD)
     with shared_out(parts, parts) as (start, stop):
         keys = room.from_(start * each)
         for line in span(lines * start // parts, lines * stop // parts):
             outer, column = line // inner, line % inner
             elements = array.elements.from_(outer * length * inner + column)
-            for position in span(length):
+            whole = where(inner == 1, length & -lanes, 0)
+            for position in span(0, whole, lanes):
+                keys[position] = _key(elements.vector(position, lanes)) ^ flip
+            for position in span(whole, length):
                 keys[position] = _key(elements[position * inner]) ^ flip
             order = Variable(0)
             with when((count <= _FEW) & (8 * count <= length)):
@@ -231,6 +234,21 @@ def bincount(array: Any, minlength: Any) -> None:
         number = array.elements[position].to(WORD)
         decline((number < 0) | (number > most))  # Allocating may have let another thread run.
         counts[number] += 1
+    finish(result)
+
+
+def repeated_places(counts: Any) -> None:
+    counts, total = copy_of(_integers(counts)), Variable(0)
+    least, most = _bounds(counts.elements, counts.size)
+    decline((counts.ndim != 1) | (least < 0) | (most.to(F64) * counts.size.to(F64) > 2.0**48))
+    for position in span(counts.size):
+        total.set(total + counts.elements[position].to(WORD))
+    result, filled = new_shaped(counts.dtype, total), Variable(0)
+    for position in span(counts.size):
+        stop = filled + counts.elements[position].to(WORD)
+        for at in span(filled, stop):
+            result.elements[at] = position.to(counts.dtype)
+        filled.set(stop)
     finish(result)
 
 
