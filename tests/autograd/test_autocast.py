@@ -59,6 +59,21 @@ def test_blocks_nest_and_end_on_an_error_and_stay_in_their_thread():
     assert torch.get_autocast_dtype("cpu") is BF16
 
 
+@pytest.mark.beyond
+@pytest.mark.parametrize("layer", ["LSTM", "GRU", "RNN"])
+def test_a_recurrent_layer_takes_what_a_linear_layer_lowered(layer):
+    torch.manual_seed(0)
+    first, second, x = nn.Linear(2, 3), getattr(nn, layer)(3, 2, 2), torch.randn(4, 1, 2)
+    grads = []
+    for enabled in (False, True):
+        with torch.autocast("cpu", enabled=enabled):
+            y = second(first(x))[0]
+        grads.append(torch.autograd.grad(y.sum(), first.weight)[0])
+
+    assert not torch.equal(*grads)
+    torch.testing.assert_close(*grads, atol=2**-6, rtol=2**-5)
+
+
 def test_it_can_be_switched_by_hand():
     torch.set_autocast_enabled("cpu", True)
     try:

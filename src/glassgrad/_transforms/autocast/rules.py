@@ -24,7 +24,7 @@ def _each(rule: str, ops: str = "", **functions: str) -> dict[str, str]:
 _EVERYWHERE = (
     _each(
         LOWER,
-        """mm bmm addmm linear_with_bias linear_without_bias convolve convolve_transposed
+        """mm bmm matmul addmm linear_with_bias linear_without_bias convolve convolve_transposed
         prelu_kernel attend lstm_steps""",
         torch="""matmul mm bmm addmm addbmm baddbmm prelu conv1d conv2d conv3d conv_tbc
         conv_transpose1d conv_transpose2d conv_transpose3d convolution""",
