@@ -123,7 +123,8 @@ def overwrite(op: Op, args: tuple[Any, ...], state: State) -> None:
                 written += given if several else (given,)
     announce_write(written, state, args[-1] if op.parameters[-1] == "kind" else None)
     if written and (xp := backend_of(written[0]._array)) is not META_BACKEND:
-        run_body(op, xp, arrays, state)
+        if op.kernel is None or op.kernel.on_arrays(*arrays) is None:
+            run_body(op, xp, arrays, state)
 
 
 def record_write(
