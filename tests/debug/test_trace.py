@@ -30,12 +30,11 @@ def test_events_describe_forward_and_backward():
 
 @pytest.mark.parametrize("work", [lambda x: x.tanh(), lambda x: x.mul_(2), lambda x: x @ x])
 def test_tracing_does_not_change_the_kernel(work):
-    pytest.importorskip("numba")
+    pytest.importorskip("llvmlite")
     x = gg.ones(400, 400)
-    local.state.kernel = None
     take_last_name()
     work(x)
-    untraced = local.state.kernel or take_last_name()
+    untraced = take_last_name()
     with debug.trace() as trace:
         work(x)
     assert [

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import glassgrad as gg
-from glassgrad._core.state import local
 from glassgrad._kernels.kernel import take_last_name
 from glassgrad._kernels.native import compiler
 from glassgrad.nn import functional as F
@@ -94,14 +93,13 @@ def test_bits_do_not_depend_on_addresses(name, dtype):
 
 @pytest.mark.parametrize("name", ["linear", "large matrix by vector", "convolution", "attention"])
 def test_unaligned_weights_take_the_compiled_kernels(name):
-    if not compiler.available():
-        pytest.skip("needs Numba")
+    if not compiler.can_build():
+        pytest.skip("needs native kernels")
     function, *shapes = CASES[name]
     kernels = []
     for offset in (0, 1):
-        local.state.kernel = None
         take_last_name()
         function(*(placed(np.ones(shape, np.float32), offset) for shape in shapes))
-        kernels.append(local.state.kernel or take_last_name())
+        kernels.append(take_last_name())
 
     assert kernels[0] == kernels[1] is not None

@@ -81,7 +81,7 @@ def test_averages_of_zero_gradients_end_at_zero_and_not_among_the_subnormals():
     state = ([average], [square], None, [9])
     optimizers.adam_step([param], [grad], *state, **settings, decoupled=True, maximize=False)
 
-    assert (average.any(), square.any()) == (not compiler.available(),) * 2
+    assert (average.any(), square.any()) == (not compiler.can_build(),) * 2
 
 
 @pytest.mark.parametrize("shared", [False, True])

@@ -1,3 +1,4 @@
+import ctypes
 import multiprocessing
 import os
 import signal
@@ -6,42 +7,63 @@ import sys
 import textwrap
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
 from support.guarded import needs_compiler
 
 from glassgrad._core.state import local
-from glassgrad._kernels import threads
+from glassgrad._kernels import store, threads
+from glassgrad._kernels.kernel import Kernel, take_last_name
 from glassgrad._kernels.native import compiler
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
 
-if compiler.available():
-    from glassgrad._kernels.native.jit import kernel
-
-    @kernel
-    def stamp(part, start, stop, marks, failing_part):
-        if part == failing_part:
-            raise IndexError("this part fails")
-        for i in range(start, stop):
-            marks[i] += part + 1
-
-    @kernel
-    def subtract_self(part, start, stop, values):
-        for i in range(start, stop):
-            values[i] -= values[i]
+if compiler.can_build():
+    from glassgrad._kernels.builder import calls, linker
+    from glassgrad._kernels.builder.flow import give, span
+    from glassgrad._kernels.builder.pool import shared_out
 
 
-def stamped(count, parts, failing_part=-1):
-    marks = np.zeros(count, np.int64)
-    threads.parallel_for(stamp, count, parts, marks, failing_part)
-    return marks
+class Written(Kernel):
+    def __init__(self, write):
+        super().__init__("tests", write.__name__)
+        self._variant = lambda kinds: calls.variant(write, kinds)
+
+
+@Written
+def stamp(marks, parts):
+    """Each element gains the start of its piece, plus one."""
+    with shared_out(marks.size, parts) as (start, stop):
+        for at in span(start, stop):
+            marks.elements[at] += start + 1
+    calls.finish(marks)
+
+
+@Written
+def subtract_self(values):
+    with shared_out(values.size, 4) as (start, stop):
+        for at in span(start, stop):
+            values.elements[at] -= values.elements[at]
+    calls.finish(values)
+
+
+@pytest.fixture
+def many_threads():
+    before = threads.get_num_threads()
+    threads.set_num_threads(20)
+    yield
+    threads.set_num_threads(before)
+
+
+def stamped(count, parts):
+    return stamp.on_arrays(np.zeros(count, np.int64), parts)
 
 
 def expected_stamps(count, parts):
-    return np.repeat(np.arange(1, parts + 1), np.diff(count * np.arange(parts + 1) // parts))
+    bounds = count * np.arange(parts + 1) // parts
+    return np.repeat(bounds[:-1] + 1, np.diff(bounds))
 
 
 def python(source, *options, **environment):
@@ -60,12 +82,12 @@ def python(source, *options, **environment):
 @needs_compiler
 @pytest.mark.parametrize("parts", [1, 2, 3, 8, 20])
 @pytest.mark.parametrize("count", [0, 1, 7, 1000])
-def test_each_item_is_done_once_and_by_the_same_part(count, parts):
+def test_each_item_is_done_once_and_by_the_same_part(count, parts, many_threads):
     np.testing.assert_array_equal(stamped(count, parts), expected_stamps(count, parts))
 
 
 @needs_compiler
-def test_eight_python_threads_launch_at_once():
+def test_eight_python_threads_launch_at_once(many_threads):
     def launch_many(seed):
         rng = np.random.default_rng(seed)
         for turn in range(300):
@@ -79,24 +101,16 @@ def test_eight_python_threads_launch_at_once():
 
 
 @needs_compiler
-@pytest.mark.parametrize("failing_part", [0, 3])
-def test_an_exception_in_a_part_reaches_the_caller_and_leaves_the_pool_whole(failing_part):
-    with pytest.raises(IndexError, match="this part fails"):
-        stamped(100_000, 4, failing_part)
-    np.testing.assert_array_equal(stamped(1000, 4), expected_stamps(1000, 4))
-
-
-@needs_compiler
 @pytest.mark.parametrize(("last", "born"), [(np.inf, True), (1.0, False), (np.nan, False)])
-def test_a_launch_reports_the_birth_of_a_nan(last, born):
+def test_a_launch_reports_the_birth_of_a_nan(last, born, many_threads):
     local.state.invalid = False
-    threads.parallel_for(subtract_self, 1001, 4, np.append(np.ones(1000), last))
-    assert (local.state.invalid, local.state.kernel) == (born, "subtract_self")
+    subtract_self.on_arrays(np.append(np.ones(1000), last))
+    assert (local.state.invalid, take_last_name()) == (born, "native:subtract_self")
 
 
 @needs_compiler
 @posix_only
-def test_ctrl_c_between_launches_leaves_the_pool_whole():
+def test_ctrl_c_between_launches_leaves_the_pool_whole(many_threads):
     stamped(10, 4)
     before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     try:
@@ -149,7 +163,7 @@ def test_a_child_forked_while_a_thread_prepares_kernels_can_run_them(busy):
         from glassgrad._kernels.native import compiler
 
         def prepare():
-            compiler.load("jit")
+            compiler.can_build()
             if {busy!r} == "in llvmlite":
                 with sys.modules["llvmlite.binding.ffi"].lib._lock:
                     holding.set()
@@ -157,7 +171,7 @@ def test_a_child_forked_while_a_thread_prepares_kernels_can_run_them(busy):
 
         holding = threading.Event()
         threading.Thread(target=prepare).start()
-        while not (holding.is_set() if {busy!r} == "in llvmlite" else "numba" in sys.modules):
+        while not (holding.is_set() if {busy!r} == "in llvmlite" else "llvmlite" in sys.modules):
             time.sleep(0.001)
         if not (child := os.fork()):
             signal.alarm(120)
@@ -204,15 +218,13 @@ def test_a_bad_thread_count_is_refused(count):
         threads.set_num_threads(count)
 
 
-def test_small_products_do_not_load_numba_and_large_ones_run_without_it():
+def test_products_run_without_llvmlite():
     source = """
         import sys
+        sys.modules["llvmlite"] = None
         import numpy as np
         from glassgrad._kernels import products
         from glassgrad._kernels.native import compiler
-        products.matmul(np.ones((32, 32)), np.ones((32, 32)))
-        assert "numba" not in sys.modules
-        sys.modules["numba"] = None
         print(products.matmul(np.ones((200, 200)), np.ones((200, 200))).min(), compiler.warmup())
     """
     assert python(source) == "200.0 False"
@@ -233,22 +245,20 @@ class TestCache:
 
     @staticmethod
     def compiles():
-        """Whether a fresh copy of a kernel had to be compiled before it gave the right answer."""
-
-        @kernel
-        def count_up(part, start, stop, values):
-            values[part] = stop
-
-        values = np.zeros(2)
-        threads.parallel_for(count_up, 10, 2, values)
-        assert values.tolist() == [5, 10]
-        return bool(count_up.stats.cache_misses)
+        """Whether code that no process has loaded had to be compiled to give the right answer."""
+        with (
+            mock.patch.object(linker, "_addresses", {}),
+            mock.patch.object(store, "write", wraps=store.write) as write,
+        ):
+            address = linker.Routine(lambda number: give(number * 7 + 5)).address
+        assert ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)(address)(3) == 26
+        return write.called
 
     def test_damage_costs_one_recompile(self, folder):
         assert [self.compiles(), self.compiles()] == [True, False]
         (path,) = folder.glob("*/*")
         content = path.read_bytes()
-        path.write_bytes(content[:500] + bytes(100) + content[600:])
+        path.write_bytes(content[:100] + bytes(100) + content[200:])
         assert [self.compiles(), self.compiles()] == [True, False]
 
     @posix_only
@@ -268,32 +278,3 @@ class TestCache:
     def test_a_folder_that_cannot_be_written_costs_only_the_compile(self, folder):
         folder.write_text("a file in the way")
         assert self.compiles()
-
-    def test_an_edit_to_any_compiled_source_starts_a_new_cache(self, monkeypatch, tmp_path):
-        cache = compiler.load("cache")
-        monkeypatch.setattr(cache, "__file__", str(tmp_path / "cache.py"))
-        monkeypatch.setattr(cache, "_file_digest", cache._file_digest.__wrapped__)
-        fingerprints = set()
-        for text in ("a = 1", "a = 2"):
-            Path(tmp_path, "helper.py").write_text(text)
-            fingerprints.add(cache._fingerprint.__wrapped__())
-        assert len(fingerprints) == 2
-
-    def test_a_compile_is_announced_on_a_terminal_only(self, capsys, monkeypatch, folder):
-        folder.write_text("a file in the way")
-        self.compiles()
-        assert capsys.readouterr().err == ""
-        monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-        self.compiles()
-        assert "compiling count_up" in capsys.readouterr().err
-
-    def test_bounds_checks_can_be_turned_on(self, monkeypatch):
-        config = sys.modules["numba"].core.config
-        monkeypatch.setattr(config, "BOUNDSCHECK", 1)
-
-        @kernel
-        def overrun(part, start, stop, values):
-            values[stop] = 1
-
-        with pytest.raises(IndexError, match="out of bounds"):
-            threads.parallel_for(overrun, 4, 2, np.zeros(8)[:4])

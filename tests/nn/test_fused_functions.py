@@ -1,8 +1,5 @@
 """What the table's checks cannot see: messages, running statistics, and the compiled paths."""
 
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
@@ -133,18 +130,3 @@ def test_a_bags_maximum_sends_its_gradient_to_the_first_of_equals():
 
     assert bags.tolist() == [[1, 5], [0, 0], [7, 7]]
     assert table.grad.tolist() == [[0, 1], [1, 0], [1, 1]]
-
-
-def test_small_matrices_and_vectors_of_32_000_elements_do_not_load_numba():
-    program = """
-import sys, glassgrad as gg, glassgrad.nn.functional as F
-x = gg.randn(100, 32, requires_grad=True)
-y = F.dropout(F.layer_norm(x, (32,)).relu().T.contiguous()) * 2
-F.cross_entropy(y, gg.randint(100, (32,))).backward()
-gg.optim.Adam([x]).step()
-v = gg.randn(32_000, requires_grad=True)
-(v.tanh() * v).sum().backward()
-gg.optim.Adam([v]).step()
-sys.exit("numba" in sys.modules)
-"""
-    assert subprocess.run([sys.executable, "-c", program]).returncode == 0

@@ -1,20 +1,16 @@
-"""Arrays beside a page that faults, for kernels whose raw addresses escape Numba's checks."""
+"""Arrays beside a page that faults, since nothing else checks a kernel's addresses."""
 
-import contextlib
 import ctypes
 import math
 import mmap
 import os
-from unittest import mock
 
 import numpy as np
 import pytest
 
-from glassgrad._core.state import local, quiet_errors
-from glassgrad._kernels import products, threads
-from glassgrad._kernels.native import buffers, compiler
+from glassgrad._kernels.native import compiler
 
-needs_compiler = pytest.mark.skipif(not compiler.available(), reason="needs Numba")
+needs_compiler = pytest.mark.skipif(not compiler.can_build(), reason="needs native kernels")
 LAYOUTS = ("dense", "reversed", "channels last", "gaps", "sliced", "expanded")
 
 
@@ -55,39 +51,3 @@ def spoil(rng, array):
     if array.size:
         array.flat[rng.integers(array.size, size=3)] = [np.nan, np.inf, -np.inf]
     return array
-
-
-@contextlib.contextmanager
-def compiled(thread_count):
-    """Every dense kernel takes its compiled path, and every buffer is guarded."""
-    with (
-        mock.patch.multiple(products, LEAST_COST=0, GRAIN=1),
-        mock.patch.multiple(buffers, empty=empty, SMALLEST=0),
-        mock.patch.object(threads, "_count", int(thread_count)),
-        quiet_errors(),
-    ):
-        yield
-
-
-def on_both_paths(rng, function, *args, expect_kernel=True):
-    """The results of the compiled kernel, on 1 to 8 threads, and of NumPy."""
-    local.state.kernel = None
-    with compiled(rng.integers(1, 9)):
-        fast = function(*args)
-    assert local.state.kernel or not expect_kernel
-    with mock.patch.object(products, "compilable", lambda *_: False), quiet_errors():
-        return fast, function(*args)
-
-
-def assert_paths_agree(rng, function, *args, expect_kernel=True):
-    fast, plain = on_both_paths(rng, function, *args, expect_kernel=expect_kernel)
-    for got, want in zip(
-        *(r if isinstance(r, tuple) else (r,) for r in (fast, plain)), strict=True
-    ):
-        if want is None:
-            assert got is None
-            continue
-        scale = np.abs(want[np.isfinite(want)]).max(initial=1)
-        tolerance = 100 * np.finfo(want.dtype).eps * scale if want.dtype.kind == "f" else 0
-        np.testing.assert_allclose(got, want, rtol=0, atol=tolerance, strict=True)
-    return fast

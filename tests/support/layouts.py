@@ -2,13 +2,12 @@
 
 import contextlib
 import math
-from unittest import mock
 
 import numpy as np
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 
-from glassgrad._core.state import local, quiet_errors
+from glassgrad._core.state import quiet_errors
 from glassgrad._kernels import kernel, threads
 from glassgrad._kernels.native import compiler
 
@@ -61,11 +60,7 @@ def nothing_written_around(array):
 
 @contextlib.contextmanager
 def on_numpy():
-    with (
-        mock.patch.object(compiler, "load", lambda family: None),
-        mock.patch.object(compiler, "available", lambda: False),
-        quiet_errors(),
-    ):
+    with quiet_errors():
         kernel.ENABLED[0] = 0
         try:
             yield
@@ -75,17 +70,16 @@ def on_numpy():
 
 @contextlib.contextmanager
 def on_threads(count):
-    """Run on `count` threads, and check that a compiled kernel did run if there is Numba."""
+    """Run on `count` threads, and check that a compiled kernel did run if there are any."""
     before = threads.get_num_threads()
     threads.set_num_threads(count)
-    local.state.kernel = None
     kernel.take_last_name()
     try:
         with quiet_errors():
             yield
     finally:
         threads.set_num_threads(before)
-    assert local.state.kernel or kernel.take_last_name() or not compiler.can_build()
+    assert kernel.take_last_name() or not compiler.can_build()
 
 
 def assert_agree(got, want, ulps=32, terms=0):

@@ -47,7 +47,6 @@ class State:
         "inference",
         "interceptors",
         "invalid",
-        "kernel",
         "last_overflow",
         "multithreading",
         "node_observers",
@@ -92,8 +91,6 @@ class State:
         self.invalid = False
         # The last line to make an infinity outside backward, and how many backwards had run.
         self.last_overflow: tuple[Site, int] | None = None
-        # The native kernel that ran last.
-        self.kernel: str | None = None
         # Running a call in a ready context takes 0.03 µs, where `np.errstate` takes 1.5.
         context = contextvars.Context()
         context.run(quiet_errors().__enter__)

@@ -1,16 +1,11 @@
-"""How many threads kernels use, and the one way to launch a kernel on them."""
+"""How many threads kernels use."""
 
-import functools
 import math
 import operator
 import os
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-
-from glassgrad._core.state import local
-from glassgrad._kernels.native import compiler
 
 MAX_THREADS = 256
 
@@ -35,34 +30,6 @@ def set_num_threads(count: int, /) -> None:
     if count < 1:
         raise RuntimeError(f"set_num_threads expects a positive integer, but got {count}")
     COUNT[0] = _count = min(operator.index(count), MAX_THREADS)
-
-
-def parts_for(count: int, grain: int = 1) -> int:
-    """How many threads should share `count` items, if each is to have at least `grain`."""
-    most = _count or get_num_threads()
-    parts = count // grain if grain > 1 else count
-    return most if parts >= most else parts or 1
-
-
-def parallel_for(kernel: Any, count: int, parts: int, *args: Any) -> None:
-    """Call `kernel(part, start, stop, *args)` on `parts` even pieces of `range(count)`.
-
-    The pieces depend on `count` and `parts` alone, whichever threads come to run them.
-    Every part runs, even one whose range is empty.
-    """
-    pool, hire = _pool()
-    if parts > 1:
-        hire(parts)
-    state = local.state
-    state.kernel = kernel.__name__
-    if kernel(pool, count, parts, args):
-        state.invalid = True
-
-
-@functools.cache
-def _pool() -> tuple[int, Any]:
-    pool = compiler.imported("glassgrad._kernels.builder.pool")
-    return pool.ADDRESS, pool.opened_for_numba()
 
 
 def _requested_threads() -> int:

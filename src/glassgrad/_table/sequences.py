@@ -13,7 +13,6 @@ from glassgrad._core.dtypes import dtype
 from glassgrad._core.forms import Result, as_first
 from glassgrad._core.types import Array, Backend, Shape, Shaped
 from glassgrad._kernels import attention, products, recurrent
-from glassgrad._kernels.kernel import Kernel
 from glassgrad._table.declare import MATCHING, Ops, op, sample
 from glassgrad._table.shapes import IN_ROWS
 
@@ -67,7 +66,7 @@ def _features_last(tensor: Shaped) -> Shape:
 
 @op(
     None,
-    kernel=Kernel("attention", "attend_backward"),
+    kernel=attention.BACKWARD,
     samples=[sample((1, 2, 3, 3), (1, 2, 3, 2), (1, 2, 4, 2), (1, 2, 4, 3), None, True, 0.7)],
     outputs=("to_query", "to_key", "to_value"),
     form=(
@@ -118,7 +117,7 @@ def _attention_gradients(
 
 @op(
     "ScaledDotProductFlashAttentionForCpuBackward0",
-    kernel=Kernel("attention", "attend"),
+    kernel=attention.FORWARD,
     joint=_attention_rule,
     fused=_attention_gradients,
     read_for={"value": ("self", "key", "mask")},
@@ -208,7 +207,7 @@ def _lstm_gradients(
 
 @op(
     None,
-    kernel=Kernel("recurrent", "lstm_backward"),
+    kernel=recurrent.BACKWARD,
     samples=[sample((3, 1, 2), *[(1, 2)] * 4, (8, 2), (3, 1, 2), (3, 1, 2), (3, 1, 8), True)],
     outputs=("to_sums", "to_hidden", "to_cell", "to_weight"),
     form=(
@@ -251,7 +250,7 @@ def _each_state(self: Shaped, cell: Shaped) -> Shape:
 
 @op(
     "LstmStepsBackward0",
-    kernel=Kernel("recurrent", "lstm_steps"),
+    kernel=recurrent.FORWARD,
     joint=_lstm_rule,
     fused=_lstm_gradients,
     form=(_each_state, *[lambda cell: cell.shape] * 2, _each_state, IN_ROWS),

@@ -13,7 +13,7 @@ from glassgrad._dispatch.exports import method
 from glassgrad._dispatch.writing import apply_inplace
 from glassgrad._functions.creation import from_data
 from glassgrad._functions.math.arithmetic import Operand, power, result_type, rsub
-from glassgrad._functions.math.products import matmul
+from glassgrad._functions.math.products import matmul, product_of
 from glassgrad._graph.saved import NUMBER_TYPES, OPERAND_TYPES
 from glassgrad._table import arithmetic as table
 from glassgrad._table.generated import arithmetic
@@ -81,6 +81,8 @@ def __rpow__(self: Tensor, other: Operand) -> Tensor:
 
 @method
 def __matmul__(self: Tensor, other: Tensor) -> Tensor:
+    if isinstance(other, Tensor):
+        return product_of(self, other)
     return (
         matmul(self, _tensor(other))
         if isinstance(other, OPERAND_TYPES)

@@ -113,9 +113,8 @@ class Trace:
         self._exit.close()
 
     def __call__(self, op: Op, args: tuple[Any, ...]) -> Any:
-        state = local.state
         take_last_name()
-        state.kernel, start = None, perf_counter()
+        start = perf_counter()
         result = op.function(*args)
         self._record(op, args, result, start, perf_counter() - start)
         return result
@@ -136,7 +135,7 @@ class Trace:
             name,
             None if maker is None else name_of(maker),
             "backward" if running else "forward",
-            state.kernel or take_last_name() or kernel,
+            take_last_name() or kernel,
             dtype or _widest(inputs[:1] or outputs),
             tuple(array.shape for array in inputs),
             tuple(dtypes.dtype_of(array.dtype) for array in inputs),

@@ -64,7 +64,7 @@ def _allocate_as(handle: Value, dtype: Value, width: Value) -> None:
         dims[dim * walk.DIM_WORDS + 1] = where(model.shape[dim] > 1, model.strides[dim], 0)
         order[dim] = 3 - dim
     with when(~model.in_rows):
-        maps._sort_dims(dims.address, order.address, 4, 1)
+        maps.sort_dims(dims.address, order.address, 4, 1)
     in_rows = (order[0] != 3) & (model.shape[3] > 1)
     strides[3] = model.bytes_each
     size = Variable(strides[3] * width)
@@ -244,7 +244,7 @@ class _Attention:
         for array, columns, to in ((self.query, self.features, asking), (self.mask, keys, weights)):
             if array is not None:
                 address, row_step, column_step, _ = self.rows(array)
-                copy(self.queries, columns, address, row_step, column_step, *to[:2], 0)  # type: ignore[arg-type]
+                copy(self.queries, columns, address, row_step, column_step, *to[:2], 0)
         self._scale_flipped(self.queries * self.features)
         operands = (asking, self.rows(self.key).transposed, weights)
         self.multiply((self.queries, keys, self.features), *operands, int(self.mask is not None))

@@ -99,7 +99,7 @@ def multiply(
     """
     step = b.column_step * panel_columns(dtype) if b.panel_step is None else b.panel_step
     operands = (*a[:3], *b[:3], step, *c[:2], bias, accumulate)
-    _multiply(dtype)(scratch, *sizes, *operands)  # type: ignore[arg-type]
+    _multiply(dtype)(scratch, *sizes, *operands)
 
 
 def packed_bytes(dtype: NumpyDtype, depth: Operand, columns: Operand) -> Value:

@@ -154,7 +154,7 @@ def _decline(condition: Value) -> None:
 
 
 @Routine
-def _sort_dims(given: Value, sorted_dims: Value, ndim: Value, count: Value) -> None:
+def sort_dims(given: Value, sorted_dims: Value, ndim: Value, count: Value) -> None:
     """`layout.agreed_order`, with the innermost dimension first."""
     dims, order = Memory(given), Memory(sorted_dims)
     for placed in span(1, ndim):
@@ -236,7 +236,7 @@ def _launch(description: Value, words: Value, mode: Value) -> None:
         _decline((slot < about[OUTPUTS]) & ~(whole & array.is_writeable))
     in_rows.set(in_rows | (about[_IN_ROWS] != 0))
     with when(~in_rows):
-        _sort_dims(dims.address, order.address, ndim, count)
+        sort_dims(dims.address, order.address, ndim, count)
     result = Variable(0)
     with when(in_place):
         _decline(

@@ -16,7 +16,6 @@ from contextlib import contextmanager
 from glassgrad._kernels.builder.flow import (
     Memory,
     Stack,
-    give,
     load,
     otherwise,
     pointer,
@@ -61,7 +60,7 @@ SPINS_BEFORE_YIELD = 1 << 8
 IDLE, BUSY, ASLEEP = 0, 1, 2
 # The pool is a header and then the mailboxes, each on cache lines of its own. These are words.
 SLOT = 16
-POOL_RUN, POOL_WORKERS = 0, 1
+POOL_WORKERS = 1
 BOX_LOCK, BOX_PART = 1, 2
 JOB_TASK, JOB_ARGUMENTS, JOB_COUNT, JOB_PARTS, JOB_DONE, JOB_FLAGS = range(6)
 
@@ -188,19 +187,6 @@ def _run(task: Value, arguments: Value, count: Value, parts: Value) -> None:
         _wait(spins)
     with when(job[JOB_FLAGS] != 0):
         call_c("feraiseexcept", job[JOB_FLAGS].to(INT), result=INT)
-
-
-@Routine
-def _run_and_flag(pool: Value, task: Value, arguments: Value, count: Value, parts: Value) -> None:
-    take_flags()
-    _run(task, arguments, count, parts)
-    give(take_flags() & (INVALID | (0x08 if _WINDOWS else 0x04 if IS_X86 else 0x02)))
-
-
-def opened_for_numba() -> "ctypes._CFunctionType":
-    """Put `_run_and_flag` where Numba's kernels look for it. Return what starts workers."""
-    ctypes.c_size_t.from_address(ADDRESS + 8 * POOL_RUN).value = _run_and_flag.address
-    return ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_int64)(_hire.address)
 
 
 @Routine

@@ -66,7 +66,7 @@ class Jobs:
         """`batch` is its size, its rank, and the address of (size, a's step, b's step) for each."""
         job = self._words.from_(self._count * _JOB_WORDS)
         for field, word in enumerate((*sizes, *a[:3], *b[:3], result, bias, *batch)):
-            job[field] = as_value(word)  # type: ignore[arg-type]
+            job[field] = as_value(word)
         self._count += 1
 
     def run(self, scratch: Value | None = None, most_parts: Value | None = None) -> None:

@@ -155,7 +155,7 @@ class _Recurrence:
         memory = workspace(room + self.most_parts * SCRATCH_BYTES)
         self.scratch = memory + room
         plain = (*right[:3], right.column_step * gemm.panel_columns(self.dtype))
-        fields = [Variable(field) for field in plain]  # type: ignore[arg-type]
+        fields = [Variable(field) for field in plain]
         with when(packs):
             for field, value in zip(fields, gemm.pack(self.dtype, depth, columns, right, memory)):
                 field.set(value)  # type: ignore[arg-type]

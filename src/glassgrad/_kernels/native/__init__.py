@@ -1,5 +1,1 @@
-"""Machine code, and the pools of threads and memory that it runs on.
-
-`compiler`, `buffers` and `walks` are plain Python. The other modules need Numba, so
-nothing imports them but `compiler.load`.
-"""
+"""Whether there is native code at all, and the pool of memory for results."""
