@@ -180,7 +180,7 @@ class Write(SavingNode):
             grad = as_buffer(grad, self._shape, strides)
             whole = grad.value
         region = replay(whole, self._steps)
-        values = None
+        values: Any = None
         if self._saved:
             indices = unpack(self, 0)
             index = full_index(indices)

@@ -74,7 +74,7 @@ def _add_rows(matrix: Array, rows: Array, values: Array) -> None:
         wrong = least if least < -count else most
         raise IndexError(f"index {wrong} is out of bounds for dimension 0 with size {count}")
     elements = (rows * width)[:, None] + np.arange(width)
-    np.add.at(matrix.reshape(-1), elements.reshape(-1), values.reshape(-1))
+    np.add.at(np.reshape(matrix, -1), elements.reshape(-1), values.reshape(-1))
 
 
 def _add_in_float32(target: Array, index: tuple[Any, ...], values: Array) -> None:

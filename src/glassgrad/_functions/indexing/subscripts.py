@@ -20,6 +20,7 @@ from glassgrad._functions.creation.filled import zeros
 from glassgrad._functions.creation.from_data import tensor
 from glassgrad._graph.lost_writes import as_indexed_copy
 from glassgrad._graph.memory import repeated_dims
+from glassgrad._graph.regions import Steps
 from glassgrad._graph.saved import NUMBER_TYPES
 from glassgrad._graph.writes import (
     FillBackward2,
@@ -313,9 +314,11 @@ def copy_(self: Tensor, other: Tensor | Number, non_blocking: bool = False) -> T
 
 def _fill(target: Tensor, value: Any, node_class: Any) -> Tensor:
     # Unlike other writes, filling an expanded tensor is well defined: fill each place once.
-    dims = repeated_dims(target)
-    key = dims and tuple(slice(1) if d in dims else ALL for d in range(target.ndim))
-    assign(target, value, ((table.subscript, (key,)),) if dims else (), node_class=node_class)
+    steps: Steps = ()
+    if dims := repeated_dims(target):
+        key = tuple(slice(1) if d in dims else ALL for d in range(target.ndim))
+        steps = ((table.subscript, (key,)),)
+    assign(target, value, steps, node_class=node_class)
     return target
 
 
