@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
+from glassgrad._core.batched import BATCHED_BACKEND, BatchedArray
 from glassgrad._core.layout import contiguous_strides
 from glassgrad._core.meta import META_BACKEND, is_meta, meta_array, refuse_to_read
 from glassgrad._core.state import local
@@ -122,7 +123,20 @@ _HARDWARE = {
 }
 
 
+def _device_of_slices(array: Any) -> device:
+    return device_of(array.memory)
+
+
+def _refuse_slices(array: Any) -> Array:
+    raise array.refuse()
+
+
+_BATCHED = Hardware(lambda: BATCHED_BACKEND, _device_of_slices, _refuse_slices, _refuse_slices)
+
+
 def _hardware_of(array: Array) -> Hardware:
+    if isinstance(array, BatchedArray):
+        return _BATCHED
     return _HARDWARE[
         "cpu" if isinstance(array, HOST_TYPES) else "meta" if is_meta(array) else "cuda"
     ]

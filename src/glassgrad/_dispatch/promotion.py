@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from glassgrad._core import dtypes
+from glassgrad._core.batched import BatchedArray
 from glassgrad._core.devices import NUMPY, backend_of, device_of, moved
 from glassgrad._core.dtypes import DIMENSIONED, F32, F64, NUMBER, ZERO_DIM, dtype_of
 from glassgrad._core.errors import mixed_devices
@@ -130,6 +131,8 @@ def _backend(op: Op, operands: list[Any], indices: list[Any]) -> Backend:
     elsewhere = next((array for array in arrays if type(array) is not ndarray), None)
     if elsewhere is None:
         return NUMPY
+    if isinstance(elsewhere, BatchedArray):  # No level has taken the call.
+        elsewhere.refuse()
     if op.cpu_only and not is_meta(elsewhere):
         raise NotImplementedError(f"{op.name} has no CUDA kernel. Move its inputs to the CPU.")
     # Indices may stay on the CPU, and so may 0-d operands of elementwise ops.

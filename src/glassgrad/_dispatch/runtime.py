@@ -22,9 +22,14 @@ from glassgrad._graph.nans import has_nan
 from glassgrad._graph.node import Edges, Node, announce
 from glassgrad._graph.op import Op
 
+# What a thread's next `compute` returns. Batching has the results already, and wants the node.
+SUPPLIED: dict[State, tuple[Plan | None, Any]] = {}
+
 
 def compute(op: Op, args: tuple[Any, ...], state: State) -> tuple[Plan | None, Any]:
     """Run a call that `op.launch` has declined: convert its operands, or say what is wrong."""
+    if SUPPLIED and state in SUPPLIED:
+        return SUPPLIED.pop(state)
     plan, arrays = prepare(op, args)
     xp = NUMPY if plan is None else plan.xp
     if xp is META_BACKEND:

@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from glassgrad._core.batched import require_slices
 from glassgrad._core.devices import backend_of
 from glassgrad._core.layout import root_of
 from glassgrad._core.meta import is_meta
@@ -65,7 +66,7 @@ class Boundary:
             if maybe_shared
             else ()
         )
-        if not is_meta(raw(grad)) and _overlaps(raw(grad), others):
+        if not is_meta(raw(grad)) and _overlaps(array_in(grad), others):
             return grad.clone() if is_tensor else as_tensor(grad.copy(order="K"))
         if is_tensor:
             return twin(grad) if self.tensor_ops is FIRST_ORDER_OPS else as_tensor(grad)
@@ -100,6 +101,7 @@ def run_tensor_hooks(hooks: Hooks, grad: Tensor | None) -> Tensor | None:
     if grad is not None:
         for reference in tuple(hooks.retained.values()):
             if (tensor := reference()) is not None:
+                require_slices(grad, "it retains a gradient")
                 held = tensor._grad
                 first = grad if is_sparse(grad) or held is not None else grad.contiguous()
                 tensor._grad = first.clone() if held is None else held + grad

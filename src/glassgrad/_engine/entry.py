@@ -6,21 +6,25 @@ import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias, overload
 
+from glassgrad._core.batched import require_loop
 from glassgrad._core.clock import History, passes
 from glassgrad._core.devices import CPU
 from glassgrad._core.dtypes import dtype_of
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.layout import contiguous_strides
 from glassgrad._core.modes import is_strict
+from glassgrad._core.sites import user_site
 from glassgrad._core.size import Size
 from glassgrad._core.state import State, local
 from glassgrad._core.tensor import Tensor
 from glassgrad._engine.backward_pass import BackwardPass
+from glassgrad._engine.schedule import edges_towards
 from glassgrad._functions.creation.filled import zeros_like
 from glassgrad._graph.node import AccumulateGrad, Node
+from glassgrad._graph.op import upward
+from glassgrad._graph.saved import Freed
 from glassgrad._graph.views import edge_of
 from glassgrad._table.generated.creation import filled
-from glassgrad._table.generated.joins import stack
 
 # Backward called from inside backward moves to a new thread at each multiple of this depth,
 # before Python's recursion limit is reached.
@@ -160,6 +164,8 @@ def backward(
     inputs: Places | Mapping[str, Tensor] | None = None,
 ) -> None:
     """Add the gradients of `tensors` to the `.grad` of the leaves below them, or of `inputs`."""
+    if local.state.interceptors:
+        require_loop("it adds to `.grad`")
     if grad_variables is not None:
         warn_at_user("`grad_variables` is deprecated. Use `grad_tensors` instead.", FutureWarning)
         if grad_tensors is not None:
@@ -254,8 +260,12 @@ def grad(
         count = len(seeds[0])
         if not count or any(len(seed) != count for seed in seeds):
             raise ValueError("Expected all grad_outputs to have the same, non-zero batch size")
-        rows = [once([s[i] for s in seeds], retain or i < count - 1) for i in range(count)]
-        results = [None if column[0] is None else stack(column) for column in zip(*rows)]
+        # The graph is kept meanwhile, as the loop may have to take over.
+        results = upward.map_rows(lambda rows: once(rows, True), seeds)
+        if not retain:
+            freed = Freed(user_site())
+            for node in edges_towards(roots, set(targets)):
+                node._saved = node._saved and freed
     else:
         results = once(seeds, retain)
     for i, place in enumerate(places):

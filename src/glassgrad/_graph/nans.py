@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from glassgrad._core.batched import BatchedArray
 from glassgrad._core.meta import is_meta
 from glassgrad._core.tensor import Tensor
 from glassgrad._graph.regions import Buffer, Region
@@ -10,12 +11,14 @@ from glassgrad._graph.sparse import SparseArray
 
 
 def array_in(value: Any) -> Any:
-    """The array behind a tensor, region or buffer. That of a sparse tensor is its values."""
+    """The array behind a tensor, region or buffer. It has the values of a sparse or batched one."""
     if type(value) is Region:
         value = value.values
     elif type(value) is Buffer:
         value = value.value
     array = value._array if isinstance(value, Tensor) else value
+    while type(array) is BatchedArray:
+        array = array.memory
     return array.values._array if type(array) is SparseArray else array
 
 

@@ -169,6 +169,8 @@ class Upward:
 
     ops: Ops  # on tensors
     call_node: Callable[[Node, Sequence[Any]], Any]
+    # A backward pass for each row of some seeds. `autograd/_jacobians.py` supplies it.
+    map_rows: Callable[..., list[Any]]
 
 
 upward = Upward()

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from glassgrad._core.batched import BatchedArray
 from glassgrad._core.devices import NUMPY, backend_of, moved
 from glassgrad._core.layout import memory_order
 from glassgrad._core.meta import is_meta
@@ -49,7 +50,7 @@ class Sketch:
         return bool((abs(then - now) <= tolerance * (sizes + usual)).all())
 
     def _sums_of(self, array: Array) -> Array | None:
-        if is_meta(array) or not array.size:
+        if is_meta(array) or isinstance(array, BatchedArray) or not array.size:
             return None
         xp: Any = backend_of(array)
         flat = (array if self.order is None else array.transpose(self.order)).reshape(-1)

@@ -12,6 +12,7 @@ import weakref
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from glassgrad._core.batched import beneath, require_slices
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, twin
 from glassgrad._graph.regions import Steps, replay
@@ -35,6 +36,8 @@ class _Entry(NamedTuple):
 class Tangents:
     """The tangents of one level. Closing the level drops them all."""
 
+    index: int  # among the open levels
+
     def __init__(self) -> None:
         self._entries: dict[int, _Entry] = {}
         # For each node, the tangents that its saved values had, by index and place in a list.
@@ -47,7 +50,14 @@ class Tangents:
 
     def make_root(self, tensor: Tensor, tangent: Tensor | None) -> None:
         """Give `tensor` a tangent that is laid out as it is, or cut it off from its base's."""
+        if tangent is not None:
+            self.check_sees(tensor)
         self._enter(tensor, Root(tensor, tangent), ())
+
+    def check_sees(self, tensor: Any) -> None:
+        """A level that is outside a `vmap` knows all the slices of a tensor, and not each one."""
+        if beneath(tensor, self.index) is not tensor:
+            require_slices(tensor, "it asks for a tangent from outside")
 
     def make_view(self, view: Tensor, source: Tensor, steps: Steps = ()) -> None:
         root, earlier = self.locate(source)
@@ -100,7 +110,7 @@ def has_tangent(value: Any) -> bool:
     state = local.state
     if state.dual_level < 0 or not state.forward_grad:
         return False
-    return any(level.of(value) is not None for level in levels_in_force())
+    return any(level.of(beneath(value, level.index)) is not None for level in levels_in_force())
 
 
 def and_their_tangents(tensors: Iterable[Any]) -> Iterator[Tensor]:
@@ -108,7 +118,9 @@ def and_their_tangents(tensors: Iterable[Any]) -> Iterator[Tensor]:
     for tensor in tensors:
         if isinstance(tensor, Tensor):
             yield tensor
-            yield from and_their_tangents(level.of(tensor) for level in levels_in_force())
+            yield from and_their_tangents(
+                level.of(beneath(tensor, level.index)) for level in levels_in_force()
+            )
 
 
 def with_saved_tangents(node: Any, index: int, value: Any, place: int = 0) -> Any:

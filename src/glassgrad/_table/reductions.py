@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from glassgrad._core.batched import is_readable
 from glassgrad._core.forms import Result
 from glassgrad._core.types import Array, Backend, Mask, Shape
 from glassgrad._kernels import moments, reductions
@@ -170,7 +171,7 @@ def count_over(xp: Backend, self: Mask, dims: Shape, keepdim: bool) -> Array:
 
 def _products_of_others(ops: OpsOnTensors, self: Any, result: Any, dim: int) -> Any:
     """For each element, the product of the rest along `dim`. `result` has kept that dimension."""
-    if not self.numel() or (ops.first_order and not self.is_meta and result.all()):
+    if not self.numel() or (ops.first_order and is_readable(result) and result.all()):
         return result / self
     # No division, so that derivatives of every order are right at zeros, and near them.
     one, rest = ops.ones_like(result), self.shape[dim] - 1

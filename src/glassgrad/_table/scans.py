@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from glassgrad._core.batched import is_readable
 from glassgrad._core.types import Array, Backend
 from glassgrad._table.declare import LINEAR, TO_FLOAT, Kernel, Ops, op, sample
 from glassgrad._table.shapes import IN_ROWS
@@ -43,7 +44,7 @@ def _linked_suffix_sums(ops: Ops, terms: Any, links: Any, dim: int) -> Any:
 
 
 def _cumprod_grad(ops: Ops, grad: Any, self: Any, result: Any, dim: int) -> Any:
-    if not self.numel() or (ops.first_order and not self.is_meta and result.all()):
+    if not self.numel() or (ops.first_order and is_readable(result) and result.all()):
         return (grad * result).flip(dim).cumsum(dim).flip(dim) / self
     # No division, so that derivatives of every order are right at zeros, and near them.
     rest = self.shape[dim] - 1

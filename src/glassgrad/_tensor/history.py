@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from glassgrad._core import dtypes
+from glassgrad._core.batched import require_slices
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.modes import is_strict
 from glassgrad._core.sites import user_site
@@ -197,6 +198,8 @@ def _set_data(self: Tensor, new: Tensor) -> None:
         raise RuntimeError(
             "data set to a tensor that requires gradients must be floating point or complex dtype"
         )
+    for tensor in (self, new):
+        require_slices(tensor, "it assigns to `.data`")
     if is_same_window(new, self):
         return  # as at the end of `w.data -= step`
     old, storage, site = self._storage, new._storage.alias(), user_site()

@@ -27,7 +27,12 @@ def track(value: Any) -> Tensor:
     if value.is_inference():
         value = value.clone()
     alias: Tensor = value.view(value.shape)
-    return alias if alias.requires_grad else alias.requires_grad_()
+    if not alias.requires_grad:
+        leaf: Any = alias.requires_grad_()._edge
+        if stack := local.state.interceptors:
+            # No pass outside a `vmap` asks for the gradient of a leaf that was tracked inside it.
+            leaf._tracked_under = [each.rank for each in stack if hasattr(each, "give_up")]
+    return alias
 
 
 def retire(tracked: Iterable[Tensor]) -> None:

@@ -97,6 +97,7 @@ def unpack_dual(tensor: Tensor, *, level: int | None = None) -> UnpackedDualTens
     table = _level(level, "_fw_primal")
     if table is None:
         return UnpackedDualTensor(tensor, None)
+    table.check_sees(tensor)
     primal = tensor.view(tensor.shape)
     table.make_root(primal, None)
     return UnpackedDualTensor(primal, table.of(tensor) if local.state.forward_grad else None)

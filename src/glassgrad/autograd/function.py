@@ -8,6 +8,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, TypeVar, cast
 
+from glassgrad._core.batched import innermost_level
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.grad_mode import no_grad
 from glassgrad._core.modes import is_strict
@@ -39,6 +40,8 @@ class Function:
     _may_keep_intermediates: ClassVar[bool]
     # Whether it says for itself that its backward cannot be differentiated.
     _warns_at_second_order: ClassVar[bool] = False
+    # Whether it is there for what it saves, and no backward pass runs it.
+    _only_saves: ClassVar[bool] = False
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -89,6 +92,22 @@ class Function:
             "forward mode AD."
         )
 
+    @staticmethod
+    def vmap(info: Any, in_dims: tuple[Any, ...], *args: Any) -> Any:
+        """Return the outputs for all the slices of `args` at once, and the dimension of each."""
+        raise NotImplementedError(
+            "To use autograd.Function with vmap, you must either override the vmap staticmethod "
+            "or set generate_vmap_rule=True."
+        )
+
+    @classmethod
+    def _has_setup_context(cls) -> bool:
+        return cls.setup_context is not Function.setup_context
+
+    @classmethod
+    def _has_vmap_rule(cls) -> bool:
+        return cls.vmap is not Function.vmap
+
     @classmethod
     def _backward_method(cls) -> Callable[..., Any]:
         if cls.vjp is Function.vjp:
@@ -107,6 +126,8 @@ class Function:
         takes_ctx = cls.setup_context is Function.setup_context
         if kwargs or not takes_ctx:
             args = _positional(cls.forward, takes_ctx, args, kwargs)
+        level = innermost_level(args) if state.interceptors else None
+        by_rule = NotImplemented if level is None else level.apply_function(cls, args)
         inputs = [arg for arg in args if isinstance(arg, Tensor)]
         edges = tuple([edge_of(tensor) for tensor in inputs])
         versions = {id(tensor): tensor._storage.version for tensor in inputs}
@@ -125,7 +146,7 @@ class Function:
             if takes_ctx:
                 result = cls.forward(ctx, *args)
             else:
-                result = cls.forward(*args)
+                result = cls.forward(*args) if by_rule is NotImplemented else by_rule
                 cls.setup_context(ctx, args, result)
         finally:
             state.recording, state.forward_grad, state.in_function, state.interceptors = modes
@@ -142,6 +163,8 @@ class Function:
             announce(ctx)
         else:
             outputs = [_untracked(ctx, output, versions) for output in outputs]
+        if level is not None and recorded and by_rule is NotImplemented and not cls._only_saves:
+            level.link_function(ctx, inputs, outputs)
         if state.dual_level >= 0 and state.forward_grad:
             carry_tangents(ctx, args, outputs)
         # These would keep the outputs alive, and so form a cycle.

@@ -14,7 +14,13 @@ from glassgrad import _api as gg
 from glassgrad._core.tensor import Tensor
 from glassgrad._engine.entry import pull_back
 from glassgrad.autograd import forward_ad
-from glassgrad.autograd._jacobians import assemble, check_jacobian_fits, unit_vectors
+from glassgrad.autograd._jacobians import (
+    assemble,
+    check_jacobian_fits,
+    forward_blocks,
+    map_unit_vectors,
+    reverse_blocks,
+)
 
 __all__ = ["hessian", "hvp", "jacobian", "jvp", "vhp", "vjp"]
 
@@ -220,8 +226,8 @@ def jacobian(
 ) -> Any:
     """Return the Jacobian; block `[i][j]` has the shape of output i, then that of input j.
 
-    Reverse mode makes a backward pass for each element of the outputs. Forward mode, which needs
-    `vectorize`, calls `func` for each element of the inputs.
+    Reverse mode makes a backward pass for each element of the outputs, or with `vectorize` one
+    batched pass for each output. Forward mode needs `vectorize`, and calls `func` once.
     """
     if _is_forward(strategy, vectorize, create_graph, strict):
         return _forward_jacobian(func, inputs)
@@ -259,22 +265,16 @@ def hessian(
 
 def _reverse_blocks(call: _Call, index: int, vectorize: bool) -> Tensors:
     output = call.outputs[index]
-    check_jacobian_fits([output], call.inputs)
-    seeds: list[tuple[Tensor, Tensor | None]]
-    if vectorize:
-        seeds = [(output, seed) for seed in unit_vectors(output)]
-    else:
-        seeds = [(element, None) for element in output.reshape(-1).unbind()]
     unused = f"Output {index} of the user-provided function is independent of input {{}}. {_STRICT}"
-    rows = [
-        call.complete(
-            pull_back((value,), call.inputs, (seed,), call.create_graph),
-            call.inputs,
-            unused,
-            _CONSTANT_JACOBIAN,
-        )
-        for value, seed in seeds
-    ]
+
+    def pull(value: Tensor, seed: Tensor | None) -> Tensors:
+        grads = pull_back((value,), call.inputs, (seed,), call.create_graph)
+        return call.complete(grads, call.inputs, unused, _CONSTANT_JACOBIAN)
+
+    if vectorize:
+        return tuple(reverse_blocks(lambda seed: pull(output, seed), output, call.inputs))
+    check_jacobian_fits([output], call.inputs)
+    rows = [pull(element, None) for element in output.reshape(-1).unbind()]
     return tuple(
         assemble([row[position] for row in rows], 0, output.shape + x.shape, x)
         for position, x in enumerate(call.inputs)
@@ -284,26 +284,18 @@ def _reverse_blocks(call: _Call, index: int, vectorize: bool) -> Tensors:
 def _forward_jacobian(func: Func, inputs: Any) -> Any:
     point = [x.detach() for x in _tensors(inputs, "inputs", "jacobian")]
 
-    def column(position: int, direction: Tensor) -> tuple[Any, list[Tensor]]:
+    def push(directions: list[Tensor]) -> Any:
         with forward_ad.dual_level():
-            duals = [x.detach() for x in point]
-            duals[position] = forward_ad.make_dual(duals[position], direction)
-            result = func(*duals)
+            result = func(*[forward_ad.make_dual(x.detach(), v) for x, v in zip(point, directions)])
             pairs = map(forward_ad.unpack_dual, _outputs(result, "jacobian"))
-            return result, [gg.zeros_like(y) if dy is None else dy.detach() for y, dy in pairs]
+            tangents = [gg.zeros_like(y) if dy is None else dy.detach() for y, dy in pairs]
+        check_jacobian_fits(tangents, point)
+        return tuple(tangents) if isinstance(result, tuple) else tangents[0]
 
-    result, likes = column(0, gg.zeros_like(point[0]))
-    check_jacobian_fits(likes, point)
-    columns = [[column(i, seed)[1] for seed in unit_vectors(x)] for i, x in enumerate(point)]
+    result, columns = map_unit_vectors(push, point)
     blocks = tuple(
-        _mirror(
-            tuple(
-                assemble([parts[index] for parts in by_input], -1, y.shape + x.shape, y)
-                for x, by_input in zip(point, columns)
-            ),
-            isinstance(inputs, tuple),
-        )
-        for index, y in enumerate(likes)
+        _mirror(tuple(forward_blocks(column, point)), isinstance(inputs, tuple))
+        for column in columns
     )
     return _mirror(blocks, isinstance(result, tuple))
 

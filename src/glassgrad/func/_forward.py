@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import itertools
 from typing import Any
 
 from glassgrad import _api as gg
@@ -11,11 +10,11 @@ from glassgrad._core.tensor import Tensor
 from glassgrad._core.trees import aligned, leaves, map_leaves, outline, rebuild
 from glassgrad._transforms.forward.levels import nested_level
 from glassgrad._transforms.private_leaves import release
-from glassgrad.autograd._jacobians import assemble, check_jacobian_fits, unit_vectors
+from glassgrad.autograd._jacobians import check_jacobian_fits, forward_blocks, map_unit_vectors
 from glassgrad.autograd.forward_ad import make_dual, unpack_dual
 from glassgrad.func._arguments import Argnums, Func, output_tensors, require_real, select, split_aux
 from glassgrad.func._reverse import jacrev
-from glassgrad.func._vmap import check_randomness, repeat
+from glassgrad.func._vmap import check_randomness
 
 _API = "jvp(f, primals, tangents)"
 
@@ -51,7 +50,7 @@ def jvp(
 def jacfwd(
     func: Func, argnums: Argnums = 0, has_aux: bool = False, *, randomness: str = "error"
 ) -> Func:
-    """Return a function that gives the Jacobian, by a call of `func` for each input element."""
+    """Return a function that gives the Jacobian, from one call of `func` with batched tangents."""
     check_randomness(randomness)
 
     @functools.wraps(func)
@@ -59,29 +58,18 @@ def jacfwd(
         of_chosen, point = select(func, argnums, args, kwargs)
         inputs = _require_tensors(point, "primals")
         require_real(point, "jacfwd", "input")
-        seeds = ({i: seed} for i, x in enumerate(inputs) for seed in unit_vectors(x))
-        push = functools.partial(_push, of_chosen, point, has_aux=has_aux)
-        output, aux = None, None
-        columns: list[list[Any]] = []
-        for output, tangent, aux in repeat(push, seeds, randomness):  # noqa: B007
-            if not columns:
-                check_jacobian_fits(leaves(tangent), inputs)
-            columns.append(leaves(tangent))
-        if not columns:
-            output, _, aux = push({})
-        require_real(output, "jacfwd", "output")
 
-        def blocks(index: int, y: Tensor) -> Any:
-            remaining = (column[index] for column in columns)
-            return rebuild(
-                point,
-                (
-                    assemble(list(itertools.islice(remaining, x.numel())), -1, y.shape + x.shape, y)
-                    for x in inputs
-                ),
-            )
+        def push(directions: list[Tensor]) -> Any:
+            output, tangent, aux = _push(of_chosen, point, dict(enumerate(directions)), has_aux)
+            require_real(output, "jacfwd", "output")
+            check_jacobian_fits(leaves(tangent), inputs)
+            return tangent, aux
 
-        jacobian = rebuild(output, itertools.starmap(blocks, enumerate(leaves(output))))
+        (tangent, aux), columns = map_unit_vectors(push, inputs, randomness)
+        count = len(leaves(tangent))
+        blocks = (rebuild(point, forward_blocks(column, inputs)) for column in columns[:count])
+        jacobian = rebuild(tangent, blocks)
+        aux = rebuild(aux, (column.any_one() for column in columns[count:]))
         return (jacobian, aux) if has_aux else jacobian
 
     return transformed

@@ -12,7 +12,7 @@ from glassgrad._core.tensor import Tensor
 from glassgrad._core.trees import aligned, leaves, map_leaves, outline, rebuild
 from glassgrad._engine.entry import pull_back
 from glassgrad._transforms.private_leaves import history_matters, release, retire, track
-from glassgrad.autograd._jacobians import assemble, check_jacobian_fits, unit_vectors
+from glassgrad.autograd._jacobians import reverse_blocks
 from glassgrad.func._arguments import Argnums, Func, output_tensors, require_real, select, split_aux
 
 
@@ -99,9 +99,9 @@ def vjp(func: Func, *primals: Any, has_aux: bool = False) -> tuple[Any, ...]:
 def jacrev(
     func: Func, argnums: Argnums = 0, *, has_aux: bool = False, chunk_size: int | None = None
 ) -> Func:
-    """Return a function that gives the Jacobian, by a backward pass for each output element.
+    """Return a function that gives the Jacobian, by one batched backward pass for each output.
 
-    Rows are computed one at a time, which is within any `chunk_size`.
+    A pass computes at most `chunk_size` rows.
     """
     if chunk_size is not None and chunk_size <= 0:
         raise ValueError(f"jacrev: `chunk_size` should be greater than 0. Got {chunk_size}.")
@@ -115,16 +115,12 @@ def jacrev(
         require_real(call.output, "jacrev", "output")
 
         def blocks(y: Tensor) -> Any:
-            check_jacobian_fits([y], call.inputs)
             create_graph = history_matters([y])
-            rows = [call.pull([y], [seed], create_graph) for seed in unit_vectors(y)]
-            return rebuild(
-                point,
-                (
-                    assemble([row[i] for row in rows], 0, y.shape + x.shape, x)
-                    for i, x in enumerate(call.inputs)
-                ),
-            )
+
+            def pull(seed: Tensor) -> list[Tensor]:
+                return call.pull([y], [seed], create_graph)
+
+            return rebuild(point, reverse_blocks(pull, y, call.inputs, chunk_size))
 
         jacobian = map_leaves(blocks, call.output)
         return (jacobian, map_leaves(release, call.aux)) if has_aux else jacobian

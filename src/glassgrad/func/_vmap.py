@@ -1,14 +1,13 @@
-"""Mapping a function over a dimension, as a loop."""
+"""Mapping a function over a dimension."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Iterator
 from typing import Any
 
-from glassgrad import _api as gg
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.trees import aligned, leaves, outline, rebuild
+from glassgrad.autograd._jacobians import map_slices
 from glassgrad.func._arguments import Func
 
 
@@ -24,7 +23,7 @@ def vmap(
 
     Both `in_dims` and `out_dims` are an int, or nested like the arguments or results, with None
     for what is not mapped. Random numbers are refused (`"error"`), the `"same"` for each slice, or
-    `"different"`. Slices run one at a time, which is within any `chunk_size`.
+    `"different"`. The function runs once, or once for each `chunk_size` slices.
     """
     check_randomness(randomness)
     if chunk_size is not None and chunk_size <= 0:
@@ -36,16 +35,13 @@ def vmap(
         inputs, dims = leaves(args), _input_dims(in_dims, args, api)
         count = _batch_size(inputs, dims)
 
-        def on_slice(index: int) -> Any:
-            slices = (
-                x if dim is None else x.select(dim, index) if count else x.sum(dim, dtype=x.dtype)
-                for x, dim in zip(inputs, dims)
-            )
-            return func(*rebuild(args, slices), **kwargs)
-
-        # An empty batch runs once on zeros, to learn the shapes.
-        results = list(repeat(on_slice, range(max(count, 1)), randomness))
-        first = results[0]
+        first, columns = map_slices(
+            lambda given: func(*rebuild(args, given), **kwargs),
+            inputs,
+            dims,
+            randomness,
+            chunk_size,
+        )
         lone = isinstance(first, Tensor) and isinstance(out_dims, tuple) and len(out_dims) == 1
         targets = aligned(out_dims[0] if lone else out_dims, first, spread=True)
         if targets is None:
@@ -53,10 +49,7 @@ def vmap(
                 f"{api}: out_dims is not compatible with the structure of `outputs`. out_dims has "
                 f"structure {outline(out_dims)} but outputs has structure {outline(first)}."
             )
-        columns = zip(*map(leaves, results), strict=True)
-        return rebuild(
-            first, (_join(parts, dim, count, api) for parts, dim in zip(columns, targets))
-        )
+        return rebuild(first, [_join(each, dim, count, api) for each, dim in zip(columns, targets)])
 
     return transformed
 
@@ -66,20 +59,6 @@ def check_randomness(randomness: str) -> None:
         raise RuntimeError(
             "Only allowed values for randomness are 'error', 'different', or 'same'. "
             f"Got {randomness}"
-        )
-
-
-def repeat(func: Func, items: Iterable[Any], randomness: str) -> Iterator[Any]:
-    """Yield `func` of each item, under a policy for the global random stream."""
-    start = gg.get_rng_state()
-    for item in items:
-        if randomness == "same":
-            gg.set_rng_state(start)
-        yield func(item)
-    if randomness == "error" and not start.equal(gg.get_rng_state()):
-        raise RuntimeError(
-            "vmap: called random operation while in randomness error mode. Pass randomness='same' "
-            "or 'different', or draw the numbers outside."
         )
 
 
@@ -130,28 +109,18 @@ def _batch_size(inputs: list[Any], dims: list[int | None]) -> int:
     return sizes[0]
 
 
-def _join(parts: tuple[Any, ...], dim: int | None, count: int, api: str) -> Any:
-    first = parts[0]
+def _join(column: Any, dim: int | None, count: int, api: str) -> Any:
     if dim is None:
-        if isinstance(first, Tensor) and not all(_same(first, part) for part in parts):
+        if column.whole is not None and not column.is_constant():
             raise ValueError(
                 f"{api}: can not return a BatchedTensor when out_dim is None: "
                 "the result differs from slice to slice"
             )
-        return first
-    if not isinstance(first, Tensor):
+        return column.any_one()
+    if not isinstance(column.first, Tensor):
         raise ValueError(
-            f"{api}: the function must only return Tensors, got type {type(first)}. "
+            f"{api}: the function must only return Tensors, got type {type(column.first)}. "
             "Use None in out_dims for anything else."
         )
-    if any(part.shape != first.shape for part in parts):
-        raise RuntimeError(
-            "vmap: We do not support batching operators that can support dynamic shape. "
-            f"The slices gave the shapes {sorted({tuple(part.shape) for part in parts})}."
-        )
-    stacked = gg.stack(parts, dim)
-    return stacked if count else stacked.narrow(dim, 0, 0)
-
-
-def _same(a: Tensor, b: Tensor) -> bool:
-    return a is b or (a.shape == b.shape and bool(((a == b) | (a.isnan() & b.isnan())).all()))
+    whole = column.stacked(count)
+    return whole.movedim(0, dim).contiguous() if dim else whole

@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from glassgrad import _api as gg
+from glassgrad._core.batched import require_slices
 from glassgrad._core.layout import layout
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, twin
@@ -58,6 +59,7 @@ def linked(name: str, result: Tensor, source: Tensor, pull: Callable[[Tensor], T
 
 def without_history(values: Tensor) -> Tensor:
     """Like `detach`, but forward mode still follows it."""
+    require_slices(values, "the values of a sparse tensor are mapped")
     result = twin(values)
     for level in levels_in_force():
         level.make_view(result, values)

@@ -39,6 +39,8 @@ options = _Options()
 class _SaveArguments(Function):
     """Saves as any node does, so that an enclosing checkpoint or hook takes these over too."""
 
+    generate_vmap_rule = _only_saves = True
+
     @staticmethod
     def forward(ctx: Any, anchor: Tensor, *tensors: Tensor | None) -> Tensor:
         ctx.save_for_backward(*tensors)

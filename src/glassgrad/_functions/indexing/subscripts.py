@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from glassgrad._core import dtypes
+from glassgrad._core.batched import batch_of, is_readable
 from glassgrad._core.devices import CPU
 from glassgrad._core.errors import check_expands
 from glassgrad._core.state import local
@@ -62,7 +63,7 @@ def _index_part(part: Any) -> Any:
     if type(part) is slice:
         return _plain_slice(part)
     if type(part) is Tensor and part.dtype is dtypes.int64:
-        return part if part._sizes or part.is_meta else part.item()
+        return part if part._sizes or not is_readable(part) else part.item()
     if type(part) is list and part and set(map(type, part)) == {int}:
         return tensor(part, device=CPU)
     if isinstance(part, (bool, np.bool_)):
@@ -77,7 +78,8 @@ def _index_part(part: Any) -> Any:
             part = part.bool()
         elif part.dtype is dtypes.uint64 and not part.is_meta and (part.long() < 0).any():
             raise IndexError("an index of 2**63 or more is out of bounds")
-        return part if part.ndim or part.is_meta else part.item()
+        is_unknown = part.is_meta or (part.dtype.kind != "b" and batch_of(part) is not None)
+        return part if part.ndim or is_unknown else part.item()
     try:
         return operator.index(part)
     except TypeError:
@@ -180,7 +182,7 @@ def __getitem__(self: Tensor, key: Any) -> Tensor:
     kind = type(key)
     if kind is not tuple:
         if kind is Tensor and not key._sizes:
-            is_number = key.dtype is dtypes.int64 and not key.is_meta
+            is_number = key.dtype is dtypes.int64 and is_readable(key)
             kind = type(key := key.item() if is_number else _index_part(key))
         if kind is int and self._sizes:
             return views.select(self, 0, key)
