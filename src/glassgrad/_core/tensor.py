@@ -76,6 +76,7 @@ class Tensor(TensorMethods):
     if TYPE_CHECKING:
         _sizes: Shape
         _numel: int
+        _numpy_dtype: Any
         _is_in_rows: bool
 
         @property
@@ -83,6 +84,7 @@ class Tensor(TensorMethods):
     else:
         _sizes = property(operator.attrgetter("_array.shape"))
         _numel = property(operator.attrgetter("_array.size"))
+        _numpy_dtype = property(operator.attrgetter("_array.dtype"))
         _is_in_rows = property(operator.attrgetter("_array.flags.c_contiguous"))
         ndim = property(operator.attrgetter("_array.ndim"), doc="The number of dimensions.")
 

@@ -71,12 +71,11 @@ def _shapes_of(
 ) -> tuple[Shape, Shape, Shape | None]:
     """Those of three tensors of one dtype."""
     if isinstance(input, Tensor) and isinstance(weight, Tensor):
-        image, filters = input._array, weight._array
-        if filters.dtype is image.dtype:
+        if weight._numpy_dtype is (dtype := input._numpy_dtype):
             if bias is None:
-                return image.shape, filters.shape, None
-            if isinstance(bias, Tensor) and bias._array.dtype is image.dtype:
-                return image.shape, filters.shape, bias._sizes
+                return input._sizes, weight._sizes, None
+            if isinstance(bias, Tensor) and bias._numpy_dtype is dtype:
+                return input._sizes, weight._sizes, bias._sizes
     shapes = shape_of(input, "input"), shape_of(weight, "weight")
     bias_shape = None if bias is None else shape_of(bias, "bias")
     for name, other in (("weight", weight), ("bias", bias)):

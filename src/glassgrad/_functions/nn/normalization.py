@@ -33,18 +33,18 @@ def _check_dtypes(input: Tensor, *parameters: Tensor | None) -> None:
 
 def _suit(input: Tensor, shape: Shape, parameters: tuple[Tensor | None, ...]) -> bool:
     """The usual case: floats of one dtype, and parameters of `shape`."""
-    dtype = input._array.dtype
+    dtype = input._numpy_dtype
     for parameter in parameters:
-        if parameter is not None:
-            array = parameter._array
-            if array.shape != shape or array.dtype is not dtype:
-                return False
+        if parameter is not None and (
+            parameter._sizes != shape or parameter._numpy_dtype is not dtype
+        ):
+            return False
     return dtype is dtypes.F32 or dtype is dtypes.F64
 
 
 def _like(input: Tensor, result: Tensor) -> Tensor:
     """Wider parameters do not widen the result."""
-    return result if result._array.dtype is input._array.dtype else result.to(input.dtype)
+    return result if result._numpy_dtype is input._numpy_dtype else result.to(input.dtype)
 
 
 def _checked_shape(
@@ -102,7 +102,7 @@ def rms_norm(
         shape = _checked_shape(input, normalized_shape, weight, None)
         _check_dtypes(input)
     if eps is None:
-        eps = _DOUBLE_EPS if input._array.dtype == dtypes.F64 else _SINGLE_EPS
+        eps = _DOUBLE_EPS if input._numpy_dtype == dtypes.F64 else _SINGLE_EPS
     result = _like(input, table.normalize_rms(input, weight, shape, as_float(eps))[0])
     return in_format_of(input, result) if input.ndim > 3 else result
 

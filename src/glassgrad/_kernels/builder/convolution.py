@@ -40,8 +40,8 @@ def _shape(ndim: Value, leading: Sequence[Value], rest: Any) -> Memory:
     sizes, count = typed(rest, NativeObject).integers()
     decline(count + len(leading) != ndim)
     shape = Stack(MOST_DIMS)
-    for dim, size in enumerate(leading):
-        shape[dim] = size
+    for position, size in enumerate(leading):
+        shape[position] = size
     for dim in span(count):
         shape[len(leading) + dim] = sizes[dim]
     return shape

@@ -80,8 +80,8 @@ def _describe(
         decline(smaller(smaller(images[dim], weights[dim]), outputs[dim]) < 1)
     decline((outputs[0] != images[0]) | (outputs[1] != weights[0]))
     decline((images[1] != weights[1] * groups) | (weights[0] % groups != 0))
-    for field, value in enumerate((images[0], images[1], weights[0], groups)):
-        found[field] = value
+    for position, value in enumerate((images[0], images[1], weights[0], groups)):
+        found[position] = value
     absent = 2 + _DIMS - ndim
     for field in span(2 * 3):
         listed = Variable(where(field == 0, image, where(field == 1, weight, output)) + 16)

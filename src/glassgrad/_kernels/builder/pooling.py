@@ -121,9 +121,9 @@ def _tabulate(
                 at.set(at + 1)
     outputs, size = at.now, along[0][_SIZE] * along[1][_SIZE] * along[2][_SIZE]
     for rest in span(outputs, outputs * bundle):
-        for field, added in enumerate((size, 0, 0, 0, size)):
+        for field, added in enumerate((size, *[constant(0)] * _DIMS, size)):
             earlier = table[field * length + rest - outputs]
-            table[field * length + rest] = earlier + as_value(added).to(INT)
+            table[field * length + rest] = earlier + added.to(INT)
         Memory(divisors, dtype)[rest] = Memory(divisors, dtype)[rest - outputs]
     for rest in span(outputs * bundle, length):
         for field in range(2 + _DIMS):
@@ -157,8 +157,8 @@ class _Windows:
                 decline((fields[field] < least) | (fields[field] > _LIMIT))
                 axes[(_DIMS - dims + dim) * _FIELDS + field] = fields[field]
             self.shape[lead + dim] = fields[1 - given]
-            for field, total in enumerate(counts):
-                total.set(total * fields[field])
+            for which, total in enumerate(counts):
+                total.set(total * fields[which])
             decline((fields[given] != array.shape[lead + dim]) | (larger(*counts) > _LIMIT))
         self.size, self.outputs = (total.now for total in counts)
         self.planes, self.lanes = product(array.shape, 0, lead), lanes_for(dtype)
@@ -173,10 +173,10 @@ class _Windows:
             Memory(tables + 4 * k * length, INT) for k in range(2 + _DIMS)
         )
         self.divisors = Memory(tables + 20 * length, dtype)
-        filled = (tables, length, self.divisors.address, count_padding, most.address)
+        filled = (tables, length, self.divisors.address, as_value(count_padding), most.address)
         _tabulate(dtype)(axes.address, *filled, tables + 28 * length, self.bundle)
         self.most = [most[dim] for dim in range(_DIMS)]
-        rows = (along[1][_SIZE] * along[2][_SIZE], along[2][_SIZE], 1)
+        rows = (along[1][_SIZE] * along[2][_SIZE], along[2][_SIZE], constant(1))
         self.steps = [axis[_DILATION] * row for axis, row in zip(along, rows)]
 
     def each_plane(self, together: Value | int = 1) -> Iterator[Value]:

@@ -1,16 +1,12 @@
-"""Sliding windows over the dimensions after batch and channel, and the layouts of images."""
+"""Sliding windows over the dimensions after batch and channel."""
 
 import itertools
 import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from glassgrad._core.devices import backend_of
 from glassgrad._core.types import Array, Shape
-from glassgrad._kernels import copies
-from glassgrad._kernels.native import buffers
 
 
 class Sliding(NamedTuple):
@@ -111,12 +107,3 @@ def fold(columns: Array, size: Shape, kernel: Shape, sliding: Sliding, positions
     for in_columns, in_image in sliding.meetings(size, kernel, positions):
         image[in_image] += columns[in_columns]
     return image
-
-
-def in_order(image: Array, order: Shape | None) -> Array:
-    """A C-ordered `image`, copied if another order is asked for."""
-    if order is None or not isinstance(image, np.ndarray):
-        return image
-    result = buffers.empty_in_order(image.shape, image.dtype, order)
-    copies.copy_into(result, image)
-    return result

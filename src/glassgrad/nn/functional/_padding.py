@@ -55,7 +55,7 @@ def pad(
     """
     amounts = tuple(map(operator.index, pad))
     if mode == "constant" and amounts and not len(amounts) % 2 and min(amounts) >= 0:
-        if value is None and len(amounts) <= 2 * input._array.ndim:
+        if value is None and len(amounts) <= 2 * input.ndim:
             return pad_with_number(input, amounts, 0)
     rank, odd = divmod(len(amounts), 2)
     if odd:
