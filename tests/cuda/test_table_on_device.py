@@ -23,6 +23,7 @@ WAITING |= {"occurrences", "check_all", "check_info", "check_offsets", "class_co
 # These compute on the host.
 WAITING |= {"first_maxima", "inverse_hessian_product"}
 WAITING |= {"draw_bernoulli_each", "draw_where", "draw_poisson", "draw_binomial", "draw_gamma"}
+WAITING |= {"draw_outcomes"}
 WAITING |= {"draw_categories", "adam_step"}  # an optimizer keeps its step counts on the host
 
 
