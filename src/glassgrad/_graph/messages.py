@@ -78,8 +78,8 @@ def second_backward(node: Node, freed_at: Site, freed_rank: float) -> str:
         )
     else:
         advice = (
-            "Two backward calls share this part of the graph. Add the losses and call backward "
-            "once."
+            "Two backward calls share this part of the graph. Pass retain_graph=True to the "
+            "first,\nor add the losses and call backward once."
         )
     return (
         "Trying to backward through the graph a second time (or directly access saved tensors "
