@@ -240,6 +240,8 @@ def peak(run):
     ],
 )
 def test_slices_share_one_gradient_buffer(read):
+    warm = gg.zeros(160, 160, requires_grad=True)  # Compiling the kernels takes memory too.
+    (read(warm, 0).sum() + read(warm, 1).sum()).backward()
     w = gg.zeros(160, 160, requires_grad=True)
     read(w, 0).sum().backward()  # Building its kernels takes memory too.
     w.grad = None

@@ -109,7 +109,7 @@ class BackwardPass(RunningPass):
                 # Ownership is judged by reference counts, so the box must hold the only one.
                 box = [grad]
                 grad = results = result = None
-                if type(node) is AccumulateGrad and node._hooks is wanted is None and is_bare:
+                if type(node) is AccumulateGrad and node._hooks is None and not targets and is_bare:
                     self.current = node
                     box[0] = box[0].value if type(box[0]) is Buffer else box[0]
                     self.reach_leaf(node, box)

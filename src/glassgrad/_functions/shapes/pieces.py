@@ -56,10 +56,13 @@ def _cut(
 
 
 def _cut_evenly(tensor: Tensor, length: int, size: int, dim: int) -> tuple[Tensor, ...]:
-    count, rest = divmod(length, size)
-    if count > _FEW:
-        check_room((count,), _PIECE_BYTES)
-    return _cut(tensor, [size] * count + [rest] * bool(rest or not count), dim, SplitBackward0)
+    if length > _FEW * size:
+        check_room((length // size,), _PIECE_BYTES)
+    bounds = []
+    for start in range(0, length - size, size):
+        bounds.append((dim, start, start + size, 1))
+    bounds.append((dim, len(bounds) * size, length, 1))
+    return _as_pieces(tensor, make_pieces(sliced, tensor, bounds), SplitBackward0)
 
 
 def _length(name: str, tensor: Tensor, dim: int) -> tuple[int, int]:

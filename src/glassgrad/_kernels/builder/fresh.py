@@ -51,6 +51,8 @@ from glassgrad._kernels.native import buffers
 # The elements that are worth another thread, and the bytes below which one `memcpy` is quickest.
 _GRAIN, _SMALL = 1 << 15, 1 << 16
 _NUMERIC = (F32, F64, WORD)
+# Beyond the pool, the bodies check for room first, and get zeros from the system for nothing.
+_MOST_ELEMENTS = buffers.LARGEST // 8
 
 
 def _each_dtype(dtype: Any, choices: tuple[NumpyDtype, ...]) -> Iterator[NumpyDtype]:
@@ -98,10 +100,9 @@ def filled(shape: Any, strides: Any, value: Any, dtype: Any, device: Any) -> Non
     reach = Variable(1)
     for position in span(ndim):
         size = sizes[dim := ndim - 1 - position]
-        # Beyond the pool, the system's fresh pages are zero already.
-        decline((size < 1) | (size > buffers.LARGEST) | (steps[dim] != reach))
+        decline((size < 1) | (size > _MOST_ELEMENTS) | (steps[dim] != reach))
         reach.set(reach * size)
-        decline(reach > buffers.LARGEST // 8)
+        decline(reach > _MOST_ELEMENTS)
     is_float = value is not None and typed(value, Value).dtype == F64
     for chosen in _each_dtype(dtype, (F32, F64) if is_float else (*_NUMERIC, BOOL)):
         result = new_array(chosen, ndim, sizes)
@@ -113,7 +114,7 @@ def filled(shape: Any, strides: Any, value: Any, dtype: Any, device: Any) -> Non
 def unit_matrix(height: Any, width: Any, dtype: Any, device: Any) -> None:
     _on_cpu(device)
     decline((typed(height, int) < 1) | (typed(width, int) < 1))
-    decline(height.to(F64) * width.to(F64) > buffers.LARGEST / 8)
+    decline(height.to(F64) * width.to(F64) > _MOST_ELEMENTS)
     for chosen in _each_dtype(dtype, _NUMERIC):
         result = new_shaped(chosen, height, width)
         _fill(result.data, height * width * chosen.itemsize, 0)
@@ -125,7 +126,7 @@ def unit_matrix(height: Any, width: Any, dtype: Any, device: Any) -> None:
 def progression(first: Any, step: Any, count: Any, dtype: Any, device: Any) -> None:
     _on_cpu(device)
     require(all(isinstance(x, Value) and x.dtype != BOOL for x in (first, step)))
-    decline(typed(count, int) < 1)
+    decline((typed(count, int) < 1) | (count > _MOST_ELEMENTS))
     wide = WORD if first.dtype == step.dtype == WORD else F64
     for chosen in _each_dtype(dtype, _NUMERIC if wide == WORD else (F32, F64)):
         result = new_shaped(chosen, count)
@@ -137,7 +138,7 @@ def progression(first: Any, step: Any, count: Any, dtype: Any, device: Any) -> N
 def evenly_spaced(start: Any, end: Any, base: Any, count: Any, dtype: Any, device: Any) -> None:
     _on_cpu(device)
     require(base is None)
-    decline(typed(count, int) < 1)
+    decline((typed(count, int) < 1) | (count > _MOST_ELEMENTS))
     for chosen in _each_dtype(dtype, (F32, F64)):
         low, high = (typed(bound, float).to(chosen) for bound in (start, end))
         step = ((high - low) / larger(count - 1, 1).to(chosen)).to(F64)
