@@ -22,11 +22,14 @@ _LAZY = {
     "GradScaler": "compat.amp",
     "are_deterministic_algorithms_enabled": "compat.settings",
     "autocast": "compat.amp",
+    "binary_cross_entropy_with_logits": "_algorithms.losses",
     "clear_autocast_cache": "compat.amp",
     "compile": "compat.compiler",
+    "cond": "_algorithms.control_flow",
     "get_autocast_cpu_dtype": "compat.amp",
     "get_autocast_dtype": "compat.amp",
     "get_autocast_gpu_dtype": "compat.amp",
+    "get_device_module": "compat._device_modules",
     "get_float32_matmul_precision": "compat.settings",
     "get_num_interop_threads": "compat.settings",
     "is_anomaly_check_nan_enabled": "autograd.anomaly_mode",
@@ -36,7 +39,10 @@ _LAZY = {
     "is_autocast_enabled": "compat.amp",
     "is_deterministic_algorithms_warn_only_enabled": "compat.settings",
     "is_warn_always_enabled": "compat.settings",
+    "kl_div": "_algorithms.losses",
     "load": "serialization",
+    "lobpcg": "_algorithms.eigenpairs",
+    "pca_lowrank": "_algorithms.lowrank",
     "save": "serialization",
     "set_anomaly_enabled": "autograd.anomaly_mode",
     "set_autocast_cache_enabled": "compat.amp",
@@ -51,8 +57,10 @@ _LAZY = {
     "sparse_csc_tensor": "sparse",
     "sparse_csr_tensor": "sparse",
     "spmm": "sparse",
+    "svd_lowrank": "_algorithms.lowrank",
     "use_deterministic_algorithms": "compat.settings",
     "vmap": "func",
+    "while_loop": "_algorithms.control_flow",
 }
 # Private in PyTorch, but graph libraries call them.
 _LAZY_PRIVATE = {
@@ -73,12 +81,24 @@ if _typing.TYPE_CHECKING:
     from glassgrad import linalg as linalg
     from glassgrad import nn as nn
     from glassgrad import optim as optim
+    from glassgrad import overrides as overrides
+    from glassgrad import quasirandom as quasirandom
     from glassgrad import random as random
     from glassgrad import serialization as serialization
+    from glassgrad import signal as signal
     from glassgrad import sparse as sparse
     from glassgrad import special as special
     from glassgrad import testing as testing
     from glassgrad import utils as utils
+    from glassgrad._algorithms.control_flow import cond as cond
+    from glassgrad._algorithms.control_flow import while_loop as while_loop
+    from glassgrad._algorithms.eigenpairs import lobpcg as lobpcg
+    from glassgrad._algorithms.losses import (
+        binary_cross_entropy_with_logits as binary_cross_entropy_with_logits,
+    )
+    from glassgrad._algorithms.losses import kl_div as kl_div
+    from glassgrad._algorithms.lowrank import pca_lowrank as pca_lowrank
+    from glassgrad._algorithms.lowrank import svd_lowrank as svd_lowrank
     from glassgrad._api.generated.functions import *  # noqa: F403
     from glassgrad.autograd.anomaly_mode import (
         is_anomaly_check_nan_enabled as is_anomaly_check_nan_enabled,
@@ -91,10 +111,12 @@ if _typing.TYPE_CHECKING:
     from glassgrad.compat import compiler as compiler
     from glassgrad.compat import cpu as cpu
     from glassgrad.compat import jit as jit
+    from glassgrad.compat import mps as mps
     from glassgrad.compat import multiprocessing as multiprocessing
     from glassgrad.compat import onnx as onnx
     from glassgrad.compat import profiler as profiler
     from glassgrad.compat import version as version
+    from glassgrad.compat._device_modules import get_device_module as get_device_module
     from glassgrad.compat.amp import GradScaler as GradScaler
     from glassgrad.compat.amp import autocast as autocast
     from glassgrad.compat.amp import clear_autocast_cache as clear_autocast_cache

@@ -14,6 +14,7 @@ from glassgrad._graph.tangents import has_tangent
 from glassgrad._table.generated import special_functions
 
 __all__ = [
+    "airy_ai",
     "bessel_j0",
     "bessel_j1",
     "bessel_y0",
@@ -152,6 +153,7 @@ def _polynomial(name: str, family: str, meaning: str) -> Callable[..., Tensor]:
     return _publish(evaluate, name, f"{meaning}, of degree `n`")
 
 
+airy_ai = _tabulated("airy_ai", "airy", "the Airy function Ai(x)")
 bessel_j0 = _tabulated("bessel_j0", "j0", "the Bessel function J₀(x)")
 bessel_j1 = _tabulated("bessel_j1", "j1", "the Bessel function J₁(x)")
 bessel_y0 = _tabulated("bessel_y0", "y0", "the Bessel function Y₀(x)")

@@ -1,5 +1,6 @@
 """Assertions for tests of code that makes tensors."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -7,9 +8,10 @@ import numpy as np
 
 from glassgrad import _api as gg
 from glassgrad._core import dtypes
+from glassgrad._core.errors import warn_at_user
 from glassgrad._core.tensor import Tensor
 
-__all__ = ["assert_close"]
+__all__ = ["assert_allclose", "assert_close", "make_tensor"]
 
 # (rtol, atol). Every other dtype must match exactly.
 _TOLERANCES = {
@@ -150,3 +152,82 @@ def _value_problem(
             line = f"Greatest {name} difference: {gaps.max().item()} at index {place}"
         lines.append(f"{line} (up to {limit} allowed)" if rtol or atol else line)
     return "\n".join(lines)
+
+
+def assert_allclose(
+    actual: Any,
+    expected: Any,
+    rtol: float | None = None,
+    atol: float | None = None,
+    equal_nan: bool = True,
+    msg: str = "",
+) -> None:
+    """The older `assert_close`, which has looser tolerances and lets dtypes differ."""
+    warn_at_user(
+        "`torch.testing.assert_allclose()` is deprecated: use `torch.testing.assert_close()`",
+        FutureWarning,
+    )
+    actual = gg.as_tensor(actual)
+    if not isinstance(expected, Tensor):
+        expected = gg.tensor(expected, dtype=actual.dtype)
+    if rtol is None and atol is None:
+        known = {gg.float16: (1e-3, 1e-3), gg.float32: (1e-4, 1e-5), gg.float64: (1e-5, 1e-8)}
+        rtol, atol = max(known.get(tensor.dtype, (0.0, 0.0)) for tensor in (actual, expected))
+    assert_close(
+        actual,
+        expected,
+        rtol=rtol,
+        atol=atol,
+        equal_nan=equal_nan,
+        check_dtype=False,
+        msg=msg or None,
+    )
+
+
+def make_tensor(
+    *shape: Any,
+    dtype: dtypes.dtype,
+    device: Any,
+    low: float | None = None,
+    high: float | None = None,
+    requires_grad: bool = False,
+    noncontiguous: bool = False,
+    exclude_zero: bool = False,
+    memory_format: gg.memory_format | None = None,
+) -> Tensor:
+    """Return uniform draws from [low, high): by default from -9 to 9, as far as `dtype` reaches."""
+    size = tuple(shape[0] if len(shape) == 1 and isinstance(shape[0], Sequence) else shape)
+    is_continuous = dtype.is_floating_point or dtype.is_complex
+    if noncontiguous and memory_format is not None:
+        raise ValueError(
+            "The parameters `noncontiguous` and `memory_format` are mutually exclusive"
+        )
+    if requires_grad and not is_continuous:
+        raise ValueError(f"`requires_grad=True` is not supported for {dtype}")
+    low = -9 if low is None else low
+    high = (9 if is_continuous else 10) if high is None else high
+    if not (low <= high if is_continuous else low < high):
+        raise ValueError(f"`low` must be less than `high`, but got {low} >= {high}")
+    has_gaps = noncontiguous and math.prod(size) > 1
+    if has_gaps:
+        size = (*size[:-1], 2 * size[-1])
+    if is_continuous:
+        limits = gg.finfo(dtype)
+        result = gg.empty(size, dtype=dtype, device=device)
+        parts = gg.view_as_real(result) if dtype.is_complex else result
+        low, high = max(low, limits.min), min(high, limits.max)
+        if high - low > limits.max:
+            parts.uniform_(low / 2, high / 2).mul_(2)
+        else:
+            parts.uniform_(low, high)
+    else:
+        least, end = (0, 2) if dtype is gg.bool else (gg.iinfo(dtype).min, gg.iinfo(dtype).max)
+        bounds = math.ceil(max(low, least)), math.ceil(min(high, end))
+        result = gg.randint(*bounds, size, dtype=dtype, device=device)
+    if has_gaps:
+        result = result[..., 1::2]
+    elif memory_format is not None:
+        result = result.clone(memory_format=memory_format)
+    if exclude_zero:
+        result[result == 0] = gg.finfo(dtype).tiny if is_continuous else 1
+    return result.detach().requires_grad_(requires_grad)

@@ -1,9 +1,9 @@
 """When functions start to look for overrides and sparse operands. Each case needs a new process."""
 
-import subprocess
-import sys
+from pathlib import Path
 
 import pytest
+from support.programs import ROOT, python
 
 pytestmark = pytest.mark.beyond
 
@@ -20,8 +20,12 @@ x = gg.ones(2)
 
 def run(*lines):
     program = "\n".join(["import inspect, sys, glassgrad as gg", *lines])
-    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
+    python("-c", program, check=True)
+
+
+def test_overrides_work_and_leave_the_warnings_as_they_were():
+    files = Path(__file__).with_name("overriding_cases.py"), "tests/ops/test_lost_writes.py"
+    python("-m", "pytest", "-q", "-p", "no:cacheprovider", *files, cwd=ROOT, check=True)
 
 
 def test_program_without_overrides_keeps_its_code():

@@ -28,7 +28,8 @@ def name_methods() -> None:
         if method.__module__ == "glassgrad" and "." not in method.__qualname__:
             if method not in copies:
                 copies[method] = copy_of(method)
-                own = method.__name__ if METHODS.get(method.__name__) is method else name
+                own = method.__name__
+                own = own if METHODS.get(own) is method else name
                 copies[method].__name__, copies[method].__qualname__ = own, f"Tensor.{own}"
             setattr(Tensor, name, copies[method])
         else:

@@ -19,6 +19,8 @@ class _LibraryFiles(dict[str, bool]):
 
 
 IN_LIBRARY = _LibraryFiles()
+# The files whose frames stand between a rerouted function and its caller.
+ROUTING_FILES: set[str] = set()
 
 
 def user_frame() -> FrameType:

@@ -16,6 +16,7 @@ from types import CodeType, FunctionType
 from typing import Any, TypeAlias
 
 from glassgrad._core.locks import process_lock
+from glassgrad._core.sites import ROUTING_FILES
 
 # Called as `route(proceed, args, kwargs)`. `proceed` is what the function was without the route.
 Route: TypeAlias = Callable[[Callable[..., Any], tuple[Any, ...], dict[str, Any]], Any]
@@ -46,6 +47,7 @@ def reroute(function: Any, route: Route, *, first: bool) -> None:
     """
     while not first and "_proceed" in (function.__kwdefaults__ or ()):
         function = function.__kwdefaults__["_proceed"]
+    ROUTING_FILES.update((__file__, getattr(route, "func", route).__code__.co_filename))
     code, proceed = function.__code__, copy_of(function)
     function.__kwdefaults__ = (proceed.__kwdefaults__ or {}) | {
         "_route": route,

@@ -7,7 +7,7 @@ import sys
 from types import CodeType
 
 from glassgrad._core.errors import GradientWarning, warn_at_user
-from glassgrad._core.sites import IN_LIBRARY, Site, quote
+from glassgrad._core.sites import IN_LIBRARY, ROUTING_FILES, Site, quote
 from glassgrad._core.statements import is_discarded
 from glassgrad._core.storage import Storage
 from glassgrad._core.tensor import Tensor
@@ -25,6 +25,8 @@ def as_selection(copy: Tensor) -> Tensor:
 def as_indexed_copy(copy: Tensor) -> Tensor:
     """Mark the result of `__getitem__`, which must call this itself."""
     frame = sys._getframe(2)
+    while frame.f_code.co_filename in ROUTING_FILES and frame.f_back is not None:
+        frame = frame.f_back
     copy._storage.on_write = functools.partial(_check, frame.f_code, frame.f_lasti)
     return copy
 

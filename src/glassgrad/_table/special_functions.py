@@ -12,6 +12,8 @@ from glassgrad._table.declare import ELEMENTWISE, TO_FLOAT, op, sample
 
 def _scipy(name: str, *operands: Array) -> Array:
     values: Array = getattr(library_for(operands[-1]), name)(*operands)
+    if name == "airy":  # Ai comes with its derivative, and with Bi.
+        values = values[0]
     return values.astype(operands[-1].dtype, copy=False)
 
 

@@ -22,6 +22,9 @@ def torch_function(cls: Any, func: Any, types: Any, args: Any = (), kwargs: Any 
     return protocol().keep_subclass(cls, func, types, args, kwargs)
 
 
-CLASS_METHODS = {"__init_subclass__": init_subclass, "__torch_function__": torch_function}
+CLASS_METHODS: dict[str, Any] = {
+    "__init_subclass__": init_subclass,
+    "__torch_function__": torch_function,
+}
 for _name, _function in CLASS_METHODS.items():
     _function.__name__, _function.__qualname__ = _name, f"Tensor.{_name}"

@@ -4,6 +4,8 @@ import contextlib
 import enum
 from collections.abc import Iterator, Sequence
 
+from glassgrad._namespace import lazy_attributes as _lazy_attributes
+
 __all__ = ["SDPBackend", "sdpa_kernel"]
 
 
@@ -24,3 +26,6 @@ def sdpa_kernel(
 ) -> Iterator[None]:
     """Run the block unchanged."""
     yield
+
+
+__getattr__ = _lazy_attributes(__name__, path="nn.attention")

@@ -10,12 +10,14 @@ from glassgrad.distributions.categorical import Categorical
 from glassgrad.distributions.cauchy import Cauchy
 from glassgrad.distributions.chi2 import Chi2
 from glassgrad.distributions.constraint_registry import biject_to, transform_to
+from glassgrad.distributions.continuous_bernoulli import ContinuousBernoulli
 from glassgrad.distributions.dirichlet import Dirichlet
 from glassgrad.distributions.distribution import Distribution
 from glassgrad.distributions.exp_family import ExponentialFamily
 from glassgrad.distributions.exponential import Exponential
 from glassgrad.distributions.fishersnedecor import FisherSnedecor
 from glassgrad.distributions.gamma import Gamma
+from glassgrad.distributions.generalized_pareto import GeneralizedPareto
 from glassgrad.distributions.geometric import Geometric
 from glassgrad.distributions.gumbel import Gumbel
 from glassgrad.distributions.half_cauchy import HalfCauchy
@@ -25,6 +27,7 @@ from glassgrad.distributions.inverse_gamma import InverseGamma
 from glassgrad.distributions.kl import kl_divergence, register_kl
 from glassgrad.distributions.kumaraswamy import Kumaraswamy
 from glassgrad.distributions.laplace import Laplace
+from glassgrad.distributions.lkj_cholesky import LKJCholesky
 from glassgrad.distributions.log_normal import LogNormal
 from glassgrad.distributions.logistic_normal import LogisticNormal
 from glassgrad.distributions.lowrank_multivariate_normal import LowRankMultivariateNormal
@@ -66,7 +69,9 @@ from glassgrad.distributions.transforms import (
     identity_transform,
 )
 from glassgrad.distributions.uniform import Uniform
+from glassgrad.distributions.von_mises import VonMises
 from glassgrad.distributions.weibull import Weibull
+from glassgrad.distributions.wishart import Wishart
 
 __all__ = [
     "AbsTransform",
@@ -79,6 +84,7 @@ __all__ = [
     "Cauchy",
     "Chi2",
     "ComposeTransform",
+    "ContinuousBernoulli",
     "CorrCholeskyTransform",
     "CumulativeDistributionTransform",
     "Dirichlet",
@@ -88,6 +94,7 @@ __all__ = [
     "ExponentialFamily",
     "FisherSnedecor",
     "Gamma",
+    "GeneralizedPareto",
     "Geometric",
     "Gumbel",
     "HalfCauchy",
@@ -96,6 +103,7 @@ __all__ = [
     "IndependentTransform",
     "InverseGamma",
     "Kumaraswamy",
+    "LKJCholesky",
     "Laplace",
     "LogNormal",
     "LogisticNormal",
@@ -125,7 +133,9 @@ __all__ = [
     "Transform",
     "TransformedDistribution",
     "Uniform",
+    "VonMises",
     "Weibull",
+    "Wishart",
     "biject_to",
     "constraints",
     "identity_transform",

@@ -10,6 +10,7 @@ from glassgrad._functions.random.generators import stream_of
 from glassgrad._table.generated.random import draw_gamma
 from glassgrad._table.generated.reparameterized import sample_velocity
 from glassgrad.autograd.function import Function
+from glassgrad.overrides import wrap_torch_function
 
 
 class StandardGamma(Function):
@@ -53,11 +54,13 @@ def _checked(concentration: Tensor) -> Tensor:
     return concentration
 
 
+@wrap_torch_function(lambda concentration: (concentration,))
 def standard_gamma(concentration: Tensor) -> Tensor:
     sample: Tensor = StandardGamma.apply(_checked(concentration))
     return sample
 
 
+@wrap_torch_function(lambda concentration: (concentration,))
 def sample_dirichlet(concentration: Tensor) -> Tensor:
     sample: Tensor = DirichletSample.apply(_checked(concentration))
     return sample

@@ -16,6 +16,7 @@ from glassgrad.distributions.beta import Beta
 from glassgrad.distributions.binomial import Binomial
 from glassgrad.distributions.categorical import Categorical
 from glassgrad.distributions.cauchy import Cauchy
+from glassgrad.distributions.continuous_bernoulli import ContinuousBernoulli
 from glassgrad.distributions.dirichlet import Dirichlet, log_beta
 from glassgrad.distributions.distribution import Distribution
 from glassgrad.distributions.exp_family import ExponentialFamily
@@ -150,7 +151,9 @@ def _normal(p: Normal, q: Normal) -> Tensor:
     return 0.5 * (ratio**2 + ((p.loc - q.loc) / q.scale) ** 2 - 1) - ratio.log()
 
 
-@_for_each([Beta, Exponential, Gamma, Gumbel, Laplace, Pareto, Uniform], Normal)
+@_for_each(
+    [Beta, ContinuousBernoulli, Exponential, Gamma, Gumbel, Laplace, Pareto, Uniform], Normal
+)
 def _to_normal(p: Distribution, q: Normal) -> Tensor:
     spread = (p.variance + (p.mean - q.loc) ** 2) / q.variance
     return q.entropy() + 0.5 * (spread - 1) - p.entropy()
@@ -238,8 +241,16 @@ def _uniform_pareto(p: Uniform, q: Pareto) -> Tensor:
     return (-fit - p.entropy()).where(p.low >= q.scale, math.inf)
 
 
-@register_kl(Beta, Uniform)
-def _beta_uniform(p: Beta, q: Uniform) -> Tensor:
+@_for_each([Beta, ContinuousBernoulli, Uniform], ContinuousBernoulli)
+def _to_continuous_bernoulli(p: Distribution, q: ContinuousBernoulli) -> Tensor:
+    divergence = q._log_normalizer(q.logits) - q.logits * p.mean - p.entropy()
+    if isinstance(p, Uniform):
+        return divergence.where((p.low >= 0) & (p.high <= 1), math.inf)
+    return divergence
+
+
+@_for_each([Beta, ContinuousBernoulli], Uniform)
+def _unit_to_uniform(p: Distribution, q: Uniform) -> Tensor:
     return (q.entropy() - p.entropy()).where((q.low <= 0) & (q.high >= 1), math.inf)
 
 
@@ -260,7 +271,7 @@ def _beta(p: Beta, q: Beta) -> Tensor:
     return _dirichlet(p._dirichlet, q._dirichlet)
 
 
-@_for_each([Beta, Exponential, Gamma, Pareto], Exponential)
+@_for_each([Beta, ContinuousBernoulli, Exponential, Gamma, Pareto], Exponential)
 def _to_exponential(p: Distribution, q: Exponential) -> Tensor:
     return q.rate * p.mean - q.rate.log() - p.entropy()
 
@@ -284,7 +295,8 @@ def _to_gamma(p: Beta | Exponential | Gamma | Pareto | Uniform, q: Gamma) -> Ten
 
 @_for_each([Exponential, Gamma, Gumbel, Laplace, Normal, Pareto], Beta)
 @_for_each([Exponential, Gamma, Gumbel, Laplace, Normal, Pareto], Uniform)
-@_for_each([Beta, Exponential, Gamma, Gumbel, Laplace, Normal], Pareto)
+@_for_each([Exponential, Gamma, Gumbel, Laplace, Normal, Pareto], ContinuousBernoulli)
+@_for_each([Beta, ContinuousBernoulli, Exponential, Gamma, Gumbel, Laplace, Normal], Pareto)
 @_for_each([Gumbel, Laplace, Normal], Exponential)
 @_for_each([Gumbel, Laplace, Normal], Gamma)
 @register_kl(Poisson, Bernoulli)

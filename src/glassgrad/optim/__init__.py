@@ -1,5 +1,7 @@
 """Optimizers, learning-rate schedules and weight averaging."""
 
+import typing as _typing
+
 from glassgrad._namespace import lazy_attributes as _lazy_attributes
 from glassgrad.optim import lr_scheduler
 from glassgrad.optim.adadelta import Adadelta
@@ -22,10 +24,12 @@ __all__ = [
     "LBFGS",
     "SGD",
     "Adadelta",
+    "Adafactor",
     "Adagrad",
     "Adam",
     "AdamW",
     "Adamax",
+    "Muon",
     "NAdam",
     "Optimizer",
     "RAdam",
@@ -36,4 +40,8 @@ __all__ = [
     "swa_utils",
 ]
 
-__getattr__ = _lazy_attributes(__name__)
+if _typing.TYPE_CHECKING:
+    from glassgrad.optim.adafactor import Adafactor
+    from glassgrad.optim.muon import Muon
+
+__getattr__ = _lazy_attributes(__name__, {"Adafactor": "optim.adafactor", "Muon": "optim.muon"})

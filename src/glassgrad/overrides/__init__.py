@@ -1,4 +1,4 @@
-"""`__torch_function__`: subclasses, other objects and modes that take over glassgrad's functions."""
+"""`__torch_function__`: subclasses, other objects and modes that take over functions."""
 
 from __future__ import annotations
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import enum
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
@@ -22,9 +23,11 @@ from glassgrad.utils._surroundings import Surroundings
 __all__ = [
     "CheckpointError",
     "CheckpointFunction",
+    "CheckpointPolicy",
     "check_backward_validity",
     "checkpoint",
     "checkpoint_sequential",
+    "create_selective_checkpoint_contexts",
     "detach_variable",
     "noop_context_fn",
     "set_checkpoint_debug_enabled",
@@ -37,6 +40,34 @@ Context = contextlib.AbstractContextManager[Any]
 def noop_context_fn() -> tuple[Context, Context]:
     """The default `context_fn`: nothing around the forward pass, nothing around its repeat."""
     return contextlib.nullcontext(), contextlib.nullcontext()
+
+
+class CheckpointPolicy(enum.Enum):
+    """What a policy of selective checkpointing asks for an op's result."""
+
+    MUST_SAVE = 0
+    PREFER_SAVE = 1
+    MUST_RECOMPUTE = 2
+    PREFER_RECOMPUTE = 3
+    MUST_CPU_OFFLOAD = 4
+    PREFER_CPU_OFFLOAD = 5
+
+
+def create_selective_checkpoint_contexts(
+    policy_fn_or_list: Callable[..., Any] | list[Any], allow_cache_entry_mutation: bool = False
+) -> tuple[Context, Context]:
+    """Return contexts for `context_fn`, with a warning: every op is repeated, whatever the policy.
+
+    A policy trades memory for time, and changes no value.
+    """
+    if not callable(policy_fn_or_list) and not isinstance(policy_fn_or_list, list):
+        raise TypeError("policy_fn_or_list must be either a function or a list of ops.")
+    warn_at_user(
+        "The policy of a selective checkpoint is not consulted: backward repeats every op. The "
+        "gradients are the same.",
+        UserWarning,
+    )
+    return noop_context_fn()
 
 
 def checkpoint(

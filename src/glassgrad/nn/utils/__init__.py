@@ -1,5 +1,7 @@
 """Tools for gradients, parameters and sequences."""
 
+import typing as _typing
+
 from glassgrad._namespace import lazy_attributes as _lazy_attributes
 from glassgrad.nn.utils import parametrizations, parametrize, rnn
 from glassgrad.nn.utils.clip_grad import (
@@ -31,5 +33,9 @@ __all__ = [
     "vector_to_parameters",
     "weight_norm",
 ]
+
+if _typing.TYPE_CHECKING:
+    from glassgrad.nn.utils import prune as prune
+    from glassgrad.nn.utils import stateless as stateless
 
 __getattr__ = _lazy_attributes(__name__)

@@ -22,7 +22,7 @@ from glassgrad.nn.utils._reparametrize import (
 )
 from glassgrad.nn.utils.parametrize import register_parametrization
 
-__all__ = ["spectral_norm", "weight_norm"]
+__all__ = ["orthogonal", "spectral_norm", "weight_norm"]
 
 _WARM_UP_ITERATIONS = 15
 
@@ -105,3 +105,21 @@ def spectral_norm(
         _tensor_named(module, name), n_power_iterations, output_dim(module, dim), eps
     )
     return register_parametrization(module, name, scaling)
+
+
+def orthogonal(
+    module: M,
+    name: str = "weight",
+    orthogonal_map: str | None = None,
+    *,
+    use_trivialization: bool = True,
+) -> M:
+    """Keep a weight's columns orthonormal, or its rows if it is wide.
+
+    `orthogonal_map` is "matrix_exp", "cayley" or "householder". With `use_trivialization`, the
+    trained rotation starts from a stored matrix, so any value can be assigned to the weight.
+    """
+    from glassgrad.nn.utils._orthogonal import _Orthogonal
+
+    rotation = _Orthogonal(_tensor_named(module, name), orthogonal_map, use_trivialization)
+    return register_parametrization(module, name, rotation, unsafe=True)

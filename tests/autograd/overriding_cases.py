@@ -1,4 +1,7 @@
-"""Subclasses, other objects and modes that take over functions."""
+"""Subclasses, other objects and modes that take over functions.
+
+Importing this reroutes every function for good, so `test_routes.py` runs it in its own process.
+"""
 
 import copy
 import pickle
@@ -265,3 +268,7 @@ def test_checkpoint_repeats_under_the_same_overrides(reentrant):
         warnings.simplefilter("error")
         y.sum().backward()
     assert x.grad.tolist() == [32]
+
+
+def test_samples_keep_the_subclass_of_their_parameters():
+    assert type(torch.distributions.Beta(ones(Plain), 1.0).rsample()) is Plain

@@ -1,0 +1,1 @@
+"""Top-level functions that are written with public ones, and load on first use."""

@@ -1,0 +1,25 @@
+"""`torch.mps`, for code that prepares for every kind of device. There is never such a device."""
+
+__all__ = ["device_count", "empty_cache", "is_available", "manual_seed", "synchronize"]
+
+
+def is_available() -> bool:
+    """Return False."""
+    return False
+
+
+def device_count() -> int:
+    """Return 0."""
+    return 0
+
+
+def empty_cache() -> None:
+    """Do nothing: no memory is held."""
+
+
+def synchronize() -> None:
+    """Do nothing: no work is waiting."""
+
+
+def manual_seed(seed: int) -> None:
+    """Do nothing: there is no generator to seed."""

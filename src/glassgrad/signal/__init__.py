@@ -1,0 +1,5 @@
+"""Signal processing."""
+
+from glassgrad.signal import windows
+
+__all__ = ["windows"]
