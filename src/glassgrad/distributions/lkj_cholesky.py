@@ -17,7 +17,7 @@ __all__ = ["LKJCholesky"]
 
 
 class LKJCholesky(Family):
-    """Cholesky factors of correlation matrices M, with a density like det(M)^(concentration - 1)."""
+    """Cholesky factors of correlation matrices M, weighted by det(M)^(concentration - 1)."""
 
     arg_constraints = {"concentration": constraints.positive}
     support = constraints.corr_cholesky
