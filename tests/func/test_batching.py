@@ -372,3 +372,24 @@ def test_checkpoint_around_vmap():
     total = checkpoint(both_ways(BATCHED["products"])[0], xs, w, use_reentrant=False).sum()
     expected = both_ways(BATCHED["products"])[1](xs, w).sum()
     assert_close(gg.autograd.grad(total, (xs, w)), gg.autograd.grad(expected, (xs, w)))
+
+
+def test_per_sample_gradients_with_a_history_pass_a_norm_in_one_call():
+    xs, w = numbers(3, 4), numbers(4, seed=1).requires_grad_()
+    counted = Counted(lambda x, w: (x * w).norm() + (x + w).abs().sum())
+    mapped, looped = both_ways(func.grad(counted, 1))
+    found = mapped(xs, w)
+    assert counted.calls == 1
+    assert_close(*[gg.autograd.grad(y.square().sum(), w) for y in (found, looped(xs, w))])
+
+
+def test_hessians_warn_of_a_slice_at_the_tip_of_a_norm():
+    with pytest.warns(UserWarning, match="second derivative passed through a norm"):
+        func.vmap(func.hessian(lambda x: x.norm() ** 2))(gg.tensor([[1.0, 2], [0, 0]]))
+
+
+def test_autocast_casts_the_ops_of_one_slice():
+    xs = numbers(3, 4).float()
+    with gg.autocast("cpu"):
+        for function in (lambda x: x.dot(x), lambda x: x[None] @ xs.T):
+            assert_close(func.vmap(function)(xs), loop(function)(xs))

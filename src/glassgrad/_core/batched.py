@@ -72,9 +72,10 @@ class BatchedArray(MetaArray):
         )
 
     def refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
-        self.level.give_up("it reads the values of a mapped tensor")
+        raise self.level.give_up("it reads the values of a mapped tensor")
 
-    __array__ = __setitem__ = copy = astype = any = refuse
+    __array__ = __setitem__ = __eq__ = __ne__ = copy = astype = any = all = refuse
+    __hash__ = object.__hash__
 
 
 def slice_form(whole: Any, level: Any) -> Any:

@@ -11,6 +11,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+from glassgrad._core.batched import batch_of, require_slices
 from glassgrad._core.devices import backend_of
 from glassgrad._core.errors import SingularPointWarning, warn_at_user
 from glassgrad._core.modes import is_strict
@@ -22,6 +23,7 @@ from glassgrad._dispatch.namespaces import TENSOR_OPS
 from glassgrad._engine import schedule
 from glassgrad._engine.gradients import differentiate
 from glassgrad._graph.hooks import add_hook
+from glassgrad._graph.nans import array_in
 from glassgrad._graph.node import AccumulateGrad, Edges, Node
 from glassgrad._graph.op import Op, Tips, parameters_of
 from glassgrad._graph.regions import raw
@@ -47,6 +49,8 @@ def differentiate_cone(node: Node, grad: Any, wanted: Edges, pull: PullAside) ->
     results = differentiate(node, grad, wanted, TENSOR_OPS, unpack)
     if results[0] is None or results[0].is_meta or is_strict():
         return results
+    if _is_batched_off_the_tip(saved.get("result", saved.get("self"))):
+        return results
     assert node._op is not None
     tips = _tips_of(node._op, dict(zip(node._argument_names, node._args)) | saved)
     if tips.where.any():
@@ -70,8 +74,10 @@ def watch_tangent(
     source, is_nested = edge_of(args[0]), has_tangent(args[0])
     if result.is_meta or not (is_nested or (source is not None and found.requires_grad)):
         return
+    if _is_batched_off_the_tip(result):
+        return
     tips = _tips_of(op, dict(zip(op.parameters, args), result=result))
-    if not tips.is_round or not _left(tips, raw(given) != 0).any():
+    if not tips.is_round or not tips.where.any() or not _left(tips, raw(given) != 0).any():
         return
     message = _message(str(op.node_name), user_site())
 
@@ -83,6 +89,15 @@ def watch_tangent(
         warn()
     elif (edge := edge_of(found)) is not None:
         add_hook(edge._hook_table().tensor, warn)
+
+
+def _is_batched_off_the_tip(value: Tensor | None) -> bool:
+    """Under `vmap`, a zero in any slice calls for the loop, in which each can be watched."""
+    if batch_of(value) is None:
+        return False
+    if not array_in(value).all():
+        require_slices(value, "it takes a second derivative of a norm at zero")
+    return True
 
 
 def _tips_of(op: Op, values: dict[str, Any]) -> Tips:

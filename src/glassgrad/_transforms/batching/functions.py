@@ -66,7 +66,9 @@ def forward(level: Any, function: Any, args: Args) -> Any:
         if (dims := aligned(out_dims, outputs, spread=True)) is None:
             message = "vmap staticmethod returned an incompatible (output, out_dims) tuple"
             level.fail(RuntimeError(message))
-        return rebuild(outputs, [_entered(level, *pair) for pair in zip(leaves(outputs), dims)])
+        return rebuild(
+            outputs, [_entered(level, *pair) for pair in zip(leaves(outputs), dims or ())]
+        )
 
 
 def _entered(level: Any, output: Any, dim: int | None) -> Any:

@@ -109,7 +109,7 @@ class Level(Effects, Batch):
         """All the slices of a result, or None if they are the same."""
         if self.vacated:
             self.catch_up(tensor)
-        whole = self.whole_of(tensor)
+        whole: Tensor | None = self.whole_of(tensor)
         if whole is not None and whole._edge is not None and edge_of(tensor) is None:
             return ops.detach(whole, "detach()")  # type: ignore[no-any-return]
         return whole
@@ -153,6 +153,8 @@ class Level(Effects, Batch):
                 for target in written_by(op, args):
                     self.before_write(target)
             return self.plain(op, args)
+        state = local.state
+        caster, state.caster = state.caster, None  # Autocast has seen the op already.
         try:
             if op.view:
                 return self._view(op, args)
@@ -163,6 +165,8 @@ class Level(Effects, Batch):
             return self._compute(op, args, tensors)
         except Exception as error:  # If it is the program's own, the loop says so in its terms.
             self.give_up(f"{op.name}: {error!r}")
+        finally:
+            state.caster = caster
 
     def catch_up(self, tensor: Tensor) -> None:
         """Move a view after its base, if that has become batched since the view was taken."""

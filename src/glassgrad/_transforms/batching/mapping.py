@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from glassgrad._core.batched import Unbatchable, batch_of
-from glassgrad._core.overriding import _disabled_torch_function_impl, protocol
+from glassgrad._core.overriding import _disabled_torch_function_impl, call_again
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.trees import leaves
@@ -81,20 +81,12 @@ def map_slices(
     return _looped(function, inputs, dims, count, randomness, shared)
 
 
-def _overrides(tensor: Tensor) -> bool:
-    handler = getattr(type(tensor), "__torch_function__", None)
-    return type(tensor) is not Tensor and handler not in (None, _disabled_torch_function_impl)
-
-
 def _can_be_batched(tensor: Tensor) -> bool:
-    return not (is_sparse(tensor) or tensor.is_meta or _overrides(tensor))
-
-
-def _slice(tensor: Tensor, dim: int, index: int) -> Any:
     """A subclass that overrides functions decides for itself what its slices are."""
-    if _overrides(tensor):
-        return protocol().ask(Tensor.select, [tensor], (tensor, dim, index), {})
-    return tensor.select(dim, index)
+    handler = getattr(type(tensor), "__torch_function__", None)
+    if type(tensor) is not Tensor and handler not in (None, _disabled_torch_function_impl):
+        return False
+    return not is_sparse(tensor) and not tensor.is_meta
 
 
 def _in_chunks(
@@ -134,7 +126,9 @@ def _run(level: Level, function: Function, given: list[Any]) -> Mapped:
     state = local.state
     stack = state.interceptors
     try:
-        state.interceptors = (*stack, level)
+        # Autocast must see one slice's ops, and not those that the rules put in their place.
+        casters = [each for each in stack if each is state.caster]
+        state.interceptors = (*[each for each in stack if each not in casters], level, *casters)
         try:
             result = function(given)
         finally:
@@ -189,7 +183,11 @@ def _looped(
     # An empty batch runs once on zeros, to learn the shapes.
     for index in range(max(count, 1)):
         slices = [
-            x if dim is None else _slice(x, dim, index) if count else x.sum(dim, dtype=x.dtype)
+            x
+            if dim is None
+            else call_again(x.select, dim, index)
+            if count
+            else x.sum(dim, dtype=x.dtype)
             for x, dim in zip(inputs, dims)
         ]
         effects = Effects(randomness)

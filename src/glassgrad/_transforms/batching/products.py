@@ -101,6 +101,11 @@ def _affine(batch: Batch, op: Op, bias: Tensor, x: Tensor, weight: Tensor) -> An
         return op.function(bias, batch.lift(x), weight)
     if bias.dtype is not x.dtype or bias._sizes != weight._sizes[:1]:
         return NotImplemented
+    if x.itemsize == 2 and x.dtype is weight.dtype and x.is_floating_point():
+        # The op rounds only once, after it has added the bias.
+        rows, columns = _as_rows(batch, x).float(), ops.transpose(batch.lift(weight), 1, 2).float()
+        total = ops.add(ops.bmm(rows, columns), batch.aligned(bias, 2)).to(x.dtype)
+        return reshaped(total, (batch.size, *x._sizes[:-1], weight._sizes[0]))
     if batch.has(x, weight):
         product = _linear(batch, op, x, weight)
     else:
