@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,8 @@ class Row:
     # The variant that PyTorch needs to run at all. None: glassgrad runs alone.
     torch_variant: str | None = "plain"
     peers: tuple[str, ...] = ()
+    # How glassgrad alone is compiled: "step" for the whole step, or "run" for `run --compile`.
+    compiled: str | None = None
     # "step": the median step. "launch": from starting the process to the end of its first step.
     clock: str = "step"
     # Which memory is compared: the process's peak, or what the steps add to it.
@@ -50,6 +52,7 @@ class Group:
 
 GROUPS = {
     "programs": Group("mean", statistics.mean, 0.8, 0.9),
+    "run-compile": Group("mean", statistics.mean, 0.7, 0.9),
     "calls": Group("geometric mean", statistics.geometric_mean, 0.9, 2.0),
 }
 
@@ -239,4 +242,37 @@ ROWS = [
         seconds=0.06,
         turns=3,
     ),
+]
+
+
+def _compiled(name, target, flags=""):
+    row = next(row for row in ROWS if row.name == name)
+    settings = {"compiled": "step", "group": None, "by_default": False, "rounds": 1}
+    return replace(
+        row, name=f"compiled-{name}", flags=f"{row.flags} {flags}", target=target, **settings
+    )
+
+
+ROWS += [
+    _compiled("small-ops", 0.005, "--repeats 400"),
+    _compiled("ode", 0.005),
+    _compiled("rows", 0.005),
+    _compiled("prefix", 0.02, "--length 16000"),
+    _compiled("gated-cell", 0.05),
+    _compiled("pinn", 0.2),
+    _compiled("gpt", 0.7),
+    _compiled("llama", 0.7),
+    *[
+        replace(
+            row,
+            name=f"run-{row.name}",
+            compiled="run",
+            group="run-compile",
+            target=0.9,
+            peers=(),
+            by_default=False,
+        )
+        for row in ROWS
+        if row.group == "programs"
+    ],
 ]

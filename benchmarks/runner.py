@@ -84,9 +84,16 @@ def _commands(row, options):
         flags += ["--calls", options.calls]
     flags += shlex.split(options.flags)
     script = [str(WORKLOADS / f"{row.script}.py"), *flags]
-    ours = [sys.executable, "-m", "glassgrad", "run", *script]
+    ours = [
+        sys.executable,
+        "-m",
+        "glassgrad",
+        "run",
+        *["--compile"] * (row.compiled == "run"),
+        *script,
+    ]
     theirs = [sys.executable, *script]
-    commands = {"glassgrad": ours}
+    commands = {"glassgrad": [*ours, *["--compile-step"] * (row.compiled == "step")]}
     if row.torch_variant:
         commands["torch"] = [*theirs, "--variant", row.torch_variant]
     for peer in row.peers if options.peers else ():

@@ -18,6 +18,8 @@ ATTRIBUTES = {"_array", "array", "flat"}
 FUNCTIONS = {"wrap", "share", "raw", "array_in", "as_tensor"}
 # Backward carries bare arrays while nothing watches, and `debug` reads their forms.
 CARRIERS = {"_engine": FUNCTIONS | {"array"}, "debug": {"raw"}}
+# It replays the stream on the arrays themselves.
+REPLAYS = PACKAGE / "_transforms" / "capture"
 
 
 def breaches(source: str, layer: str) -> Iterator[tuple[int, str]]:
@@ -37,7 +39,7 @@ def main() -> int:
     found = [
         f"{path}:{line}: `{name}` reaches an array from above the table. Declare an op."
         for path in sorted(PACKAGE.rglob("*.py"))
-        if (layer := path.relative_to(PACKAGE).parts[0]) not in BELOW
+        if (layer := path.relative_to(PACKAGE).parts[0]) not in BELOW and path.parent != REPLAYS
         for line, name in breaches(path.read_text("utf-8"), layer)
     ]
     print(*found, sep="\n", end="\n" if found else "")

@@ -29,6 +29,7 @@ def options(variants=(), seconds=2.0, **sizes):
         kind = {"type": int} if name in drawn else {"type": type(default), "default": default}
         parser.add_argument(f"--{name.replace('_', '-')}", **kind)
     parser.add_argument("--variant", choices=["plain", *variants], default="plain")
+    parser.add_argument("--compile-step", action="store_true", help="compile the whole step")
     parser.add_argument("--dtype", choices=["float32", "float64"], default="float32")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--seconds", type=float, default=seconds, help="time steps for this long")
@@ -73,12 +74,20 @@ def compiled(function, options):
     return torch.compile(function) if options.variant == "compile" else function
 
 
-def measure(step, options, *, checked=4, case=""):
-    """Report the median time of `step`, after `checked` untimed calls whose values are compared."""
-    before = peak_bytes()
+def measure(step, options, *, checked=4, case="", batch=tuple):
+    """Report the median time of `step`, after `checked` untimed calls whose values are compared.
+
+    Each call gets the arguments that `batch` gives.
+    """
+    whole = torch.compile(step) if options.compile_step else step
+    step = whole if batch is tuple else lambda: whole(*batch())
+    before, started = peak_bytes(), time.time()
     losses = [_number(step())]
     first_step_at = time.time()
     losses += [_number(step()) for _ in range(checked - 1)]
+    for _ in range(3 - checked if options.compile_step else 0):
+        step()
+    first_fast_step_at = time.time()
     warm = peak_bytes()
     with profiler(options) as profiled, profiled:
         times = [_median_time(step, seconds, options.steps) for seconds in turns(options)]
@@ -90,6 +99,7 @@ def measure(step, options, *, checked=4, case=""):
         "turns": times,
         "losses": losses,
         "first_step_at": first_step_at,
+        "seconds_to_warm": first_fast_step_at - started,
         "peak_bytes": peak,
         "extra_bytes": peak - before,
         "growth_bytes": peak - warm,

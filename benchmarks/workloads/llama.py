@@ -96,10 +96,13 @@ if __name__ == "__main__":
     optimizer = torch.optim.AdamW(model.parameters(), lr=3e-4, betas=(0.9, 0.95))
     text = torch.randint(options.vocabulary, (100_000,))
 
-    def step():
+    def batch():
         starts = torch.randint(len(text) - options.length, (options.batch,))
         x = torch.stack([text[i : i + options.length] for i in starts])
         y = torch.stack([text[i + 1 : i + 1 + options.length] for i in starts])
+        return x, y
+
+    def step(x, y):
         loss = F.cross_entropy(model(x).flatten(0, 1), y.flatten())
         optimizer.zero_grad()
         loss.backward()
@@ -107,4 +110,4 @@ if __name__ == "__main__":
         optimizer.step()
         return loss.item()
 
-    harness.measure(step, options)
+    harness.measure(step, options, batch=batch)

@@ -37,6 +37,7 @@ class State:
         "autocast",
         "backward_pass",
         "caster",
+        "capture",
         "check_nan",
         "anomaly",
         "default_devices",
@@ -80,6 +81,8 @@ class State:
         # Each is called as `observer(node, grad, proceed)` around every node that backward runs.
         self.node_observers: tuple[Callable[[Node, Any, Callable[[], Any]], Any], ...] = ()
         self.backward_pass: RunningPass | None = None
+        # While `compile` records a call: what is told of backward, `.grad` and optimizers' steps.
+        self.capture: Any = None
         self.multithreading = True
         # Anomaly mode: whether it is on, and whether it stops at NaNs.
         self.anomaly = False

@@ -38,7 +38,7 @@ def first_launch(op: Op, *args: Any) -> Any:
 @functools.cache
 def kernel_of(op: Op) -> Kernel | None:
     if op.kernel is None and op.elementwise and len(op.form) == 1:
-        return Map(op.name, functools.partial(_on_symbols, op), in_rows=op.gives_rows)
+        return Map(op.name, functools.partial(on_symbols, op), in_rows=op.gives_rows)
     return op.kernel
 
 
@@ -47,7 +47,7 @@ def in_place_kernel(op: Op) -> Map:
     """The kernel that computes an elementwise op straight into its first operand."""
 
     def elements(target: Any, *others: Any) -> Any:
-        result = _on_symbols(op, target, *others)
+        result = on_symbols(op, target, *others)
         if not dtypes.can_cast(dtype_of(result.dtype), dtype_of(target.dtype)):
             raise TypeError
         return result.astype(target.dtype)
@@ -63,7 +63,7 @@ def _ranked(symbol: Any) -> tuple[dtypes.dtype, int]:
     return dtype_of(symbol.dtype), ZERO_DIM if symbol.is_scalar else DIMENSIONED
 
 
-def _on_symbols(op: Op, *given: Any) -> Any:
+def on_symbols(op: Op, *given: Any) -> Any:
     """`prepare` and the body, on the symbols of `builder.tracing`. To raise is to decline."""
     symbols = list(given)
     present = [at for at in op.tensors if symbols[at] is not None or at not in op.optional]

@@ -135,6 +135,9 @@ def _seeds(
 def _run(running: BackwardPass) -> None:
     if not running.depth:
         passes.begun += 1
+    if (capture := local.state.capture) is not None:
+        capture.backward(running, running.run)
+        return
     if not running.depth or running.depth % _DEPTH_PER_THREAD:
         running.run()
         return

@@ -104,7 +104,7 @@ def on_own_memory(box: Box) -> Tensor:
     return _rewrap(box, storage).clone() if shared else _rewrap(box, storage)
 
 
-def _strides_for(leaf: Array) -> tuple[int, ...]:
+def strides_for(leaf: Array) -> tuple[int, ...]:
     if layout.is_dense(leaf.shape, leaf.strides, leaf.itemsize):
         return layout.element_strides(leaf)
     return layout.contiguous_strides(leaf.shape)
@@ -113,7 +113,7 @@ def _strides_for(leaf: Array) -> tuple[int, ...]:
 def _judge(box: Box, leaf: Array, shared: bool) -> tuple[str, Any]:
     both_contiguous = box[0].flags.c_contiguous and leaf.flags.c_contiguous
     if not both_contiguous:
-        strides, wanted = layout.element_strides(box[0]), _strides_for(leaf)
+        strides, wanted = layout.element_strides(box[0]), strides_for(leaf)
         for size, own, other in zip(leaf.shape, strides, wanted):
             if size > 1 and own != other:
                 return OTHER_LAYOUT, (strides, wanted)
@@ -132,14 +132,14 @@ def _first_gradient(box: Box, leaf: Tensor) -> tuple[Tensor, str, Any]:
             if _references(box) <= _ALONE:
                 return wrap(box.pop()), ADOPTED, None
     if isinstance(box[0], Tensor) and (box[0].requires_grad or has_tangent(box[0])):
-        return as_buffer(box.pop(), model.shape, _strides_for(model)).value, HAS_HISTORY, None
+        return as_buffer(box.pop(), model.shape, strides_for(model)).value, HAS_HISTORY, None
     if type(raw(box[0])) is not type(model) and device_of(raw(box[0])) != leaf.device:
         box[0] = as_tensor(box[0]).to(leaf.device)
     storage, shared = _unwrap(box)
     verdict, detail = _judge(box, model, shared)
     grad = _rewrap(box, storage)
     if verdict is not ADOPTED:
-        grad = clone(grad, layout.memory_order(model.shape, _strides_for(model)))
+        grad = clone(grad, layout.memory_order(model.shape, strides_for(model)))
     return grad, verdict, detail
 
 

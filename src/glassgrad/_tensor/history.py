@@ -10,6 +10,7 @@ from glassgrad._core.sites import user_site
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.exports import method, public
+from glassgrad._dispatch.unrecorded import READS_GRAD, SETS_GRAD
 from glassgrad._graph.journal import live_journal
 from glassgrad._graph.memory import is_same_window, replace_memory
 from glassgrad._graph.messages import origin_of
@@ -99,6 +100,9 @@ def volatile(self: Tensor) -> bool:
 
 
 def _set_grad(self: Tensor, grad: Tensor | None) -> None:
+    if (capture := local.state.capture) is not None:
+        capture.call(SETS_GRAD, _set_grad, (self, grad), {})
+        return
     if grad is not None:
         if not isinstance(grad, Tensor):
             raise TypeError(
@@ -160,6 +164,9 @@ def _delete_grad(self: Tensor) -> None:
 @method(getter=True, setter=_set_grad, deleter=_delete_grad)
 def grad(self: Tensor) -> Tensor | None:
     """The sum of the gradients that backward has brought to this leaf."""
+    if (capture := local.state.capture) is not None:
+        seen: Tensor | None = capture.call(READS_GRAD, grad, (self,), {})
+        return seen
     if self._grad is None and self._edge is not None and type(self._edge) is not AccumulateGrad:
         if not self.retains_grad:
             warn_at_user(

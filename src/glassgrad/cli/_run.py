@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import importlib
 import os
 
 from glassgrad._core.modes import set_strict_everywhere
@@ -24,6 +25,11 @@ def register(commands: Commands) -> None:
         help="refuse what PyTorch refuses, in every thread and child process",
     )
     parser.add_argument(
+        "--compile",
+        action="store_true",
+        help="replay the calls of outermost modules from tapes, where that pays",
+    )
+    parser.add_argument(
         "--nproc",
         type=int,
         metavar="N",
@@ -38,6 +44,8 @@ def execute(arguments: argparse.Namespace) -> int:
     if arguments.strict:
         os.environ["GLASSGRAD_STRICT"] = "1"  # For child processes.
         set_strict_everywhere(True)
+    if arguments.compile:
+        importlib.import_module("glassgrad.compat._compiled").compile_outermost_modules()
     return (
         _ranks.run(program) if arguments.nproc is None else _ranks.start(program, arguments.nproc)
     )

@@ -1,12 +1,16 @@
-"""`torch.compile`, `torch.compiler` and `torch._dynamo`. Code always runs eagerly."""
+"""`torch.compile`, `torch.compiler` and `torch._dynamo`."""
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any, overload
 
+from glassgrad._transforms.capture.compiled import ALL
+from glassgrad.compat._compiled import CompiledFunction, compiled_module
 from glassgrad.compat._unchanged import T, unchanged
+from glassgrad.nn.modules.module import Module
 
 __all__ = [
     "allow_in_graph",
@@ -23,7 +27,7 @@ __all__ = [
     "reset",
 ]
 
-# Programs set options here. None has an effect.
+# Programs set options here. None has an effect: see `docs/compile.md`.
 config = SimpleNamespace(suppress_errors=False, cache_size_limit=8, recompile_limit=8)
 
 assume_constant_result = disable = unchanged
@@ -34,10 +38,19 @@ def compile(model: T, **options: Any) -> T: ...
 @overload
 def compile(model: None = None, **options: Any) -> Callable[[T], T]: ...
 def compile(model: Any = None, **options: Any) -> Any:
-    """Return `model` itself, which runs eagerly and computes the same values."""
-    if model is not None and not callable(model):
+    """Return a function or module that does what `model` does, from a tape where it can.
+
+    With `fullgraph=True` it warns where it cannot, and with `disable=True` it returns `model`.
+    Other options choose among PyTorch's compilers, and change nothing here.
+    """
+    if model is None:
+        return functools.partial(compile, **options)
+    if not callable(model):
         raise TypeError(f"compile() takes a function or a module, not {type(model).__name__}")
-    return unchanged(model)
+    if options.get("disable") or isinstance(model, (type, CompiledFunction)):
+        return model
+    wrap = compiled_module if isinstance(model, Module) else CompiledFunction
+    return wrap(model, bool(options.get("fullgraph")))
 
 
 def allow_in_graph(fn: T) -> T:
@@ -46,17 +59,23 @@ def allow_in_graph(fn: T) -> T:
 
 
 def is_compiling() -> bool:
-    """Return False."""
+    """Return False, so that code takes the same branches as it does eagerly."""
     return False
 
 
 def reset() -> None:
-    """Do nothing: there is no compiled graph."""
+    """Drop every capture, and try again where functions were left to run eagerly."""
+    for compiled in list(ALL):
+        compiled.reset()
+
+
+def graph_break() -> None:
+    """Do nothing: a function is captured whole, or not at all."""
 
 
 def mark_dynamic(tensor: object, index: object, **bounds: Any) -> None:
-    """Do nothing: every size may vary already."""
+    """Do nothing: each shape that recurs gets a capture of its own."""
 
 
 is_dynamo_compiling = is_exporting = is_compiling
-cudagraph_mark_step_begin = graph_break = reset
+cudagraph_mark_step_begin = graph_break

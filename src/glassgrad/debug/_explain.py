@@ -16,6 +16,8 @@ from glassgrad._graph.node import AccumulateGrad, Node
 from glassgrad._graph.regions import raw
 from glassgrad._graph.views import IN_NO_GRAD, edge_of
 from glassgrad._graph.writes import Write
+from glassgrad._transforms.capture.report import lines_about
+from glassgrad.compat._compiled import compiled_part_of
 from glassgrad.debug._names import leaf_names, named_values
 from glassgrad.debug._report import Report, size_text
 from glassgrad.debug._saved import saved_values
@@ -24,8 +26,8 @@ from glassgrad.debug._source import backward_of, formulas_of, text_of
 _MOST_LINES = 12
 
 
-def explain(thing: Tensor | Node, wrt: Tensor | None = None) -> Report:
-    """Explain a leaf, a `.grad`, a computed tensor, a node, or the path from `wrt` to a tensor."""
+def explain(thing: Any, wrt: Tensor | None = None) -> Report:
+    """Explain a tensor, a `.grad`, a node, a compiled function, or the path from `wrt`."""
     if wrt is not None:
         if not isinstance(thing, Tensor) or not isinstance(wrt, Tensor):
             raise TypeError("explain(loss, wrt=w) takes two tensors")
@@ -41,7 +43,11 @@ def explain(thing: Tensor | Node, wrt: Tensor | None = None) -> Report:
             ]
         )
     if not isinstance(thing, Tensor):
-        raise TypeError(f"explain() takes a tensor or a node, not {type(thing).__name__}")
+        if (compiled := compiled_part_of(thing)) is not None:
+            return Report(lines_about(compiled))
+        raise TypeError(
+            f"explain() takes a tensor, a node or what compile() gives, not {type(thing).__name__}"
+        )
     reference = None if thing._extra is None else thing._extra.gradient_of
     owner = None if reference is None else reference()
     if owner is not None and owner._grad is thing:

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias, overload
 from glassgrad import _api as gg
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.tensor import Tensor
+from glassgrad._dispatch.unrecorded import SETS_GRAD, UPDATES, unrecorded
 from glassgrad._graph.hooks import RemovableHandle, add_hook
 from glassgrad._graph.messages import origin_of
 from glassgrad.optim._resuming import Resumption, copied_beside
@@ -73,6 +74,7 @@ class _Bookkeeping:
 
 
 def _with_hooks(step: Callable[..., Any]) -> Callable[..., Any]:
+    @unrecorded(UPDATES)
     @functools.wraps(step)
     def hooked_step(*args: Any, **kwargs: Any) -> Any:
         optimizer: Optimizer = args[0]
@@ -163,6 +165,7 @@ class Optimizer:
         """Update the parameters once. `closure` recomputes the gradients and returns the loss."""
         raise NotImplementedError(f"{type(self).__name__} does not define step()")
 
+    @unrecorded(SETS_GRAD)
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Drop the parameters' gradients, or fill them with zeros if `set_to_none` is false."""
         for group in self.param_groups:

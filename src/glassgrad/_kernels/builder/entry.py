@@ -42,16 +42,16 @@ MOST_ARGUMENTS = 12
 # What native code returns to leave a call to the op's body. It returns 0 for an error.
 DECLINED = 1
 
-_DTYPES = ["bool", "uint8", "int8", "int16", "int32", "int64", "bfloat16", "float32", "float64"]
-_DTYPES += ["float16"] * HAS_FLOAT16
+DTYPES = ["bool", "uint8", "int8", "int16", "int32", "int64", "bfloat16", "float32", "float64"]
+DTYPES += ["float16"] * HAS_FLOAT16
 _OTHERS = (float, int, True, False, None, object)
 # The codes of kinds: 1 and up for `_OTHERS`, then two for each dtype, the second for 0-d.
 _FLOAT, _INT, _TRUE, _FALSE, _NONE, _OBJECT, _ARRAY = range(1, 8)
 _CODE_BITS = 5
 _CODES = np.zeros(256, np.uint8)
 for _character in np.typecodes["All"]:
-    if np.dtype(_character).name in _DTYPES:
-        _CODES[np.dtype(_character).num] = _ARRAY + 2 * _DTYPES.index(np.dtype(_character).name)
+    if np.dtype(_character).name in DTYPES:
+        _CODES[np.dtype(_character).num] = _ARRAY + 2 * DTYPES.index(np.dtype(_character).name)
 _BFLOAT_NAME = ctypes.create_string_buffer(b"ml_dtypes.bfloat16")
 # Byte offsets in NumPy's dtype struct, and of the name of a type.
 _SCALAR_TYPE, _BYTE_ORDER, _TYPE_NUMBER, _TYPE_NAME = HEAD, HEAD + 10, HEAD + 12, HEAD + 8
@@ -83,7 +83,7 @@ def _kinds_of(key: int) -> list[Kind]:
         code = (key >> (_CODE_BITS * position)) % (1 << _CODE_BITS)
         if code >= _ARRAY:
             index, is_scalar = divmod(code - _ARRAY, 2)
-            kinds.append(ArrayKind(dtypes.BY_NAME[_DTYPES[index]]._numpy, bool(is_scalar)))
+            kinds.append(ArrayKind(dtypes.BY_NAME[DTYPES[index]]._numpy, bool(is_scalar)))
         elif code:
             kinds.append(_OTHERS[code - 1])
     return kinds
@@ -99,7 +99,7 @@ def code_of_dtype(dtype: Value) -> None:
         name = load(load(dtype + _SCALAR_TYPE) + _TYPE_NAME)
         bfloat = outside("bfloat_name", ctypes.addressof(_BFLOAT_NAME))
         with when(call_c("strcmp", name, bfloat, result=INT) == 0):
-            give(_ARRAY + 2 * _DTYPES.index("bfloat16"))
+            give(_ARRAY + 2 * DTYPES.index("bfloat16"))
 
 
 @Routine

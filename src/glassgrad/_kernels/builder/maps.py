@@ -22,10 +22,19 @@ from glassgrad._kernels.builder.flow import (
     store,
     when,
 )
-from glassgrad._kernels.builder.linker import VECTOR_BYTES, Routine
+from glassgrad._kernels.builder.linker import VECTOR_BYTES, Routine, writing_into
 from glassgrad._kernels.builder.objects import MOST_DIMS, NativeArray, allocate, hold
 from glassgrad._kernels.builder.tracing import Symbol, each_way
-from glassgrad._kernels.builder.values import Value, Variable, larger, smaller, where, writing
+from glassgrad._kernels.builder.values import (
+    Function,
+    Value,
+    Variable,
+    constant,
+    larger,
+    smaller,
+    where,
+    writing,
+)
 from glassgrad._kernels.builder.walk import (
     COUNT,
     DIM_WORDS,
@@ -46,7 +55,12 @@ _MOST_ELEMENTS = 2.0**48
 
 
 def variant(
-    function: Callable[..., Any], written: int, reads_them: bool, in_rows: bool, kinds: list[Kind]
+    function: Callable[..., Any],
+    written: int,
+    reads_them: bool,
+    in_rows: bool,
+    kinds: list[Kind],
+    most_lanes: int = 0,
 ) -> Variant:
     """The code for `function`. Its results replace the first `written` arrays, or are new."""
     arrays = {at: kind.dtype for at, kind in enumerate(kinds) if isinstance(kind, ArrayKind)}
@@ -58,6 +72,7 @@ def variant(
     if not fits or any(kind is object for kind in kinds):
         raise Unsupported
     lanes = VECTOR_BYTES // max(4, *[dtype.itemsize for dtype in arrays.values()])
+    lanes = min(lanes, most_lanes or lanes)
     dtypes = [arrays[at] for at in range(written)]
     costs: list[int] = []
     divisors: dict[int, NumpyDtype] = {}
@@ -67,7 +82,7 @@ def variant(
         costs.append(len(writing.function.lines))
 
     kernel = Routine(write).address
-    if len(divisors) > 1:
+    if len(divisors) > 1 and not most_lanes:  # A tape's numbers have been checked.
         raise Unsupported
     nonzero = [(at, -1 if d.itemsize == 8 else 256**d.itemsize - 1) for at, d in divisors.items()]
     grain = min(max(_GRAIN_WORK // costs[0], _GRAINS[0]), _GRAINS[1])
@@ -83,6 +98,18 @@ def variant(
         *range(outputs),
         *read,
     ]
+
+
+def can_write(function: Callable[..., Any], written: int, kinds: list[Kind]) -> bool:
+    """Whether `variant` has code for a function that reads none of what it writes."""
+    arrays = {at: kind.dtype for at, kind in enumerate(kinds) if isinstance(kind, ArrayKind)}
+    dtypes = [arrays.pop(at) for at in range(written)]
+    try:
+        with writing_into(Function(None)):
+            _write_loop(Memory(constant(0)), function, kinds, [*arrays], dtypes, 4, {})
+    except Unsupported:
+        return False
+    return True
 
 
 def _write_loop(

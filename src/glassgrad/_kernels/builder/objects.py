@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import ctypes
 import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from glassgrad._core.tensor import Tensor, wrap
 from glassgrad._core.types import NumpyDtype
 from glassgrad._kernels.builder.flow import Memory, Stack, give, load, span, when
 from glassgrad._kernels.builder.linker import Routine, call_address, call_c, outside
-from glassgrad._kernels.builder.values import INT, WORD, Operand, Value, Variable, constant
+from glassgrad._kernels.builder.values import INT, WORD, Operand, Value, Variable, constant, where
 from glassgrad._kernels.native import buffers
 
 # Kernels take arrays of up to this many dimensions.
@@ -198,9 +200,37 @@ def _tuple_of(words: Value, count: Value) -> None:
     give(made)
 
 
+_OFFER = np.zeros(4, np.int64)
+_THREAD, _ARRAYS, _OFFERED, _TAKEN = range(4)
+
+
+@contextmanager
+def offered(arrays: Memory, count: Value) -> Iterator[None]:
+    """In the block, `allocate` gives this thread each of these arrays once, where one fits."""
+    offer = Memory(outside("offer", _OFFER.ctypes.data))
+    offer[_THREAD], offer[_ARRAYS] = call_c("PyThreadState_Get"), arrays.address
+    offer[_OFFERED], offer[_TAKEN] = count, 0
+    yield
+    offer[_OFFERED] = 0
+
+
 @Routine
 def allocate(dtype: Value, ndim: Value, shape: Value, strides: Value, size: Value) -> None:
     """A new array of `size` bytes, or 0 with an error set. No `strides` means C order."""
+    offer = Memory(outside("offer", _OFFER.ctypes.data))
+    with when(offer[_OFFERED] != 0), when(offer[_THREAD] == call_c("PyThreadState_Get")):
+        for position in span(offer[_OFFERED]):
+            handle = Memory(offer[_ARRAYS])[position]
+            with when((handle != 0) & ((offer[_TAKEN] >> position) & 1 == 0) & (strides == 0)):
+                array = NativeArray(handle)
+                fits = Variable(
+                    (array.dtype_object == dtype) & (array.ndim == ndim) & array.in_rows
+                )
+                for dim in span(where(fits, ndim, 0)):
+                    fits.set(fits & (array.shape[dim] == Memory(shape)[dim]))
+                with when(fits):
+                    offer[_TAKEN] |= 1 << position
+                    give(hold(handle))
     with when(size < buffers.SMALLEST_RESULT):
         new = outside("new_array", _numpy_function(_NEW_ARRAY))
         kind = known("ndarray", np.ndarray)

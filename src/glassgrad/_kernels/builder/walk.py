@@ -24,7 +24,7 @@ from glassgrad._kernels.builder.objects import MOST_DIMS
 from glassgrad._kernels.builder.pool import shared_out
 from glassgrad._kernels.builder.values import Value, Variable, larger, smaller, where
 
-MOST_ARRAYS = 10
+MOST_ARRAYS = 16
 # The words of a block, and of each array in it.
 ROWS, WIDTH, WORDS, ARRAYS = range(4)
 POINTER, ROW_STRIDE, STEP, FIELDS = range(4)

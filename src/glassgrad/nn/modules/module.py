@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import textwrap
 import weakref
 from collections import OrderedDict
@@ -12,6 +13,7 @@ from glassgrad import _api as gg
 from glassgrad._core.devices import DeviceLike
 from glassgrad._core.sites import printable
 from glassgrad._core.tensor import Tensor
+from glassgrad._dispatch.unrecorded import SETS_GRAD, unrecorded
 from glassgrad._graph.hooks import RemovableHandle
 from glassgrad._graph.messages import origin_of
 from glassgrad._namespace import publish as _publish
@@ -163,6 +165,8 @@ class Module:
 
     def __getstate__(self) -> dict[str, Any]:
         state = self.__dict__.copy()
+        if hasattr(state.get("forward"), "_compiled"):  # It is bound to this very module.
+            del state["forward"]
         # A history cannot be copied, so a weight that a hook derives gets a new one on arrival.
         for hook in _deriving_hooks(self):
             if isinstance(weight := state.get(hook.name), Tensor) and not weight.is_leaf:
@@ -454,6 +458,7 @@ class Module:
             parameter.requires_grad_(requires_grad)
         return self
 
+    @unrecorded(SETS_GRAD)
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Drop every parameter's gradient, or fill it with zeros."""
         for parameter in self.parameters():
@@ -470,7 +475,10 @@ class Module:
         return self
 
     def compile(self, *args: Any, **kwargs: Any) -> None:
-        """Do nothing: modules always run eagerly, with the same results."""
+        """Compile `forward` in place, as `torch.compile` would. A copy of the module is eager."""
+        if not hasattr(self.forward, "_compiled"):
+            compiler = importlib.import_module("glassgrad.compat.compiler")
+            vars(self)["forward"] = compiler.compile(self.forward, **kwargs)
 
     # Conversions
 

@@ -9,6 +9,7 @@ from glassgrad import _api as gg
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
+from glassgrad._dispatch.unrecorded import UPDATES, unrecorded
 from glassgrad._engine.infinities import check_clipping
 from glassgrad._graph.leftovers import Leftover
 from glassgrad._graph.sparse import is_sparse
@@ -81,6 +82,7 @@ def _scale(parameters: list[Tensor], max_norm: float, total_norm: Tensor) -> Non
         check_clipping(parameters, norm)
 
 
+@unrecorded(UPDATES)
 def clip_grads_with_norm_(
     parameters: Tensor | Iterable[Tensor],
     max_norm: float,
@@ -91,6 +93,7 @@ def clip_grads_with_norm_(
     _scale(_with_gradients(parameters), max_norm, total_norm)
 
 
+@unrecorded(UPDATES)
 def clip_grad_norm_(
     parameters: Tensor | Iterable[Tensor],
     max_norm: float,
@@ -108,6 +111,7 @@ def clip_grad_norm_(
 clip_grad_norm = clip_grad_norm_
 
 
+@unrecorded(UPDATES)
 @gg.no_grad()
 def clip_grad_value_(
     parameters: Tensor | Iterable[Tensor], clip_value: float, foreach: bool | None = None

@@ -9,6 +9,7 @@ from typing import Any
 
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.tensor import Tensor
+from glassgrad._dispatch.unrecorded import UPDATES, unrecorded
 from glassgrad.optim._resuming import Resumption
 from glassgrad.optim.optimizer import Optimizer
 
@@ -55,6 +56,7 @@ class LRScheduler:
         """Return the rates that this schedule last set."""
         return self._last_lr
 
+    @unrecorded(UPDATES)
     def step(self, epoch: int | None = None) -> None:
         """Move on one epoch. Call it after the optimizer's step."""
         if self._step_count == 1 and not has_stepped(self.optimizer):

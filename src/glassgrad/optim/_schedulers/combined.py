@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from glassgrad._dispatch.unrecorded import UPDATES, unrecorded
 from glassgrad.optim._schedulers.base import LRScheduler
 from glassgrad.optim._schedulers.plateau import ReduceLROnPlateau
 from glassgrad.optim.optimizer import Optimizer
@@ -54,6 +55,7 @@ class ChainedScheduler(_Combined):
         self._adopt(schedulers, optimizer)
         self._last_lr = self._option("lr")
 
+    @unrecorded(UPDATES)
     def step(self) -> None:  # type: ignore[override]
         """Move each schedule on one epoch."""
         for scheduler in self._schedulers:
@@ -95,6 +97,7 @@ class SequentialLR(_Combined):
         _rewind(self)
         self._start()
 
+    @unrecorded(UPDATES)
     def step(self) -> None:  # type: ignore[override]
         """Move the current schedule on one epoch, or start the next."""
         self.last_epoch += 1

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 from typing import Any, Literal
 
+from glassgrad._dispatch.unrecorded import UPDATES, unrecorded
 from glassgrad.optim._schedulers.base import LRScheduler, checked, per_group, set_rate, state_of
 from glassgrad.optim._schedulers.decay import cosine_height
 from glassgrad.optim.optimizer import Optimizer
@@ -40,6 +41,7 @@ class CosineAnnealingWarmRestarts(LRScheduler):
         height = cosine_height(self.T_cur / self.T_i)
         return [self.eta_min + (base - self.eta_min) * height for base in self.base_lrs]
 
+    @unrecorded(UPDATES)
     def step(self, epoch: float | None = None) -> None:
         """Move on one epoch, or to `epoch`, which may be fractional."""
         if epoch is None:

@@ -6,6 +6,7 @@ import math
 from typing import Literal, SupportsFloat
 
 from glassgrad._core.tensor import Tensor
+from glassgrad._dispatch.unrecorded import UPDATES, unrecorded
 from glassgrad.optim._schedulers.base import LRScheduler, checked, per_group, warn_about_epoch
 from glassgrad.optim.optimizer import Optimizer
 
@@ -50,6 +51,7 @@ class ReduceLROnPlateau(LRScheduler):
         """Whether the last cut is too recent for bad epochs to count."""
         return self.cooldown_counter > 0
 
+    @unrecorded(UPDATES)
     def step(self, metrics: SupportsFloat, epoch: int | None = None) -> None:  # type: ignore[override]
         """Take in this epoch's metric, and cut the rates if it has stalled."""
         value = float(metrics.item() if isinstance(metrics, Tensor) else metrics)

@@ -1,0 +1,6 @@
+"""`compile`: record the op stream of one call, and replay it while nothing that it read changes.
+
+lines ─▶ reach ─▶ guards      what the Python code can read, and whether it is still the same
+recording ─▶ lowering ─▶ tape what the call did to tensors, as native code
+program, node, compiled       one replay, its backward, and when to capture
+"""

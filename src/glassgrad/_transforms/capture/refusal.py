@@ -1,0 +1,24 @@
+"""Why a call runs eagerly."""
+
+from __future__ import annotations
+
+from glassgrad._core.sites import Site
+
+
+class Refusal(Exception):
+    """A call cannot be replayed. It never reaches the user, whose function just runs as it is."""
+
+    def __init__(self, cause: str, repair: str, site: Site | None = None) -> None:
+        super().__init__(cause)
+        self.cause, self.repair, self.site = cause, repair, site
+
+
+class Miss(Exception):
+    """A replay has met other values than it was made for, and has changed nothing."""
+
+    def __init__(self, cause: str, site: Site | None = None) -> None:
+        super().__init__(cause)
+        self.cause, self.site = cause, site
+
+
+MOVE_OUT = "Move that out of the compiled function."

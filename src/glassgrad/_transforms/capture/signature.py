@@ -1,0 +1,80 @@
+"""What a call's arguments and its thread's modes must be for a replay to serve it."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator
+from typing import Any
+
+from glassgrad._core import dtypes
+from glassgrad._core.size import Size
+from glassgrad._core.state import State
+from glassgrad._core.tensor import Tensor
+from glassgrad._graph.node import AccumulateGrad
+from glassgrad._graph.views import edge_of
+
+MODES = ["recording", "inference", "grad_asked_for", "forward_grad", "in_function"]
+MODES += ["default_devices", "view_replay", "autocast"]
+_modes = operator.attrgetter(*MODES)
+_BY_VALUE = frozenset((type(None), bool, int, str, bytes, Size, dtypes.dtype))
+_DEEPEST = 16
+
+
+def modes_of(state: State) -> tuple[Any, ...]:
+    return _modes(state), dtypes.get_default_dtype()
+
+
+def describe(
+    values: Any, key: list[Any], tensors: list[Tensor], others: list[Any], depth: int = 0
+) -> None:
+    """Add to `key` all that is fixed about `values`. Objects of other kinds count by identity."""
+    for value in values:
+        kind = type(value)
+        if isinstance(value, Tensor):
+            array, edge = value._array, value._edge if value._view is None else edge_of(value)
+            history = edge and type(edge) is AccumulateGrad
+            form = type(array), array.shape, array.strides, array.dtype
+            key += (kind, form, history, value._storage.inference)
+            tensors.append(value)
+        elif kind in _BY_VALUE:
+            key += (kind, value)
+        elif kind is float:
+            key += (kind, value or repr(value))  # 0.0 equals -0.0
+        elif (kind is list or isinstance(value, tuple)) and depth < _DEEPEST:
+            key += (kind, len(value))
+            describe(value, key, tensors, others, depth + 1)
+        elif kind is dict and depth < _DEEPEST:
+            key += (kind, tuple(value))
+            describe(value.values(), key, tensors, others, depth + 1)
+        else:
+            key += (kind, id(value))
+            others.append(value)
+
+
+def sharing(tensors: list[Tensor], known: dict[int, int]) -> list[int] | None:
+    """For each tensor, array and history, the first that is the same. None if all differ.
+
+    `known` numbers those of the tensors that never change.
+    """
+    seen = [id(part) for t in tensors for part in (t, t._array, t._edge) if part is not None]
+    if len(set(seen)) == len(seen) and known.keys().isdisjoint(seen):
+        return None
+    return [known.get(identity, seen.index(identity)) for identity in seen]
+
+
+def copied(value: Any) -> Any:
+    """`value`, with new lists and dicts, which nobody else can change."""
+    if type(value) is dict:
+        return {key: copied(part) for key, part in value.items()}
+    if type(value) is list or (isinstance(value, tuple) and type(value) is not Size):
+        return rebuilt(type(value), [copied(part) for part in value])
+    return value
+
+
+def rebuilt(kind: type, parts: list[Any]) -> Any:
+    return parts if kind is list else tuple.__new__(kind, parts)
+
+
+def with_lists(args: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The arguments, with a list for each iterator that has items, such as `parameters()`."""
+    return tuple([list(arg) or arg if isinstance(arg, Iterator) else arg for arg in args])
