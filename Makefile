@@ -12,7 +12,7 @@ INSTALL := -m pip install --quiet
 # The tests start many processes, and each would compile the package's source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test parity bench gpu lint generate clean
+.PHONY: demo test parity libraries bench gpu lint generate clean
 
 demo: .venv/.demo
 	.venv/bin/glassgrad run examples/digits.py
@@ -23,6 +23,9 @@ test: .venv/.test
 parity: .venv-parity/.parity
 	$(PARITY) -m pytest -n 2 tests/parity $(ARGS)
 	$(if $(ARGS),,$(PARITY) tests/parity/opinfo.py --min-pass 540 --max-wrong 0)
+
+libraries: .venv-parity/.parity
+	$(PARITY) -m pytest -n 2 tests/libraries $(ARGS)
 
 bench: .venv-parity/.bench
 	$(PARITY) -m benchmarks $(ARGS)

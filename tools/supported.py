@@ -9,6 +9,7 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 
 import glassgrad
+from glassgrad import _placeholders
 
 PAGE = Path(__file__).parents[1] / "docs" / "supported.md"
 INTRODUCTION = """\
@@ -22,6 +23,15 @@ work to do.
 
 | Namespace | Count | Names |
 |---|---|---|
+"""
+PLACEHOLDERS = """
+## Placeholders
+
+These are not supported. They exist only so that [libraries](libraries.md#placeholders) can be
+imported.
+
+| Namespace | Names |
+|---|---|
 """
 NAMESPACES = """
     Tensor autograd autograd.forward_ad autograd.function autograd.functional autograd.graph
@@ -51,9 +61,15 @@ def row(title: str, namespace: object) -> str:
     return f"| `{title}` | {len(names)} | {' '.join(f'`{name}`' for name in names)} |\n"
 
 
+def placeholder_row(module: str) -> str:
+    names = sorted(name for names in _placeholders.TABLE[module].values() for name in names.split())
+    return f"| `{module or 'glassgrad'}` | {' '.join(f'`{name}`' for name in names)} |\n"
+
+
 def render() -> str:
     rows = [row(path, functools.reduce(getattr, path.split("."), glassgrad)) for path in NAMESPACES]
-    return "".join([INTRODUCTION, row("glassgrad", glassgrad), *rows])
+    placeholders = map(placeholder_row, sorted(_placeholders.TABLE))
+    return "".join([INTRODUCTION, row("glassgrad", glassgrad), *rows, PLACEHOLDERS, *placeholders])
 
 
 def main() -> None:

@@ -7,6 +7,8 @@ import importlib
 import importlib.util
 import sys
 from collections.abc import Callable, Mapping
+from importlib.machinery import ModuleSpec
+from types import ModuleType
 from typing import Any
 
 # `torch.X` is `glassgrad.X`, but for these modules and everything under them.
@@ -55,6 +57,39 @@ def module_exists(name: str) -> bool:
         return False
 
 
+def _table() -> Any:
+    return importlib.import_module("glassgrad._placeholders")
+
+
+def has_module(path: str) -> bool:
+    """Whether `torch.PATH` can be imported, if only as a placeholder."""
+    return module_exists(module_behind(path)) or path in _table().MODULES
+
+
+def load_module(path: str) -> ModuleType:
+    """The module that stands for `torch.PATH`."""
+    if module_exists(module_behind(path)) or path not in _table().MODULES:
+        return importlib.import_module(module_behind(path))
+    return _placeholder_module(path)
+
+
+@functools.cache
+def _placeholder_module(path: str) -> ModuleType:
+    module = importlib.util.module_from_spec(ModuleSpec(f"torch.{path}", None, is_package=True))
+    vars(module)["__getattr__"] = lazy_attributes(module.__name__, path=path)
+    return module
+
+
+def _placeholder(path: str) -> Any:
+    table = _table()
+    if path in table.CONSTANTS:
+        return table.CONSTANTS[path]
+    kind = table.KINDS[path]
+    if kind == table.DTYPE:
+        return importlib.import_module("glassgrad._core.absent_dtypes").absent_dtype(path)
+    return find(*kind[1:].split(":")) if kind.startswith("=") else table.make(path)
+
+
 def lacks(name: str) -> str:
     """The message for the missing PyTorch name `name`."""
     return f"glassgrad lacks {name}. `glassgrad check PATH` lists every such name in a program."
@@ -65,6 +100,7 @@ def lazy_attributes(
 ) -> Callable[[str], Any]:
     """A module `__getattr__` that imports submodules, and `names`, when they are first used.
 
+    It also finds the rows of `_placeholders.py`.
     `names` gives the module that defines each name. `path` is the package's path under `torch`,
     where that is not its path under `glassgrad`.
     """
@@ -72,15 +108,21 @@ def lazy_attributes(
 
     def attribute(name: str) -> Any:
         dotted = f"{prefix}.{name}".lstrip(".")
+        is_plain = name.isidentifier() and (name[:2] != "__" or name == "__config__")
         if names and name in names:
             value = getattr(importlib.import_module(f"glassgrad.{names[name]}"), name)
-        elif name.isidentifier() and name[:2] != "__" and module_exists(module_behind(dotted)):
+        elif is_plain and module_exists(module_behind(dotted)):
             value = importlib.import_module(module_behind(dotted))
+        # Placeholders are not bound to their module, so that `dir` lists only what is real.
+        elif is_plain and (dotted in _table().KINDS or dotted in _table().CONSTANTS):
+            return _placeholder(dotted)
+        elif is_plain and dotted in _table().MODULES:
+            return _placeholder_module(dotted)
         else:
             raise AttributeError(
                 f"module '{package}' has no attribute '{name}': {lacks(f'torch.{dotted}')}"
             )
-        setattr(sys.modules[package], name, value)
+        setattr(sys.modules.get(package) or _placeholder_module(prefix), name, value)
         return value
 
     return attribute
@@ -106,5 +148,5 @@ def rename(definition: Any, home: str, path: str) -> None:
 
 def find(module: str, name: str) -> Any:
     """The object at a dotted `name` in the module that stands for `torch.MODULE`."""
-    home = importlib.import_module(module_behind(module) if module else "glassgrad")
+    home = load_module(module) if module else sys.modules["glassgrad"]
     return functools.reduce(getattr, name.split(".") if name else (), home)

@@ -16,7 +16,7 @@ raise SystemExit("this must not run")
 
 class Net(nn.Module):
     def forward(self, x):
-        return F.relu(x) + F.invented(x).sum() + torch.fx.wrap(x)
+        return F.relu(x) + F.invented(x).sum() + torch.package.wrap(x)
 
 def shadowed(F):
     return F.anything
@@ -51,7 +51,7 @@ def test_missing_names_are_listed_with_their_lines(source, tmp_path, capsys):
     assert [line.removeprefix(f"{script}:") for line in lines] == [
         "1: torchvision",
         "3: torch.absent",
-        "9: torch.fx",
+        "9: torch.package",
         "9: torch.nn.functional.invented",
         "15: torch.jit.save",
         "glassgrad lacks 5 names in 1 file.",

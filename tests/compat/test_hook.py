@@ -43,7 +43,7 @@ assert torch.Tensor.__module__ == "torch"
 assert pickle.loads(pickle.dumps(torch.Tensor)) is torch.Tensor
 assert scipy.stats.zscore([1.0, 3.0]).tolist() == [-1, 1]
 assert not hasattr(torch, "float8_e5m2") and not hasattr(torch.jit, "save")
-assert importlib.util.find_spec("torch.fx") is None
+assert importlib.util.find_spec("torch.package") is None
 """,
     )
 
@@ -51,7 +51,7 @@ assert importlib.util.find_spec("torch.fx") is None
 @pytest.mark.parametrize(
     ("code", "error", "phrase"),
     [
-        ("import torch.fx", "ModuleNotFoundError", "glassgrad lacks torch.fx"),
+        ("import torch.package", "ModuleNotFoundError", "glassgrad lacks torch.package"),
         ("import torch; torch.onnx.export", "AttributeError", "glassgrad lacks torch.onnx.export"),
         ("import torch; torch.sparse_bsr_tensor", "AttributeError", "lacks torch.sparse_bsr"),
         ("from torchvision import datasets", "ModuleNotFoundError", "compiled against PyTorch"),

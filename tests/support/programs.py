@@ -14,9 +14,14 @@ EXAMPLES = ROOT / "examples"
 def python(*arguments, check=False, **options):
     """Run `python ARGUMENTS` on the glassgrad that these tests import."""
     source = str(Path(glassgrad.__file__).parents[1])
+    inherited = [p for p in os.environ.get("PYTHONPATH", "").split(os.pathsep) if "_shim" not in p]
     done = subprocess.run(
         [sys.executable, *map(str, arguments)],
-        env=os.environ | {"PYTHONPATH": source, "PYTHONIOENCODING": "utf-8"},
+        env=os.environ
+        | {
+            "PYTHONPATH": os.pathsep.join(filter(None, [source, *inherited])),
+            "PYTHONIOENCODING": "utf-8",
+        },
         capture_output=True,
         encoding="utf-8",
         timeout=600,

@@ -1,13 +1,50 @@
-"""Nested tuples, lists and dicts, taken apart into leaves and put together again."""
+"""Nested containers, taken apart into leaves and put together again.
+
+They are the classes in `NODES`, which `utils._pytree` adds to, and subclasses of tuple, list and
+dict.
+"""
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import OrderedDict, defaultdict, deque, namedtuple
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, NamedTuple
+
+
+class NodeDef(NamedTuple):
+    """How a container gives its children and a context, and is made again from them."""
+
+    type: Any
+    flatten_fn: Callable[[Any], tuple[list[Any], Any]]
+    unflatten_fn: Callable[[Any, Any], Any]
+    flatten_with_keys_fn: Callable[[Any], tuple[list[Any], Any]] | None = None
+
+
+def _entries(mapping: dict[Any, Any]) -> tuple[list[Any], Any]:
+    return list(mapping.values()), list(mapping)
+
+
+NODES: dict[Any, NodeDef] = {
+    node.type: node
+    for node in (
+        NodeDef(tuple, lambda tree: (list(tree), None), lambda values, _: tuple(values)),
+        NodeDef(list, lambda tree: (list(tree), None), lambda values, _: list(values)),
+        NodeDef(namedtuple, lambda tree: (list(tree), type(tree)), lambda v, cls: cls._make(v)),
+        NodeDef(deque, lambda tree: (list(tree), tree.maxlen), deque),
+        NodeDef(dict, _entries, lambda values, keys: dict(zip(keys, values))),
+        NodeDef(OrderedDict, _entries, lambda values, keys: OrderedDict(zip(keys, values))),
+        NodeDef(
+            defaultdict,
+            lambda tree: (list(tree.values()), [tree.default_factory, list(tree)]),
+            lambda values, context: defaultdict(context[0], zip(context[1], values)),
+        ),
+    )
+}
 
 
 def _children(tree: Any) -> list[Any] | None:
+    if node := NODES.get(type(tree)):
+        return list(node.flatten_fn(tree)[0])
     if isinstance(tree, dict):
         return list(tree.values())
     return list(tree) if isinstance(tree, tuple | list) else None
@@ -19,6 +56,9 @@ def leaves(tree: Any) -> list[Any]:
 
 
 def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
+    if node := NODES.get(type(tree)):
+        parts, context = node.flatten_fn(tree)
+        return node.unflatten_fn([map_leaves(function, part) for part in parts], context)
     children = _children(tree)
     if children is None:
         return function(tree)
@@ -53,7 +93,11 @@ def aligned(tree: Any, like: Any, spread: bool = False) -> list[Any] | None:
     if isinstance(tree, dict):
         if tree.keys() != like.keys():
             return None
-        mine = [tree[key] for key in like]
+        mine = (
+            mine
+            if type(tree) is type(like) and list(tree) == list(like)
+            else [tree[key] for key in like]
+        )
     found = []
     for child, other in zip(mine, theirs):
         if (part := aligned(child, other, spread)) is None:

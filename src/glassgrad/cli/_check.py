@@ -14,7 +14,7 @@ from pathlib import Path
 from glassgrad._core.sites import encodable, printable
 from glassgrad.cli import _notebook
 from glassgrad.cli._program import Commands, UsageError
-from glassgrad.compat._scan import missing_names
+from glassgrad.compat._scan import missing_names, placeholder_names
 
 _SUFFIXES = (".py", ".pyw", ".ipynb")
 # These may hold Python, among other things.
@@ -38,13 +38,12 @@ def register(commands: Commands) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     check = _Check()
     files = dict.fromkeys(file for path in arguments.paths for file in check.files_at(path))
-    names: set[str] = set()
+    names = check.lacking
     for file in files:
         with warnings.catch_warnings(action="ignore"):
             found = check.missing_in(file)
         for place, name in found:
             print(encodable(printable(f"{place}: {name}")))
-            names.add(name)
     lacking = _count(len(names), "name") if names else "none of the PyTorch names"
     failures = [f" {_count(n, noun)} could not be read." for noun, n in check.failed.items() if n]
     print(
@@ -58,6 +57,7 @@ class _Check:
 
     def __init__(self) -> None:
         self.read = 0
+        self.lacking: set[str] = set()
         self.failed = {"folder": 0, "file": 0, "cell": 0}
 
     def files_at(self, path: Path) -> list[Path]:
@@ -94,7 +94,7 @@ class _Check:
                 found = self._missing_in_notebook(file, data)
             else:
                 tree = ast.parse(data, str(file))
-                found = [(f"{file}:{line}", name) for line, name in missing_names(tree)]
+                found = [(f"{file}:{line}", name) for line, name in self._findings(tree)]
         except _notebook.OtherLanguage as reason:
             _pass_over(file, reason)
             return []
@@ -123,10 +123,21 @@ class _Check:
         if commands:
             _pass_over(file, _count(commands, "shell or magic command"))
         found = []
-        for line, name in missing_names(whole):
+        for line, name in self._findings(whole):
             index = bisect.bisect_left(starts, line) - 1
             found.append((f"{places[index]}:{line - starts[index]}", name))
         return found
+
+    def _findings(self, tree: ast.Module) -> list[tuple[int, str]]:
+        found = missing_names(tree)
+        self.lacking.update(name for _, name in found)
+        for line, name, raises in placeholder_names(tree):
+            found.append(
+                (line, f"{name} (a placeholder: {'raises' if raises else 'does nothing'})")
+            )
+            if raises:
+                self.lacking.add(name)
+        return sorted(found)
 
     def _fail(self, kind: str, place: object, error: Exception) -> None:
         self.failed[kind] += 1

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 import sys
 from collections.abc import Iterable, Sequence
@@ -12,7 +11,7 @@ from typing import Any
 
 from glassgrad._core.overriding import protocol
 from glassgrad._core.tensor import Tensor
-from glassgrad._namespace import lacks, module_behind, module_exists
+from glassgrad._namespace import find, has_module, lacks
 from glassgrad.compat.torch_version import __version__
 
 # Separate packages whose compiled parts link against PyTorch itself.
@@ -77,7 +76,7 @@ class _TorchFinder:
         if name in _OVERRIDING:
             protocol()
         if name == "torch" or name.startswith("torch."):
-            if module_exists(_real_name(name)):
+            if name == "torch" or has_module(name.removeprefix("torch.")):
                 return ModuleSpec(name, self)  # type: ignore[arg-type]
             message = lacks(name)
         elif name in COMPANIONS and not _has_stand_in(name):
@@ -94,7 +93,7 @@ class _TorchFinder:
 
     def exec_module(self, placeholder: ModuleType) -> None:
         alias = placeholder.__name__
-        module = importlib.import_module(_real_name(alias))
+        module = find(alias.partition(".")[2], "")
         # Python looks for a submodule only in a package, and `amp.grad_scaler` is in `amp.py`.
         vars(module).setdefault("__path__", [])
         _publish(alias, module)
@@ -109,10 +108,6 @@ class _TorchFinder:
 
     def invalidate_caches(self) -> None:
         """There are none."""
-
-
-def _real_name(alias: str) -> str:
-    return "glassgrad" if alias == "torch" else module_behind(alias.removeprefix("torch."))
 
 
 def _has_stand_in(name: str) -> bool:

@@ -8,7 +8,8 @@ import importlib
 from collections.abc import Iterator
 from types import ModuleType
 
-from glassgrad._namespace import module_behind, module_exists
+from glassgrad import _placeholders
+from glassgrad._namespace import has_module, load_module, module_behind, module_exists
 from glassgrad.compat._hook import COMPANIONS
 
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
@@ -18,6 +19,31 @@ def missing_names(tree: ast.Module) -> list[tuple[int, str]]:
     """Each (line, dotted name) that the program uses and glassgrad lacks, in order."""
     uses = _uses(tree, {})
     return sorted({(line, missing) for line, name in uses if (missing := first_missing(name))})
+
+
+def placeholder_names(tree: ast.Module) -> list[tuple[int, str, bool]]:
+    """Each (line, dotted name, whether it raises) that the program uses and that only exists."""
+    found = {(line, *use) for line, name in _uses(tree, {}) if (use := _placeholder_in(name))}
+    # `torch.fx.Tracer` is also a use of `torch.fx`.
+    return sorted(
+        (line, name, raises)
+        for line, name, raises in found
+        if not any(at == line and other.startswith(f"{name}.") for at, other, _ in found)
+    )
+
+
+def _placeholder_in(name: str) -> tuple[str, bool] | None:
+    root, _, path = name.partition(".")
+    if root != "torch" or first_missing(name):
+        return None
+    kind = _placeholders.KINDS.get(path)
+    if kind and kind.startswith("="):
+        target = _placeholder_in(f"torch.{kind[1:].replace(':', '.').lstrip('.')}")
+        return target and (name, target[1])
+    if kind:
+        return name, kind not in (_placeholders.IDLE, _placeholders.DECORATOR)
+    is_module = path in _placeholders.MODULES and not module_exists(module_behind(path))
+    return (name, False) if is_module or path in _placeholders.CONSTANTS else None
 
 
 @functools.cache
@@ -31,8 +57,8 @@ def first_missing(name: str) -> str | None:
         path = ".".join(parts[:count])
         if hasattr(value, part):
             value = getattr(value, part)
-        elif module_exists(module_behind(path)):
-            value = importlib.import_module(module_behind(path))
+        elif has_module(path):
+            value = load_module(path)
         elif isinstance(value, (ModuleType, type)):
             return f"torch.{path}"
         else:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any, overload
 
+from glassgrad._namespace import lazy_attributes
 from glassgrad._transforms.capture.compiled import ALL
 from glassgrad.compat._compiled import CompiledFunction, compiled_module
 from glassgrad.compat._unchanged import T, unchanged
@@ -79,3 +80,5 @@ def mark_dynamic(tensor: object, index: object, **bounds: Any) -> None:
 
 is_dynamo_compiling = is_exporting = is_compiling
 cudagraph_mark_step_begin = graph_break
+
+__getattr__ = lazy_attributes(__name__, path="_dynamo")

@@ -1,5 +1,6 @@
 """PyTorch's collectives, carried by MPI. mpi4py loads when `init_process_group` is called."""
 
+from glassgrad._namespace import lazy_attributes as _lazy_attributes
 from glassgrad._namespace import publish as _publish
 from glassgrad.distributed._collectives import (
     ReduceOp,
@@ -75,3 +76,4 @@ __all__ = [
 
 
 _publish(globals())
+__getattr__ = _lazy_attributes(__name__)

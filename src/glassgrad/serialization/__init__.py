@@ -1,5 +1,6 @@
 """Saving and loading in PyTorch's `.pt` format."""
 
+from glassgrad._namespace import lazy_attributes as _lazy_attributes
 from glassgrad._namespace import publish as _publish
 from glassgrad._tensor.pickling import rebuild_tensor
 from glassgrad.serialization._allowed import (
@@ -24,3 +25,5 @@ __all__ = [
 
 
 _publish(globals())
+
+__getattr__ = _lazy_attributes(__name__)

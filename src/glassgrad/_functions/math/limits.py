@@ -19,8 +19,9 @@ class finfo:
                 "torch.finfo() requires a floating point input type. Use torch.iinfo to "
                 f"handle '{dtype}'"
             )
-        library = importlib.import_module("ml_dtypes") if dtype is dtypes.bfloat16 else np
-        limits = library.finfo(dtype._numpy)
+        is_narrow = dtype is dtypes.bfloat16 or dtype.itemsize == 1
+        library = importlib.import_module("ml_dtypes") if is_narrow else np
+        limits = library.finfo(dtype.name if dtype.itemsize == 1 else dtype._numpy)
         self.bits = 8 * dtype.to_real().itemsize
         self.dtype = str(limits.dtype)
         self.eps, self.min, self.max = float(limits.eps), float(limits.min), float(limits.max)

@@ -9,6 +9,7 @@ from multiprocessing.context import BaseContext
 from typing import Any, Generic, Self, TypeVar
 
 from glassgrad import _api as gg
+from glassgrad._namespace import lazy_attributes
 from glassgrad.utils.data._fetch import Source
 from glassgrad.utils.data._pool import WorkerPool
 from glassgrad.utils.data._utils.collate import default_collate, default_convert
@@ -217,3 +218,6 @@ class _Pass:
 
     def __len__(self) -> int:
         return len(self._loader)
+
+
+__getattr__ = lazy_attributes(__name__)
