@@ -20,7 +20,7 @@ RELOCATED = {
     "amp": "compat.amp",
     "amp.autocast_mode": "compat.amp",
     "amp.grad_scaler": "compat.amp",
-    "autograd.profiler": "compat.profiler",
+    "autograd.profiler": "compat.autograd_profiler",
     "backends": "compat.backends",
     "compiler": "compat.compiler",
     "cpu": "compat.cpu",

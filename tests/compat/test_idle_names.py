@@ -81,11 +81,3 @@ def test_summary_writer_warns_without_tensorboardx(monkeypatch, tmp_path):
 def test_spawn_names_the_process_that_failed():
     with pytest.raises(gg.multiprocessing.ProcessExitedException, match="process 1 .* code 7"):
         gg.multiprocessing.spawn(lambda rank: os._exit(7 * rank), nprocs=2, start_method="fork")
-
-
-def test_the_profiler_says_what_to_use_instead():
-    with pytest.warns(UserWarning, match="glassgrad trace"), gg.profiler.profile() as profile:
-        with gg.profiler.record_function("step"):
-            profile.step()
-
-    assert "records nothing" in profile.key_averages().table(row_limit=5)

@@ -72,3 +72,37 @@ def test_failing_script_still_gets_its_trace(tmp_path):
 def test_bad_destination_is_refused_before_the_script_runs(tmp_path, tool, output):
     done = command(tool, "-o", output, "-c", "print('ran')", cwd=tmp_path)
     assert done.returncode == 2 and not done.stdout and len(done.stderr.splitlines()) == 1
+
+
+def train_step():
+    model = gg.nn.Sequential(gg.nn.Linear(3, 4), gg.nn.Dropout(), gg.nn.Softmax(1))
+    optimizer = gg.optim.Adam(model.parameters())
+    x = gg.ones(2, 3)
+    with debug.trace() as trace:
+        (1 - model(gg.randn_like(x))[:1]).sum().backward()
+        optimizer.step()
+    return trace
+
+
+def test_backward_counts_for_the_module_and_function_that_made_its_node():
+    trace = train_step()
+    linear = trace.totals("module")["Sequential.0 (Linear)"]
+    assert 0 < linear.backward_time < linear.time
+    functions = trace.totals("function")
+    assert {"linear", "dropout", "randn_like", "sub", "getitem", "Adam.step"} <= functions.keys()
+    assert functions["dropout"].backward_time > 0
+    assert "[2, 4] dim=1" in trace.table(rows=None)
+    text = str(trace)
+    assert text.index("By line") < text.index("By module") < text.index("By op")
+
+
+def test_source_knows_every_name_that_a_trace_prints():
+    trace = train_step()
+    for name in {*trace.totals("op"), *trace.totals("function")}:
+        assert "def " in debug.source(name)
+
+
+def test_rows_option_prints_every_row():
+    program = "import torch; torch.ones(2).exp().sin()"
+    assert "2 more rows" in command("trace", "--rows", "1", "-c", program).stdout
+    assert "more rows" not in command("trace", "--rows", "all", "-c", program).stdout

@@ -33,3 +33,14 @@ def watching(field: str, watcher: Interceptor | Any) -> Iterator[None]:
         if watcher in remaining:
             del remaining[len(remaining) - 1 - remaining[::-1].index(watcher)]
         setattr(state, field, tuple(remaining))
+
+
+@contextmanager
+def watching_outermost(interceptor: Interceptor) -> Iterator[None]:
+    """For a block, see the ops that really run: those that autocast and `vmap` make of a call."""
+    state = local.state
+    state.interceptors = (interceptor, *state.interceptors)
+    try:
+        yield
+    finally:
+        state.interceptors = tuple(each for each in state.interceptors if each is not interceptor)

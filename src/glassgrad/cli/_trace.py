@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import sys
 
 from glassgrad.cli._program import (
     Commands,
@@ -14,8 +15,25 @@ from glassgrad.cli._program import (
 )
 
 
+def _row_count(text: str) -> int:
+    if text == "all":
+        return sys.maxsize
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a number or 'all', but got {text!r}")
+    return int(text)
+
+
 def _add_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--by", choices=("op", "line"), default="op", help="how to group the table")
+    parser.add_argument(
+        "--by", choices=("line", "module", "function", "op"), help="print only this table"
+    )
+    parser.add_argument(
+        "--rows",
+        type=_row_count,
+        default=20,
+        metavar="N",
+        help="of each table, or all (%(default)s)",
+    )
     parser.add_argument(
         "-o", "--output", metavar="FILE.json", help="also write a trace for Perfetto"
     )
@@ -25,7 +43,7 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def register(commands: Commands) -> None:
-    summary = "run a program and list the ops and kernels that it ran"
+    summary = "run a program and say where its time went, by line, module and op"
     add_program_command(commands, "trace", summary, _add_options, execute)
 
 
@@ -44,9 +62,15 @@ def execute(arguments: argparse.Namespace) -> int:
             check_writable(output)
         except OSError as error:
             raise UsageError(f"cannot write {arguments.output!r}: {error.strerror}") from None
+    if arguments.max_events < 0:
+        raise UsageError(f"--max-events must not be negative, but is {arguments.max_events}")
     with trace(arguments.max_events) as record:
         status = program.run()
-    print(record.table(arguments.by))
+    by, rows = arguments.by, arguments.rows
+    report = record.summary(rows) if by is None else record.table(by, rows)
+    print(report)
+    if " more rows" in report:
+        print("`--rows all` prints every row.")
     if output:
         record.export_chrome_trace(output)
     return status

@@ -10,7 +10,7 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any
 
-from glassgrad import _api
+from glassgrad import _api, fft, linalg, optim, special
 from glassgrad._core.tensor import Tensor
 from glassgrad._graph.node import AccumulateGrad, Node
 from glassgrad._graph.op import OPS, Op
@@ -52,14 +52,21 @@ def _names_of(op: Op) -> list[str]:
 
 
 def _public_function(name: str) -> Any:
-    for module in (_api, functional, Tensor):
-        if inspect.isfunction(found := getattr(module, name, None)):
-            return found
+    for module in (_api, functional, Tensor, linalg, fft, special):
+        for spelling in (name, f"__{name}__"):  # A trace calls `x[0]` getitem.
+            found = getattr(module, spelling, None)
+            if inspect.isfunction(found := getattr(found, "fget", found)):
+                return found
     return None
 
 
 def source(name: str) -> Report:
     """The declaration and generated code of an op (`"addcmul"`) or a node (`"MulBackward1"`)."""
+    kind, _, method = name.rpartition(".")
+    if inspect.isclass(optimizer := getattr(optim, kind.rpartition(".")[2], None)):
+        if hasattr(optimizer, method):
+            steps = _section(name, getattr(optimizer, method))
+            return Report([*steps, *_section("Optimizer", optimizer)[:-1]])
     short = name.replace("::", ".").rpartition(".")[2]
     if short not in OPS and short.removesuffix("_backward") in OPS:
         short = short.removesuffix("_backward")  # a trace's name for the formulas of that op

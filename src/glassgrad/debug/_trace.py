@@ -7,11 +7,12 @@ import json
 import operator
 import os
 import threading
+import weakref
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from time import perf_counter
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from glassgrad._core import dtypes
 from glassgrad._core.devices import NUMPY, device_of
@@ -23,11 +24,21 @@ from glassgrad._dispatch.interceptors import watching
 from glassgrad._dispatch.outside import WAY_OUT
 from glassgrad._dispatch.promotion import is_half, plan_for, ranked_dtype
 from glassgrad._graph.messages import name_of
+from glassgrad._graph.node import AccumulateGrad, Node
 from glassgrad._graph.op import UNCHANGED, Op
 from glassgrad._graph.regions import raw
 from glassgrad._graph.saved import NUMBER_TYPES
 from glassgrad._kernels.kernel import take_last_name
+from glassgrad.debug._callers import ModuleNames, public_call, settings_of
 from glassgrad.debug._report import Report, columns, size_text
+
+Grouping = Literal["op", "line", "module", "function"]
+_HEADS = {
+    "op": ("function", "op", "kernel", "dtype", "promotion", "slowest call"),
+    "line": ("line", "source"),
+    "module": ("module",),
+    "function": ("function", "slowest call"),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +59,9 @@ class Event:
     start: float = field(repr=False)
     # The same as `time`, since no op runs inside another. Programs may pass it.
     _duration: float = field(default=0.0, repr=False, compare=False)
+    function: str = ""  # that the program or a layer called; in backward, that of the forward op
+    module: str | None = None
+    arguments: tuple[tuple[str, Any], ...] = ()  # that are no tensors, such as `dim`
 
 
 @dataclass(slots=True)
@@ -55,6 +69,21 @@ class Total:
     calls: int = 0
     time: float = 0.0
     bytes: int = 0
+    backward_time: float = 0.0  # a part of `time`
+    slowest: Event | None = field(default=None, repr=False, compare=False)
+
+    def add(self, other: Total) -> None:
+        self.calls += other.calls
+        self.time += other.time
+        self.bytes += other.bytes
+        self.backward_time += other.backward_time
+        if self.slowest is None or (other.slowest and other.slowest.time > self.slowest.time):
+            self.slowest = other.slowest
+
+
+class _Origin(NamedTuple):
+    function: str
+    module: str | None
 
 
 def _flat(values: Any) -> Iterator[Any]:
@@ -62,7 +91,7 @@ def _flat(values: Any) -> Iterator[Any]:
         yield from _flat(value) if isinstance(value, (tuple, list)) else (value,)
 
 
-def _arrays(values: Any) -> list[Any]:
+def arrays_in(values: Any) -> list[Any]:
     return [raw(value) for value in _flat(values) if isinstance(value, Tensor)]
 
 
@@ -100,35 +129,65 @@ class Trace:
         self.events: list[Event] = []
         self.dropped = 0
         self._max_events = max_events
-        self._totals: dict[tuple[str, str, str, str, Site | None], Total] = {}
+        self._totals: dict[tuple[Any, ...], Total] = {}
+        self._modules = ModuleNames()
+        self._origins: weakref.WeakKeyDictionary[Node, _Origin] = weakref.WeakKeyDictionary()
+        self._origin: _Origin | None = None  # of the running op
         self._began = perf_counter()
         self._exit = ExitStack()
         self._place = functools.cache(place)
 
     def __enter__(self) -> Self:
         self._exit.enter_context(watching("interceptors", self))
+        self._exit.enter_context(watching("recorders", self._note))
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._exit.close()
 
+    def _note(self, node: Node) -> None:
+        self._origins[node] = self._origin or _Origin(name_of(node), self._modules.running())
+
+    def _origin_of(self, name: str, running: Node | None) -> _Origin:
+        if running is not None:
+            return self._origins.get(running) or _Origin(name_of(running), None)
+        call = public_call()
+        return _Origin(name if call is None else call.name, self._modules.running())
+
     def __call__(self, op: Op, args: tuple[Any, ...]) -> Any:
+        backward = local.state.backward_pass
+        running = None if backward is None else backward.current
+        name = args[1].removesuffix("()").strip("_") if op is WAY_OUT else op.name
+        origin = self._origin = self._origin_of(name, running)
         take_last_name()
         start = perf_counter()
-        result = op.function(*args)
-        self._record(op, args, result, start, perf_counter() - start)
+        try:
+            result = op.function(*args)
+        finally:
+            self._origin = None
+        self._record(op, name, args, result, origin, running, start, perf_counter() - start)
         return result
 
     def _record(
-        self, op: Op, args: tuple[Any, ...], result: Any, start: float, duration: float
+        self,
+        op: Op,
+        name: str,
+        args: tuple[Any, ...],
+        result: Any,
+        origin: _Origin,
+        running: Node | None,
+        start: float,
+        duration: float,
     ) -> None:
-        state = local.state
-        running = state.backward_pass and state.backward_pass.current
-        name = args[1].removesuffix("()").strip("_") if op is WAY_OUT else op.name
-        inputs, outputs = _arrays(args), _arrays((result,))
+        inputs, outputs = arrays_in(args), arrays_in((result,))
         dtype, promotion = _promotion(op, args)
         kernel = "view" if op.view or op is WAY_OUT else f"{_library(inputs + outputs)}:{name}"
         made = next((t._edge for t in _flat((result,)) if isinstance(t, Tensor)), None)
+        if made is not None and not op.writes:
+            self._origins.setdefault(made, origin)
+            for edge in (made._owner or made)._edges:
+                if type(edge) is AccumulateGrad:
+                    self._origins[edge] = _Origin(name_of(edge), origin.module)
         maker = running or made
         site = running._site if running else user_site()
         event = Event(
@@ -141,9 +200,12 @@ class Trace:
             tuple(dtypes.dtype_of(array.dtype) for array in inputs),
             promotion,
             duration,
-            0 if op.view else _allocated(outputs, inputs),
+            0 if op.view else allocated(outputs, inputs),
             self._place(site),
             start - self._began,
+            function=origin.function,
+            module=origin.module,
+            arguments=settings_of(op, args),
         )
         self._add(event, site)
 
@@ -152,41 +214,65 @@ class Trace:
             self.events.append(event)
         else:
             self.dropped += 1
-        dtype = event.dtype.name if event.dtype else ""
-        total = self._totals.setdefault(
-            (event.op, event.kernel, dtype, event.promotion or "", site), Total()
-        )
-        total.calls += 1
-        total.time += event.time
-        total.bytes += event.bytes
+        key = (site, event.module, event.function, event.op, event.kernel, event.dtype)
+        backward = event.time if event.phase == "backward" else 0.0
+        total = self._totals.setdefault((*key, event.promotion), Total())
+        total.add(Total(1, event.time, event.bytes, backward, event))
 
-    def totals(self, by: Literal["op", "line"] = "op") -> dict[str, Total]:
-        """Calls, seconds and bytes for each op or each `file:line`, slowest first."""
+    def totals(self, by: Grouping = "op") -> dict[str, Total]:
+        """Calls, seconds and bytes for each op, `file:line`, module or function, slowest first."""
         return {key[0]: total for key, total in self._grouped(by, detailed=False)}
 
     def _grouped(self, by: str, detailed: bool) -> list[tuple[tuple[str, ...], Total]]:
-        if by not in ("op", "line"):
-            raise ValueError(f"by must be 'op' or 'line', not {by!r}")
+        if by not in _HEADS:
+            raise ValueError(f"by must be 'op', 'line', 'module' or 'function', not {by!r}")
         groups: dict[tuple[str, ...], Total] = {}
-        for (*about, site), part in self._totals.items():
-            key = tuple(about) if by == "op" else (self._place(site), source_text(site))
-            total = groups.setdefault(key if detailed else key[:1], Total())
-            total.calls += part.calls
-            total.time += part.time
-            total.bytes += part.bytes
+        for (site, module, function, op, kernel, dtype, promotion), part in self._totals.items():
+            key: tuple[str, ...]
+            if by == "line":
+                key = (self._place(site), source_text(site)) if detailed else (self._place(site),)
+            elif by == "op" and detailed:
+                key = (function, op, kernel, dtype.name if dtype else "", promotion or "")
+            else:
+                key = ({"op": op, "function": function, "module": module or "(in no module)"}[by],)
+            groups.setdefault(key, Total()).add(part)
         return sorted(groups.items(), key=lambda item: -item[1].time)
 
-    def table(self, by: Literal["op", "line"] = "op", rows: int = 40) -> Report:
-        """The totals as a table, by op or by line."""
+    def _rows(self, by: Grouping, rows: int | None) -> tuple[list[str], int]:
+        """The lines of a table, and how many it leaves out."""
         groups = self._grouped(by, detailed=True)
-        head = ("op", "kernel", "dtype", "promotion") if by == "op" else ("line", "source")
+        whole = sum(total.time for _, total in groups) or 1.0
         body = [
-            (str(t.calls), f"{t.time * 1e3:.3f}", size_text(t.bytes), *key) for key, t in groups
+            (
+                f"{t.time / whole:.1%}",
+                *(f"{s * 1e3:.3f}" for s in (t.time, t.time - t.backward_time, t.backward_time)),
+                str(t.calls),
+                size_text(t.bytes),
+                *(*key, _operands(t.slowest))[: len(_HEADS[by])],
+            )
+            for key, t in groups[:rows]
         ]
-        calls, seconds = sum(t.calls for _, t in groups), sum(t.time for _, t in groups)
-        rest = f"; {len(body) - rows} more rows" if len(body) > rows else ""
-        lines = columns([("calls", "ms", "allocated", *head), *body[:rows]], numeric=3)
-        return Report([*lines, f"{calls} ops in {seconds * 1e3:.3f} ms{rest}"])
+        head = ("share", "ms", "forward", "backward", "calls", "allocated", *_HEADS[by])
+        return columns([head, *body], numeric=6), len(groups) - len(body)
+
+    def _sum(self) -> str:
+        totals = self._totals.values()
+        return f"{sum(t.calls for t in totals)} ops in {sum(t.time for t in totals) * 1e3:.3f} ms"
+
+    def table(self, by: Grouping = "op", rows: int | None = 40) -> Report:
+        """The totals as a table. `rows=None` gives every row."""
+        lines, rest = self._rows(by, rows)
+        return Report([*lines, self._sum() + (f"; {rest} more rows" if rest else "")])
+
+    def summary(self, rows: int | None = 15) -> Report:
+        """Where the time went: by line, by module if any ran, and by op."""
+        report = [self._sum()]
+        has_modules = any(module for _, module, *_ in self._totals)
+        by: Grouping
+        for by in ("line", "module", "op") if has_modules else ("line", "op"):
+            lines, rest = self._rows(by, rows)
+            report += ["", f"By {by}:", *lines, *[f"... and {rest} more rows"] * bool(rest)]
+        return Report(report)
 
     def export_chrome_trace(self, path: str | os.PathLike[str]) -> None:
         """Write the events as JSON that Perfetto and chrome://tracing open."""
@@ -209,6 +295,9 @@ class Trace:
                     "promotion": e.promotion,
                     "bytes": e.bytes,
                     "line": e.line,
+                    "function": e.function,
+                    "module": e.module,
+                    "arguments": _settings(e),
                 },
             }
             for e in self.events
@@ -217,10 +306,21 @@ class Trace:
             json.dump({"traceEvents": events, "otherData": {"dropped events": self.dropped}}, file)
 
     def __str__(self) -> str:
-        return str(self.table())
+        return str(self.summary())
 
     def _repr_html_(self) -> str:
-        return self.table()._repr_html_()
+        return self.summary()._repr_html_()
+
+
+def _settings(event: Event) -> str:
+    return " ".join(f"{name}={value}" for name, value in event.arguments)
+
+
+def _operands(event: Event | None) -> str:
+    if event is None:
+        return ""
+    shapes = [str(list(shape)) for shape in event.shapes]
+    return " ".join([*shapes[:4], *["..."] * (len(shapes) > 4), _settings(event)]).strip()
 
 
 def _library(arrays: list[Any]) -> str:
@@ -228,7 +328,7 @@ def _library(arrays: list[Any]) -> str:
     return "meta" if "meta" in kinds else "cupy" if "cuda" in kinds else "numpy"
 
 
-def _allocated(outputs: list[Any], inputs: list[Any]) -> int:
+def allocated(outputs: list[Any], inputs: list[Any]) -> int:
     """The bytes of the results that are new memory."""
     given = {id(root_of(array)) for array in inputs}
     fresh = {id(root): root for root in map(root_of, outputs) if id(root) not in given}
