@@ -13,6 +13,7 @@ from typing import Any
 from glassgrad._core import modes
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.grad_mode import Mode
+from glassgrad._core.overriding import overriding
 from glassgrad._core.sites import Site, quote
 from glassgrad._core.state import State, local
 from glassgrad._core.tensor import Tensor
@@ -72,6 +73,7 @@ def _is_watched(state: State) -> bool:
         or state.node_observers
         or state.backward_pass
         or state.dual_level >= 0
+        or overriding.modes
         or modes.is_strict()
     )
 

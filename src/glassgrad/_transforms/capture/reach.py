@@ -214,7 +214,7 @@ class _Walk:
         while self.waiting:
             value, name, site = self.waiting.pop()
             if not self._visit(value, name, site):
-                what = getattr(value, "__qualname__", None) or f"a {type(value).__qualname__}"
+                what = getattr(value, "__qualname__", None) or f"of type {type(value).__qualname__}"
                 cause = f"it uses `{name}`" + f", which is {what}" * (what != name)
                 repair = "Use it outside the compiled function, and pass in what it gives."
                 raise Refusal(
@@ -331,7 +331,7 @@ class _Walk:
                 and kind in _KNOWN_BASES
             )
         for base in kind.__mro__:
-            if base in _KNOWN_BASES or base.__module__.startswith(("glassgrad._", "typing")):
+            if base in (*_KNOWN_BASES, Tensor) or base.__module__.startswith(("glassgrad._", "typing")):
                 continue
             namespace = _namespace_of(base)
             for key, member in list(namespace.items()):
