@@ -75,7 +75,7 @@ class _Tile(NamedTuple):
     fetch_step: Value
 
 
-def _settled(value: Value) -> Value:
+def settled(value: Value) -> Value:
     """`value`, computed and in a register before any later load. It costs no instruction."""
     if not (IS_X86 or IS_ARM):
         return value
@@ -155,7 +155,7 @@ class _TileWriter:
                 left = [_load_at(base, offset, self.dtype).spread(self.lanes)] * self.vectors
             for x, y, total in zip(left, right, sums):
                 # Left free, LLVM hoists later loads, and spills 60 vectors on each turn.
-                total.set(_settled(multiply_add(x, y, total)))
+                total.set(settled(multiply_add(x, y, total)))
 
     def _store_rows(self, accumulate: bool) -> None:
         """One row after another, because the rows of an image's gradient overlap."""

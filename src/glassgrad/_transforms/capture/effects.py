@@ -26,7 +26,7 @@ from glassgrad._table.generated.conversion import clone
 from glassgrad._transforms.capture.recording import Recording
 from glassgrad._transforms.capture.refusal import MOVE_OUT, Refusal
 from glassgrad._transforms.capture.signature import with_lists
-from glassgrad._transforms.capture.values import Frame, Makers, unwatched
+from glassgrad._transforms.capture.values import Frame, Maker, Makers, unwatched
 
 
 def form_of(tensor: Tensor | None) -> Any:
@@ -64,22 +64,25 @@ class Effects:
             with Mode(capture=None):  # The tensor is the call's own, and so is its gradient.
                 return function(*args, **kwargs)
         args = with_lists(args)
-        positional = named = None
+        positional: list[Maker] = []
+        named: dict[str, Maker] = {}
         with recording.attempt():
-            positional, named = self.makers.of(args), self.makers.of(dict(kwargs))
+            positional += map(self.makers.of, args)
+            named |= {name: self.makers.of(value) for name, value in kwargs.items()}
         args, kwargs = unwatched((args, kwargs), self.makers.known)
-        modes = {"recording": local.state.recording, "inference": local.state.inference}
+        is_recording, is_inference = local.state.recording, local.state.inference
         with self.suspended():
             result = function(*args, **kwargs)
-        if positional is None or named is None or recording.refusal is not None:
+        if recording.refusal is not None:
             return result
 
         def again(frame: Frame) -> Any:
-            state = local.state
-            if modes == {"recording": state.recording, "inference": state.inference}:
-                return function(*positional(frame), **named(frame))
-            with Mode(**modes):
-                return function(*positional(frame), **named(frame))
+            state, given = local.state, [make(frame) for make in positional]
+            keywords = named and {name: make(frame) for name, make in named.items()}
+            if state.recording is is_recording and state.inference is is_inference:
+                return function(*given, **keywords)
+            with Mode(recording=is_recording, inference=is_inference):
+                return function(*given, **keywords)
 
         with recording.attempt():
             self._note(kind, again, args, result)

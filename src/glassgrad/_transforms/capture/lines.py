@@ -116,6 +116,7 @@ class Lines:
         # The user's lines since `note_later_lines`.
         self.later: set[tuple[CodeType, int | None]] | None = None
         self.is_paused = False
+        self._importing: FrameType | None = None
         self._by_lines = sys.gettrace() is None
 
     @contextlib.contextmanager
@@ -158,8 +159,13 @@ class Lines:
         origin = origin_of(code.co_filename)
         if origin == PRIVATE and code is not warn_at_user.__code__:
             return None
-        if self.is_paused or origin == NUMERIC or event != "call":
+        if frame is self._importing and event == "return":
+            self._importing = None
+        if self.is_paused or self._importing or origin == NUMERIC or event != "call":
             return None
+        if code.co_name == "_find_and_load" and origin == SUPPORT:  # It will not happen again.
+            self._importing = frame
+            return self._on_call
         if code.co_name == "__del__" or (origin == SUPPORT and code.co_name.endswith("remove")):
             return None  # An object has died, which is no doing of this call.
         if code.co_filename == "<string>":  # as the methods of dataclasses are

@@ -11,6 +11,7 @@ from typing import Any
 from glassgrad._core.layout import may_overlap
 from glassgrad._graph.op import OPS, Op
 from glassgrad._kernels.random import Stream
+from glassgrad._transforms.capture import products
 from glassgrad._transforms.capture.fusing import Group, Plain, has_kernel
 from glassgrad._transforms.capture.places import (
     CHECK,
@@ -32,12 +33,13 @@ _MOST_PARTS = 4
 
 def lowered(segments: Sequence[Segment]) -> list[list[Group | Step]]:
     """The instructions of each segment."""
-    listed = [
-        [part for step in segment.steps for part in _simplified(step)] for segment in segments
-    ]
+    listed = products.made_exact(
+        [[part for step in segment.steps for part in _simplified(step)] for segment in segments]
+    )
     needed: set[Memory] = set()
     for steps in reversed(listed):
         steps[:] = reversed([step for step in reversed(steps) if _is_needed(step, needed)])
+    products.join_additions(listed)
     _note_lifetimes([step for steps in listed for step in steps])
     start, grouped = 0, []
     for steps in listed:

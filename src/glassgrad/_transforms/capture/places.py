@@ -104,8 +104,8 @@ def _marker(name: str) -> Op:
 
 
 # Steps that are no op of the table. COPY converts a place or a number. CHECK compares a place with
-# a truth, or with bytes.
-COPY, CHECK = _marker("copy"), _marker("check")
+# a truth, or with bytes. PRODUCT writes `a @ b + addend`.
+COPY, CHECK, PRODUCT = _marker("copy"), _marker("check"), _marker("product")
 
 
 def copying(source: Any, target: Place, site: Site | None, is_new: bool = True) -> Step:

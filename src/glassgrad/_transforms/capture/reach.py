@@ -331,7 +331,9 @@ class _Walk:
                 and kind in _KNOWN_BASES
             )
         for base in kind.__mro__:
-            if base in (*_KNOWN_BASES, Tensor) or base.__module__.startswith(("glassgrad._", "typing")):
+            if base in (*_KNOWN_BASES, Tensor) or base.__module__.startswith(
+                ("glassgrad._", "typing")
+            ):
                 continue
             namespace = _namespace_of(base)
             for key, member in list(namespace.items()):

@@ -21,12 +21,13 @@ from glassgrad._core.storage import Storage
 from glassgrad._core.tensor import Tensor, share
 from glassgrad._core.types import Array, Shape
 from glassgrad._graph.op import Op
+from glassgrad._kernels.builder import exact_products, walk
 from glassgrad._kernels.builder import tape as native
-from glassgrad._kernels.builder import walk
 from glassgrad._kernels.builder.objects import HEAD, MOST_DIMS
 from glassgrad._kernels.kernel import Kernel
 from glassgrad._transforms.capture.fusing import Group, description_of
-from glassgrad._transforms.capture.places import CHECK, Layout, Memory, Place, Step
+from glassgrad._transforms.capture.places import CHECK, PRODUCT, Layout, Memory, Place, Step
+from glassgrad._transforms.capture.products import code_for
 from glassgrad._transforms.capture.refusal import MOVE_OUT, Miss, Refusal
 
 _RUN = Kernel("tape", "run")
@@ -77,7 +78,7 @@ class Tape:
         extents = [
             place.layout.extent
             for each in instructions
-            if isinstance(each, Step)
+            if isinstance(each, Step) and each.op is not PRODUCT
             for place in places_of(each)
         ]
         self._nowhere = np.empty(max(extents, default=0) + 16, np.uint8)
@@ -97,6 +98,8 @@ class Tape:
             self._code.extend((0, 0))
             if isinstance(instruction, Group):
                 function = self._group(instruction)
+            elif instruction.op is PRODUCT:
+                function = self._product(instruction)
             else:
                 self._stops.append((start, instruction.op.name, instruction.site))
                 function = (self._check if instruction.op is CHECK else self._call)(instruction)
@@ -198,6 +201,12 @@ class Tape:
         for place in places:
             self._pointer(place)
         return native.walking.address
+
+    def _product(self, step: Step) -> int:
+        for place in (*step.written, *step.args):
+            self._pointer(place or step.written[0])
+        self.kernels["product"] += 1
+        return exact_products.address_of(code_for(step))
 
     def _check(self, step: Step) -> int:
         place, expected = step.args
