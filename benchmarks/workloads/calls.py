@@ -63,7 +63,7 @@ class Case:
         np.savez(packed, *self.results)
         return {
             "case": self.name,
-            "library": torch.__name__,
+            "library": torch.__package__,
             "turns": self.turns,
             "losses": [],
             "arrays": base64.b64encode(packed.getvalue()).decode(),

@@ -14,7 +14,7 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "digits.py"
 
 def last_step(optimizer, step=torch.optim.AdamW.step):
     step(optimizer)
-    report = {"case": "", "library": torch.__name__, "first_step_at": time.time()}
+    report = {"case": "", "library": torch.__package__, "first_step_at": time.time()}
     gradient = optimizer.param_groups[0]["params"][0].grad
     print(json.dumps(report | {"losses": [float(abs(gradient.numpy()).sum())]}))
     sys.exit()

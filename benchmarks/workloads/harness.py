@@ -94,7 +94,7 @@ def measure(step, options, *, checked=4, case="", batch=tuple):
     peak = peak_bytes()
     report = {
         "case": case,
-        "library": torch.__name__,
+        "library": torch.__package__,
         "sizes": options.drawn,
         "turns": times,
         "losses": losses,

@@ -5,5 +5,5 @@ import time
 
 import torch
 
-report = {"case": "", "library": torch.__name__, "losses": [], "first_step_at": time.time()}
+report = {"case": "", "library": torch.__package__, "losses": [], "first_step_at": time.time()}
 print(json.dumps(report))

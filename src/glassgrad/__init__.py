@@ -64,6 +64,10 @@ _LAZY = {
 }
 # Private in PyTorch, but graph libraries call them.
 _LAZY_PRIVATE = {
+    "_check": "_algorithms.assertions",
+    "_check_tensor_all": "_algorithms.assertions",
+    "_check_tensor_all_with": "_algorithms.assertions",
+    "_check_with": "_algorithms.assertions",
     "_convert_indices_from_coo_to_csr": "sparse._creation",
     "_convert_indices_from_csr_to_coo": "sparse._creation",
 }

@@ -37,6 +37,7 @@ RELOCATED = {
     "types": "compat.types",
     "utils.tensorboard": "compat.tensorboard",
     "version": "compat.version",
+    "xpu": "compat.mps",
 }
 
 

@@ -76,7 +76,7 @@ import multiprocessing, subprocess, sys
 import torch.nn
 
 def double(x):
-    return torch.__name__, x * 2
+    return torch.__package__, x * 2
 
 if __name__ == "__main__":
     for method in multiprocessing.get_all_start_methods():
@@ -93,10 +93,14 @@ def test_install_works_once_and_not_after_pytorch(tmp_path):
     (tmp_path / "torch.py").touch()
     install = "import glassgrad; glassgrad.compat.install(); "
 
-    twice = python("-c", f"{install}{install}import torch; print(torch.__name__)", cwd=tmp_path)
+    twice = python(
+        "-c",
+        f"{install}{install}import torch; print(torch.__name__)",
+        cwd=tmp_path,
+    )
     late = python("-c", f"import torch; {install}", cwd=tmp_path)
 
-    assert twice.stdout == "glassgrad\n"
+    assert twice.stdout == "torch\n"
     assert "PyTorch is already imported" in late.stderr
 
 

@@ -184,4 +184,4 @@ def outcome(use):
 
 if __name__ == "__main__":
     uses = {name[4:]: use for name, use in globals().items() if name.startswith("use_")}
-    print(json.dumps({"torch": torch.__name__} | {name: outcome(uses[name]) for name in uses}))
+    print(json.dumps({"torch": torch.__package__} | {name: outcome(uses[name]) for name in uses}))

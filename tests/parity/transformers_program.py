@@ -18,8 +18,11 @@ GROUPED = {**WIDE, "num_key_value_heads": 1}
 SPEECH = {"num_mel_bins": 8, "max_source_positions": 6, "begin_suppress_tokens": None}
 TWO_STACKS = {
     **TEXT,
-    **{"decoder_start_token_id": 1, "decoder_layers": 1, "decoder_attention_heads": 2},
-    **{"encoder_ffn_dim": 24, "decoder_ffn_dim": 24},
+    "decoder_start_token_id": 1,
+    "decoder_layers": 1,
+    "decoder_attention_heads": 2,
+    "encoder_ffn_dim": 24,
+    "decoder_ffn_dim": 24,
 }
 MODELS = {
     "gpt2": ("CausalLM", {**TEXT, "n_positions": 32}),

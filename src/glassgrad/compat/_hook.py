@@ -38,7 +38,7 @@ def install() -> None:
     if _FINDER not in sys.meta_path:
         sys.meta_path.insert(0, _FINDER)
     _publish("torch", package)
-    vars(package)["__version__"] = __version__
+    vars(package).update(__name__="torch", __version__=__version__)
     # Libraries such as opt_einsum choose their backend by this.
     Tensor.__module__ = "torch"
     _pass_to_children()
@@ -61,7 +61,7 @@ def _publish(alias: str, module: ModuleType) -> None:
     (`autograd.gradcheck`).
     """
     sys.modules[alias] = module
-    prefix = f"{module.__name__}."
+    prefix = "glassgrad." if alias == "torch" else f"{module.__name__}."
     for name, submodule in list(sys.modules.items()):
         if name.startswith(prefix) and "._" not in name and "glassgrad.compat" not in name:
             sys.modules.setdefault(f"{alias}.{name.removeprefix(prefix)}", submodule)

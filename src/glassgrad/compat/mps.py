@@ -1,4 +1,4 @@
-"""`torch.mps`, for code that prepares for every kind of device. There is never such a device."""
+"""`torch.mps` and `torch.xpu`, for code that prepares for any device. There is never such a one."""
 
 __all__ = ["device_count", "empty_cache", "is_available", "manual_seed", "synchronize"]
 

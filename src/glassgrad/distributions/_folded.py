@@ -9,16 +9,16 @@ from glassgrad._api import Tensor
 from glassgrad.distributions import constraints
 from glassgrad.distributions.cauchy import Cauchy
 from glassgrad.distributions.normal import Normal
-from glassgrad.distributions.transformed_distribution import TransformedDistribution
+from glassgrad.distributions.transformed_distribution import TransformedDistribution, of_base
 from glassgrad.distributions.transforms import AbsTransform
 
 
 class Folded(TransformedDistribution):
     arg_constraints = {"scale": constraints.positive}
     support = constraints.nonnegative
+    scale = of_base("scale")
 
     def __init__(self, base: Normal | Cauchy, validate_args: bool | None) -> None:
-        self.scale = base.scale
         super().__init__(base, AbsTransform(), validate_args)
 
     @property

@@ -42,6 +42,7 @@ class Transform:
             raise ValueError(f"cache_size must be 0 or 1, not {cache_size}")
         self._cache_size = cache_size
         self._cached_x_y: tuple[Any, Any] = None, None
+        super().__init__()  # A learnable transform is a Module too.
 
     @property
     def event_dim(self) -> int:

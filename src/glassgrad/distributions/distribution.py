@@ -37,6 +37,7 @@ class Distribution:
             self._validate_args = validate_args
         if self._validate_args:
             self._validate_parameters()
+        super().__init__()  # A subclass may be a Module too.
 
     @staticmethod
     def set_default_validate_args(value: bool) -> None:

@@ -46,7 +46,7 @@ _KL_REGISTRY: dict[tuple[type, type], _Rule] = {}
 def register_kl(type_p: type, type_q: type) -> Callable[[_AnyRule], _AnyRule]:
     """Decorate the function that gives `kl_divergence` for two classes and their subclasses."""
     for kind in (type_p, type_q):
-        if not (isinstance(kind, type) and issubclass(kind, Distribution)):
+        if not isinstance(kind, type):
             raise TypeError(f"Expected a Distribution subclass but got {kind}")
 
     def register(rule: _AnyRule) -> _AnyRule:

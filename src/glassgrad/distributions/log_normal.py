@@ -6,7 +6,7 @@ from glassgrad._api import Tensor
 from glassgrad.distributions import constraints
 from glassgrad.distributions._family import Parameter
 from glassgrad.distributions.normal import Normal
-from glassgrad.distributions.transformed_distribution import TransformedDistribution
+from glassgrad.distributions.transformed_distribution import TransformedDistribution, of_base
 from glassgrad.distributions.transforms import ExpTransform
 
 __all__ = ["LogNormal"]
@@ -17,11 +17,10 @@ class LogNormal(TransformedDistribution):
 
     arg_constraints = Normal.arg_constraints
     support = constraints.positive
+    loc, scale = of_base("loc"), of_base("scale")
 
     def __init__(self, loc: Parameter, scale: Parameter, validate_args: bool | None = None) -> None:
-        base = Normal(loc, scale, validate_args)
-        self.loc, self.scale = base.loc, base.scale
-        super().__init__(base, ExpTransform(), validate_args)
+        super().__init__(Normal(loc, scale, validate_args), ExpTransform(), validate_args)
 
     @property
     def mean(self) -> Tensor:

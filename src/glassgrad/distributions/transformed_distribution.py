@@ -20,6 +20,14 @@ from glassgrad.distributions.utils import _sum_rightmost
 __all__ = ["TransformedDistribution"]
 
 
+def of_base(name: str) -> Any:
+    """A parameter that `base_dist` holds."""
+    return property(
+        lambda self: getattr(self.base_dist, name),
+        lambda self, value: setattr(self.base_dist, name, value),
+    )
+
+
 class TransformedDistribution(Family):
     """The distribution of `base_distribution`'s samples after `transforms`, applied in order."""
 

@@ -101,6 +101,10 @@ def register_dataclass(cls: type, *, serialized_type_name: str | None = None) ->
     register_pytree_node(cls, flatten, unflatten, flatten_with_keys_fn=with_keys)
 
 
+def _dict_flatten_with_keys(mapping: Any) -> tuple[list[Any], Context]:
+    return [(MappingKey(key), value) for key, value in mapping.items()], list(mapping)
+
+
 def _deregister_pytree_node(cls: type) -> None:
     del NODES[cls]
 

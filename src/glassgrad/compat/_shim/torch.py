@@ -4,5 +4,9 @@ import sys
 
 from glassgrad import compat
 
+if __name__ == "__main__":  # `python -m torch` is `python -m glassgrad`.
+    from glassgrad.cli import main
+
+    sys.exit(main())
 del sys.modules[__name__]
 compat.install()

@@ -150,7 +150,12 @@ def interpolate(
         return resize(input, maps)
     if input.dtype != gg.uint8:
         raise NotImplementedError(f'"{mode}" interpolation is not implemented for {input.dtype}')
-    return (resize(input.float(), maps) + 0.5).clamp(0, 255).to(gg.uint8)
+    # PyTorch, like Pillow, returns to whole pixels after each axis, the last one first.
+    for axis in reversed(range(len(maps))):
+        steps = [resizing_map(_FILTERS[mode], n, n, None, *options) for n in input.shape[2:]]
+        steps[axis] = maps[axis]
+        input = (resize(input.float(), steps) + 0.5).clamp(0, 255).to(gg.uint8)
+    return input
 
 
 def upsample(

@@ -55,7 +55,7 @@ __all__ = [
 ]
 
 _KINDS = {"_parameters": "parameter", "_buffers": "buffer", "_modules": "module"}
-_EXTRA_STATE = "_extra_state"
+_EXTRA_STATE_KEY_SUFFIX = "_extra_state"
 _HOOK_TABLES = (
     "_backward_pre_hooks",
     "_backward_hooks",
@@ -534,11 +534,11 @@ class Module:
 
     def cpu(self) -> Self:
         """Move to the CPU."""
-        return self.to("cpu")
+        return self._apply(lambda tensor: tensor.cpu())
 
     def cuda(self, device: DeviceLike = None) -> Self:
         """Move to the GPU."""
-        return self.to("cuda" if device is None else device)
+        return self._apply(lambda tensor: tensor.to("cuda" if device is None else device))
 
     def type(self, dst_type: gg.dtype | str) -> Self:
         """Cast every parameter and buffer, integer ones too."""
@@ -670,7 +670,7 @@ class Module:
         for name, tensor in self._persistent_tensors().items():
             destination[prefix + name] = tensor if keep_vars or is_lazy(tensor) else tensor.detach()
         if type(self).get_extra_state is not Module.get_extra_state:
-            destination[prefix + _EXTRA_STATE] = self.get_extra_state()
+            destination[prefix + _EXTRA_STATE_KEY_SUFFIX] = self.get_extra_state()
 
     def state_dict(
         self, destination: Any = None, prefix: str = "", keep_vars: bool = False
@@ -717,7 +717,7 @@ class Module:
                 if problem := load_tensor(self, name, tensor, key, state_dict[key], assign):
                     error_msgs.append(problem)
         if type(self).set_extra_state is not Module.set_extra_state:
-            expected.append(key := prefix + _EXTRA_STATE)
+            expected.append(key := prefix + _EXTRA_STATE_KEY_SUFFIX)
             if key in state_dict:
                 self.set_extra_state(state_dict[key])
         if strict:
