@@ -1,5 +1,9 @@
-"""The names of PyTorch's compiled core that subclasses of Tensor use."""
+"""The names of PyTorch's compiled core that libraries and subclasses of Tensor use."""
 
+from types import SimpleNamespace as _Namespace
+from typing import Any as _Any
+
+from glassgrad import _api as _gg
 from glassgrad._core.overriding import (
     _disabled_torch_function_impl as _disabled_torch_function_impl,
 )
@@ -37,5 +41,28 @@ def _is_torch_function_enabled() -> bool:
 def _is_torch_function_mode_enabled() -> bool:
     return _overriding.asks_anyone and bool(_overriding.modes)
 
+
+def _parse_to(
+    *args: _Any,
+    device: _Any = None,
+    dtype: _Any = None,
+    tensor: _Any = None,
+    non_blocking: bool = False,
+    memory_format: _Any = None,
+) -> tuple[_Any, _Any, bool, _Any]:
+    """The device, dtype, `non_blocking` and memory format that a call of `to` asks for."""
+    for arg in (*args, tensor):
+        if isinstance(arg, _gg.Tensor):
+            device, dtype = arg.device, arg.dtype
+        elif isinstance(arg, _gg.dtype):
+            dtype = arg
+        elif isinstance(arg, bool):
+            non_blocking = arg
+        elif arg is not None:
+            device = arg
+    return None if device is None else _gg.device(device), dtype, non_blocking, memory_format
+
+
+_nn = _Namespace(_parse_to=_parse_to)
 
 __getattr__ = _lazy_attributes(__name__)

@@ -26,6 +26,7 @@ _LAZY = {
     "clear_autocast_cache": "compat.amp",
     "compile": "compat.compiler",
     "cond": "_algorithms.control_flow",
+    "dsmm": "sparse._products",
     "get_autocast_cpu_dtype": "compat.amp",
     "get_autocast_dtype": "compat.amp",
     "get_autocast_gpu_dtype": "compat.amp",
@@ -44,6 +45,7 @@ _LAZY = {
     "lobpcg": "_algorithms.eigenpairs",
     "pca_lowrank": "_algorithms.lowrank",
     "save": "serialization",
+    "segment_reduce": "_algorithms.segments",
     "set_anomaly_enabled": "autograd.anomaly_mode",
     "set_autocast_cache_enabled": "compat.amp",
     "set_autocast_dtype": "compat.amp",
@@ -70,6 +72,7 @@ _LAZY_PRIVATE = {
     "_check_with": "_algorithms.assertions",
     "_convert_indices_from_coo_to_csr": "sparse._creation",
     "_convert_indices_from_csr_to_coo": "sparse._creation",
+    "_segment_reduce": "_algorithms.segments",
 }
 
 if _typing.TYPE_CHECKING:
@@ -103,6 +106,7 @@ if _typing.TYPE_CHECKING:
     from glassgrad._algorithms.losses import kl_div as kl_div
     from glassgrad._algorithms.lowrank import pca_lowrank as pca_lowrank
     from glassgrad._algorithms.lowrank import svd_lowrank as svd_lowrank
+    from glassgrad._algorithms.segments import segment_reduce as segment_reduce
     from glassgrad._api.generated.functions import *  # noqa: F403
     from glassgrad.autograd.anomaly_mode import (
         is_anomaly_check_nan_enabled as is_anomaly_check_nan_enabled,
@@ -143,6 +147,7 @@ if _typing.TYPE_CHECKING:
     from glassgrad.sparse import sparse_csc_tensor as sparse_csc_tensor
     from glassgrad.sparse import sparse_csr_tensor as sparse_csr_tensor
     from glassgrad.sparse import spmm as spmm
+    from glassgrad.sparse._products import dsmm as dsmm
 else:
     # Type checkers cannot follow a computed `__all__`, and would take it for a short one.
     __all__ = [

@@ -152,6 +152,10 @@ class Tensor(TensorMethods):
         return layouts.strided_layout
 
     @property
+    def _cdata(self) -> int:
+        return id(self)
+
+    @property
     def is_cpu(self) -> bool:
         return type(self._array) is ndarray or self.device.type == "cpu"
 

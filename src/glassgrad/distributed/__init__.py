@@ -15,6 +15,7 @@ from glassgrad.distributed._collectives import (
     reduce_scatter_tensor,
     scatter,
 )
+from glassgrad.distributed._environment import is_torchelastic_launched
 from glassgrad.distributed._groups import (
     Backend,
     GroupMember,
@@ -64,6 +65,7 @@ __all__ = [
     "irecv",
     "is_available",
     "is_initialized",
+    "is_torchelastic_launched",
     "isend",
     "new_group",
     "recv",

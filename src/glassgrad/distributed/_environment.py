@@ -45,3 +45,8 @@ def usable_cores() -> set[int]:
     if hasattr(os, "sched_getaffinity"):
         return os.sched_getaffinity(0)
     return set(range(os.cpu_count() or 1))
+
+
+def is_torchelastic_launched() -> bool:
+    """Return whether PyTorch's `torchrun` started this process."""
+    return "TORCHELASTIC_RUN_ID" in os.environ

@@ -14,8 +14,8 @@ from glassgrad._core.devices import DeviceLike
 from glassgrad._kernels import threads
 from glassgrad.distributed import _environment
 from glassgrad.distributed._job import DistError, Job, Ledger, Steps, Work, finishing, join
+from glassgrad.distributed.constants import default_pg_timeout
 
-_DEFAULT_TIMEOUT = timedelta(minutes=30)
 _DESCRIPTION_BYTES = 128
 _group_numbers = itertools.count(1)
 
@@ -134,7 +134,7 @@ def init_process_group(
     if group.WORLD is not None:
         raise ValueError("trying to initialize the default process group twice!")
     backend = _checked_backend(backend or Backend.MPI)
-    timeout = _checked_timeout(timeout, _DEFAULT_TIMEOUT)
+    timeout = _checked_timeout(timeout, default_pg_timeout)
     job = join()
     rank = int(os.environ.get("RANK", job.rank)) if rank == -1 else rank
     size = int(os.environ.get("WORLD_SIZE", job.size)) if world_size == -1 else world_size

@@ -38,11 +38,14 @@ class Transform:
     _compared: tuple[str, ...] | None = None
 
     def __init__(self, cache_size: int = 0) -> None:
+        self._start_cache(cache_size)
+        super().__init__()  # A learnable transform is a Module too.
+
+    def _start_cache(self, cache_size: int) -> None:
         if cache_size not in (0, 1):
             raise ValueError(f"cache_size must be 0 or 1, not {cache_size}")
         self._cache_size = cache_size
         self._cached_x_y: tuple[Any, Any] = None, None
-        super().__init__()  # A learnable transform is a Module too.
 
     @property
     def event_dim(self) -> int:
@@ -66,7 +69,7 @@ class Transform:
         if cache_size == self._cache_size:
             return self
         new = copy.copy(self)
-        Transform.__init__(new, cache_size)
+        new._start_cache(cache_size)
         return new
 
     def __call__(self, x: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ from glassgrad._api import Tensor
 from glassgrad.distributions import constraints
 from glassgrad.distributions._family import Parameter
 from glassgrad.distributions.gamma import Gamma
-from glassgrad.distributions.transformed_distribution import TransformedDistribution
+from glassgrad.distributions.transformed_distribution import TransformedDistribution, of_base
 from glassgrad.distributions.transforms import PowerTransform
 
 __all__ = ["InverseGamma"]
@@ -19,12 +19,12 @@ class InverseGamma(TransformedDistribution):
 
     arg_constraints = Gamma.arg_constraints
     support = constraints.positive
+    concentration, rate = of_base("concentration"), of_base("rate")
 
     def __init__(
         self, concentration: Parameter, rate: Parameter, validate_args: bool | None = None
     ) -> None:
         base = Gamma(concentration, rate, validate_args)
-        self.concentration, self.rate = base.concentration, base.rate
         super().__init__(base, PowerTransform(-base.rate.new_ones(())), validate_args)
 
     @property

@@ -20,6 +20,7 @@ from glassgrad.distributions._transform_base import (
     identity_transform,
     require_dims,
 )
+from glassgrad.distributions._transform_base import _InverseTransform as _InverseTransform
 from glassgrad.distributions.distribution import Distribution
 from glassgrad.distributions.utils import (
     _softplus,

@@ -190,7 +190,9 @@ class Library:
         self, op_name: Any, fn: Kernel, dispatch_key: str = "", *, allow_override: bool = False
     ) -> None:
         """Give an operator a kernel for a dispatch key, such as "CPU" or "Autograd"."""
-        register_kernel(self._qualified(op_name), dispatch_key or self.dispatch_key or COMPOSITE, fn)
+        register_kernel(
+            self._qualified(op_name), dispatch_key or self.dispatch_key or COMPOSITE, fn
+        )
 
     def _qualified(self, op: Any) -> Any:
         return f"{self.ns}::{op}" if isinstance(op, str) and "::" not in op else op

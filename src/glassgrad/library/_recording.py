@@ -134,6 +134,8 @@ class Recorder:
         # A tensor with a history would otherwise keep it, though its values no longer follow.
         stale = {id(tensor) for tensor in written if tensor.grad_fn is not None}
         places = {id(tensor): at for at, tensor in enumerate(tensors) if id(tensor) in stale}
-        call = _Call(self._name, formula, kernel, _hollow(args), _hollow(kwargs), [*places.values()])
+        call = _Call(
+            self._name, formula, kernel, _hollow(args), _hollow(kwargs), [*places.values()]
+        )
         outputs = self._function.apply(call, *tensors)
         return _filled(call.result, iter(outputs))

@@ -164,28 +164,6 @@ def _compressed(
     return sparse_compressed_tensor(*parts, layout=own, **options)
 
 
-def _legacy(dtype: gg.dtype, parts: tuple[Any, ...]) -> Tensor:
-    if parts and isinstance(parts[0], Tensor):
-        return sparse_coo_tensor(*parts)
-    size = parts[0] if len(parts) == 1 and isinstance(parts[0], Sequence) else parts or (0,)
-    return sparse_coo_tensor(size, dtype=dtype)
-
-
-def FloatTensor(*parts: Any) -> Tensor:
-    """The old spelling of `sparse_coo_tensor`: indices, values and a size, or only sizes."""
-    return _legacy(gg.float32, parts)
-
-
-def DoubleTensor(*parts: Any) -> Tensor:
-    """`FloatTensor` for float64."""
-    return _legacy(gg.float64, parts)
-
-
-def LongTensor(*parts: Any) -> Tensor:
-    """`FloatTensor` for int64."""
-    return _legacy(gg.int64, parts)
-
-
 def _convert_indices_from_coo_to_csr(
     input: Tensor, size: int, *, out_int32: bool = False
 ) -> Tensor:

@@ -96,6 +96,9 @@ def spmm(input: Tensor, mat2: Tensor) -> Tensor:
     return mm(input, mat2)
 
 
+dsmm = spmm
+
+
 @handles("mv")
 def _mv(input: Tensor, vec: Tensor) -> Tensor:
     if is_sparse(vec):
