@@ -46,7 +46,7 @@ def _ExcludeDispatchKeyGuard(keys: DispatchKeySet) -> Iterator[None]:
         yield
 
 
-def without_autocast() -> contextlib.AbstractContextManager[None]:
+def without_autocast() -> contextlib._GeneratorContextManager[None]:
     return _ExcludeDispatchKeyGuard(DispatchKeySet(*[DispatchKey[name] for name in _AUTOCAST]))
 
 

@@ -1,0 +1,1 @@
+"""The operators of the compiled libraries of torchvision. Importing a module defines them."""
