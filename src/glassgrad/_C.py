@@ -65,4 +65,16 @@ def _parse_to(
 
 _nn = _Namespace(_parse_to=_parse_to)
 
-__getattr__ = _lazy_attributes(__name__)
+
+def _are_functorch_transforms_active() -> bool:
+    """Libraries ask in order to avoid what functorch forbids, and `func` forbids none of it."""
+    return False
+
+
+def _len_torch_dispatch_stack() -> int:
+    return 0
+
+
+_KEYS = ("DispatchKey", "DispatchKeySet", "_AutoDispatchBelowAutograd", "_ExcludeDispatchKeyGuard")
+
+__getattr__ = _lazy_attributes(__name__, dict.fromkeys(_KEYS, "library._keys"))

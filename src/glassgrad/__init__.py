@@ -66,12 +66,16 @@ _LAZY = {
 }
 # Private in PyTorch, but graph libraries call them.
 _LAZY_PRIVATE = {
+    "_assert": "_algorithms.assertions",
+    "_assert_async": "_algorithms.assertions",
     "_check": "_algorithms.assertions",
     "_check_tensor_all": "_algorithms.assertions",
     "_check_tensor_all_with": "_algorithms.assertions",
     "_check_with": "_algorithms.assertions",
     "_convert_indices_from_coo_to_csr": "sparse._creation",
     "_convert_indices_from_csr_to_coo": "sparse._creation",
+    "_sample_dirichlet": "_algorithms.private",
+    "_shape_as_tensor": "_algorithms.private",
     "_segment_reduce": "_algorithms.segments",
 }
 
@@ -85,8 +89,11 @@ if _typing.TYPE_CHECKING:
     from glassgrad import distributions as distributions
     from glassgrad import fft as fft
     from glassgrad import func as func
+    from glassgrad import hub as hub
+    from glassgrad import library as library
     from glassgrad import linalg as linalg
     from glassgrad import nn as nn
+    from glassgrad import ops as ops
     from glassgrad import optim as optim
     from glassgrad import overrides as overrides
     from glassgrad import quasirandom as quasirandom

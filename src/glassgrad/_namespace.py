@@ -35,6 +35,7 @@ RELOCATED = {
     "storage": "serialization._storage",
     "torch_version": "compat.torch_version",
     "types": "compat.types",
+    "utils.model_zoo": "compat.model_zoo",
     "utils.tensorboard": "compat.tensorboard",
     "version": "compat.version",
     "xpu": "compat.mps",

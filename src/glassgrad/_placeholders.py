@@ -31,6 +31,10 @@ TABLE: dict[str, dict[str, str]] = {
         "=jit:ScriptModule": "ScriptModule",
     },
     "_C": {CLASS: "_TensorMeta Value", IDLE: "_get_tracing_state _log_api_usage_once"},
+    # No tensor is ever one of functorch's wrappers.
+    "_C._functorch": {
+        IDLE: "get_interpreter_stack is_functorch_wrapped_tensor is_legacy_batchedtensor"
+    },
     "_custom_ops": {},
     "_dynamo": {
         IDLE: "mark_static_address",
@@ -38,7 +42,7 @@ TABLE: dict[str, dict[str, str]] = {
     },
     "_dynamo._trace_wrapped_higher_order_op": {CLASS: "TransformGetItemToIndex"},
     "_dynamo.eval_frame": {CLASS: "OptimizedModule"},
-    "_dynamo.utils": {FUNCTION: "is_compile_supported"},
+    "_dynamo.utils": {IDLE: "is_compile_supported"},
     "_higher_order_ops.associative_scan": {FUNCTION: "associative_scan"},
     "ao.quantization": {CLASS: "DeQuantStub QuantStub"},
     "cuda": {CLASS: "CUDAGraph Event Stream StreamContext graph"},
@@ -79,7 +83,6 @@ TABLE: dict[str, dict[str, str]] = {
         FUNCTION: "create_block_mask flex_attention",
     },
     "nn.parallel.scatter_gather": {FUNCTION: "scatter"},
-    "nn.utils.fusion": {FUNCTION: "fuse_conv_bn_eval"},
     "onnx": {IDLE: "register_custom_op_symbolic"},
     "onnx.symbolic_helper": {DECORATOR: "parse_args"},
     "onnx.symbolic_opset11": {},

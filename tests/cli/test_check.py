@@ -8,7 +8,7 @@ from support.programs import ROOT
 from glassgrad.cli import main
 
 PROGRAM = """\
-import torch, torchvision
+import torch, torchaudio
 import torch.nn.functional as F
 from torch import nn, absent
 from torch.backends import cudnn
@@ -49,7 +49,7 @@ def test_missing_names_are_listed_with_their_lines(source, tmp_path, capsys):
 
     assert status == 1
     assert [line.removeprefix(f"{script}:") for line in lines] == [
-        "1: torchvision",
+        "1: torchaudio",
         "3: torch.absent",
         "9: torch.package",
         "9: torch.nn.functional.invented",

@@ -54,7 +54,7 @@ assert importlib.util.find_spec("torch.package") is None
         ("import torch.package", "ModuleNotFoundError", "glassgrad lacks torch.package"),
         ("import torch; torch.onnx.export", "AttributeError", "glassgrad lacks torch.onnx.export"),
         ("import torch; torch.sparse_bsr_tensor", "AttributeError", "lacks torch.sparse_bsr"),
-        ("from torchvision import datasets", "ModuleNotFoundError", "compiled against PyTorch"),
+        ("from torchaudio import datasets", "ModuleNotFoundError", "compiled against PyTorch"),
     ],
 )
 def test_a_missing_name_says_so(code, error, phrase):
@@ -64,10 +64,10 @@ def test_a_missing_name_says_so(code, error, phrase):
     assert phrase in last_line
 
 
-def test_a_users_own_torchvision_is_imported(tmp_path):
-    (tmp_path / "torchvision.py").write_text("print('mine')")
+def test_a_users_own_torchaudio_is_imported(tmp_path):
+    (tmp_path / "torchaudio.py").write_text("print('mine')")
 
-    assert run("-c", "import torchvision", cwd=tmp_path) == "mine\n"
+    assert run("-c", "import torchaudio", cwd=tmp_path) == "mine\n"
 
 
 def test_children_inherit_the_hook(tmp_path):

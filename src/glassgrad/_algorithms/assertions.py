@@ -28,3 +28,14 @@ def _check_tensor_all_with(
 
 def _check_tensor_all(cond: Tensor, message: Message = None) -> None:
     _check_tensor_all_with(RuntimeError, cond, message)
+
+
+def _assert(condition: object, message: str) -> None:
+    if not condition:
+        raise AssertionError(message)
+
+
+def _assert_async(input: Tensor, assert_msg: str = "") -> None:
+    """Raise at once if the only element of `input` is zero."""
+    if not input.is_meta and not input:
+        raise RuntimeError(assert_msg or "Expected Tensor with single nonzero value, but got zero")

@@ -15,7 +15,7 @@ from glassgrad._namespace import find, has_module, lacks
 from glassgrad.compat.torch_version import __version__
 
 # Separate packages whose compiled parts link against PyTorch itself.
-COMPANIONS = ("torchvision", "torchaudio")
+COMPANIONS = ("torchaudio",)
 
 # Packages whose `__torch_function__` is on classes that are no tensors, and so go unnoticed.
 _OVERRIDING = ("linear_operator", "tensordict")
@@ -41,6 +41,7 @@ def install() -> None:
     vars(package).update(__name__="torch", __version__=__version__)
     # Libraries such as opt_einsum choose their backend by this.
     Tensor.__module__ = "torch"
+    vars(package)["torch"] = package  # kornia writes `torch.torch.Tensor`.
     _pass_to_children()
 
 
