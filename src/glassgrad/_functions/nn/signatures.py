@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+from glassgrad._core.size import Size
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _MOST_SIGNATURES = 1024
+_ELEMENTS = frozenset({int, tuple, Size, type(None)})
 
 
 def _is_constant(value: Any) -> bool:
@@ -28,12 +30,18 @@ def by_signature(function: Function) -> Function:
         return function(*args)
 
     def lookup(*args: Any) -> Any:
+        key = args
+        for value in args:
+            if isinstance(value, (tuple, list)):
+                # The cache tells 2.0 from 2, but not (2.0,) from (2,).
+                if not _ELEMENTS.issuperset(map(type, value)):
+                    return function(*args)
+                if type(value) is list:
+                    key = tuple([tuple(each) if type(each) is list else each for each in args])
         try:
-            return remembered(*args)
+            return remembered(*key)
         except TypeError:
             pass
-        with contextlib.suppress(TypeError):
-            return remembered(*[tuple(each) if type(each) is list else each for each in args])
         return function(*args)
 
     return cast(Function, lookup)
