@@ -113,6 +113,8 @@ def lazy_attributes(
         is_plain = name.isidentifier() and (name[:2] != "__" or name == "__config__")
         if names and name in names:
             value = getattr(importlib.import_module(f"glassgrad.{names[name]}"), name)
+            if name[0] != "_" and package in sys.modules and hasattr(value, "__qualname__"):
+                rename(value, package, name)
         elif is_plain and module_exists(module_behind(dotted)):
             value = importlib.import_module(module_behind(dotted))
         # Placeholders are not bound to their module, so that `dir` lists only what is real.

@@ -9,10 +9,10 @@ import pytest
 import glassgrad as gg
 
 
-def test_compiling_and_scripting_return_the_code_itself():
+def test_compiling_keeps_the_parameters_and_scripting_returns_the_code_itself():
     model = gg.nn.Linear(1, 1)
 
-    assert gg.compile(model) is gg.compile(mode="max-autotune")(model) is model
+    assert gg.compile(model).weight is gg.compile(mode="max-autotune")(model).weight is model.weight
     assert gg.jit.script(model) is gg.jit.trace(model, gg.ones(1)) is model
     assert gg.compiler.disable(len) is gg.compiler.disable(recursive=False)(len) is len
     assert not (gg.jit.is_scripting() or gg.jit.is_tracing() or gg.compiler.is_compiling())

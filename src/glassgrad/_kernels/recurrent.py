@@ -47,10 +47,11 @@ def lstm_steps_backward(
     for step in reversed(range(len(gates))):
         admit, keep, candidate, show = split(gates[step], 4)
         to_admit, to_keep, to_candidate, to_show = split(grad_gates[step], 4)
-        squashed, to_hidden = xp.tanh(cells[step]), grad[step] + grad_hidden
+        before = cells[step - 1] if step else cell
+        squashed, to_hidden = xp.tanh(keep * before + admit * candidate), grad[step] + grad_hidden
         to_cell = grad_cell + to_hidden * show * (1 - squashed * squashed)
         to_admit[...] = to_cell * candidate * admit * (1 - admit)
-        to_keep[...] = to_cell * (cells[step - 1] if step else cell) * keep * (1 - keep)
+        to_keep[...] = to_cell * before * keep * (1 - keep)
         to_candidate[...] = to_cell * admit * (1 - candidate * candidate)
         to_show[...] = to_hidden * squashed * show * (1 - show)
         grad_hidden, grad_cell = products.on_numpy(grad_gates[step], weight), to_cell * keep

@@ -81,7 +81,8 @@ def __rpow__(self: Tensor, other: Operand) -> Tensor:
 
 @method
 def __matmul__(self: Tensor, other: Tensor) -> Tensor:
-    if isinstance(other, Tensor):
+    # Autocast lowers a product with a vector only if it goes through `matmul`.
+    if isinstance(other, Tensor) and self.ndim > 1 and other.ndim > 1:
         return product_of(self, other)
     return (
         matmul(self, _tensor(other))

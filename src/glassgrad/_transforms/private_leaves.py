@@ -7,7 +7,7 @@ to a leaf that someone can still differentiate by: the user's own, or an enclosi
 from __future__ import annotations
 
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from glassgrad._core.grad_mode import no_grad
@@ -29,7 +29,8 @@ def track(value: Any) -> Tensor:
     alias: Tensor = value.view(value.shape)
     if not alias.requires_grad:
         leaf: Any = alias.requires_grad_()._edge
-        if stack := local.state.interceptors:
+        stack: Sequence[Any] = local.state.interceptors
+        if stack:
             # No pass outside a `vmap` asks for the gradient of a leaf that was tracked inside it.
             leaf._tracked_under = [each.rank for each in stack if hasattr(each, "give_up")]
     return alias

@@ -53,6 +53,8 @@ from glassgrad._kernels.builder.values import (
 
 _GRAIN = 1 << 15
 _ROW_PIECE, _COLUMN_PIECE = 2048, 32
+# Shorter, because what is left after subtracting a mean shows every unit of its error.
+_COLUMN_PIECE_OF_MEAN = 16
 
 
 def _mask_of(dims: Any, array: NativeArray) -> Value:
@@ -160,7 +162,8 @@ def _reduce(
     result, (combine, identity) = _new_result(array, mask, keep, to), _rule(how, to)
     outer, inner, divisor = lines.outer, lines.inner, where(averages != 0, lines.length, 1)
     # Values of another dtype are counted or tested, which needs no rounds.
-    piece = where(inner == 1, _ROW_PIECE, _COLUMN_PIECE) if dtype == to else lines.length
+    column_piece = where(averages != 0, _COLUMN_PIECE_OF_MEAN, _COLUMN_PIECE)
+    piece = where(inner == 1, _ROW_PIECE, column_piece) if dtype == to else lines.length
     piece = where(lines.length <= 2 * piece, lines.length, piece)
     free = Variable(0)
     with when(lines.length > piece):

@@ -20,6 +20,9 @@ _NEVER = -1e30
 class CtcLoss(Function):
     """The loss of each sequence."""
 
+    # Its backward detaches on purpose, and loses no term.
+    _warns_at_second_order = True
+
     @staticmethod
     def forward(
         ctx: Any,
