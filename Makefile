@@ -76,7 +76,7 @@ clean:
 	$(PARITY) $(INSTALL) --no-deps -r tests/parity/libraries.txt
 	touch $@
 
-.venv-parity/.bench: pyproject.toml .venv-parity/.torch
+.venv-parity/.bench: .venv-parity/.parity
 	$(PARITY) $(INSTALL) -e '.[bench]'
 	touch $@
 

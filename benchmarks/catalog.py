@@ -245,6 +245,20 @@ ROWS = [
 ]
 
 
+def _pretrained(name, case, **settings):
+    """A model of transformers on its real weights, which are downloaded on first use."""
+    settings = {"target": 1.0, "by_default": False, "seconds": 5, "turns": 5} | settings
+    return Row(name, "pretrained", f"--case {case}", "--length 19", "--length 2", **settings)
+
+
+ROWS += [
+    _pretrained("distilgpt2-generate", "generate"),
+    _pretrained("distilgpt2-fine-tune", "fine-tune"),
+    _pretrained("distilgpt2-launch", "launch", target=0.7, clock="launch", seconds=0, turns=0),
+    _pretrained("minilm-embed", "embed"),
+]
+
+
 def _compiled(name, target, flags=""):
     row = next(row for row in ROWS if row.name == name)
     settings = {"compiled": "step", "group": None, "by_default": False, "rounds": 1}

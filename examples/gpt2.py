@@ -1,6 +1,6 @@
 """Continue a prompt with a pretrained GPT-2.
 
-    pip install huggingface_hub "tokenizers>=1" safetensors
+    pip install huggingface_hub tokenizers safetensors
     glassgrad run examples/gpt2.py "The meaning of life is"
 
 The first run downloads distilbert/distilgpt2 (about 350 MB) from the Hugging Face Hub.
@@ -58,7 +58,9 @@ def main():
         return str(folder / name) if folder.is_dir() else hf_hub_download(options.model, name)
 
     config = json.loads(Path(fetch("config.json")).read_bytes())
-    tokenizer = Tokenizer.from_file(fetch("tokenizer.json")).compile()
+    tokenizer = Tokenizer.from_file(fetch("tokenizer.json"))
+    if hasattr(tokenizer, "compile"):  # From version 1, which transformers does not accept yet.
+        tokenizer = tokenizer.compile()
     ids = tokenizer.encode(options.prompt).ids
     if not 0 < len(ids) <= config["n_positions"] - options.tokens:
         parser.error(

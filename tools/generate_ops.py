@@ -20,7 +20,7 @@ from weakref import ref
 from numpy import ndarray
 from glassgrad._core.clock import next_rank
 from glassgrad._core.devices import NUMPY
-from glassgrad._core.sites import IN_LIBRARY
+from glassgrad._core.sites import IN_LIBRARY, library_site
 from glassgrad._core.storage import Storage
 from glassgrad._core.dtypes import F32, F64
 from glassgrad._core.state import local
@@ -67,9 +67,9 @@ WRAPPING = """\
 {result}._edge = {result}._view = {result}._grad = {result}._extra = None"""
 ATTACHING = """\
 frame = _getframe(1)
-while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+while (ours := IN_LIBRARY[(code := frame.f_code).co_filename]) and frame.f_back is not None:
     frame = frame.f_back
-node._site = code, frame.f_lasti
+node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
 node._edges = {edges}
 node._rank = next_rank()
 node._shape = array.shape

@@ -24,11 +24,15 @@ TWO_STACKS = {
     "encoder_ffn_dim": 24,
     "decoder_ffn_dim": 24,
 }
+T5 = {"d_kv": 8, "d_ff": 24, "num_decoder_layers": 2, "decoder_start_token_id": 0}
 MODELS = {
     "gpt2": ("CausalLM", {**TEXT, "n_positions": 32}),
     "llama": ("CausalLM", GROUPED),
     "bert": ("SequenceClassification", WIDE),
-    "t5": ("Seq2SeqLM", {**TEXT, "d_kv": 8, "d_ff": 24, "decoder_start_token_id": 0}),
+    "t5": (
+        "Seq2SeqLM",
+        TEXT | T5,
+    ),
     "vit": ("ImageClassification", {**SIZES, "image_size": 8, "patch_size": 4}),
     "whisper": ("SpeechSeq2Seq", TWO_STACKS | SPEECH),
     "bart": ("Seq2SeqLM", TWO_STACKS),

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from glassgrad._core.sites import IN_LIBRARY
+from glassgrad._core.sites import IN_LIBRARY, library_site
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
 from glassgrad._kernels import copies
@@ -39,11 +39,11 @@ def is_unwatched(target: Tensor, *values: Any) -> bool:
 def counted(target: Tensor) -> Tensor:
     """Count a write to an unwatched tensor."""
     frame = _getframe(2)  # `user_site`, written out
-    while IN_LIBRARY[frame.f_code.co_filename] and frame.f_back is not None:
+    while (ours := IN_LIBRARY[(code := frame.f_code).co_filename]) and frame.f_back is not None:
         frame = frame.f_back
     storage = target._storage
     storage.version += 1
-    storage.last_write = frame.f_code, frame.f_lasti
+    storage.last_write = (code, frame.f_lasti) if ours is False else library_site(frame)
     return target
 
 

@@ -11,7 +11,7 @@ from numpy import ndarray
 from glassgrad._core.clock import next_rank
 from glassgrad._core.devices import backend_of
 from glassgrad._core.layout import element_strides, is_dense
-from glassgrad._core.sites import IN_LIBRARY
+from glassgrad._core.sites import IN_LIBRARY, library_site
 from glassgrad._core.state import State, local
 from glassgrad._core.tensor import Tensor, allocate, share
 from glassgrad._core.types import Array
@@ -76,10 +76,10 @@ def as_view(array: Array, op: Op, source: Tensor, args: tuple[Any, ...], state: 
         node: ViewNode = op.node()  # type: ignore[misc, assignment]  # every view op has one
         tensor._edge = node
         frame = _getframe(2)  # `Node._link` written out, as in `runtime.attach`
-        while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+        while (ours := IN_LIBRARY[(code := frame.f_code).co_filename]) and frame.f_back:
             frame = frame.f_back
         given = source._array
-        node._site = code, frame.f_lasti
+        node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
         node._edges = (edge,)
         node._rank = next_rank()
         node._saved = ()

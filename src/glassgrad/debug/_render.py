@@ -6,7 +6,7 @@ import html
 import os
 from typing import Any
 
-from glassgrad._core.sites import place
+from glassgrad._core.sites import file_of, place
 from glassgrad.debug._diagram import Box, Diagram
 
 # Fill and border.
@@ -41,9 +41,8 @@ def _statement(box: Box) -> str:
     )
     fill, border = _COLOURS[kind]
     strong, faint = ("#ffffff", "#cbd5e1") if kind == "root" else ("#0f172a", "#64748b")
-    small = (
-        box.detail if box.is_leaf else f"{box.detail} · {os.path.basename(place(box.shown._site))}"
-    )
+    where = place(box.shown._site, lambda site: os.path.basename(file_of(site)))
+    small = box.detail if box.is_leaf else f"{box.detail} · {where}"
     rows = [
         f'<font color="{strong}"><b>{_text(box.label)}</b></font>',
         f'<font color="{faint}" point-size="9">{_text(small)}</font>',

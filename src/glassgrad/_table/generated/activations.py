@@ -10,7 +10,7 @@ from weakref import ref
 from glassgrad._core.clock import next_rank
 from glassgrad._core.dtypes import F32, F64
 from glassgrad._core.overriding import call_again, missed_override
-from glassgrad._core.sites import IN_LIBRARY
+from glassgrad._core.sites import IN_LIBRARY, library_site
 from glassgrad._core.state import local
 from glassgrad._core.storage import Storage
 from glassgrad._core.tensor import Tensor, allocate
@@ -70,9 +70,11 @@ def zeroed(input: Tensor, dropped: Tensor) -> Tensor:
         if self_edge:
             node = ThresholdBackwardBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -138,9 +140,11 @@ def relu(input: Tensor, *, out: Any = None) -> Tensor:
         if self_edge:
             node = ReluBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -210,9 +214,11 @@ def thresholded(input: Tensor, threshold: float, value: float) -> Tensor:
         if self_edge:
             node = ThresholdBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -280,9 +286,11 @@ def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Tens
         if self_edge:
             node = HardtanhBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -348,9 +356,11 @@ def leaky_relu(input: Tensor, negative_slope: float = 0.01) -> Tensor:
         if self_edge:
             node = LeakyReluBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -417,9 +427,11 @@ def rising_leaky_relu(input: Tensor, negative_slope: float = 0.01) -> Tensor:
         if self_edge:
             node = LeakyReluBackward1()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -495,9 +507,11 @@ def prelu_kernel(input: Tensor | Number, weight: Tensor | Number) -> Tensor:
         if self_edge or weight_edge:
             node = PreluKernelBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge, weight_edge)
             node._rank = next_rank()
             node._shape = array.shape
@@ -553,9 +567,11 @@ def rrelu_with_noise(input: Tensor | Number, noise: Tensor | Number) -> Tensor:
         if self_edge:
             node = RreluWithNoiseBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -624,9 +640,11 @@ def elu(input: Tensor, alpha: float = 1.0, scale: float = 1.0, input_scale: floa
         if self_edge:
             node = EluBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -692,9 +710,11 @@ def continuous_elu(input: Tensor, alpha: float = 1.0) -> Tensor:
         if self_edge:
             node = CeluBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -758,9 +778,11 @@ def bell(input: Tensor) -> Tensor:
         if self_edge:
             node = BellBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -818,9 +840,11 @@ def gelu_gate(input: Tensor) -> Tensor:
         if self_edge:
             node = GeluGateBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -876,9 +900,11 @@ def gelu(input: Tensor) -> Tensor:
         if self_edge:
             node = GeluBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -937,9 +963,11 @@ def gelu_tanh(input: Tensor) -> Tensor:
         if self_edge:
             node = GeluBackward0_of_gelu_tanh()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -995,9 +1023,11 @@ def silu(input: Tensor) -> Tensor:
         if self_edge:
             node = SiluBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -1065,9 +1095,11 @@ def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tenso
         if self_edge:
             node = SoftplusBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -1124,9 +1156,11 @@ def mish(input: Tensor) -> Tensor:
         if self_edge:
             node = MishBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -1188,9 +1222,11 @@ def logsigmoid(input: Tensor) -> Tensor:
         if self_edge:
             node = LogSigmoidBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -1246,9 +1282,11 @@ def hardsigmoid(input: Tensor) -> Tensor:
         if self_edge:
             node = HardsigmoidBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -1309,9 +1347,11 @@ def hardswish(input: Tensor) -> Tensor:
         if self_edge:
             node = HardswishBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -1382,9 +1422,11 @@ def hardshrink(input: Tensor, lambd: float = 0.5, *, out: Any = None) -> Tensor:
         if self_edge:
             node = HardshrinkBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -1446,9 +1488,11 @@ def softshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
         if self_edge:
             node = SoftshrinkBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape

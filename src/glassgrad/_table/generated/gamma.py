@@ -11,7 +11,7 @@ from weakref import ref
 from glassgrad._core.clock import next_rank
 from glassgrad._core.dtypes import F32, F64
 from glassgrad._core.overriding import call_again, missed_override
-from glassgrad._core.sites import IN_LIBRARY
+from glassgrad._core.sites import IN_LIBRARY, library_site
 from glassgrad._core.state import local
 from glassgrad._core.storage import Storage
 from glassgrad._core.tensor import Tensor, allocate
@@ -75,9 +75,11 @@ def erf(input: Tensor, *, out: Any = None) -> Tensor:
         if self_edge:
             node = ErfBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -146,9 +148,11 @@ def erfc(input: Tensor, *, out: Any = None) -> Tensor:
         if self_edge:
             node = ErfcBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -217,9 +221,11 @@ def erfinv(input: Tensor, *, out: Any = None) -> Tensor:
         if self_edge:
             node = ErfinvBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -289,9 +295,11 @@ def lgamma(input: Tensor, *, out: Any = None) -> Tensor:
         if self_edge:
             node = LgammaBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -360,9 +368,11 @@ def digamma(input: Tensor, *, out: Any = None) -> Tensor:
         if self_edge:
             node = DigammaBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -431,9 +441,11 @@ def i0(input: Tensor, *, out: Any = None) -> Tensor:
         if self_edge:
             node = I0Backward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -501,9 +513,11 @@ def digamma_derivative(input: Tensor, n: int) -> Tensor:
         if self_edge:
             node = PolygammaBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -583,9 +597,11 @@ def igamma(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -
         if self_edge or other_edge:
             node = IgammaBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge, other_edge)
             node._rank = next_rank()
             node._shape = array.shape
@@ -671,9 +687,11 @@ def igammac(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) 
         if self_edge or other_edge:
             node = IgammacBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge, other_edge)
             node._rank = next_rank()
             node._shape = array.shape

@@ -10,7 +10,7 @@ from weakref import ref
 from glassgrad._core.clock import next_rank
 from glassgrad._core.dtypes import F32, F64
 from glassgrad._core.overriding import call_again, missed_override
-from glassgrad._core.sites import IN_LIBRARY
+from glassgrad._core.sites import IN_LIBRARY, library_site
 from glassgrad._core.state import local
 from glassgrad._core.storage import Storage
 from glassgrad._core.tensor import Tensor, allocate
@@ -74,9 +74,11 @@ def abs(input: Tensor, *, out: Any = None) -> Tensor:
         if self_edge:
             node = AbsBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -147,9 +149,11 @@ def root_of_powers(input: Tensor, degree: float) -> Tensor:
         if self_edge:
             node = PowBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -213,9 +217,11 @@ def sgn(input: Tensor, *, out: Any = None) -> Tensor:
         if self_edge:
             node = SgnBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -285,9 +291,11 @@ def angle(input: Tensor, *, out: Any = None) -> Tensor:
         if self_edge:
             node = AngleBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -350,9 +358,11 @@ def from_parts(input: Tensor | Number, imag: Tensor | Number) -> Tensor:
         if self_edge or imag_edge:
             node = ComplexBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge, imag_edge)
             node._rank = next_rank()
             node._shape = array.shape

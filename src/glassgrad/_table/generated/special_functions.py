@@ -10,7 +10,7 @@ from weakref import ref
 
 from glassgrad._core.clock import next_rank
 from glassgrad._core.dtypes import F32, F64
-from glassgrad._core.sites import IN_LIBRARY
+from glassgrad._core.sites import IN_LIBRARY, library_site
 from glassgrad._core.state import local
 from glassgrad._core.storage import Storage
 from glassgrad._core.tensor import Tensor, allocate
@@ -67,9 +67,11 @@ def entr(input: Tensor) -> Tensor:
         if self_edge:
             node = SpecialEntrBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -127,9 +129,11 @@ def erfcx(input: Tensor) -> Tensor:
         if self_edge:
             node = SpecialErfcxBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -188,9 +192,11 @@ def i0e(input: Tensor) -> Tensor:
         if self_edge:
             node = SpecialI0EBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -249,9 +255,11 @@ def i1(input: Tensor) -> Tensor:
         if self_edge:
             node = SpecialI1Backward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -313,9 +321,11 @@ def i1e(input: Tensor) -> Tensor:
         if self_edge:
             node = SpecialI1EBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -374,9 +384,11 @@ def log_ndtr(input: Tensor) -> Tensor:
         if self_edge:
             node = SpecialLogNdtrBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -434,9 +446,11 @@ def ndtri(input: Tensor) -> Tensor:
         if self_edge:
             node = SpecialNdtriBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -511,9 +525,11 @@ def xlog1py(input: Tensor | Number, other: Tensor | Number) -> Tensor:
         if self_edge or other_edge:
             node = SpecialXlog1PyBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge, other_edge)
             node._rank = next_rank()
             node._shape = array.shape
@@ -585,9 +601,11 @@ def zeta(input: Tensor | Number, other: Tensor | Number) -> Tensor:
         if self_edge or other_edge:
             node = SpecialZetaBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge, other_edge)
             node._rank = next_rank()
             node._shape = array.shape

@@ -11,7 +11,7 @@ from weakref import ref
 from glassgrad._core.clock import next_rank
 from glassgrad._core.dtypes import F32, F64
 from glassgrad._core.overriding import call_again, missed_override
-from glassgrad._core.sites import IN_LIBRARY
+from glassgrad._core.sites import IN_LIBRARY, library_site
 from glassgrad._core.state import local
 from glassgrad._core.storage import Storage
 from glassgrad._core.tensor import Tensor, allocate
@@ -74,9 +74,11 @@ def sin(input: Tensor, *, out: Any = None) -> Tensor:
         if self_edge:
             node = SinBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -145,9 +147,11 @@ def cos(input: Tensor, *, out: Any = None) -> Tensor:
         if self_edge:
             node = CosBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -216,9 +220,11 @@ def tan(input: Tensor, *, out: Any = None) -> Tensor:
         if self_edge:
             node = TanBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -288,9 +294,11 @@ def asin(input: Tensor, *, out: Any = None) -> Tensor:
         if self_edge:
             node = AsinBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -359,9 +367,11 @@ def acos(input: Tensor, *, out: Any = None) -> Tensor:
         if self_edge:
             node = AcosBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -430,9 +440,11 @@ def atan(input: Tensor, *, out: Any = None) -> Tensor:
         if self_edge:
             node = AtanBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -501,9 +513,11 @@ def sinh(input: Tensor, *, out: Any = None) -> Tensor:
         if self_edge:
             node = SinhBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -572,9 +586,11 @@ def cosh(input: Tensor, *, out: Any = None) -> Tensor:
         if self_edge:
             node = CoshBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -643,9 +659,11 @@ def asinh(input: Tensor, *, out: Any = None) -> Tensor:
         if self_edge:
             node = AsinhBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -714,9 +732,11 @@ def acosh(input: Tensor, *, out: Any = None) -> Tensor:
         if self_edge:
             node = AcoshBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -785,9 +805,11 @@ def atanh(input: Tensor, *, out: Any = None) -> Tensor:
         if self_edge:
             node = AtanhBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -854,9 +876,11 @@ def deg2rad(input: Tensor, *, out: Any = None) -> Tensor:
         if self_edge:
             node = Deg2RadBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -923,9 +947,11 @@ def rad2deg(input: Tensor, *, out: Any = None) -> Tensor:
         if self_edge:
             node = Rad2DegBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -995,9 +1021,11 @@ def sinc(input: Tensor, *, out: Any = None) -> Tensor:
         if self_edge:
             node = SincBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge,)
             node._rank = next_rank()
             node._shape = array.shape
@@ -1088,9 +1116,11 @@ def atan2(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) ->
         if self_edge or other_edge:
             node = Atan2Backward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge, other_edge)
             node._rank = next_rank()
             node._shape = array.shape
@@ -1181,9 +1211,11 @@ def hypot(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) ->
         if self_edge or other_edge:
             node = HypotBackward0()
             frame = _getframe(1)
-            while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+            while (
+                ours := IN_LIBRARY[(code := frame.f_code).co_filename]
+            ) and frame.f_back is not None:
                 frame = frame.f_back
-            node._site = code, frame.f_lasti
+            node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
             node._edges = (self_edge, other_edge)
             node._rank = next_rank()
             node._shape = array.shape

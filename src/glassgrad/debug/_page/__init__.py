@@ -10,7 +10,16 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 from glassgrad._core.dtypes import dtype_of
-from glassgrad._core.sites import Site, line_number, place, printable, printable_lines, user_site
+from glassgrad._core.sites import (
+    Site,
+    caller_of,
+    file_of,
+    line_number,
+    place,
+    printable,
+    printable_lines,
+    user_site,
+)
 from glassgrad._engine.diagnostics import BLAMED
 from glassgrad._engine.schedule import reachable
 from glassgrad._graph.node import AccumulateGrad, Node
@@ -129,7 +138,8 @@ class Page:
     def _site(self, site: Site | None) -> Hashable:
         if site is None:
             return None
-        return place(site).rpartition(":")[0], line_number(site), *self._reader.statement(site)
+        found = file_of(site), line_number(site), *self._reader.statement(site)
+        return (*found, place(caller)) if (caller := caller_of(site)) else found
 
     def html(self) -> str:
         folder = importlib.resources.files(__name__)

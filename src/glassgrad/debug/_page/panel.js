@@ -6,7 +6,8 @@ function add(parent, tag, text = "", className = "") {
   return parent.appendChild(Object.assign(document.createElement(tag), { textContent: text, className }));
 }
 
-const placeOf = ({ site }) => (site ? `${site[0]}:${site[1]}` : "");
+const placeOf = ({ site }) =>
+  site ? `${site[0]}:${site[1]}${site[5] ? ` via ${site[5]}` : ""}` : "";
 
 function addLink(parent, box, text = box.title) {
   add(parent, "button", text, "link").onclick = () => reveal(box, { focus: true });
