@@ -34,7 +34,7 @@ def replace_memory(
         tensor._extra.former_base = None
     if (old := tensor._extra.accumulator) is not None:
         key = _arrangement(array) if rearranges else array.shape
-        fits = key in (old._shape, _arrangement(old._array))
+        fits = key == (_arrangement(old._array) if rearranges else old._shape)
         node = old if fits else _other_accumulator(tensor, old, key)
         if is_cast or node is not old:
             node._dtype = array.dtype
