@@ -225,9 +225,51 @@ def test_products_run_without_llvmlite():
         import numpy as np
         from glassgrad._kernels import products
         from glassgrad._kernels.native import compiler
-        print(products.matmul(np.ones((200, 200)), np.ones((200, 200))).min(), compiler.warmup())
+        print(products.matmul(np.ones((200, 200)), np.ones((200, 200))).min(), compiler.can_build())
     """
     assert python(source) == "200.0 False"
+
+
+@needs_compiler
+@pytest.mark.parametrize(
+    "fault",
+    [
+        "del llvm.create_new_module_pass_manager, llvm.ObjectFileRef",
+        "llvm.check_jit_execution = mock.Mock(side_effect=OSError('no executable memory'))",
+    ],
+    ids=["an internal has moved", "executable memory is forbidden"],
+)
+def test_an_unusable_llvmlite_is_reported_once_and_numpy_runs(fault):
+    source = f"""
+        import warnings
+        from unittest import mock
+        import llvmlite.binding as llvm
+        {fault}
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            import glassgrad as gg
+            x = gg.ones(50, 50, requires_grad=True)
+            for _ in range(2):
+                (x @ x).relu().sum().backward()
+        print(x.grad.min().item(), ["runs on NumPy" in str(each.message) for each in caught])
+    """
+    assert python(source) == "200.0 [True]"
+
+
+@needs_compiler
+def test_after_warmup_a_common_model_compiles_nothing():
+    source = """
+        from glassgrad._kernels import store
+        from glassgrad.cli import _warmup
+        status = _warmup.execute(None)
+        import glassgrad as gg
+        store.read = None  # The first use of any kernel would call this.
+        model = gg.nn.Sequential(gg.nn.Linear(20, 30), gg.nn.ReLU(), gg.nn.Linear(30, 5))
+        gg.nn.functional.cross_entropy(model(gg.randn(64, 20)), gg.randint(5, (64,))).backward()
+        gg.optim.Adam(model.parameters()).step()
+        print(status)
+    """
+    assert python(source) == "0"
 
 
 def test_the_environment_can_turn_the_compiler_off(monkeypatch):

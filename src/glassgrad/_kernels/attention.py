@@ -3,8 +3,6 @@
 A mask is added to the scores. A query that sees no key gets an output of zeros.
 """
 
-from typing import Any
-
 import numpy as np
 
 from glassgrad._core.devices import NUMPY, backend_of
@@ -46,13 +44,6 @@ def softmax_or_zeros(scores: Array) -> Array:
     if xp is not NUMPY or np.isnan(weights[..., :1]).any():
         weights = xp.where((scores == -xp.inf).all(-1, keepdims=True), 0, weights)
     return weights
-
-
-def warm_up(dtype: Any) -> None:
-    heads = np.ones((1, 2, 2, 2), dtype)
-    for causal in (False, True):
-        arguments = (heads, heads, heads, None, causal, 1.0)
-        BACKWARD.on_arrays(FORWARD.on_arrays(*arguments), *arguments)
 
 
 def _weights(query: Array, key: Array, mask: Array | None, causal: bool, scale: float) -> Array:

@@ -4,13 +4,9 @@ Images are `[batch, channels, *size]`, and weights `[outputs, channels / groups,
 """
 
 import math
-from typing import Any
-
-import numpy as np
 
 from glassgrad._core.types import Array, Shape
 from glassgrad._kernels import products, reductions
-from glassgrad._kernels.kernel import Kernel
 from glassgrad._kernels.numpy import windows
 from glassgrad._kernels.numpy.windows import Sliding
 
@@ -72,12 +68,6 @@ def backward(
         grad_weight,
         reductions.sum(_flat_pixels(grad), (0, 2), False) if want_bias else None,
     )
-
-
-def warm_up(dtype: Any) -> None:
-    x, options = np.ones((1, 1, 1), dtype), (Sliding((1,), (0,), (1,)), 1)
-    Kernel("convolution", "convolve").on_arrays(x, x, x[0, 0], (1,), *options)
-    Kernel("convolution", "convolve_backward").on_arrays(x, x, x, x.shape, x.shape, *options, True)
 
 
 def _check(output: Shape, image: Shape, weight: Shape, sliding: Sliding, groups: int) -> None:

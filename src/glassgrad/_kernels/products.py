@@ -1,7 +1,5 @@
 """The matrix product of two arrays, for bodies that take any dtype and device."""
 
-from typing import Any
-
 import numpy as np
 
 from glassgrad._core import layout
@@ -25,12 +23,6 @@ def matmul(a: Array, b: Array) -> Array:
         batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
         return backend_of(a).empty((*batch, a.shape[-2], b.shape[-1]), a.dtype)
     return on_numpy(a, b)
-
-
-def warm_up(dtype: Any) -> None:
-    square = np.ones((2, 2), dtype)
-    matmul(square, square)
-    matmul(square, square[None])
 
 
 def on_numpy(a: Array, b: Array) -> Array:

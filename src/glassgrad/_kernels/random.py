@@ -318,10 +318,3 @@ def _after_fork() -> None:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)
-
-
-def warm_up(dtype: Any) -> None:
-    stream = Stream(0)
-    stream.normal(1, dtype, 0.0, 1.0)
-    stream.bernoulli(1, 0.5, dtype)
-    stream.permutation(1)

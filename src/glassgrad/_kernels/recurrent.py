@@ -3,10 +3,6 @@
 Sequences are `[step, batch, feature]`, and states `[batch, feature]`.
 """
 
-from typing import Any
-
-import numpy as np
-
 from glassgrad._core.devices import backend_of
 from glassgrad._core.types import Array
 from glassgrad._kernels import products
@@ -56,10 +52,3 @@ def lstm_steps_backward(
         to_show[...] = to_hidden * squashed * show * (1 - show)
         grad_hidden, grad_cell = products.on_numpy(grad_gates[step], weight), to_cell * keep
     return grad_gates, grad_hidden, grad_cell
-
-
-def warm_up(dtype: Any) -> None:
-    state = np.ones((1, 1), dtype)
-    operands = (state, state, np.ones((4, 1), dtype))
-    if (results := FORWARD.on_arrays(np.ones((1, 1, 4), dtype), *operands)) is not None:
-        BACKWARD.on_arrays(*results[:3], *operands, results[0], *results[3:], True)

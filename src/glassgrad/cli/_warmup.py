@@ -1,4 +1,4 @@
-"""`glassgrad warmup`: compile every kernel ahead of its first use."""
+"""`glassgrad warmup`: compile the common kernels ahead of their first use."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from glassgrad.cli._program import Commands
 
 
 def register(commands: Commands) -> None:
-    summary = "compile every kernel now, so that no program waits for one"
+    summary = "compile the common kernels now, by training a few small models"
     parser = commands.add_parser("warmup", help=summary, description=f"{summary.capitalize()}.")
     parser.set_defaults(execute=execute)
 
@@ -16,5 +16,8 @@ def register(commands: Commands) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     from glassgrad._kernels.native import compiler
 
-    compiler.warmup()
+    if compiler.can_build():
+        from glassgrad.cli._small_models import train_all
+
+        train_all()
     return 0

@@ -1,18 +1,13 @@
-"""Loads the builder of kernels on first use, so that importing glassgrad does not.
-
-`FAMILY.warm_up(dtype)`, if there is one, runs the family's kernels for `warmup`.
-"""
+"""Loads the builder of kernels on first use, so that importing glassgrad does not."""
 
 import functools
 import importlib
 import os
-import pkgutil
 import threading
 from typing import Any
 
 import numpy as np
 
-from glassgrad import _kernels
 from glassgrad._core.errors import warn_at_user
 
 building = threading.RLock()
@@ -35,18 +30,6 @@ def can_build() -> bool:
     # Freeing one large block tells glibc to reuse mid-size ones, and not to unmap them. Without
     # it, page faults take a third of a step on 1,000 by 32 elements.
     np.empty(8 << 20, np.uint8)
-    return True
-
-
-def warmup() -> bool:
-    """Compile and cache the float32 and float64 kernels. Return False if there are none."""
-    if not can_build():
-        return False
-    for found in pkgutil.iter_modules(_kernels.__path__):
-        family = importlib.import_module(f"{_kernels.__name__}.{found.name}")
-        if hasattr(family, "warm_up"):
-            for dtype in (np.float32, np.float64):
-                family.warm_up(np.dtype(dtype))
     return True
 
 
