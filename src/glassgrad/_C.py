@@ -42,6 +42,10 @@ def _is_torch_function_mode_enabled() -> bool:
     return _overriding.asks_anyone and bool(_overriding.modes)
 
 
+def _get_default_device() -> str:
+    return _gg.get_default_device().type
+
+
 def _parse_to(
     *args: _Any,
     device: _Any = None,

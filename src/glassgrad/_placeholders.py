@@ -45,6 +45,7 @@ TABLE: dict[str, dict[str, str]] = {
     "_dynamo.utils": {IDLE: "is_compile_supported"},
     "_higher_order_ops.associative_scan": {FUNCTION: "associative_scan"},
     "ao.quantization": {CLASS: "DeQuantStub QuantStub"},
+    "autograd.profiler": {CLASS: "emit_nvtx"},
     "cuda": {CLASS: "CUDAGraph Event Stream StreamContext graph"},
     "distributed": {FUNCTION: "all_to_all_single"},
     "distributed._composable.fsdp": {
@@ -86,7 +87,6 @@ TABLE: dict[str, dict[str, str]] = {
     "onnx": {IDLE: "register_custom_op_symbolic"},
     "onnx.symbolic_helper": {DECORATOR: "parse_args"},
     "onnx.symbolic_opset11": {},
-    "profiler": {CLASS: "EventList ProfilerAction emit_nvtx"},  # also `autograd.profiler`
     "serialization": {CLASS: "MAP_LOCATION"},
     "utils.data.dataloader": {
         CLASS: "_BaseDataLoaderIter _MultiProcessingDataLoaderIter _collate_fn_t"

@@ -66,9 +66,11 @@ class FunctionCtx:
 class _Remainder:
     """Last among a ctx's saved values, so that it is freed with them."""
 
-    def __init__(self, edges: list[Any], watch: Watch | None) -> None:
+    def __init__(self, edges: list[Any], watch: Watch | None, instances: list[Tensor]) -> None:
         self.edges = edges  # of the saved tensors that are neither inputs nor outputs
         self.watch = watch
+        # A saved value holds its tensor weakly, and would lose a subclass and its attributes.
+        self.instances = instances
 
 
 class BackwardCFunction(FunctionCtx, Node):
@@ -90,7 +92,7 @@ class BackwardCFunction(FunctionCtx, Node):
 
     def _keep(self, inputs: Sequence[Tensor], outputs: Sequence[Any], watch: Watch | None) -> None:
         """Save what `forward` asked for, now that the outputs have their history."""
-        tensors, origins, edges = self.to_save or (), [], []
+        tensors, origins, edges, instances = self.to_save or (), [], [], []
         places = {id(tensor): position for position, tensor in enumerate(inputs)}
         places |= {
             id(output): ~position
@@ -105,9 +107,12 @@ class BackwardCFunction(FunctionCtx, Node):
                 )
             origins.append(places.get(id(tensor)))
             edges.append(edge_of(tensor) if origins[-1] is None else None)
+            # An output would form a cycle with this node.
+            if tensor is not None and type(tensor) is not Tensor and (origins[-1] or 0) >= 0:
+                instances.append(tensor)
         self._saved_origins = origins
         if tensors or watch:
-            self._saved = (*map(save, tensors), _Remainder(edges, watch))
+            self._saved = (*map(save, tensors), _Remainder(edges, watch, instances))
 
     def _source(self, index: int) -> tuple[str, int | None]:
         return f"saved_tensors[{index}]", self._saved_origins[index]

@@ -38,9 +38,14 @@ class Family(Distribution):
     def expand(self, batch_shape: Sequence[int], _instance: Any = None) -> Self:
         new: Self = object.__new__(type(self)) if _instance is None else _instance
         state = vars(self) | vars(new)
-        for name, constraint in self.arg_constraints.items():
+        # A subclass may declare other parameters, from which it derives those of its base.
+        declared: dict[str, Any] = {}
+        for base in reversed(type(self).__mro__):
+            if isinstance(own := vars(base).get("arg_constraints"), dict):
+                declared |= own
+        for name, constraint in (declared | self.arg_constraints).items():
             value = vars(self).get(name)
-            if isinstance(value, Tensor):
+            if isinstance(value, Tensor) and name not in vars(new):
                 event = value.shape[value.ndim - constraint.event_dim :]
                 state[name] = value.expand((*batch_shape, *event))
         vars(new).update(state, _batch_shape=Size(batch_shape))

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from types import UnionType
 from typing import Any, TypeAlias
 
+from glassgrad._core.size import Size
 from glassgrad._core.trees import NODES, NodeDef
 
 PyTree: TypeAlias = Any
@@ -23,6 +24,15 @@ UnflattenFunc: TypeAlias = Callable[[Iterable[Any], Any], Any]
 _IsLeaf: TypeAlias = Callable[[Any], bool] | None
 
 SUPPORTED_NODES = NODES
+
+
+def _size_or_tuple(values: Iterable[Any], _: Context) -> tuple[Any, ...]:
+    parts = tuple(values)
+    return Size(parts) if all(type(part) is int for part in parts) else parts
+
+
+# Pyro maps over every tuple, and would never end on one that is a leaf.
+NODES[Size] = NodeDef(Size, lambda size: (list(size), None), _size_or_tuple)
 
 
 @dataclasses.dataclass(frozen=True)
