@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from glassgrad._core.modes import is_strict
 from glassgrad._core.sites import IN_LIBRARY, printable_lines
+from glassgrad._core.state import local
 from glassgrad._core.types import Shape
 
 
@@ -41,6 +42,8 @@ def warn_at_user(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the innermost line that is not glassgrad's own."""
     if issubclass(category, GradientWarning) and is_strict():
         return
+    if (examiner := local.state.examiner) is not None:
+        examiner.warned(message, category)
     frame, level = sys._getframe(), 1
     while IN_LIBRARY[frame.f_code.co_filename] and frame.f_back is not None:
         frame, level = frame.f_back, level + 1

@@ -42,6 +42,7 @@ class State:
         "anomaly",
         "default_devices",
         "dual_level",
+        "examiner",
         "forward_grad",
         "grad_asked_for",
         "in_function",
@@ -83,6 +84,9 @@ class State:
         self.backward_pass: RunningPass | None = None
         # While `compile` records a call: what is told of backward, `.grad` and optimizers' steps.
         self.capture: Any = None
+        # Under `debug.doctor`: what is told of backward, Functions and warnings. As an
+        # interceptor it only looks, so no route that changes a number is taken for its sake.
+        self.examiner: Any = None
         self.multithreading = True
         # Anomaly mode: whether it is on, and whether it stops at NaNs.
         self.anomaly = False

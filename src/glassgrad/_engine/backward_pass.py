@@ -52,7 +52,7 @@ class BackwardPass(RunningPass):
         self.tensor_ops: Ops | None = None
         if create_graph or state.dual_level >= 0:
             self.tensor_ops = TENSOR_OPS
-        elif state.interceptors:
+        elif state.interceptors and state.interceptors != (state.examiner,):
             self.tensor_ops = FIRST_ORDER_OPS
         else:
             for seed in seeds:

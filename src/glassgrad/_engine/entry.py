@@ -132,11 +132,14 @@ def _seeds(
     return seeds
 
 
-def _run(running: BackwardPass) -> None:
+def _run(running: BackwardPass, outputs: Sequence[Any]) -> None:
     if not running.depth:
         passes.begun += 1
     if (capture := local.state.capture) is not None:
         capture.backward(running, running.run)
+        return
+    if not running.depth and (examiner := local.state.examiner) is not None:
+        examiner.backward(running, outputs)
         return
     if not running.depth or running.depth % _DEPTH_PER_THREAD:
         running.run()
@@ -195,7 +198,8 @@ def backward(
     _run(
         BackwardPass(
             roots, targets, seeds, capture=False, retain_graph=retain, create_graph=create_graph
-        )
+        ),
+        outputs,
     )
     History.backwards += 1
     History.last_loss_rank = roots[0]._rank if roots else 0
@@ -255,7 +259,7 @@ def grad(
         running = BackwardPass(
             roots, targets, seeds, capture=True, retain_graph=retain, create_graph=create_graph
         )
-        _run(running)
+        _run(running, ())
         found = {target: running.result_for(target) for target in running.targets}
         return [found[target] for target in targets]
 

@@ -161,6 +161,8 @@ class Function:
                 cls._may_keep_intermediates = bool(watch.intermediates or watch.kept_outside)
             ctx._keep(inputs, outputs, watch or None)
             announce(ctx)
+            if state.examiner is not None:
+                state.examiner.applied(ctx, args)
         else:
             outputs = [_untracked(ctx, output, versions) for output in outputs]
         if level is not None and recorded and by_rule is NotImplemented and not cls._only_saves:

@@ -54,7 +54,7 @@ class Untrained:
     def __init__(self, optimizer: Any) -> None:
         self.is_idle = True  # None of the parameters has had a gradient at a step.
         self.replacements: dict[tuple[int, str], Replacement] = {}
-        self._made_at = _construction_site(optimizer)
+        self._made_at = construction_site(optimizer)
         self._backwards, self._rank = backward_count(), next_rank()
         self._cut_off: dict[int, rebuilt.Rebuilt] = {}
         self._warned = False
@@ -145,10 +145,10 @@ class Untrained:
         )
 
 
-def _construction_site(optimizer: Any) -> Site:
+def construction_site(made: Any) -> Site:
     frame = user_frame()
     while frame.f_back and frame.f_code.co_name == "__init__":
-        if frame.f_locals.get("self") is not optimizer:
+        if frame.f_locals.get("self") is not made:
             break
         frame = frame.f_back  # a subclass's constructor
     return frame.f_code, frame.f_lasti

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias, overload
 
 from glassgrad import _api as gg
 from glassgrad._core.errors import warn_at_user
+from glassgrad._core.sites import Site
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.unrecorded import SETS_GRAD, UPDATES, unrecorded
 from glassgrad._graph.hooks import RemovableHandle, add_hook
@@ -68,6 +69,8 @@ class _Bookkeeping:
         self.has_stepped = False
         self.watch: Watch | None = None
         self.resumption: Resumption | None = None  # from a load until the next step
+        # For `debug.doctor`: a weak reference to each of the last few, its line and its rank.
+        self.schedules: list[tuple[Any, Site, float]] = []
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), ()  # for subclasses that pickle all their attributes

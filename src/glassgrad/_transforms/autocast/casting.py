@@ -99,7 +99,12 @@ class Caster:
         state, storage = local.state, tensor._storage
         is_weight = type(tensor._edge) is AccumulateGrad and state.recording
         # Another layer must see each cast, and others may write unseen to exported memory.
-        is_alone = state.interceptors in ((), (self,)) and state.dual_level < 0
+        is_alone = state.dual_level < 0 and state.interceptors in (
+            (),
+            (self,),
+            (state.examiner,),
+            (state.examiner, self),
+        )
         if not (self._keeps_casts and is_weight and is_alone) or storage.exported or storage.owner:
             return convert(tensor, dtype._numpy)
         # The site of a write through `.data` is a new object each time, even on one line.

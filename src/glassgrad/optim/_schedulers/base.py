@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import contextlib
 import types
+import weakref
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from glassgrad._core.clock import next_rank
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.unrecorded import UPDATES, unrecorded
 from glassgrad.optim._resuming import Resumption
+from glassgrad.optim._untrained import construction_site
 from glassgrad.optim.optimizer import Optimizer
+
+_MOST_SCHEDULES = 16
 
 
 class LRScheduler:
@@ -22,6 +27,7 @@ class LRScheduler:
 
     def __init__(self, optimizer: Optimizer, last_epoch: int = -1) -> None:
         self.optimizer = checked(optimizer)
+        enrol(self)
         for index, group in enumerate(optimizer.param_groups):
             if last_epoch == -1:
                 group.setdefault("initial_lr", snapshot(group["lr"]))
@@ -121,6 +127,13 @@ def checked(optimizer: Optimizer) -> Optimizer:
     if (resumption := optimizer._bookkeeping.resumption) is not None:
         resumption.note_new_schedule(optimizer.param_groups)
     return optimizer
+
+
+def enrol(scheduler: LRScheduler) -> None:
+    """Tell the optimizer of a new schedule, and of the line that makes it."""
+    schedules = scheduler.optimizer._bookkeeping.schedules
+    schedules.append((weakref.ref(scheduler), construction_site(scheduler), next_rank()))
+    del schedules[:-_MOST_SCHEDULES]
 
 
 def resumption_of(scheduler: LRScheduler) -> Resumption | None:

@@ -7,7 +7,13 @@ from typing import Literal, SupportsFloat
 
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.unrecorded import UPDATES, unrecorded
-from glassgrad.optim._schedulers.base import LRScheduler, checked, per_group, warn_about_epoch
+from glassgrad.optim._schedulers.base import (
+    LRScheduler,
+    checked,
+    enrol,
+    per_group,
+    warn_about_epoch,
+)
 from glassgrad.optim.optimizer import Optimizer
 
 
@@ -33,6 +39,7 @@ class ReduceLROnPlateau(LRScheduler):
         if threshold_mode not in ("rel", "abs"):
             raise ValueError(f"threshold mode {threshold_mode} is unknown!")
         self.optimizer = checked(optimizer)
+        enrol(self)
         self.factor = factor
         self.default_min_lr = None if isinstance(min_lr, list | tuple) else min_lr
         self.min_lrs = per_group("min_lr", min_lr, optimizer)
