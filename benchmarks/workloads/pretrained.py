@@ -1,5 +1,9 @@
 """distilgpt2 and all-MiniLM-L6-v2 on their real weights, through transformers."""
 
+import os
+
+os.environ["USE_HUB_KERNELS"] = "0"  # Those are compiled against PyTorch.
+
 import harness
 import torch
 from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer

@@ -42,7 +42,7 @@ assert "2.8" <= torch.__version__ < (3,) and torch.__version__.startswith("2.13.
 assert torch.Tensor.__module__ == "torch"
 assert pickle.loads(pickle.dumps(torch.Tensor)) is torch.Tensor
 assert scipy.stats.zscore([1.0, 3.0]).tolist() == [-1, 1]
-assert not hasattr(torch, "float8_e5m2") and not hasattr(torch.jit, "save")
+assert not hasattr(torch, "qint8") and not hasattr(torch.jit, "save")
 assert importlib.util.find_spec("torch.package") is None
 """,
     )

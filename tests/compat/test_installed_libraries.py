@@ -52,4 +52,4 @@ def test_graphs_and_warnings_name_the_programs_line_too(tmp_path):
     assert "layers.py:2 via train.py:5" in output
     assert "train.py:5" in (tmp_path / "graph.html").read_text(encoding="utf-8")
     assert "layers.py:5 via train.py:6" in output
-    assert "layers.py:8    x[x > 0][0] = 0\n    called from train.py:9    layers.clear(" in output
+    assert "layers.py:8    x[x > 0][0] = 0\n    called from train.py:10    layers.clear(" in output

@@ -28,7 +28,8 @@ def test_pipelines_match(job):
     PRETRAINED.check(job, rtol=1e-3, atol=1e-4)
 
 
-def test_the_example_matches_and_pytorch_loads_its_adapter(tmp_path):
+def test_the_example_matches_and_pytorch_loads_its_adapter(tmp_path, monkeypatch):
+    monkeypatch.setenv("USE_HUB_KERNELS", "0")
     script = [EXAMPLES / "fine_tune.py", "--steps", 3, "--length", 12]
     ours = run_quietly(*script, "--save", tmp_path)
     assert ours == python(*script, check=True).stdout

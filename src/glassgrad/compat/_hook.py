@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
-from typing import Any
 
 from glassgrad._core.overriding import protocol
 from glassgrad._core.tensor import Tensor
@@ -20,6 +19,7 @@ COMPANIONS = ("torchaudio",)
 # Packages whose `__torch_function__` is on classes that are no tensors, and so go unnoticed.
 _OVERRIDING = ("linear_operator", "tensordict")
 
+# It holds a `torch` for child processes, and the metadata that pip and libraries look for.
 _SHIM_FOLDER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "_shim")
 
 
@@ -98,14 +98,6 @@ class _TorchFinder:
         # Python looks for a submodule only in a package, and `amp.grad_scaler` is in `amp.py`.
         vars(module).setdefault("__path__", [])
         _publish(alias, module)
-
-    def find_distributions(self, context: Any = None) -> Iterable[Any]:
-        """Answer `importlib.metadata.version("torch")`."""
-        if (getattr(context, "name", None) or "").lower() != "torch":
-            return ()
-        from glassgrad.compat._distribution import TorchDistribution
-
-        return (TorchDistribution(),)
 
     def invalidate_caches(self) -> None:
         """There are none."""
