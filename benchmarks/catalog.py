@@ -246,7 +246,7 @@ ROWS = [
 
 
 def _pretrained(name, case, **settings):
-    """A model of transformers on its real weights, which are downloaded on first use."""
+    """A model on its real weights, which are downloaded on first use."""
     settings = {"target": 1.0, "by_default": False, "seconds": 5, "turns": 5} | settings
     return Row(name, "pretrained", f"--case {case}", "--length 19", "--length 2", **settings)
 
@@ -256,6 +256,15 @@ ROWS += [
     _pretrained("distilgpt2-fine-tune", "fine-tune"),
     _pretrained("distilgpt2-launch", "launch", target=0.7, clock="launch", seconds=0, turns=0),
     _pretrained("minilm-embed", "embed"),
+    *[
+        replace(
+            _pretrained(f"resnet18-{case}", case),
+            script="resnet18",
+            odd="--image 201 --batch 7",
+            quick="--image 64 --batch 4",
+        )
+        for case in ("infer", "fine-tune")
+    ],
 ]
 
 

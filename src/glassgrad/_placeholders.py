@@ -92,12 +92,6 @@ TABLE: dict[str, dict[str, str]] = {
         CLASS: "_BaseDataLoaderIter _MultiProcessingDataLoaderIter _collate_fn_t"
     },
 }
-# Graph libraries key their tables by these operators of `ops.aten`. Calling one raises.
-ATEN_OVERLOADS = """
-    _pin_memory _sparse_addmm _sparse_mm_reduce_impl _to_copy add.Tensor add_.Tensor alias cat
-    clone detach flip index.Tensor index_select mm select.int slice.Tensor sort sort.stable squeeze
-    squeeze.dim sub.Tensor sub_.Tensor unbind.int unsqueeze
-""".split()
 # The settings of features that are not here, which libraries read as they are imported.
 CONSTANTS: dict[str, object] = {
     "fx.graph_module._USER_PRESERVED_ATTRIBUTES_KEY": "_user_preserved_attributes",

@@ -205,7 +205,9 @@ def use_roi_align():
 
 
 def use_timm_training():
-    import timm
+    import timm.optim
+    import timm.scheduler
+    import timm.utils
     from timm.data import Mixup, create_transform
     from timm.loss import SoftTargetCrossEntropy
 

@@ -35,7 +35,7 @@ def _confirm(owner: str, name: str, trust_repo: bool | str | None) -> None:
         print(entry, file=file)
 
 
-def _fetch(github: str, force_reload: bool, trust_repo: bool | str | None, verbose: bool) -> Path:
+def _fetch(github: str, force_reload: bool, trust_repo: bool | str | None, verbose: bool, any_commit: bool) -> Path:
     repository, _, ref = github.partition(":")
     owner, _, name = repository.partition("/")
     if not owner or not name or "/" in name:
@@ -53,16 +53,19 @@ def _fetch(github: str, force_reload: bool, trust_repo: bool | str | None, verbo
     _confirm(owner, name, trust_repo)
     # Branches and tags are the owner's own. GitHub also serves any fork's commit by its hash.
     for branch, folder in folders.items():
-        for kind in ("heads", "tags"):
+        for kind in [""] if any_commit else ["refs/heads/", "refs/tags/"]:
             try:
-                _unpack(f"{_GITHUB}/{repository}/archive/refs/{kind}/{branch}.zip", folder)
+                _unpack(f"{_GITHUB}/{repository}/archive/{kind}{branch}.zip", folder)
             except urllib.error.HTTPError as error:
                 error.close()
                 if error.code != 404:
                     raise
             else:
                 return folder
-    raise ValueError(f"Cannot find a branch or tag {' or '.join(folders)} in {repository}.")
+    raise ValueError(
+        f"Cannot find {' or '.join(folders)} in {repository}. A commit's hash, which may be "
+        "a fork's, needs skip_validation=True."
+    )
 
 
 def _unpack(url: str, folder: Path) -> None:
@@ -113,7 +116,7 @@ def load(
     if source.lower() not in ("github", "local"):
         raise ValueError(f'Unknown source: "{source}". Allowed values: "github" | "local".')
     is_local = source.lower() == "local"
-    folder = Path(repo_or_dir) if is_local else _fetch(repo_or_dir, force_reload, trust_repo, verbose)
+    folder = Path(repo_or_dir) if is_local else _fetch(repo_or_dir, force_reload, trust_repo, verbose, skip_validation)
     with _hubconf(folder) as module:
         return _entry(module, model)(*args, **kwargs)
 
@@ -126,7 +129,7 @@ def list(
     verbose: bool = True,
 ) -> Any:
     """Return the names of a repository's entry points."""
-    with _hubconf(_fetch(github, force_reload, trust_repo, verbose)) as module:
+    with _hubconf(_fetch(github, force_reload, trust_repo, verbose, skip_validation)) as module:
         return [name for name in dir(module) if name[0] != "_" and callable(getattr(module, name))]
 
 
@@ -138,5 +141,5 @@ def help(
     trust_repo: bool | str | None = "check",
 ) -> Any:
     """Return the docstring of the entry point `model`."""
-    with _hubconf(_fetch(github, force_reload, trust_repo, verbose=True)) as module:
+    with _hubconf(_fetch(github, force_reload, trust_repo, True, skip_validation)) as module:
         return _entry(module, model).__doc__

@@ -11,7 +11,6 @@ from glassgrad._core.grad_mode import is_grad_enabled
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.trees import map_leaves
 from glassgrad._graph.tangents import has_tangent
-from glassgrad._placeholders import ATEN_OVERLOADS
 from glassgrad.autograd.graph import increment_version
 from glassgrad.compat.amp import is_autocast_enabled
 from glassgrad.library._keys import key_of
@@ -190,12 +189,10 @@ NAMESPACES: dict[str, _OpNamespace] = {}
 def namespace(name: str) -> _OpNamespace:
     if name not in NAMESPACES:
         NAMESPACES[name] = _OpNamespace(name)
-        for overload in ATEN_OVERLOADS if name == "aten" else ():
-            create(f"aten::{overload}", None)
     return NAMESPACES[name]
 
 
-def create(qualified: str, schema: Schema | None, replace: bool = False) -> OpOverload:
+def create(qualified: str, schema: Schema, replace: bool = False) -> OpOverload:
     home, name, overload = split_name(qualified)
     packet = vars(namespace(home)).setdefault(name, OpOverloadPacket(home, name))
     if overload in packet._overloads and not replace:

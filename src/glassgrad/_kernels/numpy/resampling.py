@@ -55,6 +55,19 @@ class AxisMap:
     def transposed(self) -> AxisMap:
         return AxisMap(self.sources, self.targets, self.weights, self.size_out, self.size_in)
 
+    @functools.cached_property
+    def in_fixed_point(self) -> AxisMap:
+        """The map for 8-bit pixels: weights are 16-bit integers over one power of two."""
+        if self.weights is None:
+            return self
+        # Taps beyond an edge read the edge, and are rounded as one.
+        pairs, group = np.unique(self.targets * self.size_in + self.sources, return_inverse=True)
+        weights = np.bincount(group, self.weights)
+        scale = 2.0 ** min(22, math.ceil(math.log2((2**15 - 0.5) / weights.max())) - 1)
+        rounded = np.trunc(weights * scale + np.copysign(0.5, weights)) / scale
+        targets, sources = np.divmod(pairs, self.size_in)
+        return AxisMap(targets, sources, rounded, self.size_in, self.size_out)
+
     def apply(self, array: Array, axis: int) -> Array:
         xp = backend_of(array)
         shape = (*array.shape[:axis], self.size_out, *array.shape[axis + 1 :])

@@ -136,7 +136,7 @@ def interpolate(
         return resize(input, wanted)
     if input.is_cpu:
         check_room((*input.shape[:2], *wanted), input.itemsize)
-    double = input.dtype == gg.float64
+    double = input.dtype == gg.float64 or (input.dtype == gg.uint8 and mode in _FILTERS)
     if mode not in _FILTERS and len(sizes) == 2 and sum(wanted) <= _SMALL_IMAGE:
         double = False
         whole = [mode == "nearest" and new in (old, 2 * old) for old, new in zip(sizes, wanted)]
@@ -152,9 +152,9 @@ def interpolate(
         raise NotImplementedError(f'"{mode}" interpolation is not implemented for {input.dtype}')
     # PyTorch, like Pillow, returns to whole pixels after each axis, the last one first.
     for axis in reversed(range(len(maps))):
-        steps = [resizing_map(_FILTERS[mode], n, n, None, *options) for n in input.shape[2:]]
-        steps[axis] = maps[axis]
-        input = (resize(input.float(), steps) + 0.5).clamp(0, 255).to(gg.uint8)
+        steps = [resizing_map("nearest", n, n, None, False, False, True) for n in input.shape[2:]]
+        steps[axis] = maps[axis].in_fixed_point
+        input = (resize(input.double(), steps) + 0.5).clamp(0, 255).to(gg.uint8)
     return input
 
 

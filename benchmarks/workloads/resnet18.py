@@ -1,0 +1,29 @@
+"""timm's resnet18 on its real weights, which are downloaded on first use."""
+
+import harness
+import timm
+import torch
+import torch.nn.functional as F
+
+if __name__ == "__main__":
+    options = harness.options(case="infer", image=224, batch=8)
+    classes = 1000 if options.case == "infer" else 10
+    model = timm.create_model("resnet18.a1_in1k", pretrained=True, num_classes=classes)
+    model.to(torch.get_default_dtype())
+    x = torch.randn(options.batch, 3, options.image, options.image)
+    y = torch.randint(classes, (options.batch,))
+    if options.case == "infer":
+        model.eval()
+        with torch.inference_mode():
+            harness.measure(lambda: model(x), options, checked=2)
+    else:
+        optimizer = torch.optim.SGD(model.parameters(), lr=1e-3, momentum=0.9)
+
+        def step():
+            optimizer.zero_grad()
+            loss = F.cross_entropy(model(x), y)
+            loss.backward()
+            optimizer.step()
+            return loss
+
+        harness.measure(step, options)
