@@ -38,6 +38,7 @@ NAMESPACES = """
     nn nn.Module nn.functional nn.init nn.parallel nn.utils nn.utils.rnn
     optim optim.lr_scheduler optim.swa_utils linalg fft special func distributions
     utils.checkpoint utils.data utils.tensorboard serialization testing cuda distributed
+    hub library
     accelerator amp backends compiler jit profiler
 """.split()
 

@@ -95,7 +95,9 @@ def test_ps_roi_pool_averages_channels_of_the_crop(x):
 def test_a_deformable_convolution_half_a_pixel_down_reads_the_mean_of_two_rows(x):
     weight, bias = x[:, :6, :2, :3].clone().requires_grad_(), x[0, 0, 0, :2].clone()
     padded = F.pad(x, (1, 1, 0, 1))
-    expected = F.conv2d((padded[:, :, :-1] + padded[:, :, 1:]) / 2, 3 * weight, bias, (1, 2), groups=2)
+    expected = F.conv2d(
+        (padded[:, :, :-1] + padded[:, :, 1:]) / 2, 3 * weight, bias, (1, 2), groups=2
+    )
     offset, mask = x.new_zeros(2, 24, 5, 4), x.new_full((2, 12, 5, 4), 3)
     offset[:, ::2] = 0.5
     arguments = x, weight, offset, mask, bias, 1, 2, 0, 1, 1, 1, 2, 2, True

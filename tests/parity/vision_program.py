@@ -140,9 +140,7 @@ TIMM_MODELS = (
 def transform_job(name):
     def job():
         pixels = transforms.PILToTensor()(picture())
-        return [
-            getattr(version, name)(*TRANSFORMS[name])(pixels) for version in (transforms, v2)
-        ]
+        return [getattr(version, name)(*TRANSFORMS[name])(pixels) for version in (transforms, v2)]
 
     return job
 
@@ -278,7 +276,11 @@ def use_captum_widely():
         results.append(method(model).attribute(x[:1], target=1, feature_mask=groups))
     results.append(attr.Occlusion(model).attribute(x, (3, 4, 4), strides=4, target=1))
     results.append(attr.NoiseTunnel(attr.Saliency(model)).attribute(x, target=1))
-    results.append(attr.LRP(nn.Sequential(nn.Linear(8, 4), nn.ReLU(), nn.Linear(4, 2))).attribute(x[0, 0], target=1))
+    results.append(
+        attr.LRP(nn.Sequential(nn.Linear(8, 4), nn.ReLU(), nn.Linear(4, 2))).attribute(
+            x[0, 0], target=1
+        )
+    )
     results.append(metrics.sensitivity_max(attr.Saliency(model).attribute, x, target=1))
     results.append(robust.PGD(model).perturb(x, 0.1, 0.02, 2, 1))
     return results

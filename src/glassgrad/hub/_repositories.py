@@ -35,7 +35,9 @@ def _confirm(owner: str, name: str, trust_repo: bool | str | None) -> None:
         print(entry, file=file)
 
 
-def _fetch(github: str, force_reload: bool, trust_repo: bool | str | None, verbose: bool, any_commit: bool) -> Path:
+def _fetch(
+    github: str, force_reload: bool, trust_repo: bool | str | None, verbose: bool, any_commit: bool
+) -> Path:
     repository, _, ref = github.partition(":")
     owner, _, name = repository.partition("/")
     if not owner or not name or "/" in name:
@@ -116,7 +118,11 @@ def load(
     if source.lower() not in ("github", "local"):
         raise ValueError(f'Unknown source: "{source}". Allowed values: "github" | "local".')
     is_local = source.lower() == "local"
-    folder = Path(repo_or_dir) if is_local else _fetch(repo_or_dir, force_reload, trust_repo, verbose, skip_validation)
+    folder = (
+        Path(repo_or_dir)
+        if is_local
+        else _fetch(repo_or_dir, force_reload, trust_repo, verbose, skip_validation)
+    )
     with _hubconf(folder) as module:
         return _entry(module, model)(*args, **kwargs)
 
