@@ -6,7 +6,7 @@ import pytest
 
 import glassgrad as gg
 from glassgrad.nn.utils import prune
-from glassgrad.utils import benchmark, checkpoint
+from glassgrad.utils import benchmark
 
 
 def test_branches_and_loops_are_differentiable():
@@ -28,14 +28,6 @@ def test_benchmark_reports_the_time_of_one_run():
     timer = benchmark.Timer("torch.ones(1)", timer=itertools.count().__next__, label="ones")
     assert timer.timeit(4).median == 0.25
     assert "1.0" in str(benchmark.Compare([timer.blocked_autorange()]))
-
-
-def test_selective_checkpoint_says_that_it_repeats_everything():
-    x = gg.zeros(1, requires_grad=True)
-    with pytest.warns(UserWarning, match="repeats every op"):
-        contexts = checkpoint.create_selective_checkpoint_contexts([])
-    checkpoint.checkpoint(gg.sin, x, use_reentrant=False, context_fn=lambda: contexts).backward()
-    assert x.grad == 1
 
 
 def test_pruning_too_much_leaves_the_module_as_it_was():

@@ -66,9 +66,8 @@ def test_traces_and_stacks_are_written_though_the_block_fails(tmp_path):
     ):
         profiler.record_function("label")(gg.mm)(gg.ones(2, 3), gg.ones(2, 3))
     (path,) = (tmp_path / "log").iterdir()
-    assert "label" in [
-        e["name"] for e in json.loads(gzip.decompress(path.read_bytes()))["traceEvents"]
-    ]
+    events = json.loads(gzip.decompress(path.read_bytes()))["traceEvents"]
+    assert "label" in [event["name"] for event in events]
     p.export_stacks(tmp_path / "stacks")
     assert "test_profiler.py" in (tmp_path / "stacks").read_text()
 

@@ -1,5 +1,7 @@
 """`vmap` runs its function once, composes, and falls back to a loop that leaves no trace."""
 
+import queue
+
 import pytest
 
 import glassgrad as gg
@@ -335,9 +337,52 @@ def test_chunks_run_once_each():
     assert_close((sines, ones), (numbers(4, 5).sin(), gg.ones(5, 2)))
 
 
+@pytest.mark.parametrize("reads", [False, True])
+def test_a_mapped_tensor_that_is_kept_outside_is_kept_slice_by_slice(reads):
+    kept = [gg.tensor(7.0)]
+
+    def keep(x):
+        kept.append(x * 2)
+        return x * x.item() if reads else x
+
+    func.vmap(func.grad(keep), chunk_size=2)(gg.arange(3.0))
+    assert [x.item() for x in kept] == [7, 0, 2, 4]
+
+
+def test_a_hook_may_keep_a_mapped_output():
+    model, outputs, x = nn.Sequential(nn.ReLU()), {}, numbers(3, 2)
+    model[0].register_forward_hook(lambda module, args, output: outputs.update(last=output))
+    func.vmap(model)(x)
+    assert_close(outputs["last"], x[-1].relu())
+
+
+def test_a_generated_rule_whose_backward_cannot_be_batched_runs_it_in_a_loop():
+    class Product(Function):
+        generate_vmap_rule = True
+
+        @staticmethod
+        def forward(x, w):
+            return x * x * w
+
+        @staticmethod
+        def setup_context(ctx, inputs, output):
+            ctx.save_for_backward(*inputs)
+            ctx.is_large = inputs[0].sum() > 0
+
+        @staticmethod
+        def backward(ctx, grad):
+            x, w = ctx.saved_tensors
+            return 2 * grad * x * w if ctx.is_large else grad * (x + x) * w, grad * x * x
+
+    mapped = func.vmap(Product.apply, (0, None))
+    inputs = numbers(3, 2).requires_grad_(), numbers(2, seed=1).requires_grad_()
+    assert gg.autograd.gradcheck(mapped, inputs) and gg.autograd.gradgradcheck(mapped, inputs)
+
+
 def test_escaped_tensor_has_its_shape_and_no_values():
-    kept = []
-    func.vmap(lambda x: kept.append(x * 2) or x)(gg.ones(3, 2))
+    out_of_sight = queue.SimpleQueue()
+    func.vmap(lambda x: out_of_sight.put(x * 2) or x)(gg.ones(3, 2))
+    kept = [out_of_sight.get()]
     assert kept[0].shape == (2,)
     for read in (gg.Tensor.tolist, gg.Tensor.numpy, gg.sin, lambda x: x + 1, gg.Tensor.clone):
         with pytest.raises(RuntimeError, match="escaped"):

@@ -11,7 +11,7 @@ from weakref import WeakSet
 
 from glassgrad._core.clock import History
 from glassgrad._core.errors import NanGradientWarning, warn_at_user
-from glassgrad._core.sites import Site, place, quote, user_site
+from glassgrad._core.sites import Site, quote, user_site
 from glassgrad._core.state import local
 from glassgrad._core.statements import is_discarded
 from glassgrad._core.tensor import Tensor
@@ -76,7 +76,7 @@ def _warn(param: Tensor, leaf: AccumulateGrad, site: Site) -> None:
     leaf._infinite_from = None
     warn_at_user(
         f"An infinite gradient of the {messages.describe(raw(param))} leaf made at "
-        f"{place(leaf._site)} has become NaN.\n{origin}  turned into NaN at {quote(site)}\n"
+        f"{messages.place_and_name(leaf)} has become NaN.\n{origin}  turned into NaN at {quote(site)}\n"
         "Keep the op away from the point where its slope is infinite, as in sqrt(x + 1e-8), or "
         "clip by value before the step.",
         NanGradientWarning,

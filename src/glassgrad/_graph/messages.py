@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import importlib
 import threading
 
 from glassgrad._core.clock import passes
 from glassgrad._core.dtypes import dtype_of
-from glassgrad._core.sites import Site, place, quote
+from glassgrad._core.sites import Site, place, printable, quote
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Array
@@ -121,6 +122,16 @@ def reshaped_leaf(node: AccumulateGrad, leaf: Tensor) -> str:
     )
 
 
+def place_and_name(leaf: AccumulateGrad) -> str:
+    """The line that made a leaf, and what the program calls it if it is a model's parameter."""
+    tensor = leaf._leaf()
+    name = None
+    if tensor is not None and type(tensor) is not Tensor:
+        # Only a warning needs the search, which knows of modules.
+        name = importlib.import_module("glassgrad.debug._names").leaf_names().get(id(tensor))
+    return place(leaf._site) + ("" if name is None else f" ({printable(name)})")
+
+
 def nan_gradient(node: Node, in_forward: bool, unselected: bool, leaf: AccumulateGrad) -> str:
     name = name_of(node)
     if any(word in name.lower() for word in ("softmax", "attention")) and in_forward:
@@ -138,7 +149,7 @@ def nan_gradient(node: Node, in_forward: bool, unselected: bool, leaf: Accumulat
         advice = "Check the inputs of that op. detect_anomaly() stops at the first NaN."
     return (
         f"A NaN reached the gradient of the {describe(leaf._array)} leaf made at "
-        f"{place(leaf._site)}.\n"
+        f"{place_and_name(leaf)}.\n"
         f"  born in the {'forward' if in_forward else 'backward'} of {name} at "
         f"{quote(node._site)}\n{_which_pass()}{advice}"
     )

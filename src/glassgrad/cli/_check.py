@@ -49,6 +49,8 @@ def execute(arguments: argparse.Namespace) -> int:
     print(
         f"glassgrad lacks {lacking} in {_count(check.read, 'file')}.", *failures, sep="", flush=True
     )
+    if check.read and not names and not failures:
+        _tell("Only names were checked. `glassgrad doctor SCRIPT` looks for mistakes in training.")
     return 2 if failures or not check.read else 1 if names else 0
 
 

@@ -32,7 +32,7 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
         type=_row_count,
         default=20,
         metavar="N",
-        help="of each table, or all (%(default)s)",
+        help="of a table, or all (20)",
     )
     parser.add_argument(
         "-o", "--output", metavar="FILE.json", help="also write a trace for Perfetto"

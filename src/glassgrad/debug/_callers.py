@@ -85,6 +85,6 @@ def settings_of(op: Op, args: tuple[Any, ...]) -> tuple[tuple[str, Any], ...]:
 
 
 def is_plain(value: Any) -> bool:
-    if isinstance(value, tuple):
+    if type(value) is tuple:
         return all(map(is_plain, value))
     return type(value) in (bool, int, float, str)

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
+from glassgrad._core.dtypes import dtype_of
 from glassgrad._core.layout import root_of
 from glassgrad._core.sites import place, quote
 from glassgrad._core.tensor import Tensor
 from glassgrad._engine import ownership
+from glassgrad._engine.schedule import reachable
 from glassgrad._graph.messages import describe, name_of
 from glassgrad._graph.node import AccumulateGrad, Node
 from glassgrad._graph.regions import raw
@@ -18,19 +20,27 @@ from glassgrad._graph.views import IN_NO_GRAD, edge_of
 from glassgrad._graph.writes import Write
 from glassgrad._transforms.capture.report import lines_about
 from glassgrad.compat._compiled import compiled_part_of
-from glassgrad.debug._names import leaf_names, named_values
+from glassgrad.debug._callers import is_plain
+from glassgrad.debug._names import Scene, leaf_names, named_values
 from glassgrad.debug._report import Report, size_text
 from glassgrad.debug._saved import saved_values
 from glassgrad.debug._source import backward_of, formulas_of, text_of
+from glassgrad.debug._training import magnitude, optimizers, parameter_table, parameters_of
+from glassgrad.nn import Module, Parameter
+from glassgrad.optim import Optimizer
 
 _MOST_LINES = 12
 
 
-def explain(thing: Any, wrt: Tensor | None = None) -> Report:
-    """Explain a tensor, a `.grad`, a node, a compiled function, or the path from `wrt`."""
+def explain(thing: Any, wrt: Tensor | Module | Optimizer | None = None) -> Report:
+    """Explain a tensor, a node, a model, an optimizer, a compiled function, or `wrt`'s path."""
+    if isinstance(thing, Tensor) and isinstance(wrt, Module | Optimizer):
+        return Report(_paths(thing, wrt))
     if wrt is not None:
         if not isinstance(thing, Tensor) or not isinstance(wrt, Tensor):
-            raise TypeError("explain(loss, wrt=w) takes two tensors")
+            raise TypeError(
+                "explain(loss, wrt=w) takes two tensors, or a tensor and a model or an optimizer"
+            )
         return Report(_path(thing, wrt))
     if isinstance(thing, Node):
         return Report(_node(thing))
@@ -45,14 +55,69 @@ def explain(thing: Any, wrt: Tensor | None = None) -> Report:
     if not isinstance(thing, Tensor):
         if (compiled := compiled_part_of(thing)) is not None:
             return Report(lines_about(compiled))
+        if isinstance(thing, Module):
+            return Report(parameter_table(_named(thing)))
+        if isinstance(thing, Optimizer):
+            return Report([*_groups(thing), *parameter_table(_named(thing))])
         raise TypeError(
-            f"explain() takes a tensor, a node or what compile() gives, not {type(thing).__name__}"
+            "explain() takes a tensor, a node, a model, an optimizer or what compile() gives, "
+            f"not {type(thing).__name__}"
         )
     reference = None if thing._extra is None else thing._extra.gradient_of
     owner = None if reference is None else reference()
     if owner is not None and owner._grad is thing:
         return Report([f"This is the .grad of {_title(owner)}.", *_gradient(owner)])
     return Report(_tensor(thing))
+
+
+def explain_graph(roots: Sequence[Node]) -> Report:
+    """A row for each leaf below `roots`, and for each other parameter of the models in sight."""
+    scene, reached = Scene(), set(reachable(roots))
+    found: dict[int, Tensor] = {id(p): p for model in scene.models for p in model.parameters()}
+    names = dict(_in_plain_containers(scene)) | scene.names
+    for node in sorted(reached, key=lambda node: -node._rank):
+        if type(node) is AccumulateGrad:
+            found.setdefault(id(leaf := node.variable), leaf)
+    named = [(names.get(key) or _unnamed(leaf), leaf) for key, leaf in found.items()]
+    return Report(parameter_table(named, reached))
+
+
+def _in_plain_containers(scene: Scene) -> Iterator[tuple[int, str]]:
+    """The ids and names of parameters whose layers a module keeps in a list or a dict."""
+    for module in (module for model in scene.models for module in model.modules()):
+        for name, held in vars(module).items():
+            if name != "_modules" and isinstance(held, list | tuple | dict):
+                for key, layer in held.items() if isinstance(held, dict) else enumerate(held):
+                    if isinstance(layer, Module):
+                        prefix = f"{scene.names[id(module)]}.{name}[{key!r}]"
+                        yield from ((id(p), path) for path, p in layer.named_parameters(prefix))
+
+
+def _unnamed(leaf: Tensor) -> str:
+    edge = edge_of(leaf)
+    return "unnamed" if edge is None else f"the leaf made at {place(edge._site)}"
+
+
+def _named(holder: Module | Optimizer) -> list[tuple[str, Tensor]]:
+    if isinstance(holder, Module):
+        return list(holder.named_parameters())
+    names = leaf_names()
+    return [(names.get(id(param)) or _unnamed(param), param) for param in parameters_of(holder)]
+
+
+def _groups(optimizer: Optimizer) -> Iterator[str]:
+    for index, group in enumerate(optimizer.param_groups):
+        settings = [f"{key}={value}" for key, value in group.items() if is_plain(value) and value]
+        settings += ["lr=0"] * (group.get("lr") == 0)
+        yield f"{type(optimizer).__name__}, group {index}: {', '.join(settings)}"
+
+
+def _paths(loss: Tensor, holder: Module | Optimizer) -> Iterator[str]:
+    root, named = edge_of(loss), _named(holder)
+    reached = set(reachable([] if root is None else [root]))
+    yield from parameter_table(named, reached)
+    cut = [edge for _, param in named if (edge := edge_of(param)) and edge not in reached]
+    yield from dict.fromkeys(line for edge in cut for line in _cuts(edge, root))
 
 
 def _title(tensor: Tensor) -> str:
@@ -88,7 +153,7 @@ def _tensor(tensor: Tensor) -> Iterator[str]:
 
 
 def _shortened(lines: list[str]) -> list[str]:
-    if len(lines) <= _MOST_LINES:
+    if len(lines) <= _MOST_LINES + 1:
         return lines
     half = _MOST_LINES // 2
     return [*lines[:half], f"  ... {len(lines) - 2 * half} more ...", *lines[-half:]]
@@ -113,6 +178,16 @@ def _gradient(tensor: Tensor) -> Iterator[str]:
     if tensor._grad is None:
         yield f".grad is None: {_why_none(tensor, edge)}"
         return
+    is_unheld = isinstance(tensor, Parameter) and id(tensor) not in optimizers()
+    yield from _history(tensor, edge, is_unheld)
+    yield f"Its size: {magnitude(tensor._grad)}."
+    if is_unheld:
+        yield "No optimizer holds this parameter, so no optimizer's step or zero_grad() touches it."
+        yield "If its layer is in a plain list or dict, use nn.ModuleList or nn.ModuleDict."
+
+
+def _history(tensor: Tensor, edge: Node | None, is_unheld: bool) -> Iterator[str]:
+    assert tensor._grad is not None
     outcome = getattr(edge, "_outcome", None)
     if outcome is None or tensor._grad._extra is None or tensor._grad._extra.gradient_of is None:
         yield (
@@ -131,7 +206,7 @@ def _gradient(tensor: Tensor) -> Iterator[str]:
         yield "  nothing else could see the incoming gradient, and it had the leaf's strides."
     elif verdict is ownership.ADDED_IN_PLACE:
         yield f".grad was accumulated in place {at}:"
-        yield "  it existed already. zero_grad() clears it between steps."
+        yield "  it existed already." + " zero_grad() clears it between steps." * (not is_unheld)
     elif verdict is ownership.ADDED_OUT_OF_PLACE:
         yield f".grad was accumulated into a new tensor {at}:"
         yield "  create_graph was on, or that backward was also reading the old .grad."
@@ -164,12 +239,23 @@ def _why_copied(verdict: str, detail: Any) -> str:
     return f"the gradient is also held by `{holders[0]}`, and adding to it would change that too."
 
 
+def _form(edge: Node | None) -> str:
+    if edge is None or not hasattr(edge, "_shape"):
+        return "a constant"
+    return f"{dtype_of(edge._dtype).name}{list(edge._shape)}"
+
+
 def _node(node: Node) -> Iterator[str]:
     if isinstance(node, AccumulateGrad):
         yield "AccumulateGrad adds the gradient that reaches it to the .grad of its leaf."
         yield from _tensor(node.variable)
         return
     yield f"{name_of(node)} was made at {quote(node._site)}"
+    forms = [_form(edge) for edge in node._edges]
+    yield f"  inputs: {', '.join(forms)}; result: {_form(node)}"
+    given = [(name, v) for name, v in zip(node._argument_names, node._args) if is_plain(v)]
+    if given:
+        yield f"  arguments: {', '.join(f'{name}={value}' for name, value in given)}"
     if node._op is not None:
         yield from (f"  gradient of {name}: {text}" for name, text in formulas_of(node._op).items())
     yield f"  source: {text_of(backward_of(node))[0]}"

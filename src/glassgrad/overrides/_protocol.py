@@ -9,6 +9,7 @@ from glassgrad._core.grad_mode import enable_grad
 from glassgrad._core.overriding import _disabled_torch_function_impl, overriding
 from glassgrad._core.tensor import Tensor
 from glassgrad._graph.sparse import is_sparse
+from glassgrad.overrides._bare_results import note_operands
 
 Function = Callable[..., Any]
 
@@ -78,7 +79,11 @@ def keep_subclass(
     if not all(issubclass(cls, kind) for kind in types):
         return NotImplemented
     result = _disabled_torch_function_impl(func, types, args, kwargs)
-    return result if cls is Tensor or func in UNWRAPPED else _as_instances(cls, result)
+    if cls is Tensor or func in UNWRAPPED:
+        return result
+    if getattr(getattr(cls, "__torch_function__", None), "__func__", None) is _DEFAULT:
+        note_operands(cls, (args, tuple((kwargs or {}).values())))
+    return _as_instances(cls, result)
 
 
 def _as_instances(cls: type[Tensor], value: Any) -> Any:

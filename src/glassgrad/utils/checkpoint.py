@@ -14,16 +14,21 @@ from glassgrad._core.overriding import under_present_overrides
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
 from glassgrad._graph.node import running_pass
+from glassgrad._graph.op import Op
+from glassgrad._namespace import find as _find
 from glassgrad._namespace import publish as _publish
 from glassgrad.autograd import Function
+from glassgrad.utils._aten import aten_name
 from glassgrad.utils._recompute import CheckpointError, Segment, options
 from glassgrad.utils._reentrant import Call
+from glassgrad.utils._selective import Run, Selection
 from glassgrad.utils._surroundings import Surroundings
 
 __all__ = [
     "CheckpointError",
     "CheckpointFunction",
     "CheckpointPolicy",
+    "SelectiveCheckpointContext",
     "check_backward_validity",
     "checkpoint",
     "checkpoint_sequential",
@@ -53,21 +58,41 @@ class CheckpointPolicy(enum.Enum):
     PREFER_CPU_OFFLOAD = 5
 
 
+_RECOMPUTES = (CheckpointPolicy.MUST_RECOMPUTE, CheckpointPolicy.PREFER_RECOMPUTE)
+_ON_TENSORS = ("add", "sub", "mul", "div")  # whose usual overload is not `default`
+
+
+class SelectiveCheckpointContext:
+    """The first argument of a policy."""
+
+    def __init__(self, *, is_recompute: bool, op_output: Any = None) -> None:
+        self.is_recompute, self.op_output = is_recompute, op_output
+
+
 def create_selective_checkpoint_contexts(
     policy_fn_or_list: Callable[..., Any] | list[Any], allow_cache_entry_mutation: bool = False
 ) -> tuple[Context, Context]:
-    """Return contexts for `context_fn`, with a warning: every op is repeated, whatever the policy.
+    """Return contexts for `context_fn`, which keep the results of some ops for the repeat.
 
-    A policy trades memory for time, and changes no value.
+    Give a list such as `[torch.ops.aten.mm.default]`, or `policy(ctx, op, *args)`, which returns a
+    `CheckpointPolicy`. A kept result that is later written to is computed again, so it is safe
+    with either value of `allow_cache_entry_mutation`.
     """
     if not callable(policy_fn_or_list) and not isinstance(policy_fn_or_list, list):
         raise TypeError("policy_fn_or_list must be either a function or a list of ops.")
-    warn_at_user(
-        "The policy of a selective checkpoint is not consulted: backward repeats every op. The "
-        "gradients are the same.",
-        UserWarning,
-    )
-    return noop_context_fn()
+
+    def keeps(op: Op, args: tuple[Any, ...], result: Any) -> bool:
+        name = aten_name(op)
+        packet = getattr(_find("", "ops").aten, name)
+        overload = packet.Tensor if name in _ON_TENSORS else packet.default
+        if isinstance(policy_fn_or_list, list):
+            return overload in policy_fn_or_list or packet in policy_fn_or_list
+        context = SelectiveCheckpointContext(is_recompute=False, op_output=result)
+        policy = policy_fn_or_list(context, overload, *args)
+        return policy not in _RECOMPUTES if isinstance(policy, CheckpointPolicy) else bool(policy)
+
+    selection = Selection(keeps)
+    return Run(selection, is_repeat=False), Run(selection, is_repeat=True)
 
 
 def checkpoint(

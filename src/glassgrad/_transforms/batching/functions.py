@@ -9,7 +9,8 @@ from glassgrad._core.batched import Unbatchable, batch_of
 from glassgrad._core.grad_mode import Mode
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, twin
-from glassgrad._core.trees import aligned, leaves, rebuild
+from glassgrad._core.trees import aligned, leaves, map_leaves, rebuild
+from glassgrad._dispatch.namespaces import TENSOR_OPS
 from glassgrad._graph.batched import batched, batched_alias, take_memory
 from glassgrad._graph.node import Edges, Node, Unpack, announce
 from glassgrad._graph.op import Ops
@@ -99,10 +100,8 @@ class GeneratedVmapBackward(Node):
         except Unbatchable as stop:
             if stop.level is not level:
                 raise
-            raise RuntimeError(
-                f"{ctx.name()} cannot be batched, as generate_vmap_rule=True promises: {stop}. "
-                "Without that flag, vmap runs the Function in a loop."
-            ) from None
+            level.undo_writes()
+            wholes = self._each_slice(ops, grad, unpack)
         else:
             wholes = [None if each is None else level.lift(each) for each in found]
         finally:
@@ -112,6 +111,36 @@ class GeneratedVmapBackward(Node):
             whole if whole is None or is_mapped else whole.sum(0)
             for whole, is_mapped in zip(wholes, self._is_mapped)
         ]
+
+    def _each_slice(self, ops: Ops, grad: Any, unpack: Unpack) -> list[Any]:
+        """Run a `backward` that cannot be batched in a loop, with one slice at a time in `ctx`."""
+        level, ctx = self._level, self._ctx
+        with level.reopened():
+            saved = ctx.saved_tensors
+        mapped = {name: value for name, value in vars(ctx).items() if level.has(*leaves(value))}
+        before = {**mapped, "_in_jvp": False, "saved_for_forward": ()}
+        rows = []
+        try:
+            for index in range(level.size):
+
+                def sliced(value: Any, index: int = index) -> Any:
+                    return level.whole_of(value)[index] if level.has(value) else value
+
+                vars(ctx).update(map_leaves(sliced, mapped))
+                # As for `jvp`, this makes `saved_tensors` give other tensors.
+                ctx._in_jvp, ctx.saved_for_forward = True, map_leaves(sliced, saved)
+                grads = tuple([None if whole is None else whole[index] for whole in grad])
+                rows.append(ctx._backward(ops, grads, ctx._edges, unpack))
+        finally:
+            vars(ctx).update(before)
+        return [_stacked(column) for column in zip(*rows)]
+
+
+def _stacked(grads: Sequence[Tensor | None]) -> Any:
+    given = next((grad for grad in grads if grad is not None), None)
+    if given is None:
+        return None
+    return TENSOR_OPS.stack([given.new_zeros(given.shape) if g is None else g for g in grads], 0)
 
 
 def link_outside(level: Any, ctx: Any, inputs: list[Tensor], outputs: list[Any]) -> None:

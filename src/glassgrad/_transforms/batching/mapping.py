@@ -16,6 +16,7 @@ from glassgrad._graph.memory import memory_of
 from glassgrad._graph.node import Node
 from glassgrad._graph.sparse import is_sparse
 from glassgrad._transforms.batching.effects import Effects
+from glassgrad._transforms.batching.escapes import take_back_escapes
 from glassgrad._transforms.batching.functions import OWN_HOOK
 from glassgrad._transforms.batching.level import Level
 from glassgrad._transforms.batching.rules import in_rows
@@ -76,6 +77,7 @@ def map_slices(
     for level in reversed(levels):
         shared |= {id(memory_of(w.target)) for w in level.writes.values() if not w.is_mapped}
         level.undo()
+        take_back_escapes(function, level)
     if levels and levels[-1].failure == SHARED_TARGET:
         shared = set()
     return _looped(function, inputs, dims, count, randomness, shared)
@@ -137,6 +139,8 @@ def _run(level: Level, function: Function, given: list[Any]) -> Mapped:
             level.give_up(level.failure)  # The function has caught it.
         if any(map(_has_hooks, level.bypassed)):
             level.give_up("it hooks a gradient that an outer backward pass computes")
+        if take_back_escapes(function, level):
+            level.give_up("it keeps a mapped tensor outside")
         taken = set(level.mapped_memories)
         return result, [_column(level, leaf, taken) for leaf in leaves(result)]
     finally:

@@ -1,0 +1,86 @@
+"""Mapped tensors that a function has put somewhere, where the loop would have put slices."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections import deque
+from collections.abc import Iterable
+from types import CodeType, FunctionType, MethodType
+from typing import Any
+
+from glassgrad._core.batched import batch_of
+from glassgrad._core.sites import IN_LIBRARY
+from glassgrad._core.tensor import Tensor
+
+# Bounds, as the search follows every batched run: objects in all, and the last items of each.
+_MOST_OBJECTS, _MOST_ITEMS = 1000, 64
+_LAYER_FIELDS = ("_modules", "_forward_hooks", "_forward_pre_hooks")
+_PLAIN = frozenset({bool, int, float, str, type(None), type, type(functools), type(len)})
+
+
+def take_back_escapes(function: Any, level: Any) -> bool:
+    """Whether `function` can reach a tensor of `level`. Those in lists are taken out again."""
+
+    def has_escaped(value: Any) -> bool:
+        return any(
+            (array := batch_of(x)) is not None and array.level is level for x in _tensors(value)
+        )
+
+    found, queue, seen = False, [function], {id(function)}
+    for holder in itertools.islice(queue, _MOST_OBJECTS):
+        if type(holder) in (list, deque):
+            while holder and has_escaped(holder[-1]) and type(holder[-1]) is not list:
+                found = True
+                holder.pop()
+        for value in _contents(holder):
+            if issubclass(type(value), Tensor):
+                found = found or has_escaped(value)
+            elif type(value) not in _PLAIN and id(value) not in seen:
+                seen.add(id(value))
+                queue.append(value)
+    return found
+
+
+def _tensors(value: Any) -> list[Tensor]:
+    """`value`, or the items of a record such as `(name, output)`."""
+    kind = type(value)
+    parts = value.values() if kind is dict else value if issubclass(kind, tuple) else (value,)
+    return [x for x in itertools.islice(parts, _MOST_ITEMS) if issubclass(type(x), Tensor)]
+
+
+def _contents(holder: Any) -> Iterable[Any]:
+    kind = type(holder)
+    if kind is FunctionType:
+        return _used_by(holder)
+    if kind is MethodType:
+        return holder.__func__, holder.__self__
+    if kind is functools.partial:
+        return holder.func, holder.args, holder.keywords
+    if issubclass(kind, dict):
+        return itertools.islice(reversed(dict.values(holder)), _MOST_ITEMS)
+    if kind in (list, tuple, deque):
+        return itertools.islice(reversed(holder), _MOST_ITEMS)
+    fields = vars(holder) if kind.__dictoffset__ and not issubclass(kind, type) else {}
+    if kind.__module__.startswith("glassgrad."):  # A layer's own caches are renewed at each call.
+        return [fields[name] for name in _LAYER_FIELDS if fields.get(name)]
+    methods = [vars(kind).get(name) for name in ("forward", "__call__")]
+    return [*methods, *(value for value in fields.values() if type(value) is not dict or value)]
+
+
+def _used_by(function: FunctionType) -> list[Any]:
+    code, cells = function.__code__, {}
+    for name, cell in zip(code.co_freevars, function.__closure__ or ()):
+        try:
+            cells[name] = cell.cell_contents
+        except ValueError:  # It is not assigned yet.
+            continue
+    if IN_LIBRARY[code.co_filename]:  # A transform: only what it was given is the user's.
+        return [x for name, x in cells.items() if callable(x) or name in ("args", "kwargs")]
+    values = cells.values()
+    return [*values, *(function.__defaults__ or ()), *map(function.__globals__.get, _names(code))]
+
+
+def _names(code: CodeType) -> list[str]:
+    inner = (each for each in code.co_consts if type(each) is CodeType)
+    return [*code.co_names, *(name for each in inner for name in _names(each))]
