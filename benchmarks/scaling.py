@@ -2,11 +2,12 @@
 
 Each rank has one thread and its own batch, so efficiency is one rank's step time over that of
 several. "Unsynchronised" runs the same ranks without exchanging gradients: what it loses is the
-machine's doing.
+machine's doing. The second table is an estimate for a cluster, from the one-process times.
 """
 
 import argparse
 import json
+import math
 import os
 import statistics
 import subprocess
@@ -16,6 +17,10 @@ import time
 import glassgrad as gg
 from glassgrad import distributed as dist
 from glassgrad import nn
+
+CLUSTERS = (8, 64, 512)
+# The bytes a second, and the seconds for one message, of each rank's own link.
+NETWORKS = {"10 Gbit/s, 50 µs": (10e9 / 8, 50e-6), "100 Gbit/s, 5 µs": (100e9 / 8, 5e-6)}
 
 
 def mlp():
@@ -54,7 +59,12 @@ def measure_as_rank(steps):
         model = nn.parallel.DistributedDataParallel(module)
         with model.no_sync():
             alone = step_time(model, inputs, steps)
-        results[build.__name__] = alone, step_time(model, inputs, steps)
+        results[build.__name__] = {
+            "alone": alone,
+            "together": step_time(model, inputs, steps),
+            "bytes": sum(parameter.nbytes for parameter in model.parameters()),
+            "buckets": len(model._reducer._buckets),
+        }
     if dist.get_rank() == 0:
         print(json.dumps(results))
 
@@ -63,6 +73,29 @@ def measure(ranks, steps):
     launcher = [sys.executable, "-m", "glassgrad", "run", "--nproc", str(ranks)]
     command = [*launcher, __file__, "--as-rank", "--steps", str(steps)]
     return json.loads(subprocess.check_output(command, env=os.environ | {"OMP_NUM_THREADS": "1"}))
+
+
+def estimate(single, ranks, bandwidth, latency):
+    """The efficiency if nothing overlaps. `single` is what a job of one rank measured."""
+    sent = 2 * single["bytes"] * (ranks - 1) / ranks
+    # For each bucket, one sweep checks the call, one sums, and one hands the sums out.
+    messages = 3 * single["buckets"] * math.ceil(math.log2(ranks))
+    return single["alone"] / (single["together"] + sent / bandwidth + messages * latency)
+
+
+def report(one, many, ranks):
+    print(f"| Model | 1 process | {ranks} ranks | Efficiency | Unsynchronised |")
+    print("|---|---|---|---|---|")
+    for name, single in one.items():
+        base, apart, together = single["alone"], many[name]["alone"], many[name]["together"]
+        times = f"{base * 1e3:.1f} ms | {together * 1e3:.1f} ms"
+        print(f"| {name} | {times} | {base / together:.0%} | {base / apart:.0%} |")
+    print("\n| Model | Gradients | Network |", *(f"{count} ranks |" for count in CLUSTERS))
+    print("|---" * (3 + len(CLUSTERS)) + "|")
+    for name, single in one.items():
+        for network, link in NETWORKS.items():
+            cells = (f"{estimate(single, count, *link):.0%} |" for count in CLUSTERS)
+            print(f"| {name} | {single['bytes'] / 1e6:.1f} MB | {network} |", *cells)
 
 
 def main():
@@ -74,12 +107,7 @@ def main():
     if options.as_rank:
         return measure_as_rank(options.steps)
     one, many = measure(1, options.steps), measure(options.ranks, options.steps)
-    print(f"| Model | 1 process | {options.ranks} ranks | Efficiency | Unsynchronised |")
-    print("|---|---|---|---|---|")
-    for name, (base, _) in one.items():
-        apart, together = many[name]
-        times = f"{base * 1e3:.1f} ms | {together * 1e3:.1f} ms"
-        print(f"| {name} | {times} | {base / together:.0%} | {base / apart:.0%} |")
+    report(one, many, options.ranks)
 
 
 if __name__ == "__main__":

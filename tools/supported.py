@@ -39,7 +39,7 @@ NAMESPACES = """
     optim optim.lr_scheduler optim.swa_utils linalg fft special func distributions
     utils.checkpoint utils.data utils.tensorboard serialization testing cuda distributed
     hub library
-    accelerator amp backends compiler jit profiler
+    distributed.nn.functional accelerator amp backends compiler jit profiler
 """.split()
 
 

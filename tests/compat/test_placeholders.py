@@ -35,8 +35,8 @@ def test_a_class_serves_as_one_and_raises_when_it_is_made():
 
 
 def test_a_function_raises_unless_doing_nothing_is_right():
-    with pytest.raises(NotImplementedError, match="all_to_all_single"):
-        gg.distributed.all_to_all_single(gg.ones(1), gg.ones(1))
+    with pytest.raises(NotImplementedError, match="init_device_mesh"):
+        gg.distributed.device_mesh.init_device_mesh("cpu", (1,))
     assert gg.onnx.symbolic_helper.parse_args("v")(len) is len
 
 

@@ -1,9 +1,7 @@
 import os
-import shutil
 import signal
 import subprocess
 import sys
-import sysconfig
 
 import pytest
 from support.ranks import ENVIRONMENT, GLASSGRAD, PROGRAMS, checks_in, finish, run_ranks
@@ -12,7 +10,7 @@ pytest.importorskip("mpi4py")
 
 
 @pytest.mark.parametrize(
-    ("count", "program"), [(3, "collectives.py"), (2, "training.py")], ids=["collectives", "ddp"]
+    ("count", "program"), [(3, "collectives.py"), (2, "exchanges.py"), (2, "training.py")]
 )
 def test_checks_pass_on_every_rank(count, program):
     result = run_ranks(count, PROGRAMS / program)
@@ -40,31 +38,40 @@ def test_a_failure_ends_the_job_and_names_the_rank(how, status, message):
 
     assert result.returncode == status, result.stderr
     assert message in result.stderr
+    assert "rank 0 has started" in result.stdout or how in ("raises early", "never joins")
 
 
-def mpiexec(*words):
-    program = shutil.which("mpiexec.hydra", path=sysconfig.get_path("scripts"))
-    if program is None or sys.platform != "linux":
-        pytest.skip("needs the mpiexec of PyPI's mpich")
-    return finish([program, *"-launcher fork -hosts 127.0.0.1 -iface lo -n 2".split(), *words])
+@pytest.mark.parametrize(
+    ("how", "message"),
+    [
+        ("succeeds", None),
+        ("raises", "Process 1 terminated with the following error"),
+        ("Process", None),
+        ("Process is killed", "rank 1 exited while rank 0 waited in barrier()"),
+    ],
+)
+def test_a_program_can_start_its_own_ranks(how, message):
+    result = finish([*GLASSGRAD, "run", PROGRAMS / "spawning.py", how])
+
+    assert (result.returncode, result.stdout) == (int(bool(message)), "2.0\n"), result.stderr
+    assert message in result.stderr if message else not result.stderr
 
 
-def test_under_mpiexec_the_rank_is_known_before_joining():
+def test_spawned_ranks_do_not_take_their_parents_launcher():
+    result = run_ranks(2, PROGRAMS / "spawning.py", "succeeds")
+
+    assert (result.returncode, result.stdout.count("2.0")) == (0, 2), result.stderr
+    assert "run the program without --nproc" in result.stderr
+
+
+def test_a_rank_that_nobody_meets_times_out(tmp_path):
     code = (
-        "import os, torch; t = torch.tensor(int(os.environ['RANK']) + 1);"
-        "torch.distributed.init_process_group('gloo'); torch.distributed.all_reduce(t);"
-        "print(t.item())"
+        "import sys, datetime, glassgrad.distributed as d\n"
+        "d.init_process_group('gloo', sys.argv[1], datetime.timedelta(seconds=0.05), 2, 0)"
     )
-    result = mpiexec(*GLASSGRAD, "run", "-c", code)
+    result = finish([sys.executable, "-c", code, tmp_path.as_uri()])
 
-    assert (result.returncode, "".join(result.stdout.split())) == (0, "33"), result.stderr
-
-
-def test_under_mpiexec_an_exception_ends_the_job():
-    result = mpiexec(sys.executable, PROGRAMS / "failing.py", "raises")
-
-    assert result.returncode != 0
-    assert "[rank1]: KeyError" in result.stderr
+    assert "Timed out in init_process_group(), waiting for rank 1" in result.stderr
 
 
 def test_a_lone_process_is_a_job_of_one():

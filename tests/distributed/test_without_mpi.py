@@ -38,6 +38,21 @@ def test_the_launcher_passes_arguments_on():
     assert sorted(result.stdout.splitlines()) == [f"{r}['--nproc', '-m']" for r in range(2)]
 
 
+def test_the_launcher_gives_torchruns_variables_and_unbuffered_output():
+    code = (
+        "import os, torch; print(torch.distributed.is_torchelastic_launched(), end=' ');"
+        "print(*map(os.environ.get, ['MASTER_ADDR', 'GROUP_RANK', 'ROLE_NAME'])); os._exit(0)"
+    )
+
+    assert run_ranks(1, "-c", code).stdout == "True localhost 0 default\n"
+
+
+def test_sync_batch_norm_is_batch_norm_in_one_process():
+    inputs = gg.arange(24.0).view(2, 3, 4).sin()
+
+    assert gg.nn.SyncBatchNorm(3)(inputs).equal(gg.nn.BatchNorm1d(3)(inputs))
+
+
 @pytest.mark.parametrize(
     ("words", "message"), [((0, "-c", "pass"), "positive"), ((2, "-"), "standard input")]
 )

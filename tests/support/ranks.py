@@ -1,5 +1,6 @@
 """Running test programs as real ranks on this machine."""
 
+import contextlib
 import os
 import subprocess
 import sys
@@ -15,7 +16,8 @@ ENVIRONMENT = os.environ | {
     "FI_PROVIDER": "tcp",
     "FI_TCP_IFACE": "lo",
 }
-ENVIRONMENT.pop("OMP_NUM_THREADS", None)
+for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "PYTHONUNBUFFERED", "MASTER_ADDR"):
+    ENVIRONMENT.pop(name, None)
 
 
 def finish(command):
@@ -32,6 +34,9 @@ def finish(command):
             out, err = process.communicate(timeout=120)
         finally:
             process.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(5)
+            process.kill()
     return subprocess.CompletedProcess(command, process.returncode, out, err)
 
 

@@ -13,7 +13,7 @@ from glassgrad.distributed._launch import launch
 _KIND_FLAGS = {"script": [], "module": ["-m"], "code": ["-c"]}
 
 
-def start(program: Program, count: int) -> int:
+def start(program: Program, count: int, options: list[str]) -> int:
     """Run `program` as `count` local ranks."""
     if count < 1:
         raise UsageError(f"--nproc needs a positive number, not {count}")
@@ -21,8 +21,8 @@ def start(program: Program, count: int) -> int:
         raise UsageError("--nproc needs a file: ranks cannot share standard input")
     if os.name != "posix":
         raise UsageError("--nproc needs Linux or macOS; use your MPI library's mpiexec")
-    words = [*_KIND_FLAGS[program.kind], "--", program.target, *program.arguments]
-    return launch([sys.executable, "-m", "glassgrad", "run", *words], count)
+    words = [*options, *_KIND_FLAGS[program.kind], "--", program.target, *program.arguments]
+    return launch([sys.executable, "-u", "-m", "glassgrad", "run", *words], count)
 
 
 def run(program: Program) -> int:

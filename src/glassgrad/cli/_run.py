@@ -46,6 +46,6 @@ def execute(arguments: argparse.Namespace) -> int:
         set_strict_everywhere(True)
     if arguments.compile:
         importlib.import_module("glassgrad.compat._compiled").compile_outermost_modules()
-    return (
-        _ranks.run(program) if arguments.nproc is None else _ranks.start(program, arguments.nproc)
-    )
+    if arguments.nproc is None:
+        return _ranks.run(program)
+    return _ranks.start(program, arguments.nproc, ["--compile"] if arguments.compile else [])

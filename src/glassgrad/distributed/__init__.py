@@ -2,8 +2,8 @@
 
 from glassgrad._namespace import lazy_attributes as _lazy_attributes
 from glassgrad._namespace import publish as _publish
+from glassgrad.distributed._all_to_all import all_to_all, all_to_all_single
 from glassgrad.distributed._collectives import (
-    ReduceOp,
     all_gather,
     all_gather_into_tensor,
     all_reduce,
@@ -36,6 +36,7 @@ from glassgrad.distributed._groups import (
 from glassgrad.distributed._job import DistError, Work
 from glassgrad.distributed._messages import irecv, isend, recv, send
 from glassgrad.distributed._objects import all_gather_object, broadcast_object_list, gather_object
+from glassgrad.distributed._reductions import ReduceOp
 
 __all__ = [
     "Backend",
@@ -48,6 +49,8 @@ __all__ = [
     "all_gather_into_tensor",
     "all_gather_object",
     "all_reduce",
+    "all_to_all",
+    "all_to_all_single",
     "barrier",
     "broadcast",
     "broadcast_object_list",
@@ -66,6 +69,7 @@ __all__ = [
     "is_available",
     "is_initialized",
     "is_torchelastic_launched",
+    "is_torchelastic_launched",
     "isend",
     "new_group",
     "recv",
@@ -78,4 +82,5 @@ __all__ = [
 
 
 _publish(globals())
+__getattr__ = _lazy_attributes(__name__)
 __getattr__ = _lazy_attributes(__name__)

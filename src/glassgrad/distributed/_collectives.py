@@ -5,73 +5,41 @@ Each returns a `Work` with `async_op=True`, and None otherwise or on a rank outs
 
 from __future__ import annotations
 
-import enum
 from collections.abc import Callable, Sequence
 from datetime import timedelta
-from typing import Any
 
 import numpy as np
 
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Array
+from glassgrad.distributed import _transport
 from glassgrad.distributed._groups import ProcessGroup, is_outside, position, resolve
-from glassgrad.distributed._job import Steps, Work, finishing
-from glassgrad.distributed._staging import describe, pack, raw, reducible, room_for, unpack
+from glassgrad.distributed._job import Steps, Work
+from glassgrad.distributed._reductions import ReduceOp, Reduction
+from glassgrad.distributed._staging import describe, pack, room_for, unpack
+from glassgrad.distributed._unrecorded import watch_gathered, watch_overwritten
 
 
-class ReduceOp(enum.Enum):
-    """How a reduction combines the ranks' values."""
-
-    SUM = enum.auto()
-    AVG = enum.auto()
-    PRODUCT = enum.auto()
-    MIN = enum.auto()
-    MAX = enum.auto()
-    BAND = enum.auto()
-    BOR = enum.auto()
-    BXOR = enum.auto()
-
-
-ReduceOp.RedOpType = ReduceOp  # type: ignore[attr-defined]  # PyTorch's name for the members' class
-
-# MPI's names for each reduction, on numbers and on booleans.
-_MPI_OPS = {
-    ReduceOp.SUM: ("SUM", "LOR"),
-    ReduceOp.AVG: ("SUM", "LOR"),
-    ReduceOp.PRODUCT: ("PROD", "LAND"),
-    ReduceOp.MIN: ("MIN", "LAND"),
-    ReduceOp.MAX: ("MAX", "LOR"),
-    ReduceOp.BAND: ("BAND", "LAND"),
-    ReduceOp.BOR: ("BOR", "LOR"),
-    ReduceOp.BXOR: ("BXOR", "LXOR"),
-}
-
-
-def _mpi_op(members: ProcessGroup, op: ReduceOp, tensor: Tensor) -> Any:
-    if not isinstance(op, ReduceOp):
-        raise TypeError(f"Expected op to be a ReduceOp, but got {op!r}.")
-    kind = reducible(tensor.dtype).kind
-    kinds = {"SUM": "biufc", "AVG": "fc"}.get(op.name, "biu" if op.name[0] == "B" else "biuf")
-    if kind not in kinds:
-        raise ValueError(f"Cannot use ReduceOp.{op.name} with {tensor.dtype}.")
-    return getattr(members._job.mpi, _MPI_OPS[op][kind == "b"])
-
-
-def _run(
+def run(
     members: ProcessGroup,
     description: str,
-    post: Callable[[], Any],
+    filling: Steps,
     result: Array,
     outputs: Sequence[Tensor],
     async_op: bool,
-    op: ReduceOp | None = None,
+    read: Callable[[Array], Array] = np.asarray,
 ) -> Work | None:
-    """Post an MPI request that fills `result`, and then write that into `outputs`."""
+    """Take the steps that fill `result`, and then write what `read` makes of it into `outputs`."""
+    # The program may change its list before an asynchronous operation ends.
+    outputs = tuple(outputs)
 
     def steps() -> Steps:
-        yield from finishing(post())
-        unpack(result / members.size() if op is ReduceOp.AVG else result, outputs)
+        yield from filling
+        if outputs:
+            unpack(read(result), outputs)
 
+    if members.size() > 1:
+        watch_overwritten(description, outputs)
     work = members._start(description, steps())
     if async_op:
         return work
@@ -106,13 +74,10 @@ def all_reduce(
     if is_outside(group):
         return None
     members, operand = resolve(group), describe(tensor)
-    combine = _mpi_op(members, op, tensor)
-    flat = pack([tensor], reducible(tensor.dtype))
-
-    def post() -> Any:
-        return members._comm.Iallreduce(members._job.mpi.IN_PLACE, flat, combine)
-
-    return _run(members, f"all_reduce({operand}, {op.name})", post, flat, [tensor], async_op, op)
+    terms = Reduction(members, op, [tensor])
+    steps = _transport.all_reduce(members, terms.flat, terms.mpi_op)
+    description = f"all_reduce({operand}, {op.name})"
+    return run(members, description, steps, terms.flat, [tensor], async_op, terms.values)
 
 
 def reduce(
@@ -128,16 +93,12 @@ def reduce(
         return None
     members, operand = resolve(group), describe(tensor)
     root = position(members, "dst", dst, group_dst)
-    combine = _mpi_op(members, op, tensor)
-    flat = pack([tensor], reducible(tensor.dtype))
-    result = np.zeros_like(flat)
-
-    def post() -> Any:
-        return members._comm.Ireduce(flat, result, combine, root)
-
+    terms = Reduction(members, op, [tensor])
+    result = np.empty_like(terms.flat)
+    steps = _transport.reduce(members, terms.flat, result, terms.mpi_op, root)
     outputs = [tensor] if members.rank() == root else []
     description = f"reduce({operand}, {op.name}, dst={root})"
-    return _run(members, description, post, result, outputs, async_op, op)
+    return run(members, description, steps, result, outputs, async_op, terms.values)
 
 
 def broadcast(
@@ -159,24 +120,20 @@ def broadcast(
 def broadcast_together(
     members: ProcessGroup, description: str, tensors: Sequence[Tensor], root: int, async_op: bool
 ) -> Work | None:
-    """Broadcast tensors of one dtype as a single message."""
+    """Broadcast tensors of one dtype together."""
     flat, outputs = (pack(tensors), ()) if members.rank() == root else (room_for(tensors), tensors)
-
-    def post() -> Any:
-        return members._comm.Ibcast(raw(flat), root)
-
-    return _run(members, description, post, flat, outputs, async_op)
+    steps = _transport.broadcast(members, flat, root)
+    return run(members, description, steps, flat, outputs, async_op)
 
 
 def _all_gather(
     members: ProcessGroup, outputs: Sequence[Tensor], tensor: Tensor, async_op: bool
 ) -> Work | None:
     flat, result = pack([tensor]), room_for(outputs)
-
-    def post() -> Any:
-        return members._comm.Iallgather(raw(flat), raw(result))
-
-    return _run(members, f"all_gather({describe(tensor)})", post, result, outputs, async_op)
+    steps = _transport.all_gather(members, flat, result, [flat.nbytes] * members.size())
+    if members.size() > 1:
+        watch_gathered("all_gather()", tensor, outputs)
+    return run(members, f"all_gather({describe(tensor)})", steps, result, outputs, async_op)
 
 
 def all_gather(
@@ -220,12 +177,12 @@ def gather(
     members, operand = resolve(group), describe(tensor)
     root = position(members, "dst", 0 if dst is None and group_dst is None else dst, group_dst)
     outputs = _check_parts(gather_list, tensor, members.size()) if members.rank() == root else ()
-    flat, result = pack([tensor]), room_for(outputs or [tensor])
-
-    def post() -> Any:
-        return members._comm.Igather(raw(flat), raw(result), root)
-
-    return _run(members, f"gather({operand}, dst={root})", post, result, outputs, async_op)
+    result = room_for(outputs or [tensor])
+    incoming = dict(enumerate(np.split(result, len(outputs)))) if outputs else {}
+    steps = _transport.transfer(members, {root: pack([tensor])}, incoming)
+    if members.size() > 1:
+        watch_gathered("gather()", tensor, outputs)
+    return run(members, f"gather({operand}, dst={root})", steps, result, outputs, async_op)
 
 
 def scatter(
@@ -241,28 +198,22 @@ def scatter(
         return None
     members, operand = resolve(group), describe(tensor)
     root = position(members, "src", 0 if src is None and group_src is None else src, group_src)
-    parts, result = None, room_for([tensor])
+    outgoing, result = {}, room_for([tensor])
     if members.rank() == root:
-        parts = raw(pack(_check_parts(scatter_list, tensor, members.size())))
-
-    def post() -> Any:
-        return members._comm.Iscatter(parts, raw(result), root)
-
-    return _run(members, f"scatter({operand}, src={root})", post, result, [tensor], async_op)
+        parts = _check_parts(scatter_list, tensor, members.size())
+        outgoing = {rank: pack([part]) for rank, part in enumerate(parts)}
+    steps = _transport.transfer(members, outgoing, {root: result})
+    return run(members, f"scatter({operand}, src={root})", steps, result, [tensor], async_op)
 
 
 def _reduce_scatter(
     members: ProcessGroup, output: Tensor, inputs: Sequence[Tensor], op: ReduceOp, async_op: bool
 ) -> Work | None:
-    combine = _mpi_op(members, op, output)
-    flat = pack(inputs, reducible(output.dtype))
-    result = np.empty(output.numel(), flat.dtype)
-
-    def post() -> Any:
-        return members._comm.Ireduce_scatter_block(flat, result, combine)
-
+    terms = Reduction(members, op, inputs)
+    result = np.empty(output.numel(), terms.flat.dtype)
+    steps = _transport.reduce_scatter(members, terms.flat, result, terms.mpi_op)
     description = f"reduce_scatter({describe(output)}, {op.name})"
-    return _run(members, description, post, result, [output], async_op, op)
+    return run(members, description, steps, result, [output], async_op, terms.values)
 
 
 def reduce_scatter(

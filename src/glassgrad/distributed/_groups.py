@@ -2,22 +2,33 @@
 
 from __future__ import annotations
 
+import importlib
 import itertools
 import os
+import socket
+import sys
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
-import numpy as np
-
 from glassgrad._core.devices import DeviceLike
 from glassgrad._kernels import threads
-from glassgrad.distributed import _environment
-from glassgrad.distributed._job import DistError, Job, Ledger, Steps, Work, finishing, join
+from glassgrad.distributed import _environment, _meeting
+from glassgrad.distributed._job import (
+    DistError,
+    Job,
+    Ledger,
+    Steps,
+    Work,
+    finishing,
+    has_joined,
+    join,
+)
 from glassgrad.distributed.constants import default_pg_timeout
 
 _DESCRIPTION_BYTES = 128
 _group_numbers = itertools.count(1)
+_subgroups: set[ProcessGroup] = set()
 
 
 class Backend(str):
@@ -51,8 +62,15 @@ class ProcessGroup:
         """The number of ranks in the group."""
         return len(self._ranks)
 
+    def __deepcopy__(self, memo: object) -> ProcessGroup:
+        return self  # A copy of a layer talks to the same ranks.
+
+    def _collectives_started(self) -> int:
+        return self._job.ledger["collective", self._number]
+
     def _start(self, description: str, steps: Steps) -> Work:
         """Run `steps` as the next collective, once all ranks have given the same description."""
+        resolve(self)
         key = ("collective", self._number)
         self._job.ledger[key] += 1
         count = self._job.ledger[key]
@@ -65,14 +83,16 @@ class ProcessGroup:
 
     def _agree(self, description: str) -> Steps:
         # MPI answers calls that do not match with a hang, or with garbage.
-        calls = np.full(self.size(), description.encode(), f"S{_DESCRIPTION_BYTES}")
-        request = self._comm.Iallgather(self._job.mpi.IN_PLACE, calls.view(np.uint8))
-        yield from finishing(request, moving=False)
-        if (calls != calls[0]).any():
-            other = int((calls != calls[0]).argmax())
+        mine = description.encode()[:_DESCRIPTION_BYTES].ljust(_DESCRIPTION_BYTES)
+        heard = bytearray(_DESCRIPTION_BYTES * self.size())
+        yield from finishing(self._comm.Iallgather(mine, heard), moving=False)
+        if heard != mine * self.size():
+            starts = range(0, len(heard), _DESCRIPTION_BYTES)
+            calls = [heard[i : i + _DESCRIPTION_BYTES].decode().rstrip() for i in starts]
+            other = next(rank for rank, call in enumerate(calls) if call != calls[0])
             raise DistError(
-                f"The ranks disagree: rank {self._ranks[0]} called {calls[0].decode()}, "
-                f"but rank {self._ranks[other]} called {calls[other].decode()}."
+                f"The ranks disagree: rank {self._ranks[0]} called {calls[0]}, "
+                f"but rank {self._ranks[other]} called {calls[other]}."
             )
 
 
@@ -98,6 +118,8 @@ def resolve(chosen: ProcessGroup | None) -> ProcessGroup:
         return group.WORLD
     if not isinstance(chosen, ProcessGroup):
         raise ValueError(f"Expected a process group that this rank belongs to, but got {chosen!r}.")
+    if chosen._number and chosen not in _subgroups:
+        raise ValueError("Invalid process group specified: it has been destroyed.")
     return chosen
 
 
@@ -128,16 +150,18 @@ def init_process_group(
 ) -> None:
     """Join the ranks that `glassgrad run --nproc`, `mpiexec` or `srun` started.
 
-    The launcher introduces the ranks to each other, so `init_method` and `store` are not used.
-    `rank` and `world_size`, where given, must be the launcher's.
+    `rank` and `world_size`, where given, must be the launcher's. Without one, the processes of
+    this machine that give the same `init_method`, or `MASTER_ADDR` and `MASTER_PORT`, form a job.
     """
     if group.WORLD is not None:
         raise ValueError("trying to initialize the default process group twice!")
     backend = _checked_backend(backend or Backend.MPI)
     timeout = _checked_timeout(timeout, default_pg_timeout)
-    job = join()
-    rank = int(os.environ.get("RANK", job.rank)) if rank == -1 else rank
-    size = int(os.environ.get("WORLD_SIZE", job.size)) if world_size == -1 else world_size
+    rank = int(os.environ.get("RANK", -1)) if rank == -1 else rank
+    size = int(os.environ.get("WORLD_SIZE", -1)) if world_size == -1 else world_size
+    started = has_joined() or "mpi4py.MPI" in sys.modules or _environment.has_launcher()
+    job = join(None if started else _meet(init_method, rank, size, timeout))
+    rank, size = job.rank if rank == -1 else rank, job.size if size == -1 else size
     if (rank, size) != (job.rank, job.size):
         raise ValueError(
             f"This process is meant to be rank {rank} of {size}, but MPI made it rank {job.rank} "
@@ -151,16 +175,50 @@ def init_process_group(
     group.WORLD = world
 
 
+def _meet(method: str | None, rank: int, size: int, timeout: timedelta) -> socket.socket | None:
+    """Find the other ranks of a job that has no launcher, if there are any."""
+    if size <= 1:
+        _environment.forget_launcher()
+        return None
+    if method in (None, "env://"):
+        host, port = os.environ.get("MASTER_ADDR"), os.environ.get("MASTER_PORT")
+        method = host and port and f"tcp://{host}:{port}"
+    parent, _, siblings = os.environ.get(_environment.SPAWNED, "").partition(" ")
+    if siblings == str(size):
+        method = f"the children of process {parent}"
+    elsewhere = not siblings and int(os.environ.get("LOCAL_WORLD_SIZE", size)) < size
+    if not method or not 0 <= rank < size or elsewhere or os.name != "posix":
+        raise ValueError(
+            f"No launcher has started this process as one of {size} ranks. Start it with "
+            f"`glassgrad run --nproc {size}`, mpiexec or srun. Or, on one machine with Linux or "
+            f"macOS, give each process a rank from 0 to {size - 1} and the same init_method."
+        )
+    return _meeting.meet(method, rank, size, timeout.total_seconds())
+
+
 def _share_machine(job: Job) -> None:
     machine = job.world.Split_type(job.mpi.COMM_TYPE_SHARED)
-    for name, value in _environment.place(job.rank, job.size, machine.rank, machine.size).items():
-        os.environ.setdefault(name, value)
+    job.on_one_machine = machine.size == job.size
+    # Machines are numbered in the order of their first ranks.
+    first = machine.bcast(job.rank)
+    firsts = sorted(set(job.world.allgather(first)))
+    local = machine.rank, machine.size, firsts.index(first), len(firsts)
+    host = "localhost" if job.on_one_machine else job.world.bcast(socket.gethostname())
+    variables = _environment.place(job.rank, job.size, *local) | _environment.address(host)
+    _environment.set_defaults(variables)
     cores = _environment.usable_cores()
     rivals = sum(bool(cores & theirs) for theirs in machine.allgather(cores))
     machine.Free()
     if "OMP_NUM_THREADS" not in os.environ:
-        share = max(1, threads._usable_processors() // rivals)
-        threads.set_num_threads(min(threads.get_num_threads(), share))
+        _limit_threads(max(1, threads._usable_processors() // rivals))
+
+
+def _limit_threads(share: int) -> None:
+    threads.set_num_threads(min(threads.get_num_threads(), share))
+    # For the libraries that load later, such as SciPy's BLAS.
+    os.environ["OMP_NUM_THREADS"] = str(share)
+    for pool in importlib.import_module("threadpoolctl").ThreadpoolController().lib_controllers:
+        pool.set_num_threads(min(pool.num_threads, share))
 
 
 def _checked_backend(backend: str) -> str:
@@ -196,6 +254,8 @@ def new_group(
     job = world._job
     comm = job.world.Split(0 if job.rank in members else job.mpi.UNDEFINED, job.rank)
     made = ProcessGroup(job, comm, number, members, backend, timeout)
+    if comm:
+        _subgroups.add(made)
     return made if comm else GroupMember.NON_GROUP_MEMBER
 
 
@@ -206,6 +266,9 @@ def destroy_process_group(group: ProcessGroup | None = None) -> None:
 
 
 def _forget(members: ProcessGroup) -> None:
+    for subgroup in _subgroups & (_subgroups if members is group.WORLD else {members}):
+        _subgroups.remove(subgroup)
+        members._job.retire(subgroup._comm)
     if members is group.WORLD:
         group.WORLD = None
 

@@ -11,6 +11,7 @@ import importlib
 import io
 import os
 import re
+import socket
 import sys
 import threading
 import time
@@ -21,6 +22,8 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, TypeAlias
 
+from glassgrad.distributed._environment import flush_each_line
+
 # How many operations of each kind a rank has started. It shows who is holding the others up.
 Ledger: TypeAlias = Counter[Hashable]
 # An operation yields True while data moves, and False while it waits for a rank to turn up.
@@ -28,6 +31,8 @@ Steps: TypeAlias = Iterator[bool]
 
 _ROLL_CALL_SECONDS = 1.0
 _EXIT_GRACE_SECONDS = 3.0
+# How long the last messages of a rank that has ended may take to be read.
+_LAST_WORDS_SECONDS = 1.0
 
 
 class DistError(RuntimeError):
@@ -72,8 +77,14 @@ class Work:
 class Job:
     """The connection to the other ranks. MPI starts once in a process, so there is at most one."""
 
-    def __init__(self) -> None:
-        self.mpi = _import_mpi()
+    def __init__(self, news: socket.socket | None) -> None:
+        # Ranks that met without a launcher end one by one, and hear of each other's end here.
+        self._news = news
+        self._ended: dict[int, float] = {}
+        self.mpi = _import_mpi(finalize=news is None)
+        self.reserved_tag: int = self.mpi.COMM_WORLD.Get_attr(self.mpi.TAG_UB)
+        self.on_one_machine = True
+        self._retired: list[Any] = []
         self.world = self.mpi.COMM_WORLD.Dup()
         self.rank: int = self.world.rank
         self.size: int = self.world.size
@@ -90,8 +101,20 @@ class Job:
         self._failed = False
         self._pid = os.getpid()
         if self.size > 1:
-            self._excepthook, sys.excepthook = sys.excepthook, self._on_exception
+            flush_each_line()
             atexit.register(self._leave)
+            if news is None:
+                self._excepthook, sys.excepthook = sys.excepthook, self._on_exception
+            else:
+                # A forked child of `multiprocessing` runs no other exit handlers.
+                finalizer = importlib.import_module("multiprocessing.util").Finalize
+                finalizer(None, self._leave, exitpriority=0)
+
+    def retire(self, comm: Any) -> None:
+        """Free a communicator as soon as no operation can be using it. MPICH has only 2,048."""
+        self._retired.append(comm)
+        if self._broken is None and os.getpid() == self._pid:
+            self.advance()
 
     def start(self, work: Work, lane: Hashable) -> Work:
         if os.getpid() != self._pid:
@@ -119,6 +142,8 @@ class Job:
                     queue.popleft()._done = True
                 else:
                     del self._lanes[lane]
+            while self._retired and not self._lanes:
+                self._retired.pop().Free()
         return moving
 
     def wait(self, work: Work, seconds: float) -> None:
@@ -131,10 +156,12 @@ class Job:
             self.check_departures(work)
             if waited > seconds:
                 self._time_out(work, seconds)
-            if moving or waited < 0.005:
+            if not moving and waited > 0.005:
+                time.sleep(min(waited / 50, 0.005))
+            elif hasattr(os, "sched_yield"):
                 os.sched_yield()
             else:
-                time.sleep(min(waited / 50, 0.005))
+                time.sleep(0)
 
     def check_departures(self, work: Work) -> None:
         self._read_notices()
@@ -146,7 +173,7 @@ class Job:
 
     def fail(self, status: int, reason: str) -> None:
         """End all ranks when this process exits, where MPI would otherwise wait for them."""
-        if self._failed or self.size == 1 or os.getpid() != self._pid:
+        if self._failed or self.size == 1 or self._news or os.getpid() != self._pid:
             return
         self._failed = True
         # In one write, so that the reports of several ranks do not mix.
@@ -196,6 +223,13 @@ class Job:
                 (self._departed if kind == "leaving" else self._present)[rank] = ledger
                 if kind == "roll call":
                     self._notify([rank], "present")
+            if self._news is not None:
+                with contextlib.suppress(BlockingIOError):
+                    while ended := self._news.recv(4):
+                        self._ended[int.from_bytes(ended)] = time.monotonic()
+                for rank, when in self._ended.items():
+                    if time.monotonic() > when + _LAST_WORDS_SECONDS:
+                        self._departed.setdefault(rank, Counter())
 
     def _on_exception(
         self, kind: type[BaseException], error: BaseException, traceback: TracebackType | None
@@ -221,6 +255,9 @@ class Job:
         except DistError as error:
             self.fail(1, f"DistError: {error}")
             return
+        if self._news is not None:
+            atexit.unregister(self._leave)
+            return
         while len(self._departed) < self.size - 1:
             self._read_notices()
             time.sleep(0.005)
@@ -230,10 +267,14 @@ class Job:
 _job: Job | None = None
 
 
-def join() -> Job:
+def has_joined() -> bool:
+    return _job is not None
+
+
+def join(news: socket.socket | None) -> Job:
     global _job
     if _job is None:
-        _job = Job()
+        _job = Job(news)
     return _job
 
 
@@ -260,8 +301,10 @@ def unlink_shared_memory(pid: int) -> None:
             os.unlink(path)
 
 
-def _import_mpi() -> Any:
+def _import_mpi(finalize: bool) -> Any:
     try:
+        if not finalize:
+            importlib.import_module("mpi4py").rc.finalize = False
         return importlib.import_module("mpi4py.MPI")
     except (ImportError, RuntimeError) as error:
         raise RuntimeError(

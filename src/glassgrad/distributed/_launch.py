@@ -12,27 +12,27 @@ import socket
 import subprocess
 import sys
 import time
+import uuid
 from collections.abc import Callable, Sequence
 
 from glassgrad._kernels import threads
-from glassgrad.distributed._environment import place
+from glassgrad.distributed import _environment
 from glassgrad.distributed._job import unlink_shared_memory
 from glassgrad.distributed._pmi import Rendezvous
 
 _GRACE_SECONDS = 2.0
 _PR_SET_PDEATHSIG = 1
-# Ranks talk through shared memory; whatever else MPICH's transports open stays on loopback.
-_LOCAL_ONLY = {
-    "UCX_TLS": "self,sm",
-    "FI_PROVIDER": "tcp",
-    "FI_TCP_IFACE": "lo" if sys.platform == "linux" else "lo0",
-}
 
 
 def launch(command: Sequence[str], size: int) -> int:
     """Run `command` as `size` ranks, and return the job's exit status."""
     ranks: list[subprocess.Popen[bytes]] = []
     signals: list[int] = []
+    run = {
+        "TORCHELASTIC_RUN_ID": str(uuid.uuid4()),
+        "TORCHELASTIC_RESTART_COUNT": "0",
+        "TORCHELASTIC_MAX_RESTARTS": "0",
+    }
     with contextlib.ExitStack() as stack:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             # Under nohup, a hangup is meant to be ignored.
@@ -45,23 +45,24 @@ def launch(command: Sequence[str], size: int) -> int:
                 ours, theirs = socket.socketpair()
                 selector.register(stack.enter_context(ours), selectors.EVENT_READ, (rank, ours))
                 with theirs:
-                    ranks.append(_start(command, rank, size, theirs.fileno()))
+                    ranks.append(_start(command, rank, size, theirs.fileno(), run))
             return _supervise(ranks, selector, signals)
         finally:
             _stop(ranks, signals[0] if signals else signal.SIGTERM)
 
 
-def _start(command: Sequence[str], rank: int, size: int, channel: int) -> subprocess.Popen[bytes]:
+def _start(
+    command: Sequence[str], rank: int, size: int, channel: int, run: dict[str, str]
+) -> subprocess.Popen[bytes]:
     share = len(range(rank, threads._usable_processors(), size))
-    # An enclosing job's variables would lead MPI to that job's launcher.
-    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("PMI_", "PMIX_"))}
     return subprocess.Popen(
         command,
         env={"OMP_NUM_THREADS": str(max(1, share))}
-        | inherited
-        | _LOCAL_ONLY
-        | place(rank, size, rank, size)
-        | {"PMI_FD": str(channel), "PMI_RANK": str(rank), "PMI_SIZE": str(size)},
+        | _environment.address()
+        | _environment.without_launcher()
+        | run
+        | _environment.place(rank, size, rank, size)
+        | _environment.local_start_up(channel, rank, size),
         stdin=None if rank == 0 else subprocess.DEVNULL,
         pass_fds=[channel],
         # One signal then reaches the rank's data loader workers too.

@@ -5,9 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from glassgrad._core.tensor import Tensor
+from glassgrad.distributed import _transport
 from glassgrad.distributed._groups import ProcessGroup, is_outside, position, resolve
-from glassgrad.distributed._job import DistError, Ledger, Steps, Work, finishing
-from glassgrad.distributed._staging import describe, pack, raw, unpack
+from glassgrad.distributed._job import DistError, Ledger, Steps, Work
+from glassgrad.distributed._staging import describe, pack, unpack
+from glassgrad.distributed._unrecorded import watch_overwritten
 
 
 def _entry(event: str, members: ProcessGroup, peer: int, tag: int) -> tuple[str, int, int, int]:
@@ -27,7 +29,7 @@ def isend(
     members, operand = resolve(group), describe(tensor)
     job, target = members._job, position(members, "dst", dst, group_dst)
     peer, flat = members._ranks[target], pack([tensor])
-    request = members._comm.Isend(raw(flat), target, tag)
+    requests = [members._comm.Isend(piece, target, tag) for piece in _transport.byte_pieces(flat)]
     job.ledger[_entry("sent", members, peer, tag)] += 1
     count = job.ledger[_entry("sent", members, peer, tag)]
 
@@ -36,7 +38,7 @@ def isend(
         return [peer] if peer in ledgers and ledgers[peer][received] < count else []
 
     name = f"send({operand}, dst={peer})"
-    work = Work(job, name, finishing(request), absent, members._timeout)
+    work = Work(job, name, _transport.finishing_all(requests), absent, members._timeout)
     return job.start(work, lane=work)
 
 
@@ -73,8 +75,14 @@ def _receive(
         matched = True
         senders[:] = [members._ranks[status.source]]
         job.ledger[_entry("received", members, senders[0], tag)] += 1
-        flat = np.empty(status.count, np.uint8)
-        yield from finishing(message.Irecv(flat))
+        # A full piece means that another has been sent.
+        messages, size = [message], status.count
+        while status.count == _transport.PIECE_BYTES:
+            messages.append(members._comm.Mprobe(status.source, tag, status))
+            size += status.count
+        flat = np.empty(size, np.uint8)
+        pairs = zip(messages, _transport.pieces(flat))
+        yield from _transport.finishing_all([part.Irecv(piece) for part, piece in pairs])
         if flat.size != tensor.nbytes:
             raise DistError(
                 f"rank {senders[0]} sent {flat.size} bytes, but rank {job.rank} expected "
@@ -91,6 +99,7 @@ def _receive(
         )
         return senders if hopeless else []
 
+    watch_overwritten("recv()", [tensor])
     work = Work(job, f"recv({operand})", steps(), absent, members._timeout)
     return job.start(work, lane=_entry("received", members, source, tag)), senders
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from glassgrad.distributed import _transport
 from glassgrad.distributed._groups import ProcessGroup, is_outside, position, resolve
 from glassgrad.distributed._job import Steps, finishing
 
@@ -20,7 +21,7 @@ def exchange(members: ProcessGroup, description: str, value: object) -> list[Any
         sizes = np.full(members.size(), mine.size)
         yield from finishing(members._comm.Iallgather(members._job.mpi.IN_PLACE, sizes))
         everyone = np.empty(sizes.sum(), np.uint8)
-        yield from finishing(members._comm.Iallgatherv(mine, (everyone, sizes.tolist())))
+        yield from _transport.all_gather(members, mine, everyone, sizes.tolist())
         parts.extend(np.split(everyone, sizes.cumsum()[:-1]))
 
     members._start(description, steps()).wait()

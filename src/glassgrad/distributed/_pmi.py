@@ -7,7 +7,11 @@ if one quits halfway with status 0.
 """
 
 import contextlib
+import os
+import selectors
+import signal
 import socket
+import sys
 
 
 class Rendezvous:
@@ -71,3 +75,30 @@ def _reply(channel: socket.socket, text: str) -> None:
     # The launcher learns of a dead rank from its exit status.
     with contextlib.suppress(ConnectionError):
         channel.sendall(f"cmd={text}\n".encode())
+
+
+def _serve_until_all_have_ended(channels: list[socket.socket]) -> None:
+    """Each rank has two channels: one for MPI, and one on which it hears of those that end."""
+    news = channels[1::2]
+    rendezvous = Rendezvous(len(news), f"glassgrad_{os.getpid()}")
+    selector = selectors.DefaultSelector()
+    for rank, channel in enumerate(channels[::2]):
+        selector.register(channel, selectors.EVENT_READ, (rank, channel))
+    _tell(news, b"\n")
+    while selector.get_map():
+        for key, _ in selector.select():
+            if not rendezvous.serve(*key.data):
+                selector.unregister(key.fileobj)
+                _tell(news, key.data[0].to_bytes(4))
+
+
+def _tell(channels: list[socket.socket], data: bytes) -> None:
+    for channel in channels:
+        with contextlib.suppress(ConnectionError):
+            channel.sendall(data)
+
+
+# `_meeting.py` runs this file. The fork leaves rank 0 no child to wait for.
+if __name__ == "__main__" and not os.fork():
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _serve_until_all_have_ended([socket.socket(fileno=int(word)) for word in sys.argv[1:]])

@@ -10,18 +10,25 @@ from glassgrad._core import dtypes
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Array
 from glassgrad._dispatch.outside import host_values, way_in
+from glassgrad._graph.sparse import is_sparse
 
 
 def describe(tensor: Tensor) -> str:
     if not isinstance(tensor, Tensor):
         raise TypeError(f"Expected an argument of type Tensor, but got {type(tensor).__name__}.")
+    if is_sparse(tensor):
+        raise NotImplementedError("Collectives take dense tensors. Call to_dense() first.")
     return f"{tensor.dtype._numpy}[{tensor.numel()}]"
 
 
 def reducible(dtype: dtypes.dtype) -> np.dtype[np.generic]:
-    """The NumPy dtype in which MPI does arithmetic on `dtype`: it has no 16-bit floats."""
-    narrow = dtype.is_floating_point and dtype.itemsize < 4
-    return np.dtype(np.float32 if narrow else dtype._numpy)
+    """The NumPy dtype in which MPI does arithmetic on `dtype`.
+
+    It has no 16-bit floats, and Open MPI's sums of narrow integers saturate.
+    """
+    if dtype.itemsize >= 4 or dtype._numpy == np.bool_:
+        return np.dtype(dtype._numpy)
+    return np.dtype(np.float32 if dtype.is_floating_point else np.int32)
 
 
 def pack(tensors: Sequence[Tensor], dtype: np.dtype[np.generic] | None = None) -> Array:
@@ -42,7 +49,3 @@ def unpack(flat: Array, tensors: Sequence[Tensor]) -> None:
         stop = start + tensor.numel()
         tensor.data.copy_(way_in(flat[start:stop].reshape(tensor.shape), shared=False))
         start = stop
-
-
-def raw(flat: Array) -> Array:
-    return flat.view(np.uint8)

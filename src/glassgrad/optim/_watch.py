@@ -15,6 +15,7 @@ from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
 from glassgrad._engine import infinities
 from glassgrad._engine.replacements import listen
+from glassgrad._engine.step_checks import STEP_CHECKS
 from glassgrad._graph.leftovers import MOST_STEPS, Leftover
 from glassgrad._graph.node import AccumulateGrad
 from glassgrad.optim._untrained import Replacement, Untrained, has_gradient, params_of
@@ -57,6 +58,9 @@ class Watch:
 
     def before_step(self, optimizer: Any) -> None:
         self.steps += 1
+        if STEP_CHECKS:
+            for check in list(STEP_CHECKS.values()):
+                check(self.held)
         local.state.invalid = False
         # Look on both sides of the step: it may clear the gradients, or its closure make them.
         if self.untrained.is_idle and has_gradient(optimizer):

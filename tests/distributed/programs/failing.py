@@ -16,6 +16,8 @@ if how == "never joins" and os.environ["RANK"] == "1":
 if how == "raises early" and os.environ["RANK"] == "1":
     raise KeyError("no such file")
 dist.init_process_group()
+print(f"rank {dist.get_rank()} has started")
+dist.barrier()
 if dist.get_rank() == 0:
     if how == "exits":
         signal.signal(signal.SIGTERM, signal.SIG_IGN)

@@ -6,7 +6,7 @@ from collections import UserDict
 import pytest
 import torch
 import torch.distributed as dist
-from harness import run_checks
+from harness import next_line, run_checks, warning_about
 from torch import nn
 from torch.nn.parallel import DistributedDataParallel as DDP
 from torch.utils.checkpoint import checkpoint
@@ -178,6 +178,120 @@ def check_a_loader_with_workers_gives_each_rank_its_share(rank, size):
     sampler = DistributedSampler(range(6), shuffle=False)
     (items,) = DataLoader(range(6), batch_size=3, sampler=sampler, num_workers=1)
     assert items.tolist() == [rank, rank + 2, rank + 4]
+
+
+def check_a_step_past_the_wrapper_warns_once(rank, size):
+    model = DDP(network())
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+    with warning_about("drift apart", next_line(-2), next_line(3), next_line(4)) as seen:
+        for _ in range(3):
+            optimizer.zero_grad()
+            model.module(batch()[rank]).sum().backward()
+            optimizer.step()
+            dist.all_reduce(torch.ones(1))
+    assert len(seen) == 1
+
+
+def check_local_gradients_that_do_no_harm_are_silent(rank, size):
+    model = DDP(network())
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+    for how in ("averaged later", "cleared", "zeroed", "averaged by hand", "penalty"):
+        optimizer.zero_grad()
+        if how != "penalty":
+            loss(model.module, batch()[rank]).backward()
+        if how in ("cleared", "zeroed"):
+            model.zero_grad(set_to_none=how == "cleared")
+        elif how == "averaged by hand":
+            for parameter in model.parameters():
+                dist.all_reduce(parameter.grad, dist.ReduceOp.AVG)
+        else:
+            loss(model, batch()[rank]).backward()
+            sum(p.square().sum() + p.norm() + (p * p).sum() for p in model.parameters()).backward()
+        optimizer.step()
+    dist.all_gather_object(everyone := [None] * size, [p.tolist() for p in model.parameters()])
+    assert everyone[0] == everyone[1]
+
+
+def check_sparse_gradients(rank, size):
+    class Lookup(nn.Module):
+        def __init__(self, declared):
+            super().__init__()
+            torch.manual_seed(0)
+            self.table, self.head = nn.Embedding(9, 4, sparse=declared), nn.Linear(4, 1)
+
+        def forward(self, how, rank):
+            rows = torch.tensor([1, 1, 4 + rank])
+            if how == "dense":
+                return self.head(self.table.weight[rows]).square().sum()
+            found = nn.functional.embedding(rows, self.table.weight, sparse=True)
+            return self.head(found if how else found.detach()).square().sum()
+
+    for declared in (True, False):
+        for hows in (("sparse", "sparse"), ("sparse", None), ("sparse", "dense"), (None, None)):
+            model, whole = DDP(Lookup(declared).double()), Lookup(declared).double()
+            for _ in range(2):
+                model(hows[rank], rank).backward()
+                (sum(whole(hows[r], r) for r in range(size)) / size).backward()
+            for ours, expected in zip(model.parameters(), whole.parameters()):
+                assert (ours.grad is None) == (expected.grad is None)
+                if ours.grad is not None:
+                    assert ours.grad.is_sparse == expected.grad.is_sparse
+                    assert ours.grad.to_dense().allclose(expected.grad.to_dense())
+
+
+def check_every_kind_of_float(rank, size):
+    for dtype in (torch.half, torch.bfloat16, torch.float, torch.complex64):
+        model = DDP(nn.Linear(2, 1, dtype=dtype))
+        model(torch.full((2,), 1.0 + 2 * rank, dtype=dtype)).real.backward()
+        assert model.module.weight.grad.tolist() == [[2, 2]]
+
+
+def check_join_with_uneven_inputs(rank, size):
+    for by_all in (True, False):
+        model, whole = DDP(network(), bucket_cap_mb=1e-4), network()
+        model.module.register_buffer("steps", torch.tensor(0))
+        optimizers = [torch.optim.SGD(m.parameters(), lr=0.1) for m in (model, whole)]
+        with model.join(divide_by_initial_world_size=by_all):
+            for step in range(1 + 2 * rank):
+                optimizers[0].zero_grad()
+                loss(model, batch(step)[rank]).backward()
+                optimizers[0].step()
+                model.module.steps += 1
+        for step in range(3):
+            optimizers[1].zero_grad()
+            value = loss(whole, batch(step)[1]) / (1 + by_all) if step else loss(whole, batch(0))
+            value.backward()
+            optimizers[1].step()
+        assert model.module.steps == 3
+        for ours, expected in zip(model.parameters(), whole.parameters()):
+            assert (ours - expected).abs().max() < 1e-13
+
+
+def check_join_can_stop_every_rank(rank, size):
+    model = DDP(nn.SyncBatchNorm(4).double())
+    with pytest.raises(RuntimeError, match="exhausted inputs"):
+        with dist.algorithms.Join([model], throw_on_early_termination=True):
+            for _ in range(1 + rank):
+                loss(model, batch()[rank]).backward()
+
+
+def check_sync_batch_norm_sees_the_whole_batch(rank, size):
+    for cut, momentum in ((2, 0.1), (0, None)):
+        torch.manual_seed(0)
+        layers = nn.Conv1d(2, 3, 1), nn.BatchNorm1d(3, momentum=momentum), nn.Tanh()
+        whole = nn.Sequential(*layers).double()
+        nn.init.normal_(whole[1].weight)
+        model = DDP(nn.SyncBatchNorm.convert_sync_batchnorm(copy.deepcopy(whole)))
+        assert type(model.module[1]) is nn.SyncBatchNorm
+        mine = slice(cut, None) if rank else slice(cut)
+        for inputs in torch.randn(2, 5, 2, 3, dtype=torch.float64) + 3:
+            result, expected = model(inputs[mine]), whole(inputs)
+            assert result.allclose(expected[mine])
+            (result**3).sum().backward()
+            ((expected**3).sum() / size).backward()
+        assert_same_gradients(model, whole)
+        assert all(map(torch.allclose, model.buffers(), whole.buffers()))
+        assert model.module.eval()(inputs).allclose(whole.eval()(inputs))
 
 
 if __name__ == "__main__":

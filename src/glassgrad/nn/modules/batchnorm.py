@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from typing import Any, ClassVar
 
 from glassgrad import _api as gg
@@ -26,6 +27,7 @@ __all__ = [
     "LazyBatchNorm1d",
     "LazyBatchNorm2d",
     "LazyBatchNorm3d",
+    "SyncBatchNorm",
 ]
 
 
@@ -117,9 +119,12 @@ class _BatchNorm(_NormBase):
             if momentum is None:
                 momentum = 1 / float(count)
         from_batch = self.training or (mean is None and var is None)
-        return F.batch_norm(
-            input, mean, var, self.weight, self.bias, from_batch, momentum or 0.0, self.eps
-        )
+        return self._normalize(input, mean, var, from_batch, momentum or 0.0)
+
+    def _normalize(
+        self, input: Tensor, mean: Tensor | None, var: Tensor | None, from_batch: bool, rate: float
+    ) -> Tensor:
+        return F.batch_norm(input, mean, var, self.weight, self.bias, from_batch, rate, self.eps)
 
 
 class _LazyNormBase(LazyModuleMixin, _NormBase):
@@ -192,3 +197,73 @@ class LazyBatchNorm3d(_LazyNormBase, _BatchNorm):
 
     cls_to_become = BatchNorm3d
     _input_ranks = BatchNorm3d._input_ranks
+
+
+class SyncBatchNorm(_BatchNorm):
+    """Normalises each channel of (N, C, ...) in training over the batches of all ranks."""
+
+    def __init__(
+        self,
+        num_features: int,
+        eps: float = 1e-5,
+        momentum: float | None = 0.1,
+        affine: bool = True,
+        track_running_stats: bool = True,
+        process_group: Any = None,
+        device: DeviceLike = None,
+        dtype: DTypeLike = None,
+        *,
+        bias: bool = True,
+    ) -> None:
+        super().__init__(
+            num_features, eps, momentum, affine, track_running_stats, device, dtype, bias=bias
+        )
+        self.process_group = process_group
+
+    def _check_input_dim(self, input: Tensor) -> None:
+        if input.ndim < 2:
+            raise ValueError(f"expected at least 2D input (got {input.ndim}D input)")
+
+    def _normalize(
+        self, input: Tensor, mean: Tensor | None, var: Tensor | None, from_batch: bool, rate: float
+    ) -> Tensor:
+        dist = importlib.import_module("glassgrad.distributed")  # Few models need it.
+        group = self.process_group
+        if not (self.training and dist.is_initialized() and dist.get_world_size(group) > 1):
+            return super()._normalize(input, mean, var, from_batch, rate)
+        if (channels := input.shape[1]) != self.num_features and (self.affine or mean is not None):
+            raise RuntimeError(f"Expected {self.num_features} channels, but got {channels}.")
+        values = input.to(gg.promote_types(input.dtype, gg.float32))
+        dims, shape = (0, *range(2, input.ndim)), (channels, *[1] * (input.ndim - 2))
+        sums = values.sum(dims).double()
+        sums = gg.cat([sums, sums.new_full((1,), input.numel() // channels)])
+        sums = dist.nn.all_reduce(sums, group=group)
+        if (count := sums[-1].item()) < 2:
+            raise ValueError(
+                f"Expected more than 1 value per channel when training, got {count:g} on all ranks"
+            )
+        batch_mean = (sums[:-1] / count).to(values.dtype)
+        centred = values - batch_mean.view(shape)
+        squares = dist.nn.all_reduce(centred.square().sum(dims), group=group)
+        with gg.no_grad():
+            for running, seen in ((mean, batch_mean), (var, squares / (count - 1))):
+                if running is not None:
+                    running.data.lerp_(seen.to(running.dtype), rate)
+        scale = (squares / count + self.eps).rsqrt()
+        output = centred * (scale if self.weight is None else scale * self.weight).view(shape)
+        normalized: Tensor = output if self.bias is None else output + self.bias.view(shape)
+        return normalized.to(input.dtype)
+
+    @classmethod
+    def convert_sync_batchnorm(cls, module: Module, process_group: Any = None) -> Module:
+        """Replace each batch norm in `module` by one of these, which shares its tensors."""
+        result = module
+        if isinstance(module, _BatchNorm):
+            settings = module.eps, module.momentum, module.affine, module.track_running_stats
+            result = cls(module.num_features, *settings, process_group).train(module.training)
+            for name in ("weight", "bias", "running_mean", "running_var", "num_batches_tracked"):
+                setattr(result, name, getattr(module, name))
+        for name, child in list(module._modules.items()):
+            if child is not None:
+                result._modules[name] = cls.convert_sync_batchnorm(child, process_group)
+        return result

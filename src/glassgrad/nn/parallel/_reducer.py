@@ -6,90 +6,35 @@ import functools
 import weakref
 from collections.abc import Sequence
 
-import numpy as np
-
-from glassgrad import _api as gg
 from glassgrad._core.tensor import Tensor
-from glassgrad._dispatch.outside import host_values
 from glassgrad._engine import queue_callback
 from glassgrad._graph.node import running_pass
 from glassgrad.distributed._groups import ProcessGroup
-from glassgrad.distributed._job import Steps, Work, finishing
-from glassgrad.distributed._staging import reducible, unpack
-
-# The last bucket cannot overlap with anything, so it is kept small.
-_LAST_BUCKET_BYTES = 2**20
-
-
-class Bucket:
-    """Parameters of one dtype whose gradients travel as one message."""
-
-    def __init__(self, parameters: Sequence[Tensor]) -> None:
-        self.parameters = parameters
-        # Which have had a gradient in this backward, and which since they were last averaged.
-        self.ready: set[int] = set()
-        self.used: set[int] = set()
-        sizes = [parameter.numel() for parameter in parameters]
-        self._flat = np.empty(sum(sizes) + len(sizes), reducible(parameters[0].dtype))
-        # The message ends with a count, for each parameter, of the ranks that used it.
-        *self._parts, self._users = np.split(self._flat, np.cumsum(sizes))
-
-    def send(self, members: ProcessGroup, number: int) -> Work:
-        for part, parameter in zip(self._parts, self.parameters):
-            if parameter.grad is None:
-                part.fill(0)
-            else:
-                # Dividing first keeps the sum from overflowing.
-                gradient, share = (
-                    host_values(parameter.grad, "a collective"),
-                    part.reshape(parameter.shape),
-                )
-                with np.errstate(all="ignore"):
-                    np.divide(gradient, members.size(), out=share, dtype=share.dtype)
-        self._users.fill(0)
-        self._users[list(self.used)] = 1
-
-        def steps() -> Steps:
-            yield from finishing(members._comm.Iallreduce(members._job.mpi.IN_PLACE, self._flat))
-
-        operand = f"{self._flat.dtype}[{self._flat.size}]"
-        return members._start(f"backward(gradient bucket {number}, {operand})", steps())
-
-    def deliver(self) -> None:
-        for part, users, parameter in zip(self._parts, self._users, self.parameters):
-            # An optimizer skips a parameter with no gradient, where zeros would decay it.
-            if users:
-                if parameter.grad is None or parameter.grad.requires_grad:
-                    parameter.grad = gg.empty_like(parameter)
-                unpack(part, [parameter.grad])
-        self.used.clear()
-
-
-def _fill_buckets(parameters: Sequence[Tensor], capacity: float) -> list[Bucket]:
-    """Buckets in the order that backward tends to complete them: the last layer's first."""
-    groups: list[list[Tensor]] = []
-    room = 0.0
-    for parameter in parameters:
-        if room <= 0 or parameter.dtype != groups[-1][0].dtype:
-            room = capacity if groups else min(capacity, _LAST_BUCKET_BYTES)
-            groups.append([])
-        groups[-1].append(parameter)
-        room -= parameter.nbytes
-    return [Bucket(group) for group in reversed(groups)]
+from glassgrad.distributed._job import Work
+from glassgrad.distributed.algorithms import Join
+from glassgrad.nn.parallel._buckets import Bucket, fill_buckets, sum_whole_gradients
+from glassgrad.nn.parallel._bypass import BypassWatch
 
 
 class Reducer:
     """Sends buckets in one fixed order, so ranks agree whichever parameters each has used."""
 
     def __init__(
-        self, parameters: Sequence[Tensor], members: ProcessGroup, capacity: float, always: bool
+        self,
+        parameters: Sequence[Tensor],
+        sparse: set[int],
+        members: ProcessGroup,
+        capacity: float,
+        always: bool,
     ) -> None:
+        self.join: Join | None = None
         self._members = members
         # Whether to take part even in a backward that reaches none of the parameters.
         self._always = always
-        self._buckets = _fill_buckets(parameters, capacity)
+        self._buckets = fill_buckets(parameters, sparse, members, capacity)
         self._sent: list[Work] = []
-        self._armed = self._running = self._outdated = False
+        self._armed = self._running = self._outdated = self._piling_up = False
+        self._bypass = BypassWatch(members)
         for bucket in self._buckets:
             for slot, parameter in enumerate(bucket.parameters):
                 hook = functools.partial(_on_gradient, weakref.ref(self), weakref.ref(bucket), slot)
@@ -97,8 +42,16 @@ class Reducer:
 
     def prepare(self, averaging: bool) -> None:
         """Say whether the next backward averages. Forget any that an exception cut short."""
-        self._settle()
-        self._armed = averaging
+        if self._running:
+            self._settle()
+        self._armed, self._piling_up = averaging, not averaging
+
+    def stand_in(self, what: str, number: int) -> None:
+        """Answer another rank's backward, with no gradients."""
+        if what == "bucket":
+            self._buckets[number].send(number, divisor=None).wait()
+        else:
+            sum_whole_gradients(self._members, None)
 
     def on_output_gradient(self, _: Tensor) -> None:
         """Average in any backward that comes through an output, not only in the first."""
@@ -113,21 +66,32 @@ class Reducer:
     def _note_gradient(self, bucket: Bucket, slot: int) -> None:
         bucket.used.add(slot)
         if not self._armed:
+            if not self._piling_up:
+                self._bypass.note(bucket.parameters[slot])
             return
         self._begin()
         # A nested backward, as in checkpointing, can add to a gradient that has already left.
         self._outdated |= slot in bucket.ready
         bucket.ready.add(slot)
-        self._send(only_ready=True)
-        # MPI moves data only while it is being called.
-        self._members._job.advance()
+        if len(bucket.ready) == len(bucket.parameters):
+            self._send(only_ready=True)
+        elif self._sent and not self._sent[-1]._done:
+            # MPI moves data only while it is being called.
+            self._members._job.advance()
+
+    def _announce(self, what: str, number: int = 0) -> int:
+        """Return the number of ranks that the mean is over."""
+        if self.join is None:
+            return self._members.size()
+        self.join._announce(self, what, number)
+        return self.join._divisor()
 
     def _send(self, only_ready: bool) -> None:
         for number in range(len(self._sent), len(self._buckets)):
             bucket = self._buckets[number]
             if only_ready and len(bucket.ready) < len(bucket.parameters):
                 return
-            self._sent.append(bucket.send(self._members, number))
+            self._sent.append(bucket.send(number, self._announce("bucket", number)))
 
     def _finish(self) -> None:
         if self._always or any(bucket.ready for bucket in self._buckets):
@@ -135,9 +99,16 @@ class Reducer:
                 self._send(only_ready=False)
                 self._settle()
             self._send(only_ready=False)
+            apart: list[Tensor] = []
             for bucket, work in zip(self._buckets, self._sent):
                 work.wait()
-                bucket.deliver()
+                apart += bucket.deliver()
+            if apart:
+                divisor = self._announce("whole gradients")
+                totals = sum_whole_gradients(self._members, [p.grad for p in apart])
+                for parameter, total in zip(apart, totals):
+                    parameter.grad = (total / divisor).to(parameter.device)
+            self._bypass.clear()
             # The backward around a nested one has more gradients to come.
             self._armed = running_pass().depth > 0
         self._settle()

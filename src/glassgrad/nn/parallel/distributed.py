@@ -15,7 +15,9 @@ from glassgrad._core.tensor import Tensor
 from glassgrad.distributed._collectives import broadcast_together
 from glassgrad.distributed._groups import ProcessGroup, resolve
 from glassgrad.distributed._objects import exchange
+from glassgrad.distributed.algorithms import Join
 from glassgrad.nn.modules.module import Module
+from glassgrad.nn.modules.sparse import Embedding, EmbeddingBag
 from glassgrad.nn.parallel._reducer import Reducer
 from glassgrad.nn.parallel.data_parallel import to_device
 
@@ -68,8 +70,7 @@ class DistributedDataParallel(Module):
         self.require_forward_param_sync = True
         if init_sync:
             self._check_same_model()
-            self._broadcast("parameters", module.parameters())
-            self._broadcast_buffers()
+            self._copy_state_of(0)
         self._reducer = self._new_reducer()
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
@@ -78,8 +79,10 @@ class DistributedDataParallel(Module):
         # Checkpointing runs forward again in the middle of backward.
         if recording and local.state.backward_pass is None:
             self._reducer.prepare(averaging)
+        if (join := self._reducer.join) is not None:
+            active = join._announce(self._reducer, "forward", self.require_forward_param_sync)
         if self.require_forward_param_sync:
-            self._broadcast_buffers()
+            self._broadcast_buffers(0 if join is None else active[-1])
         self.require_forward_param_sync = averaging
         if self.device_ids:
             inputs, kwargs = to_device((inputs, kwargs), self.device)
@@ -99,6 +102,35 @@ class DistributedDataParallel(Module):
         finally:
             self.require_backward_grad_sync = before
 
+    def join(
+        self,
+        divide_by_initial_world_size: bool = True,
+        enable: bool = True,
+        throw_on_early_termination: bool = False,
+    ) -> Join:
+        """A block in which ranks may take different numbers of steps.
+
+        One that has finished adds zeros to the mean gradient, or is left out of it if
+        `divide_by_initial_world_size` is false.
+        """
+        return Join(
+            [self],
+            enable,
+            throw_on_early_termination,
+            divide_by_initial_world_size=divide_by_initial_world_size,
+        )
+
+    def _stand_in(self, what: str, number: int, root: int) -> None:
+        """Answer what the ranks that are still training have announced."""
+        if what != "forward":
+            self._reducer.stand_in(what, number)
+        elif number:
+            self._broadcast_buffers(root)
+
+    def _copy_state_of(self, root: int) -> None:
+        self._broadcast("parameters", self.module.parameters(), root)
+        self._broadcast_buffers(root)
+
     def __getstate__(self) -> dict[str, Any]:
         if self.process_group is not resolve(None):
             raise RuntimeError(
@@ -115,9 +147,10 @@ class DistributedDataParallel(Module):
         return [parameter for parameter in self.module.parameters() if parameter.requires_grad]
 
     def _new_reducer(self) -> Reducer:
-        return Reducer(
-            self._trained(), self.process_group, self.bucket_bytes_cap, self.find_unused_parameters
-        )
+        tables = (m for m in self.module.modules() if isinstance(m, Embedding | EmbeddingBag))
+        sparse = {id(table.weight) for table in tables if table.sparse}
+        capacity, always = self.bucket_bytes_cap, self.find_unused_parameters
+        return Reducer(self._trained(), sparse, self.process_group, capacity, always)
 
     def _check_same_model(self) -> None:
         mine = [
@@ -134,15 +167,15 @@ class DistributedDataParallel(Module):
                         f"{expected} on rank 0 and {found} on rank {rank}."
                     )
 
-    def _broadcast_buffers(self) -> None:
+    def _broadcast_buffers(self, root: int) -> None:
         if self.broadcast_buffers:
-            self._broadcast("buffers", self.module.buffers())
+            self._broadcast("buffers", self.module.buffers(), root)
 
-    def _broadcast(self, what: str, tensors: Iterable[Tensor]) -> None:
+    def _broadcast(self, what: str, tensors: Iterable[Tensor], root: int) -> None:
         by_dtype: dict[gg.dtype, list[Tensor]] = {}
         for tensor in tensors:
             by_dtype.setdefault(tensor.dtype, []).append(tensor)
         for dtype, alike in by_dtype.items():
             size = sum(tensor.numel() for tensor in alike)
             description = f"broadcast(the model's {what}, {dtype.name}[{size}])"
-            broadcast_together(self.process_group, description, alike, 0, async_op=False)
+            broadcast_together(self.process_group, description, alike, root, async_op=False)

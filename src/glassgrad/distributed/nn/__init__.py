@@ -1,0 +1,4 @@
+"""The collectives that autograd records."""
+
+from glassgrad.distributed.nn import functional as functional
+from glassgrad.distributed.nn.functional import *  # noqa: F403
