@@ -31,7 +31,8 @@ assert torch.autograd.gradcheck(ops.deform_conv2d, (x, offset, weight), fast_mod
 
 sizes = {"min_size": 64, "max_size": 64, "box_batch_size_per_image": 8, "box_detections_per_img": 3}
 model = models.detection.maskrcnn_resnet50_fpn(weights_backbone=None, num_classes=3, **sizes)
-target = {"boxes": 10 * boxes[0], "labels": torch.tensor([1]), "masks": torch.ones(1, 64, 64).byte()}
+mask = torch.ones(1, 64, 64, dtype=torch.uint8)
+target = {"boxes": 10 * boxes[0], "labels": torch.tensor([1]), "masks": mask}
 sum(model([torch.rand(3, 64, 64)], [target]).values()).backward()
 assert all(p.grad.isfinite().all() for p in model.parameters())
 with torch.no_grad():

@@ -39,7 +39,7 @@ def small_network():
 
 
 def stepped(model, size):
-    """The scores of a model, and the norm of each gradient, in float64 so that rounding is small."""
+    """The scores of a model and the norm of each gradient, in float64 for little rounding."""
     x = torch.randn(2, 3, size, size).double()
     scores = model.double().eval()(x)
     scores = scores["out"] if isinstance(scores, dict) else scores

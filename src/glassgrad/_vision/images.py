@@ -91,7 +91,7 @@ def _decode(data: Tensor, formats: list[str], mode: int = 0, upright: bool = Fal
         with Image.open(io.BytesIO(contents), formats=formats) as image:
             is_deep = image.format == "PNG" and contents[_PNG_BIT_DEPTH] == 16
             pixels = (_deep_pixels if is_deep else _pixels)(image, _MODES[mode], upright)
-    return gg.from_numpy(pixels).movedim(-1, -3)
+    return gg.from_numpy(np.asarray(pixels)).movedim(-1, -3)
 
 
 @_operator

@@ -132,7 +132,7 @@ def largest(
 
     def members(spans: Array) -> Array:
         """Short bins repeat their last pixel."""
-        steps = np.arange(max((spans[1] - spans[0]).max(), 1))
+        steps = np.arange(max(int((spans[1] - spans[0]).max()), 1))
         return np.minimum(spans[0, :, None] + steps, spans[1, :, None] - 1).clip(0, None)
 
     regions = _whole_bins(rois, input.shape, scale, bins, inclusive=True)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-import glassgrad
 from glassgrad._core.tensor import Tensor
+from glassgrad._namespace import find
 from glassgrad.library._operators import COMPOSITE, OpOverload, OpOverloadPacket, _OpNamespace
 from glassgrad.library._recording import Kernel
 
@@ -27,11 +27,11 @@ def _function(name: str) -> Kernel:
     if name == "slice":
         return _slice
     if package in ("linalg", "special", "fft"):
-        found = getattr(getattr(glassgrad, package), rest, None)
+        found = getattr(find(package, ""), rest, None)
     elif name in _FUNCTIONAL:
-        found = getattr(glassgrad.nn.functional, name)
+        found = find("nn.functional", name)
     else:
-        found = vars(glassgrad).get(name) or getattr(Tensor, name, None)
+        found = vars(find("", "")).get(name) or getattr(Tensor, name, None)
     if not callable(found) or isinstance(found, type):
         raise NotImplementedError(f"glassgrad lacks torch.ops.aten.{name}.")
     function: Kernel = found
