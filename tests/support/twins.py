@@ -6,7 +6,7 @@ import pytest
 
 import glassgrad as gg
 from glassgrad._kernels.native import compiler
-from glassgrad.compat._compiled import compiled_part_of
+from glassgrad._transforms.capture.owners import compiled_part_of
 
 needs_tapes = pytest.mark.skipif(not compiler.can_build(), reason="there is no native code")
 

@@ -6,11 +6,11 @@ import functools
 import sys
 import threading
 import types
-import weakref
 from collections.abc import Callable
 from typing import Any, cast
 
 from glassgrad._transforms.capture.compiled import Compiled
+from glassgrad._transforms.capture.owners import automatic
 from glassgrad.nn.modules.module import Module
 
 _PREFIX = "_orig_mod."
@@ -107,9 +107,6 @@ class _Depth(threading.local):
     is_inside = False
 
 
-_automatic: weakref.WeakKeyDictionary[Module, Compiled] = weakref.WeakKeyDictionary()
-
-
 def compile_outermost_modules() -> None:
     """From now on, capture the calls of modules that no other module makes, where that pays."""
     plain, depth = Module.__call__, _Depth()
@@ -120,10 +117,10 @@ def compile_outermost_modules() -> None:
     def call(self: Module, /, *args: Any, **kwargs: Any) -> Any:
         if depth.is_inside or type(self).__hash__ is not object.__hash__:
             return plain(self, *args, **kwargs)
-        if (compiled := _automatic.get(self)) is None:
-            if len(_automatic) >= _MOST_MODULES:
+        if (compiled := automatic.get(self)) is None:
+            if len(automatic) >= _MOST_MODULES:
                 return plain(self, *args, **kwargs)
-            compiled = _automatic[self] = Compiled(_name_of(self), patience=_PATIENCE)
+            compiled = automatic[self] = Compiled(_name_of(self), patience=_PATIENCE)
         depth.is_inside = True
         try:
             return compiled.call(plain, (self, *args), kwargs)
@@ -131,15 +128,3 @@ def compile_outermost_modules() -> None:
             depth.is_inside = False
 
     Module.__call__ = call  # type: ignore[method-assign]
-
-
-def compiled_part_of(thing: Any) -> Compiled | None:
-    """What captures the calls of `thing`, if anything does."""
-    if isinstance(thing, Module):
-        found = [thing, vars(thing).get("forward")]
-    else:
-        found = [thing, getattr(thing, "__func__", None)]
-    for each in found:
-        if isinstance(compiled := getattr(each, "_compiled", None), Compiled):
-            return compiled
-    return _automatic.get(thing) if isinstance(thing, Module) else None

@@ -18,8 +18,8 @@ from glassgrad._graph.node import AccumulateGrad, Node
 from glassgrad._graph.regions import raw
 from glassgrad._graph.views import IN_NO_GRAD, edge_of
 from glassgrad._graph.writes import Write
+from glassgrad._transforms.capture.owners import compiled_part_of
 from glassgrad._transforms.capture.report import lines_about
-from glassgrad.compat._compiled import compiled_part_of
 from glassgrad.debug._callers import is_plain
 from glassgrad.debug._names import Scene, leaf_names, named_values
 from glassgrad.debug._report import Report, size_text
