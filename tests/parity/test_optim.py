@@ -11,8 +11,10 @@ from support.schedules import SCHEDULES, follow, start
 import glassgrad as gg
 
 DECAY = {"weight_decay": 0.1, "maximize": True}
+# Muon takes only matrices and SparseAdam only sparse gradients: see test_rarer_names, test_sparse.
+ELSEWHERE = ("Optimizer", "Muon", "SparseAdam")
 CASES = [
-    *((name, {}) for name in gg.optim.__all__ if name[0].isupper() and name != "Optimizer"),
+    *((name, {}) for name in gg.optim.__all__ if name[0].isupper() and name not in ELSEWHERE),
     ("SGD", {"momentum": 0.9, "dampening": 0.2, **DECAY}),
     ("SGD", {"momentum": 0.9, "nesterov": True}),
     ("Adam", {"amsgrad": True, "betas": (0.5, 0.6), "lr": 0.1, **DECAY}),
@@ -71,6 +73,11 @@ def convert(value, library):
 @pytest.mark.parametrize("dtype", ["float64", "complex128", "float32"])
 @pytest.mark.parametrize(("name", "options"), CASES, ids=str)
 def test_trajectory(name, options, dtype):
+    if (name, dtype) == ("Adafactor", "complex128"):
+        for library in (gg, torch):
+            with pytest.raises(RuntimeError, match="complex"):
+                path(make(library, name, options, dtype), 1)
+        return
     if name == "LBFGS":
         # Near the minimum, rounding decides when it stops.
         options = {"max_iter": 3, **options}
@@ -82,7 +89,9 @@ def test_trajectory(name, options, dtype):
 
 
 @pytest.mark.parametrize(("giver", "taker"), [(gg, torch), (torch, gg)], ids=["out", "in"])
-@pytest.mark.parametrize(("name", "options"), CASES[:25], ids=str)
+@pytest.mark.parametrize(
+    ("name", "options"), [case for case in CASES if "line_search_fn" not in case[1]], ids=str
+)
 def test_checkpoint_is_exchanged(name, options, giver, taker):
     options = {"max_iter": 3, **options} if name == "LBFGS" else options
     first, second = (make(library, name, options, "float64") for library in (giver, taker))
