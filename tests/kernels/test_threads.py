@@ -202,6 +202,7 @@ def test_the_default_respects_affinity(monkeypatch):
         ({"cpu.max": "max 100000"}, float("inf")),
         ({"a/cpu.max": "250000 100000", "a/b/cpu.max": "400000 100000"}, 2.5),
         ({"cpu/cpu.cfs_quota_us": "300000", "cpu/cpu.cfs_period_us": "100000"}, 3),
+        ({"cpu/c/cpu.cfs_quota_us": "200000", "cpu/c/cpu.cfs_period_us": "100000"}, 2),
         ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, float("inf")),
     ],
 )
@@ -209,7 +210,7 @@ def test_the_tightest_control_group_sets_the_quota(tmp_path, files, quota):
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
-    assert threads._cgroup_quota(tmp_path, "0::/a/b") == quota
+    assert threads._cgroup_quota(tmp_path, "4:cpu,cpuacct:/c/d\n0::/a/b") == quota
 
 
 @pytest.mark.parametrize("count", [0, -1, 1.5, True, "2"])
@@ -317,6 +318,8 @@ class TestCache:
         assert not self.compiles()
         assert len(list(folder.glob("*/*"))) == 1
 
-    def test_a_folder_that_cannot_be_written_costs_only_the_compile(self, folder):
+    def test_a_folder_that_cannot_be_written_is_reported(self, folder, monkeypatch):
+        monkeypatch.setattr(store, "_has_warned", False)
         folder.write_text("a file in the way")
-        assert self.compiles()
+        with pytest.warns(UserWarning, match="cannot save its kernels"):
+            assert self.compiles()

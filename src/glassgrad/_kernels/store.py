@@ -1,16 +1,18 @@
 """Machine code on disk: one checksummed file for each kernel. A fault costs a recompile."""
 
-import contextlib
 import hashlib
 import os
 import re
 import time
 from pathlib import Path
 
+from glassgrad._core.errors import warn_at_user
+
 _CHECKSUM_BYTES = 32
 _KEPT_SECONDS = 30 * 24 * 3600
 # RuntimeError: there is no home folder.
 _FAULTS = (OSError, RuntimeError)
+_has_warned = False
 
 
 def digest(*parts: object) -> str:
@@ -28,7 +30,8 @@ def read(family: str, key: str) -> bytes | None:
 
 
 def write(family: str, key: str, payload: bytes) -> None:
-    with contextlib.suppress(*_FAULTS):
+    global _has_warned
+    try:
         path = _path(family, key)
         if not path.parent.exists():
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -39,6 +42,13 @@ def write(family: str, key: str, payload: bytes) -> None:
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
+    except _FAULTS as error:
+        if not _has_warned:
+            _has_warned = True
+            warn_at_user(
+                f"glassgrad cannot save its kernels, so each process compiles them again: {error}. "
+                "Set GLASSGRAD_CACHE_DIR to a folder that this user can write."
+            )
 
 
 def _path(family: str, key: str) -> Path:

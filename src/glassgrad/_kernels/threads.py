@@ -50,10 +50,15 @@ def _usable_processors() -> int:
 
 def _cgroup_quota(root: Path, membership: str) -> float:
     """The processors' worth of time that the tightest enclosing control group allows."""
-    limits = [f"{_read(root / 'cpu/cpu.cfs_quota_us')} {_read(root / 'cpu/cpu.cfs_period_us')}"]
-    paths = [line[4:] for line in membership.splitlines() if line.startswith("0::/")]
-    own = Path(paths[0] if paths else "")
-    limits += [_read(root / group / "cpu.max") for group in (own, *own.parents)]
+    limits = []
+    for line in ("0::/", *membership.splitlines()):
+        own = Path(line.split(":", 2)[-1].lstrip("/"))
+        controllers = line.partition(":")[2].partition(":")[0]
+        for group in (own, *own.parents) if not controllers else ():
+            limits.append(_read(root / group / "cpu.max"))
+        for group in (own, *own.parents) if "cpu" in controllers.split(",") else (Path(),):
+            first = root / "cpu" / group  # The first version has a tree for each controller.
+            limits.append(" ".join(_read(first / f"cpu.cfs_{n}_us") for n in ("quota", "period")))
     quota = math.inf
     for limit in limits:
         allowed, _, period = limit.partition(" ")
