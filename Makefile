@@ -12,7 +12,7 @@ INSTALL := -m pip install --quiet
 # The tests start many processes, and each would compile the package's source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test parity libraries bench gpu lint generate clean
+.PHONY: demo test parity libraries bench gpu processors lint generate clean
 
 demo: .venv/.demo
 	.venv/bin/glassgrad run examples/digits.py
@@ -30,9 +30,20 @@ libraries: .venv-parity/.parity
 bench: .venv-parity/.bench
 	$(PARITY) -m benchmarks $(ARGS)
 
-gpu: .venv-parity/.gpu
-	$(PARITY) -m pytest -m gpu tests/cuda tests/parity/test_cuda.py $(ARGS)
-	$(PARITY) benchmarks/gpu.py
+# Installs nothing: PYTHON has CuPy, the dependencies and the `test` extra, and perhaps PyTorch.
+gpu: export PYTHONPATH := $(CURDIR)/src
+gpu:
+	@if ! $(PYTHON) -c 'import cupy' 2>/dev/null; then echo "Skipped: $(PYTHON) has no CuPy."; exit; fi; \
+	$(PYTHON) -m pytest -m gpu tests/cuda $(ARGS) || exit; \
+	if ! $(PYTHON) -c 'import torch' 2>/dev/null; then echo "No PyTorch to compare with."; exit; fi; \
+	$(PYTHON) -m pytest -m gpu tests/parity/test_cuda.py $(ARGS) && $(PYTHON) benchmarks/gpu.py
+
+# The kernel tests under QEMU, for ARM and for x86 without AVX.
+processors: .venv/.test
+	for name in aarch64 nehalem; do \
+		tools/emulated_python.sh $$name .venv/$$name $(PLAIN) && \
+		.venv/$$name/python -m pytest $(or $(ARGS),tests/kernels) || exit; \
+	done
 
 lint: .venv/.lint
 	$(PLAIN) -m ruff check .
@@ -59,7 +70,7 @@ clean:
 	touch $@
 
 .venv/.test: pyproject.toml | .venv/pyvenv.cfg
-	$(PLAIN) $(INSTALL) -e '.[test,viz,mpi]'
+	$(PLAIN) $(INSTALL) -e '.[test,viz,mpi,nvrtc]'
 	touch $@
 
 .venv/.lint: pyproject.toml | .venv/pyvenv.cfg
@@ -79,7 +90,3 @@ clean:
 .venv-parity/.bench: .venv-parity/.parity
 	$(PARITY) $(INSTALL) -e '.[bench]'
 	touch $@
-
-# Without NVIDIA's driver, CuPy is left out and everything skips.
-.venv-parity/.gpu: .venv-parity/.parity
-	if command -v nvidia-smi >/dev/null; then $(PARITY) $(INSTALL) -e '.[cuda]' && touch $@; fi

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from glassgrad._functions.random.generators import (
     Generator,
+    cuda_generator,
     default_generator,
     get_rng_state,
     initial_seed,
@@ -33,10 +34,11 @@ def fork_rng(
     _devices_kw: str = "devices",
     device_type: str | None = None,
 ) -> Iterator[None]:
-    """Put the random state back after a block. One stream serves all devices, named or not."""
-    state = get_rng_state() if enabled else None
+    """Put the random states of the CPU and the GPU back after a block, named or not."""
+    generators = (default_generator, cuda_generator) if enabled else ()
+    states = [generator.get_state() for generator in generators]
     try:
         yield
     finally:
-        if state is not None:
-            set_rng_state(state)
+        for generator, state in zip(generators, states):
+            generator.set_state(state)

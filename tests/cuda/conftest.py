@@ -1,1 +1,1 @@
-from support.devices import cupy, traffic  # noqa: F401
+from support.devices import cupy, kernels, traffic  # noqa: F401

@@ -158,10 +158,13 @@ def recurrent():
     return nn.Sequential(*layers), gg.randn(4, 5, 2, dtype=gg.float64)
 
 
-def training(build, device, optimizer=gg.optim.AdamW, **options):
+def training(build, device, optimizer=gg.optim.AdamW, dropout=True, **options):
     gg.manual_seed(0)
     model, inputs = build()
     model.double().to(device)
+    for module in model.modules() if not dropout else ():
+        if isinstance(module, (nn.Dropout, nn.MultiheadAttention)):
+            module.eval()
     inputs, labels = inputs.to(device), gg.tensor([0, 1, 2, 0], device=device)
     optimizer = optimizer(model.parameters(), lr=0.01, **options)
 
@@ -179,7 +182,7 @@ def training(build, device, optimizer=gg.optim.AdamW, **options):
 @pytest.mark.parametrize("build", [convolutional, transformer, recurrent])
 def test_training_follows_the_cpu(build):
     def losses(device):
-        step = training(build, device)
+        step = training(build, device, dropout=False)  # Each device has its own random stream.
         return [step().item() for _ in range(3)]
 
     assert losses("cuda") == pytest.approx(losses("cpu"), rel=1e-7)
@@ -201,7 +204,7 @@ def test_a_training_step_never_waits_for_the_device(traffic, build, optimizer, o
     step()
 
     assert (traffic["downloads"], traffic["waits"]) == (0, 0)
-    # The others send dropout's masks and pooling's tables of indices.
+    # The others send dropout's masks, if kernels are off, and pooling's tables of indices.
     assert traffic["uploads"] == 0 or build is not recurrent
 
 
@@ -212,5 +215,5 @@ def test_the_prefix_recurrence_never_leaves_the_device(traffic):
         states[t] = gg.tanh(states[:t] @ weight[:t] + 1)
     states.sum().backward()
 
-    assert not +traffic
+    assert set(+traffic) == {"launches"}
     assert weight.grad[0].item() > 0

@@ -2,22 +2,24 @@
 
 import numpy as np
 import pytest
-from support.table import ALL_OPS, as_tensors, noise_like, outputs_of, values
-from support.table import cases as table_cases
+from support.on_device import OPS, arguments, assert_same, cases, seeds_for
+from support.table import ALL_OPS, outputs_of, values
 
 import glassgrad as gg
 from glassgrad._engine import grad
+from glassgrad._kernels.gpu import launch
 
-ON_THE_HOST = ("transfer", "stream_state", "restore_stream")
-OPS = [op for op in ALL_OPS if op.name not in ON_THE_HOST and op.samples != []]
 device_op = pytest.mark.parametrize("op", [o for o in OPS if not o.cpu_only], ids=lambda o: o.name)
 
+DRAWN_THERE = {"draw_uniform", "draw_normal", "draw_bernoulli", "draw_exponential"}
+DRAWN_THERE |= {"dropout_noise", "new_uniform", "new_normal"}
 # The shape of a result depends on the data, so the host must wait for it, as PyTorch's does.
 WAITING = {"indexed", "select_masked", "scatter_masked", "equal_runs", "repeated_places"}
 WAITING |= {"bin_counts"}
 # These look at the data to choose a formula, or to report a matrix that has no factorization.
 WAITING |= {"prod_of_all", "prod_along", "cumprod_along", "median_of_all", "nanmedian_of_all"}
 WAITING |= {"linalg_cholesky_ex", "linalg_det", "linalg_lstsq", "linalg_pinv", "linalg_svd"}
+WAITING |= {"linalg_inv_ex", "linalg_solve_ex", "linalg_slogdet"}
 WAITING |= {"linalg_eigh", "check_gaps", "check_independent"}
 WAITING |= {"occurrences", "check_all", "check_info", "check_offsets", "class_codes", "ctc_terms"}
 # These compute on the host.
@@ -25,36 +27,6 @@ WAITING |= {"first_maxima", "inverse_hessian_product"}
 WAITING |= {"draw_bernoulli_each", "draw_where", "draw_poisson", "draw_binomial", "draw_gamma"}
 WAITING |= {"draw_outcomes"}
 WAITING |= {"draw_categories", "adam_step"}  # an optimizer keeps its step counts on the host
-
-
-def cases(op, dtype=np.float64):
-    """The table's cases, with small whole numbers for an op that takes no floats."""
-    for case in table_cases(op, dtype):
-        whole = op.elementwise and "f" not in op.accepts
-        yield [
-            np.asarray(abs(value) * 3 + 1, np.int64) if whole and hasattr(value, "dtype") else value
-            for value in case
-        ]
-
-
-def arguments(op, case, device, on_host=None):
-    leaves = []
-
-    def move(value, device):
-        if isinstance(value, list):
-            return [move(part, device) for part in value]
-        if not isinstance(value, gg.Tensor):
-            return gg.device(device) if isinstance(value, gg.device) else value
-        moved = value.detach().to(device).requires_grad_(value.requires_grad)
-        leaves.extend([moved] * value.requires_grad)
-        return moved
-
-    args = enumerate(as_tensors(op, case)[0])
-    return [move(value, "cpu" if i == on_host else device) for i, value in args], leaves
-
-
-def seeds_for(tensors):
-    return [noise_like(t, i).to(t.device) for i, t in enumerate(tensors)]
 
 
 def results_on(device, op, case, on_host=None):
@@ -71,15 +43,11 @@ def results_on(device, op, case, on_host=None):
     return results
 
 
-def assert_same(actual, expected, tolerance):
-    for ours, theirs in zip(actual, expected, strict=True):
-        assert (ours.device.type, ours.dtype, ours.shape) == ("cuda", theirs.dtype, theirs.shape)
-        np.testing.assert_allclose(values(ours), values(theirs), tolerance, tolerance)
-
-
 @device_op
 @pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 1e-3), (np.float64, 1e-9)])
 def test_values_and_derivatives_match_the_cpu(cupy, op, dtype, tolerance):
+    if launch.enabled and op.name in DRAWN_THERE:
+        pytest.skip("the GPU draws other numbers")
     for case, same in zip(cases(op, dtype), cases(op, dtype)):
         assert_same(results_on("cuda", op, case), results_on("cpu", op, same), tolerance)
 

@@ -1,12 +1,14 @@
 """Fixtures that run a test on a stand-in for CuPy, and again on a real GPU if there is one."""
 
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 
 import glassgrad as gg
-from glassgrad._core.devices import _deferred, cuda_backend
+from glassgrad._core.devices import _deferred, cuda_backend, gpu
+from glassgrad._kernels.gpu import launch
 
 STAND_IN = Path(__file__).with_name("stand_in")
 
@@ -15,6 +17,7 @@ def _take_cupy_modules():
     names = [name for name in sys.modules if name.partition(".")[0] in ("cupy", "cupyx")]
     cuda_backend.cache_clear()
     _deferred.clear()
+    gpu.__init__()
     return {name: sys.modules.pop(name) for name in names}
 
 
@@ -27,10 +30,21 @@ def cupy(request):
         return
     real = _take_cupy_modules()
     sys.path.insert(0, str(STAND_IN))
+    # Compiling every kernel for the CPU takes minutes, so tests ask for `kernels`.
+    launch.enabled = False
     yield cuda_backend()
+    launch.enabled = True
     sys.path.remove(str(STAND_IN))
     _take_cupy_modules()
     sys.modules.update(real)
+
+
+@pytest.fixture
+def kernels(cupy, monkeypatch):
+    """Turns on glassgrad's own kernels, which the stand-in runs on the CPU."""
+    if hasattr(cupy, "traffic") and (sys.platform != "linux" or not shutil.which("c++")):
+        pytest.skip("the stand-in needs Linux and a C++ compiler to run kernels")
+    monkeypatch.setattr(launch, "enabled", True)
 
 
 @pytest.fixture

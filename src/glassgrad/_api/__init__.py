@@ -5,7 +5,7 @@ from math import e, inf, nan, pi
 from glassgrad._api import binding as _binding
 from glassgrad._api.generated import functions as _api
 from glassgrad._api.generated.functions import *  # noqa: F403
-from glassgrad._core.devices import device
+from glassgrad._core.devices import OutOfMemoryError, device
 from glassgrad._core.dtypes import (
     bfloat16,
     can_cast,
@@ -61,6 +61,7 @@ newaxis = None
 
 __all__ = [
     "Generator",
+    "OutOfMemoryError",
     "Size",
     "Tensor",
     "bfloat16",

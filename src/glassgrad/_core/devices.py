@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import functools
 import importlib
+import os
 import re
+import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias, cast
 
@@ -72,6 +74,25 @@ NUMPY = cast(Backend, np)
 HOST_TYPES: Any = (np.ndarray, np.generic)
 
 
+class OutOfMemoryError(RuntimeError, MemoryError):
+    """The GPU has no room for a tensor."""
+
+    __module__ = "glassgrad"
+
+
+class _Gpu:
+    """What the process knows of its GPU."""
+
+    def __init__(self) -> None:
+        self.deterministic = self.is_used = self.was_forked = False
+        # The latest that `set_device` chose. CuPy would start each new thread on GPU 0.
+        self.chosen: int | None = None
+        self.thread = threading.local()
+
+
+gpu = _Gpu()
+
+
 @functools.cache
 def cuda_backend() -> Backend:
     """CuPy, or an error that says whether the library or the GPU is missing."""
@@ -83,6 +104,30 @@ def cuda_backend() -> Backend:
         ) from error
     if not cupy.cuda.is_available():
         raise RuntimeError("CUDA is not available: CuPy is installed, but it finds no GPU.")
+    cupy.cuda.set_allocator(functools.partial(_allocate, cupy.cuda.get_allocator()))
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=lambda: setattr(gpu, "was_forked", True))
+    return cupy
+
+
+def _allocate(allocator: Callable[[int], Any], size: int) -> Any:
+    try:
+        return allocator(size)
+    except MemoryError as error:
+        raise OutOfMemoryError(f"CUDA out of memory. {error}") from None
+
+
+def ready_backend() -> Backend:
+    """CuPy, ready for work in this thread."""
+    cupy = cuda_backend()
+    if gpu.was_forked:
+        raise RuntimeError(
+            "Cannot re-initialize CUDA in forked subprocess. Use the 'spawn' start method."
+        )
+    if gpu.chosen is not None and not hasattr(gpu.thread, "has_chosen"):
+        cupy.cuda.Device(gpu.chosen).use()
+        gpu.thread.has_chosen = True
+    gpu.is_used = True
     return cupy
 
 
@@ -109,9 +154,9 @@ def _gpu_of(array: Any) -> device:
 _HARDWARE = {
     "cpu": Hardware(lambda: NUMPY, lambda _: CPU, lambda array: array, lambda array: array),
     "cuda": Hardware(
-        cuda_backend,
+        ready_backend,
         _gpu_of,
-        lambda array: cuda_backend().asarray(array, order="C"),
+        lambda array: ready_backend().asarray(array, order="C"),
         _download_from_gpu,
     ),
     "meta": Hardware(

@@ -11,10 +11,10 @@ from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, wrap
 from glassgrad._core.types import Backend
 from glassgrad._dispatch.interceptors import divert
-from glassgrad._dispatch.launches import first_launch, kernel_of, on_arrays
+from glassgrad._dispatch.launches import device_kernel, first_launch, kernel_of, on_arrays
 from glassgrad._dispatch.namespaces import FIRST_ORDER_OPS, NUMPY_OPS, array_ops
 from glassgrad._dispatch.runtime import compute
-from glassgrad._graph.node import Edges, Node
+from glassgrad._graph.node import Edges, Node, Unpack
 from glassgrad._graph.op import Op, parameters_of
 from glassgrad._graph.saved import NUMBER_TYPES, constant, unpack_tensor
 from glassgrad._kernels.kernel import Kernel
@@ -56,6 +56,25 @@ def backward_as_ops(node: Node, grad: Tensor, wanted: Edges) -> list[Any]:
         else:
             gradients.append(formula(*[values[name] for name in asked]) if is_wanted else None)
     return gradients
+
+
+def backward_on_device(node: Node, ops: Any, grad: Any, wanted: Edges, unpack: Unpack) -> list[Any]:
+    """The backward on a GPU's bare arrays: each formula is one kernel."""
+    op = cast(Op, node._op)
+    values: dict[str, Any] = dict(zip(node._argument_names, node._args), grad=grad, ops=ops)
+    sources = {name: index for index, (name, _) in enumerate(node._sources)}
+
+    def gradient(operand: str) -> Any:
+        derived, formula = gradient_op(op, operand), op.formulas[operand]
+        for name in derived.parameters:
+            if name in sources and name not in values:
+                values[name] = unpack(node, sources[name])
+        # A formula that reads nothing else is one op at most, and often none.
+        arguments = [values[name] for name in derived.parameters]
+        result = device_kernel(derived)(*arguments) if len(arguments) > 1 else None
+        return formula(*[values[n] for n in parameters_of(formula)]) if result is None else result
+
+    return [gradient(name) if edge else None for name, edge in zip(op.formulas, wanted)]
 
 
 @functools.cache

@@ -18,7 +18,8 @@ from glassgrad._core.dtypes import DIMENSIONED, NUMBER, ZERO_DIM, dtype_of
 from glassgrad._dispatch.promotion import Plan, plan_for
 from glassgrad._dispatch.results import explained, tidied
 from glassgrad._graph.op import Op
-from glassgrad._kernels.kernel import ON_TENSORS, Body, Kernel, Map
+from glassgrad._kernels.gpu.maps import DeviceMap
+from glassgrad._kernels.kernel import ON_TENSORS, Body, Kernel, Map, declined
 
 
 def first_launch(op: Op, *args: Any) -> Any:
@@ -40,6 +41,14 @@ def kernel_of(op: Op) -> Kernel | None:
     if op.kernel is None and op.elementwise and len(op.form) == 1:
         return Map(op.name, functools.partial(on_symbols, op), in_rows=op.gives_rows)
     return op.kernel
+
+
+@functools.cache
+def device_kernel(op: Op) -> Callable[..., Any]:
+    """What takes an op's converted operands on a GPU, and gives its result or None."""
+    if op.elementwise and len(op.form) == 1:
+        return DeviceMap(functools.partial(op.body, NUMPY))
+    return declined
 
 
 @functools.cache

@@ -12,7 +12,7 @@ from glassgrad._core.devices import NUMPY
 from glassgrad._core.layout import contiguous_strides, reshaped_strides
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Array, Backend, Shape
-from glassgrad._dispatch.launches import kernel_of, on_arrays
+from glassgrad._dispatch.launches import device_kernel, kernel_of, on_arrays
 from glassgrad._graph.op import OPS, Op
 from glassgrad._graph.regions import Region
 from glassgrad._kernels import copies
@@ -94,6 +94,13 @@ def _on_arrays(op: Op, xp: Backend, has_kernels: bool) -> Callable[..., Any]:
         )
 
     reference = functools.partial(body, xp) if op.elementwise else on_array
+    if xp is not NUMPY and op.elementwise:
+
+        def on_device(*args: Any, **kwargs: Any) -> Any:
+            result = None if kwargs else device_kernel(op)(*args)
+            return reference(*args, **kwargs) if result is None else result
+
+        return on_device
     if not has_kernels or (kernel := kernel_of(op)) is None:
         return reference
     function: Callable[..., Any] = on_arrays(

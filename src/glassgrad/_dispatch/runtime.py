@@ -16,6 +16,7 @@ from glassgrad._core.storage import Storage
 from glassgrad._core.tensor import Tensor, allocate, wrap
 from glassgrad._core.types import Array, Backend
 from glassgrad._dispatch.forms import on_meta
+from glassgrad._dispatch.launches import device_kernel
 from glassgrad._dispatch.promotion import Plan, is_half, prepare
 from glassgrad._dispatch.results import explained, tidied
 from glassgrad._graph.nans import has_nan
@@ -34,7 +35,10 @@ def compute(op: Op, args: tuple[Any, ...], state: State) -> tuple[Plan | None, A
     xp = NUMPY if plan is None else plan.xp
     if xp is META_BACKEND:
         return plan, on_meta(op, args, plan)
-    result = op.kernel.on_arrays(*arrays) if op.kernel is not None and xp is NUMPY else None
+    if xp is NUMPY:
+        result = None if op.kernel is None else op.kernel.on_arrays(*arrays)
+    else:
+        result = device_kernel(op)(*arrays)
     if result is None:
         result = run_body(op, xp, arrays, state)
     return plan, tidied(op, result, args, arrays, plan)

@@ -11,7 +11,7 @@ import numpy as np
 from glassgrad._core.devices import NUMPY, backend_of, moved
 from glassgrad._core.dtypes import F32, dtype_of
 from glassgrad._core.tensor import Tensor, wrap
-from glassgrad._dispatch.gradient_kernels import backward_as_ops
+from glassgrad._dispatch.gradient_kernels import backward_as_ops, backward_on_device
 from glassgrad._dispatch.namespaces import FIRST_ORDER_OPS, TENSOR_OPS, array_ops
 from glassgrad._graph.nans import array_in
 from glassgrad._graph.node import Edges, Node, Unpack
@@ -98,6 +98,8 @@ def differentiate(
     kinds = node._dtype.kind + ("" if plan.dtype is None else plan.dtype.kind)
     if "c" not in kinds and has_kernels:
         results = backward_as_ops(node, grad, wanted)
+    elif "c" not in kinds and op.gradients and tensor_ops is None and plan.xp is not NUMPY:
+        results = backward_on_device(node, ops, grad, wanted, _casting(unpack))
     elif "c" not in kinds or not op.holomorphic:
         results = node._backward(ops, grad, wanted, _casting(unpack))
     else:

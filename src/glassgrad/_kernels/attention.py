@@ -8,6 +8,7 @@ import numpy as np
 from glassgrad._core.devices import NUMPY, backend_of
 from glassgrad._core.types import Array
 from glassgrad._kernels import copies, products, softmax
+from glassgrad._kernels.gpu import rows
 from glassgrad._kernels.kernel import Kernel
 
 FORWARD, BACKWARD = Kernel("attention", "attend"), Kernel("attention", "attend_backward")
@@ -33,8 +34,12 @@ def backward(
     weights = _weights(query, key, mask, causal, scale)
     grad, query, key, value = map(copies.aligned, (grad, query, key, value))
     changes = grad @ value.swapaxes(2, 3)
-    changes -= (weights * changes).sum(3, keepdims=True)
-    changes *= weights * scale
+    if (fused := rows.softmax(3, False, changes, weights)) is not None:
+        changes = fused
+        changes *= scale
+    else:
+        changes -= (weights * changes).sum(3, keepdims=True)
+        changes *= weights * scale
     return changes @ key, changes.swapaxes(2, 3) @ query, weights.swapaxes(2, 3) @ grad
 
 
@@ -51,6 +56,8 @@ def _weights(query: Array, key: Array, mask: Array | None, causal: bool, scale: 
     scores = products.on_numpy(query * scale, key.swapaxes(2, 3))
     if mask is not None:
         scores += mask
+    if (weights := rows.attention_weights(scores, causal)) is not None:
+        return weights
     if causal:
         scores = xp.where(xp.tri(*scores.shape[2:], dtype=bool), scores, -xp.inf)
     return softmax_or_zeros(scores)

@@ -14,6 +14,7 @@ from glassgrad._core.devices import backend_of
 from glassgrad._core.types import Array, Shape
 from glassgrad._kernels import reductions
 from glassgrad._kernels.copies import contiguous
+from glassgrad._kernels.gpu import rows as on_device
 from glassgrad._kernels.kernel import Kernel
 from glassgrad._kernels.moments import wide_mean
 
@@ -27,6 +28,9 @@ def layer_norm(
 ) -> Arrays:
     """Normalize over the last `dims` dims. Unless `centered`, the mean is taken to be zero."""
     rows, width = _as_matrix(x.shape, dims)
+    fused: Arrays = on_device.layer_norm(x, weight, bias, rows, eps, centered)
+    if fused:
+        return fused
     matrix = contiguous(x).reshape(rows, width)
     means, variances = _moments(matrix, (1,), centered)
     result = _normalized(x, matrix, means, variances, eps, weight, bias, (width,))
@@ -43,6 +47,11 @@ def layer_norm_backward(
     eps: float,
     centered: bool,
 ) -> Arrays:
+    fused: Arrays = on_device.layer_norm_backward(
+        grad, x, weight, mean, variance, eps=eps, centered=centered
+    )
+    if fused:
+        return fused
     rows, width = shape = _as_matrix(x.shape, dims)
     grad, matrix = contiguous(grad).reshape(shape), contiguous(x).reshape(shape)
     weight = None if weight is None else weight.reshape(width)

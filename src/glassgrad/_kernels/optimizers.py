@@ -1,7 +1,7 @@
 """Adam and SGD steps, in place, on lists of arrays of any real float dtype, layout or device.
 
-Each rule is a function from a parameter, its state and its gradient to their new values. On the
-CPU it becomes one kernel.
+Each rule is a function from a parameter, its state and its gradient to their new values. It
+becomes one kernel.
 """
 
 import functools
@@ -14,6 +14,7 @@ import numpy as np
 from glassgrad._core.dtypes import F32
 from glassgrad._core.state import quiet_errors
 from glassgrad._core.types import Array
+from glassgrad._kernels.gpu.maps import DeviceMap
 from glassgrad._kernels.kernel import Map
 
 # Beside an `eps` this large, an average that is flushed to zero could not have moved a parameter.
@@ -36,7 +37,11 @@ def _stepper(name: str, rule: Callable[..., Sequence[Any]], written: int) -> Cal
         results = [new.astype(old.dtype, copy=False) for new, old in zip(results, given)]
         return results if written > 1 else results[0]
 
+    on_device = DeviceMap(in_float32, written)
+
     def on_numpy(*given: Any) -> None:
+        if on_device(*given) is not None:
+            return
         with quiet_errors():
             results = in_float32(*given)
         for target, result in zip(given, results if written > 1 else (results,)):

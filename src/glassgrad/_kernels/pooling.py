@@ -12,6 +12,7 @@ from glassgrad._core.types import Array, Shape
 from glassgrad._kernels import copies
 from glassgrad._kernels.kernel import Kernel
 from glassgrad._kernels.native import buffers
+from glassgrad._kernels.scatter import plain_add_at
 
 # A table of taps has at most this many entries, or one window. More outputs take several tables.
 TABLE_ENTRIES = 1 << 18
@@ -76,7 +77,7 @@ def scatter(values: Array, indices: Array, size: Shape) -> Array:
     if xp is NUMPY and places.size and not 0 <= places.min() <= places.max() < planes.shape[1]:
         raise IndexError("a pooling index is out of range")
     planes.fill(0)
-    xp.add.at(planes, (xp.arange(len(planes))[:, None], places), source)
+    plain_add_at(planes, (xp.arange(len(planes))[:, None], places), source)
     return result
 
 
@@ -118,7 +119,7 @@ def average_pool_backward(
     for first, taps in _tables(axes):
         block, (tap, output) = slice(first, first + taps.shape[1]), np.nonzero(taps >= 0)
         shares = flat[:, block] / xp.asarray(divisors[:, block])
-        xp.add.at(planes, (slice(None), xp.asarray(taps[tap, output])), shares[:, output])
+        plain_add_at(planes, (slice(None), xp.asarray(taps[tap, output])), shares[:, output])
     return result
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from glassgrad._core.devices import NUMPY, backend_of, checked_index
+from glassgrad._core.devices import NUMPY, backend_of, checked_index, gpu
 from glassgrad._core.types import Array, Backend, Shape
 from glassgrad._kernels.kernel import Kernel
 
@@ -56,14 +56,32 @@ def add_at(target: Array, index: tuple[Any, ...], values: Array) -> None:
         values = np.broadcast_to(values, index[0].shape + target.shape[1:])
         _add_rows(target.reshape(len(target), math.prod(target.shape[1:])), index[0], values)
     elif xp is NUMPY or target.dtype.char in _ATOMIC_TYPES:
-        xp.add.at(target, index, values)
+        plain_add_at(target, index, values)
     elif target.dtype.kind == "c":
         add_at(target.real, index, values.real)
         add_at(target.imag, index, values.imag)
     else:
         wide = target.astype(np.int32 if target.dtype.kind in "biu" else np.float32)
-        xp.add.at(wide, index, values)
+        plain_add_at(wide, index, values)
         target[...] = wide
+
+
+def plain_add_at(target: Array, index: Any, values: Array) -> None:
+    """The backend's `add.at`, in a fixed order if that is asked for."""
+    xp = backend_of(target)
+    # The order of atomic adds cannot show if all but one in each place add zero.
+    if gpu.deterministic and xp is not NUMPY and target.dtype.kind == "f":
+        places = xp.arange(target.size).reshape(target.shape)[index]
+        order = xp.argsort(places.reshape(-1), kind="stable")
+        terms = xp.broadcast_to(xp.asarray(values, target.dtype), places.shape)
+        ranked, sums = places.reshape(-1)[order], terms.reshape(-1)[order]
+        for doublings in range(max(ranked.size - 1, 0).bit_length()):
+            gap = 1 << doublings
+            sums[gap:] += xp.where(ranked[gap:] == ranked[:-gap], sums[:-gap], 0)
+        sums[:-1] = xp.where(ranked[:-1] == ranked[1:], 0, sums[:-1])
+        values = xp.empty(places.shape, target.dtype)
+        values.reshape(-1)[order] = sums
+    xp.add.at(target, index, values)
 
 
 def _add_rows(matrix: Array, rows: Array, values: Array) -> None:

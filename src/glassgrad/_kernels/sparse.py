@@ -8,6 +8,7 @@ import numpy as np
 
 from glassgrad._core.devices import NUMPY, backend_of
 from glassgrad._core.types import Array
+from glassgrad._kernels.scatter import plain_add_at
 
 # In multiplications: the least that is worth SciPy's loop.
 _SCIPY_WORK = 4096
@@ -24,7 +25,7 @@ def product(values: Array, entries: Array, dense: Array, count: int) -> Array:
         result: Array = coo_array((values[places], (rows, columns)), (count, len(dense))) @ dense
         return result
     result = xp.zeros(shape, dense.dtype)
-    xp.add.at(result, rows, values[places][:, None] * dense[columns])
+    plain_add_at(result, rows, values[places][:, None] * dense[columns])
     return result
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from glassgrad._core.dtypes import dtype
 from glassgrad._core.types import Array, Backend, Mask, Number
+from glassgrad._kernels.numpy import division
 from glassgrad._table.declare import ELEMENTWISE, TO_FLOAT, Ops, op, sample
 from glassgrad._table.shapes import TRUTH
 
@@ -147,10 +148,11 @@ def true_divide(xp: Backend, self: Array, other: Array) -> Array:
 def rounded_quotient(xp: Backend, self: Array, other: Array, rounding_mode: str) -> Array:
     """Return self / other, rounded down or towards zero."""
     if self.dtype.kind == "f":
-        return xp.floor_divide(self, other) if rounding_mode == "floor" else xp.trunc(self / other)
+        floors = rounding_mode == "floor"
+        return division.floor_divide(xp, self, other) if floors else xp.trunc(self / other)
     if self.size and not other.all():
         raise RuntimeError("ZeroDivisionError")
-    return (self if rounding_mode == "floor" else self - xp.fmod(self, other)) // other
+    return (self if rounding_mode == "floor" else self - division.fmod(xp, self, other)) // other
 
 
 @op(

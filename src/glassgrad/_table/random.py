@@ -1,4 +1,4 @@
-"""Random draws. Each is made on the CPU, from a `stream`, in the memory order of its tensor."""
+"""Random draws. Each comes from a `stream`, in the memory order of its tensor."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from glassgrad._core.types import Array, Backend, Index, Mask, NumpyDtype, Shape
 from glassgrad._graph.op import Op
 from glassgrad._kernels import copies
 from glassgrad._kernels import random as kernels
+from glassgrad._kernels.gpu.draws import drawing_on
 from glassgrad._kernels.numpy import rejection
 from glassgrad._kernels.random import STATE_BYTES, Stream
 from glassgrad._table.creation import AS_TOLD, VECTOR, filled, given_dtype
@@ -57,11 +58,12 @@ def _reals(target: Array) -> int:
 )
 def draw_uniform(xp: Backend, self: Array, low: float, high: float, stream: Stream) -> None:
     memory = _own_memory(self)
-    draws = stream.uniform(_reals(self), _working(self.dtype), low, high, memory)
+    draws = drawing_on(xp, stream).uniform(_reals(self), _working(self.dtype), low, high, memory)
     if self.itemsize == 2:
         # Rounding must not reach the end that the range excludes.
         draws = draws.astype(self.dtype)
-        draws[draws == draws.dtype.type(high)] = low
+        ends = draws.dtype.type(low), draws.dtype.type(high)
+        draws = backend_of(draws).where(draws == ends[1], ends[0], draws)
     if memory is None:
         _fill(self, draws.view(self.dtype))
 
@@ -75,7 +77,8 @@ def draw_uniform(xp: Backend, self: Array, low: float, high: float, stream: Stre
 )
 def draw_normal(xp: Backend, self: Array, mean: float, std: float, stream: Stream) -> None:
     memory, in_rows, narrow = _own_memory(self), self.flags.c_contiguous, self.itemsize == 2
-    draws = stream.normal(_reals(self), _working(self.dtype), mean, std, in_rows, narrow, memory)
+    source = drawing_on(xp, stream)
+    draws = source.normal(_reals(self), _working(self.dtype), mean, std, in_rows, narrow, memory)
     if memory is None:
         _fill(self, draws if narrow else draws.view(self.dtype))
 
@@ -93,7 +96,9 @@ def draw_log_normal(xp: Backend, self: Array, mean: float, std: float, stream: S
     kernel=kernels.EXPONENTIAL,
 )
 def draw_exponential(xp: Backend, self: Array, rate: float, stream: Stream) -> None:
-    _fill(self, stream.exponential(self.size, F32 if self.dtype == F32 else F64, rate))
+    _fill(
+        self, drawing_on(xp, stream).exponential(self.size, F32 if self.dtype == F32 else F64, rate)
+    )
 
 
 @op(None, samples=lambda rng: [sample((2, 3), 0.0, 0.5, Stream(0))], writes=("self",), public=False)
@@ -114,7 +119,7 @@ def draw_geometric(xp: Backend, self: Array, p: float, stream: Stream) -> None:
     kernel=kernels.BERNOULLI,
 )
 def draw_bernoulli(xp: Backend, self: Array, p: float, stream: Stream) -> None:
-    _fill(self, stream.bernoulli(self.size, p, _working(self.dtype)))
+    _fill(self, drawing_on(xp, stream).bernoulli(self.size, p, _working(self.dtype)))
 
 
 @op(
@@ -189,7 +194,7 @@ def dropout_noise(
     device: device,
 ) -> Array:
     """`scale` with the probability `keep`, and otherwise zero."""
-    draws = stream.bernoulli(math.prod(shape), keep, _working(dtype), scale)
+    draws = drawing_on(xp, stream).bernoulli(math.prod(shape), keep, _working(dtype), scale)
     return strided(moved(draws.astype(dtype, copy=False), xp), shape, strides)
 
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import Any, TypeAlias
 
+from glassgrad._core.devices import NUMPY
 from glassgrad._core.forms import Result, Rule, as_first, like_first, rows
 from glassgrad._core.types import Array, Backend, Index, Shape
 from glassgrad._table.axes import at, lying_along, resized
@@ -129,7 +130,8 @@ def sort_along(xp: Backend, self: Array, dim: int, descending: bool) -> Picked:
 def topk_along(xp: Backend, self: Array, dim: int, k: int, largest: bool) -> Picked:
     """Pick the `k` largest or smallest elements, in order."""
     size = self.shape[dim]
-    if k in (0, size):
+    # CuPy's `argpartition` waits for the device, and can misplace a NaN.
+    if k in (0, size) or xp is not NUMPY:
         return _picked(xp, self, _order(xp, self, dim, largest)[at(slice(k), dim)], dim)
     parted = xp.argpartition(self, size - k if largest else k - 1, axis=dim)
     best = xp.sort(parted[at(slice(size - k, None) if largest else slice(k), dim)], axis=dim)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from glassgrad._core.types import Array, Backend
+from glassgrad._kernels.numpy import division
 from glassgrad._table.declare import ELEMENTWISE, TO_FLOAT, op
 
 
@@ -119,7 +120,7 @@ def _nonzero_divisor(other: Array) -> Array:
 )
 def floor_divide(xp: Backend, self: Array, other: Array) -> Array:
     """Divide and round down, as Python's `//` does."""
-    return xp.floor_divide(self, _nonzero_divisor(other))
+    return division.floor_divide(xp, self, _nonzero_divisor(other))
 
 
 @op(
@@ -135,7 +136,7 @@ def floor_divide(xp: Backend, self: Array, other: Array) -> Array:
 )
 def remainder(xp: Backend, self: Array, other: Array) -> Array:
     """Return the remainder that has the sign of `other`, as Python's `%` does."""
-    return xp.remainder(self, _nonzero_divisor(other))
+    return division.remainder(xp, self, _nonzero_divisor(other))
 
 
 @op(
@@ -151,7 +152,7 @@ def remainder(xp: Backend, self: Array, other: Array) -> Array:
 )
 def fmod(xp: Backend, self: Array, other: Array) -> Array:
     """Return the remainder that has the sign of `input`, as C's `fmod` does."""
-    return xp.fmod(self, _nonzero_divisor(other))
+    return division.fmod(xp, self, _nonzero_divisor(other))
 
 
 @op(None, elementwise=True, accepts="iu", numbers=(), inplace=True)

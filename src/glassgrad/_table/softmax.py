@@ -12,6 +12,7 @@ from glassgrad._core.types import Array, Backend, Index, Shape, Shaped
 from glassgrad._dispatch.namespaces import array_ops
 from glassgrad._kernels import reductions
 from glassgrad._kernels import softmax as kernels
+from glassgrad._kernels.gpu import rows
 from glassgrad._kernels.numpy import likelihood
 from glassgrad._table.declare import LINEAR, MATCHING, Kernel, Ops, Sample, op, sample
 from glassgrad._table.shapes import IN_ROWS, INT64, LOSS
@@ -33,6 +34,8 @@ def _total(ops: Ops, values: Array, dim: int) -> Array:
 )
 def softmax_backward(xp: Backend, self: Array, output: Array, dim: int, logs: bool) -> Array:
     """The gradient of a softmax, or with `logs` of a log-softmax, from that of its `output`."""
+    if (fused := rows.softmax(dim, logs, self, output)) is not None:
+        return fused
     dims = (dim,) if output.ndim else ()
     if logs:
         return self - xp.exp(output) * reductions.sum(self, dims, True)
@@ -207,6 +210,9 @@ def cross_entropy_backward(
     xp: Backend, self: Array, grad: Array, slopes: Array, classes: Index, tops: Array, totals: Array
 ) -> Array:
     """The gradient of the logits `self`, from that of their loss."""
+    fused = rows.cross_entropy_backward(self, grad, slopes, classes, tops, totals)
+    if fused is not None:
+        return fused
     own = _own_gradients(xp, grad, slopes)
     gradient = xp.exp(self - tops[:, None]) * (-own / totals)[:, None]
     gradient[likelihood.places(classes, self.shape)] += own
@@ -236,6 +242,9 @@ def fused_cross_entropy(
     xp: Backend, self: Array, target: Index, weight: Array | None, reduction: str, ignore_index: int
 ) -> tuple[Array, ...]:
     """For a matrix of logits. It stores no log-probabilities, and no gradient of them."""
+    fused: tuple[Array, ...] = rows.cross_entropy(self, target, weight, reduction, ignore_index)
+    if fused:
+        return fused
     classes, ignored = likelihood.checked_classes(target, self.shape[1], ignore_index)
     tops = self.max(1)
     totals = reductions.sum(xp.exp(self - tops[:, None]), (1,), False)

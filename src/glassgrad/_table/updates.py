@@ -8,11 +8,17 @@ from typing import Any
 from glassgrad._core.devices import NUMPY, moved
 from glassgrad._core.types import Array, Backend
 from glassgrad._kernels import optimizers
+from glassgrad._kernels.gpu.maps import DeviceMap
 from glassgrad._kernels.kernel import Map
 from glassgrad._table.declare import op, sample
 from glassgrad._table.shapes import IN_ROWS
 
-_SCALE = Map("scale_", lambda grad, factor: grad * factor.astype(grad.dtype), written=1)
+
+def _scaled(grad: Array, factor: Array) -> Array:
+    return grad * factor.astype(grad.dtype)
+
+
+_SCALE, _SCALE_ON_DEVICE = Map("scale_", _scaled, written=1), DeviceMap(_scaled, written=1)
 _SHARED = {"lr": 0.1, "weight_decay": 0.1, "maximize": False}
 _SGD = _SHARED | {"momentum": 0.9, "dampening": 0.0, "nesterov": False}
 _ADAM = _SHARED | {"beta1": 0.9, "beta2": 0.99, "eps": 1e-8, "decoupled": True}
@@ -77,7 +83,7 @@ def clip_by_norm(xp: Backend, grads: Sequence[Array], norm: Array, max_norm: flo
     if xp is NUMPY and factor == 1:  # On a GPU, asking would wait.
         return
     for grad in grads:
-        if _SCALE.on_arrays(grad, factor) is None:
+        if (_SCALE.on_arrays if xp is NUMPY else _SCALE_ON_DEVICE)(grad, factor) is None:
             grad[...] = grad * factor
 
 

@@ -93,9 +93,10 @@ def type_(self: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
     if dtype is Tensor or dtype == "torch.Tensor":
         return to(self, dtype=dtypes.get_default_dtype())
     name = dtype if isinstance(dtype, str) else getattr(dtype, "__name__", "")
+    on_gpu = ".cuda." in name or getattr(dtype, "is_cuda", False)
     for candidate in dtypes.BY_NAME.values():
         if name.rpartition(".")[2] == f"{candidate._title}Tensor":
-            return to(self, dtype=candidate, device="cuda" if ".cuda." in name else "cpu")
+            return to(self, dtype=candidate, device="cuda" if on_gpu else "cpu")
     raise ValueError(f"invalid type: {dtype!r}")
 
 

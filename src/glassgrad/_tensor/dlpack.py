@@ -83,6 +83,20 @@ def dlpack(
     return to_dlpack(tensor, **options, copy=None if copy else copy)
 
 
+@method(name="__cuda_array_interface__", getter=True)
+def cuda_array_interface(self: Tensor) -> Any:
+    """The description by which other libraries share this tensor's memory on the GPU."""
+    if not self.is_cuda:
+        raise AttributeError("Can't get __cuda_array_interface__ on non-CUDA tensor type.")
+    if self.requires_grad:
+        raise RuntimeError(
+            "Can't get __cuda_array_interface__ on a tensor that requires grad. Use detach()."
+        )
+    array: Any = way_out(self, "__cuda_array_interface__")
+    self._storage.exported = (self._storage.owner or self._storage).exported = True
+    return array.__cuda_array_interface__
+
+
 @method(name="__dlpack_device__")
 def dlpack_device(self: Tensor) -> tuple[int, int]:
     """Return DLPack's number for the kind of device, and the device's index."""

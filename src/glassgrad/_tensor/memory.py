@@ -296,6 +296,13 @@ def pin_memory(self: Tensor) -> Tensor:
 
 
 @method
+def record_stream(self: Tensor, stream: Any) -> None:
+    """Accept the note that `stream` uses this memory. A thread's streams keep their order here."""
+    if not self.is_cuda:
+        raise NotImplementedError(f"record_stream needs a CUDA tensor, not one on {self.device}.")
+
+
+@method
 def is_pinned(self: Tensor) -> bool:
     """Return False: glassgrad pins no memory."""
     return False

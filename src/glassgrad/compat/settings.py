@@ -1,9 +1,11 @@
-"""PyTorch's switches for kernels, threads and warnings. They are remembered, and no more.
+"""PyTorch's switches for kernels, threads and warnings. Most are only remembered.
 
 On the CPU, the same seed and thread count always give the same bits, at full float32 precision.
 """
 
 from dataclasses import dataclass
+
+from glassgrad._core.devices import gpu
 
 __all__ = [
     "are_deterministic_algorithms_enabled",
@@ -21,7 +23,6 @@ __all__ = [
 
 @dataclass
 class _Settings:
-    deterministic: bool = False
     warn_only: bool = False
     matmul_precision: str = "highest"
     warn_always: bool = False
@@ -32,15 +33,15 @@ _settings = _Settings()
 
 
 def use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None:
-    """Remember the request. The CPU kernels are deterministic either way."""
+    """Make a GPU add repeated indices in a fixed order. The CPU is deterministic either way."""
     if not isinstance(mode, bool):
         raise TypeError(f"use_deterministic_algorithms() takes a bool, not {type(mode).__name__}")
-    _settings.deterministic, _settings.warn_only = mode, warn_only
+    gpu.deterministic, _settings.warn_only = mode, warn_only
 
 
 def are_deterministic_algorithms_enabled() -> bool:
     """Return the `mode` last given to `use_deterministic_algorithms`."""
-    return _settings.deterministic
+    return gpu.deterministic
 
 
 def is_deterministic_algorithms_warn_only_enabled() -> bool:

@@ -2,30 +2,81 @@
 
 from __future__ import annotations
 
+import contextlib
+import importlib.util
+import sys
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from glassgrad import _api
 from glassgrad._core import devices
-from glassgrad._core.devices import DeviceLike, backend_for, cuda_backend
+from glassgrad._core.devices import (
+    DeviceLike,
+    OutOfMemoryError,
+    backend_for,
+    cuda_backend,
+    gpu,
+    ready_backend,
+)
+from glassgrad._core.tensor import Tensor
+from glassgrad._functions.creation import legacy
 from glassgrad._namespace import lazy_attributes
+from glassgrad.cuda._counting import visible_gpus
+from glassgrad.cuda._random import get_rng_state, initial_seed, manual_seed, seed, set_rng_state
+from glassgrad.cuda._streams import (
+    Event,
+    Stream,
+    current_stream,
+    default_stream,
+    set_stream,
+    stream,
+)
 
 __all__ = [
+    "BFloat16Tensor",
+    "BoolTensor",
+    "ByteTensor",
+    "CharTensor",
+    "DoubleTensor",
+    "Event",
+    "FloatTensor",
+    "HalfTensor",
+    "IntTensor",
+    "LongTensor",
+    "OutOfMemoryError",
+    "ShortTensor",
+    "Stream",
     "current_device",
+    "current_stream",
+    "default_stream",
+    "device",
     "device_count",
     "empty_cache",
     "get_device_capability",
     "get_device_name",
     "get_device_properties",
+    "get_rng_state",
+    "get_rng_state_all",
+    "init",
+    "initial_seed",
     "is_available",
     "is_bf16_supported",
+    "is_initialized",
     "manual_seed",
     "manual_seed_all",
     "max_memory_allocated",
+    "max_memory_reserved",
     "mem_get_info",
     "memory_allocated",
     "memory_reserved",
+    "reset_max_memory_allocated",
     "reset_peak_memory_stats",
+    "seed",
+    "seed_all",
     "set_device",
+    "set_rng_state",
+    "set_rng_state_all",
+    "set_stream",
+    "stream",
     "synchronize",
 ]
 
@@ -51,13 +102,27 @@ def is_available() -> bool:
 
 
 def device_count() -> int:
-    """Return the number of GPUs."""
+    """Return the number of GPUs, if possible without starting the driver."""
+    has_cupy = sys.modules["cupy"] if "cupy" in sys.modules else importlib.util.find_spec("cupy")
+    if has_cupy and not gpu.is_used:
+        if (count := visible_gpus()) is not None:
+            return count
     return int(cuda_backend().cuda.runtime.getDeviceCount()) if is_available() else 0
+
+
+def init() -> None:
+    """Start the driver now."""
+    ready_backend()
+
+
+def is_initialized() -> bool:
+    """Return whether this process has used the GPU."""
+    return gpu.is_used and not gpu.was_forked
 
 
 def current_device() -> int:
     """Return the index of the GPU in use."""
-    return int(cuda_backend().cuda.Device().id)
+    return int(ready_backend().cuda.Device().id)
 
 
 def _index(device: DeviceLike) -> int:
@@ -71,8 +136,25 @@ def _index(device: DeviceLike) -> int:
 
 
 def set_device(device: DeviceLike) -> None:
-    """Choose this thread's GPU. Do it before making any tensor there."""
+    """Choose the GPU, before making any tensor there. Threads that have not chosen follow."""
+    if not isinstance(device, int) or device >= 0:
+        index = _index(device)
+        cuda_backend().cuda.Device(index).use()
+        gpu.chosen, gpu.thread.has_chosen = index, True
+
+
+@contextlib.contextmanager
+def device(device: DeviceLike) -> Iterator[None]:
+    """Choose this thread's GPU for a block. None or a negative index changes nothing."""
+    if device is None or (isinstance(device, int) and device < 0):
+        yield
+        return
+    earlier = current_device()
     cuda_backend().cuda.Device(_index(device)).use()
+    try:
+        yield
+    finally:
+        cuda_backend().cuda.Device(earlier).use()
 
 
 def synchronize(device: DeviceLike = None) -> None:
@@ -144,13 +226,36 @@ def reset_peak_memory_stats(device: DeviceLike = None) -> None:
     _earlier_peak = 0
 
 
-def manual_seed(seed: int) -> None:
-    """If there is a GPU, seed the one random stream that it shares with the CPU."""
-    if is_available():
-        _api.manual_seed(seed)
+def get_rng_state_all() -> list[Tensor]:
+    """Return `get_rng_state()` for each GPU."""
+    return [get_rng_state(index) for index in range(device_count())]
 
 
-manual_seed_all = manual_seed
+def set_rng_state_all(new_states: Iterable[Tensor]) -> None:
+    """Go on from the states that `get_rng_state_all` returned."""
+    for index, state in enumerate(new_states):
+        set_rng_state(state, index)
+
+
+def _on_gpu(kind: Any) -> Any:
+    members = {"dtype": kind.dtype, "is_cuda": True, "__module__": __name__}
+    members["__doc__"] = "Make a tensor on the GPU, or test for one with `isinstance`."
+    return type(kind)(kind.__name__, (), members)
+
+
+BFloat16Tensor = _on_gpu(legacy.BFloat16Tensor)
+BoolTensor = _on_gpu(legacy.BoolTensor)
+ByteTensor = _on_gpu(legacy.ByteTensor)
+CharTensor = _on_gpu(legacy.CharTensor)
+DoubleTensor = _on_gpu(legacy.DoubleTensor)
+FloatTensor = _on_gpu(legacy.FloatTensor)
+HalfTensor = _on_gpu(legacy.HalfTensor)
+IntTensor = _on_gpu(legacy.IntTensor)
+LongTensor = _on_gpu(legacy.LongTensor)
+ShortTensor = _on_gpu(legacy.ShortTensor)
+
+manual_seed_all, seed_all = manual_seed, seed
+max_memory_reserved, reset_max_memory_allocated = max_memory_allocated, reset_peak_memory_stats
 
 # `cuda.amp` lives in `compat`.
 __getattr__ = lazy_attributes(__name__)

@@ -16,7 +16,7 @@ from glassgrad.overrides import wrap_torch_function
 class StandardGamma(Function):
     @staticmethod
     def forward(ctx: Any, concentration: Tensor) -> Tensor:
-        sample = draw_gamma(concentration, stream_of(None))
+        sample = draw_gamma(concentration, stream_of(None, concentration))
         sample.clamp_min_(gg.finfo(concentration.dtype).tiny)
         ctx.save_for_backward(concentration, sample)
         return sample
@@ -30,7 +30,7 @@ class StandardGamma(Function):
 class DirichletSample(Function):
     @staticmethod
     def forward(ctx: Any, concentration: Tensor) -> Tensor:
-        draws = draw_gamma(concentration.double(), stream_of(None))
+        draws = draw_gamma(concentration.double(), stream_of(None, concentration))
         draws, limits = draws.clamp_min(gg.finfo(gg.float64).tiny), gg.finfo(concentration.dtype)
         shares = (draws / draws.sum(-1, True)).clamp(limits.tiny, 1 - limits.eps / 2)
         sample = shares.to(concentration.dtype)

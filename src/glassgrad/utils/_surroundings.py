@@ -16,7 +16,7 @@ from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.interceptors import watching
 from glassgrad._dispatch.rewind import Reads
-from glassgrad._functions.random.generators import stream_of
+from glassgrad._functions.random.generators import cuda_generator, stream_of
 from glassgrad._kernels.random import Stream
 from glassgrad._table.generated.random import restore_stream, stream_state
 from glassgrad._transforms.autocast.casting import autocasting
@@ -112,8 +112,8 @@ class Surroundings:
                     self._settings += [_Setting(table, name) for name in table]
 
         if self._preserves_streams:
-            default = stream_of(None)
-            self._streams[default] = stream_state(default, devices.CPU)
+            for default in (stream_of(None), stream_of(cuda_generator)):
+                self._streams[default] = stream_state(default, devices.CPU)
         while isinstance(function, functools.partial):
             function = function.func
         note(getattr(function, "__self__", None))

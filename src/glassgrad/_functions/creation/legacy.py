@@ -23,19 +23,21 @@ def _typed(*args: Any, dtype: dtypes.dtype, device: DeviceLike) -> Tensor:
 
 
 class _TensorType(type):
-    """Makes a class stand for the CPU tensors of one dtype."""
+    """Makes a class stand for the tensors of one dtype, on the CPU or the GPU."""
 
     dtype: dtypes.dtype
     is_cuda = is_sparse = False
 
     def __call__(cls, *args: Any, device: DeviceLike = None) -> Tensor:
-        return _typed(*args, dtype=cls.dtype, device=device)
+        return _typed(*args, dtype=cls.dtype, device=device or ("cuda" if cls.is_cuda else None))
 
     def __instancecheck__(cls, instance: object) -> bool:
-        return isinstance(instance, Tensor) and instance.dtype is cls.dtype and instance.is_cpu
+        if not isinstance(instance, Tensor) or instance.dtype is not cls.dtype:
+            return False
+        return instance.is_cuda if cls.is_cuda else instance.is_cpu
 
     def __repr__(cls) -> str:
-        return f"<class 'torch.{cls.__name__}'>"
+        return f"<class 'torch.{'cuda.' * cls.is_cuda}{cls.__name__}'>"
 
 
 if TYPE_CHECKING:  # mypy ignores a metaclass's `__call__`.
@@ -137,7 +139,7 @@ def set_default_tensor_type(t: type | str, /) -> None:
     """Call `set_default_dtype` with the dtype of a class such as `DoubleTensor`, or of its name."""
     names = {f"torch.{dtype._title}Tensor": dtype for dtype in dtypes.BY_NAME.values()}
     dtype = names.get(t) if isinstance(t, str) else getattr(t, "dtype", None)
-    if not isinstance(dtype, dtypes.dtype):
+    if not isinstance(dtype, dtypes.dtype) or getattr(t, "is_cuda", False):
         raise TypeError(f"invalid type object: {t!r} is not a CPU tensor type")
     dtypes.set_default_dtype(dtype)
 

@@ -119,7 +119,7 @@ def _rrelu_noise(
     noise, leaking = input.new_ones(input.shape), input <= 0
     if not training:
         return noise.masked_fill_(leaking, (lower + upper) / 2)
-    draw_where(noise, leaking, lower, upper, stream_of(generator))
+    draw_where(noise, leaking, lower, upper, stream_of(generator, input))
     return noise
 
 

@@ -7,7 +7,7 @@ from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.arguments import as_float
 from glassgrad._dispatch.exports import public
 from glassgrad._functions.nn.activations import SELU_ALPHA, SELU_SCALE
-from glassgrad._functions.random.generators import default_generator
+from glassgrad._functions.random.generators import stream_of
 from glassgrad._graph.memory import order_of
 from glassgrad._table.generated.random import dropout_noise
 
@@ -16,7 +16,7 @@ _SATURATION = -SELU_ALPHA * SELU_SCALE
 
 
 def _noise(input: Tensor, keep: float, scale: float, by_channel: bool) -> Tensor:
-    shape, stream = input._sizes, default_generator._stream
+    shape, stream = input._sizes, stream_of(None, input)
     if by_channel:
         shape = shape[:2] + (1,) * (len(shape) - 2)
     in_rows = by_channel or input.is_contiguous()

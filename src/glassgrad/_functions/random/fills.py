@@ -84,7 +84,9 @@ def uniform_(
         )
     if not (-largest <= low and high <= largest and high - low <= largest):
         raise RuntimeError(f"uniform_: from={low:g} and to={high:g} are out of bounds for {dtype}")
-    return _filled(self, "UniformBackward0", draws.draw_uniform, low, high, stream_of(generator))
+    return _filled(
+        self, "UniformBackward0", draws.draw_uniform, low, high, stream_of(generator, self)
+    )
 
 
 @method
@@ -98,7 +100,9 @@ def normal_(
         raise RuntimeError(f"normal expects std >= 0.0, but found std {std:g}")
     if self.dtype.is_complex:
         std /= math.sqrt(2)
-    return _filled(self, "NormalBackward0", draws.draw_normal, mean, std, stream_of(generator))
+    return _filled(
+        self, "NormalBackward0", draws.draw_normal, mean, std, stream_of(generator, self)
+    )
 
 
 @method
@@ -109,7 +113,7 @@ def log_normal_(
     _require_kind("log_normal_", self, "f")
     if not std > 0:
         raise RuntimeError(f"log_normal_ expects std > 0.0, but found std={std}")
-    arguments = as_float(mean), as_float(std), stream_of(generator)
+    arguments = as_float(mean), as_float(std), stream_of(generator, self)
     return _filled(self, "LogNormalBackward0", draws.draw_log_normal, *arguments)
 
 
@@ -123,7 +127,7 @@ def exponential_(self: Tensor, lambd: float = 1, *, generator: Generator | None 
         )
     if not lambd > 0:
         raise RuntimeError(f"exponential_ expects lambda > 0.0, but found lambda={lambd}")
-    arguments = as_float(lambd), stream_of(generator)
+    arguments = as_float(lambd), stream_of(generator, self)
     return _filled(self, "ExponentialBackward0", draws.draw_exponential, *arguments)
 
 
@@ -135,7 +139,7 @@ def cauchy_(
     _require_kind("cauchy_", self, "f")
     if not sigma > 0:
         raise RuntimeError(f"cauchy_ expects sigma > 0.0, but found sigma={sigma}")
-    arguments = as_float(median), as_float(sigma), stream_of(generator)
+    arguments = as_float(median), as_float(sigma), stream_of(generator, self)
     return _filled(self, "CauchyBackward0", draws.draw_cauchy, *arguments)
 
 
@@ -145,7 +149,7 @@ def geometric_(self: Tensor, p: float, *, generator: Generator | None = None) ->
     _require_kind("geometric_", self, "iuf")
     if not 0 < p < 1:
         raise RuntimeError(f"geometric_ expects p to be in (0, 1), but got p={p}")
-    return _filled(self, "GeometricBackward0", draws.draw_geometric, p, stream_of(generator))
+    return _filled(self, "GeometricBackward0", draws.draw_geometric, p, stream_of(generator, self))
 
 
 @method
@@ -154,7 +158,7 @@ def bernoulli_(
 ) -> Tensor:
     """Fill with 1 at the probability `p`, which may be a tensor, and with 0 otherwise."""
     _require_kind("bernoulli_", self, "biuf")
-    stream = stream_of(generator)
+    stream = stream_of(generator, self)
     if not isinstance(p, Tensor):
         if not 0 <= p <= 1:
             raise RuntimeError(f"bernoulli_ expects p to be in [0, 1], but got p={p}")
@@ -203,5 +207,5 @@ def random_(
     # The whole range of a 32-bit type takes one word, and 2**64 values are the words themselves.
     wide = high - low >= WIDE_RANGE if bounds else self.dtype.itemsize == 8
     start = 0 if high - low == 2**64 else low
-    arguments = start, high - low, wide, stream_of(generator)
+    arguments = start, high - low, wide, stream_of(generator, self)
     return _filled(self, f"RandomBackward{2 - len(bounds)}", draws.draw_integers, *arguments)

@@ -75,11 +75,17 @@ class Generator:
 
 default_generator = Generator()
 default_generator.seed()
+# Made as if for the CPU, since asking for a GPU would start its driver.
+cuda_generator = Generator()
+cuda_generator._device = devices.device("cuda")
+cuda_generator.seed()
 
 
-def stream_of(generator: Generator | None) -> Stream:
+def stream_of(generator: Generator | None, target: Tensor | None = None) -> Stream:
+    """The stream of `generator`, or the default one for the device of `target`."""
     if generator is None:
-        return default_generator._stream
+        on_gpu = devices.gpu.is_used and target is not None and target.is_cuda
+        return (cuda_generator if on_gpu else default_generator)._stream
     if not isinstance(generator, Generator):
         raise TypeError(
             f"argument 'generator' must be torch.Generator, not {type(generator).__name__}"
@@ -89,19 +95,20 @@ def stream_of(generator: Generator | None) -> Stream:
 
 @public
 def manual_seed(seed: int) -> Generator:
-    """Seed the default generator, and return it.
+    """Seed the default generators of the CPU and the GPU, and return the CPU's.
 
     >>> _ = manual_seed(0)
     >>> rand(2)
     tensor([0.4963, 0.7682])
     """
+    cuda_generator.manual_seed(int(seed))
     return default_generator.manual_seed(int(seed))
 
 
 @public
 def seed() -> int:
     """Seed the default generator from the operating system, and return the seed."""
-    return default_generator.seed()
+    return manual_seed(default_generator.seed()).initial_seed()
 
 
 @public

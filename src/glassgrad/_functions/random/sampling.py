@@ -166,7 +166,7 @@ def rand_like(
     """`rand` in the shape of `input`. The other options are those of `empty_like`."""
     if not (options or requires_grad) and _is_usual(input):
         return draws.new_uniform(
-            input._sizes, stream_of(generator), input.dtype._numpy, input.device
+            input._sizes, stream_of(generator, input), input.dtype._numpy, input.device
         )
     return _finished(
         "", empty_like(input, **options).uniform_(generator=generator), None, requires_grad
@@ -184,7 +184,7 @@ def randn_like(
     """`randn` in the shape of `input`. The other options are those of `empty_like`."""
     if not (options or requires_grad) and _is_usual(input):
         return draws.new_normal(
-            input._sizes, stream_of(generator), input.dtype._numpy, input.device
+            input._sizes, stream_of(generator, input), input.dtype._numpy, input.device
         )
     return _finished(
         "", empty_like(input, **options).normal_(generator=generator), None, requires_grad
@@ -226,7 +226,7 @@ def randperm(
     blank = _blank((n,), dtype or (dtypes.int64 if out is None else None), device, out, options)
     if len(blank) - 1 > whole_numbers(blank.dtype)[1]:
         raise RuntimeError(f"n = {n} cannot be converted to type {blank.dtype} without overflow")
-    draws.draw_permutation(blank, stream_of(generator))
+    draws.draw_permutation(blank, stream_of(generator, blank))
     return _finished("randperm", blank, out, requires_grad)
 
 
@@ -267,7 +267,7 @@ def bernoulli(
 ) -> Tensor:
     """Return 1 at the probabilities that `input` holds, or at `p`, and 0 otherwise."""
     if p is None and input.dtype in _USUAL_FLOATS:
-        result = draws.draw_outcomes(input, stream_of(generator))
+        result = draws.draw_outcomes(input, stream_of(generator, input))
     else:
         chances = input if p is None else p
         result = input.new_empty(input.shape).bernoulli_(chances, generator=generator)
@@ -288,13 +288,13 @@ def binomial(count: Tensor, prob: Tensor, generator: Generator | None = None) ->
     if error := broadcast_error([count.shape, prob.shape]):
         raise error
     operands = _floating("binomial", count), _floating("binomial", prob)
-    return draws.draw_binomial(*operands, stream_of(generator)).to(count.dtype)
+    return draws.draw_binomial(*operands, stream_of(generator, count)).to(count.dtype)
 
 
 @public
 def poisson(input: Tensor, generator: Generator | None = None) -> Tensor:
     """Return a Poisson count for each rate in `input`."""
-    counts = draws.draw_poisson(_floating("poisson", input), stream_of(generator))
+    counts = draws.draw_poisson(_floating("poisson", input), stream_of(generator, input))
     return _drawn_from(counts, "PoissonBackward0", input)
 
 
@@ -318,4 +318,4 @@ def multinomial(
             "cannot sample n_sample > prob_dist.size(-1) samples without replacement, "
             f"but got {count} > {size}"
         )
-    return draws.draw_categories(input, count, replacement, stream_of(generator))
+    return draws.draw_categories(input, count, replacement, stream_of(generator, input))

@@ -124,6 +124,8 @@ def from_library(name: str, *operands: Operand) -> Value:
     """The C library's function `name`, lane by lane."""
     values = alike(*operands)
     dtype, lanes = values[0].dtype, values[0].lanes
+    if lanes == 1:
+        return call_c(name + "f" * (dtype == F32), *values, result=dtype)
     spilled = [Stack(lanes, dtype) for _ in values]
     for memory, value in zip(spilled, values):
         memory[0] = value

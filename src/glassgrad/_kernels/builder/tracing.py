@@ -85,6 +85,8 @@ class Symbol(NDArrayOperatorsMixin):
         kinds = [_symbol(each).dtype if weak else _promoting(each) for each in operands]
         *dtypes, result = ufunc.resolve_dtypes((*kinds, None))
         rule, takes = _UFUNCS[ufunc.__name__]
+        if rule is _power and not _is_weak(operands[1]) and _symbol(operands[0]).value.lanes == 1:
+            rule = _general_power  # On a GPU, one lane does not mean one exponent for all.
         if any(d.kind not in takes or (d.kind == "f" and d not in (F32, F64)) for d in dtypes):
             raise Unsupported
         return Symbol(rule(*map(_converted, operands, dtypes)).to(result), weak)
@@ -174,9 +176,13 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
 }
 
 
-def _power(x: Value, exponent: Value) -> Value:
+def _general_power(x: Value, exponent: Value) -> Value:
     lanes = max(x.lanes, exponent.lanes)
-    general = functools.partial(elementary.power, x.spread(lanes), exponent.spread(lanes))
+    return elementary.power(x.spread(lanes), exponent.spread(lanes))
+
+
+def _power(x: Value, exponent: Value) -> Value:
+    general = functools.partial(_general_power, x, exponent)
     if exponent.lanes > 1:
         return general()
     special = (exponent == -1) | (exponent == 1) | (exponent == 2)

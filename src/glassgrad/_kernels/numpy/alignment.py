@@ -2,6 +2,7 @@
 
 from glassgrad._core.devices import backend_of
 from glassgrad._core.types import Array
+from glassgrad._kernels.scatter import plain_add_at
 
 
 def _path_sums(emissions: Array, states: Array) -> Array:
@@ -35,5 +36,5 @@ def ctc(log_probs: Array, labels: Array, blank: int, with_posterior: bool) -> tu
         backward = _path_sums(emissions[::-1, ::-1], states[::-1])[::-1, ::-1]
         # Both sums count the step's own emission.
         through = forward + backward - xp.where(xp.isneginf(emissions), 0, emissions)
-        xp.add.at(posterior, (slice(None), states), xp.exp(through + loss))
+        plain_add_at(posterior, (slice(None), states), xp.exp(through + loss))
     return loss, posterior

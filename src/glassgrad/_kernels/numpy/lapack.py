@@ -6,12 +6,14 @@ at a time, supplies the rest, and the `info` codes once a batched routine has fa
 
 from __future__ import annotations
 
+import contextlib
+import importlib
 import math
 from typing import Any
 
 import numpy as np
 
-from glassgrad._core.devices import NUMPY, backend_of
+from glassgrad._core.devices import NUMPY, backend_of, moved
 from glassgrad._core.types import Array
 
 
@@ -25,6 +27,19 @@ def _lapack(name: str, like: Array) -> Any:
     from scipy.linalg import get_lapack_funcs
 
     return get_lapack_funcs(name, dtype=like.dtype)
+
+
+def _reporting_failures(a: Array) -> Any:
+    """A block in which a failed routine raises. CuPy drops the solver's status otherwise."""
+    if backend_of(a) is NUMPY:
+        return contextlib.nullcontext()
+    return importlib.import_module("cupyx").errstate(linalg="raise")
+
+
+def _by_the_host(routine: Any, *arrays: Array) -> tuple[Array, Array]:
+    """Repeat a routine that failed on the device, since only LAPACK says where."""
+    result, info = routine(*[moved(array, NUMPY) for array in arrays])
+    return moved(result, xp := backend_of(arrays[0])), moved(info, xp)
 
 
 def adjoint(a: Array) -> Array:
@@ -46,8 +61,11 @@ def cholesky(a: Array) -> tuple[Array, Array]:
     """Return the lower factor, and the order of the first minor that is not positive."""
     xp, info = backend_of(a), no_failures(a)
     try:
-        factor = xp.linalg.cholesky(a)
+        with _reporting_failures(a):
+            factor = xp.linalg.cholesky(a)
     except np.linalg.LinAlgError:
+        if xp is not NUMPY:
+            return _by_the_host(cholesky, a)
         factor, potrf = np.empty(a.shape, a.dtype), _lapack("potrf", a)
         for i in np.ndindex(info.shape):
             factor[i], info[i] = potrf(a[i], lower=True)
@@ -130,8 +148,11 @@ def lu_triangles(packed: Array) -> tuple[Array, Array]:
 def solve(a: Array, b: Array) -> tuple[Array, Array]:
     """Return the X of AX = B, and the first zero pivot of each A."""
     try:
-        return backend_of(a).linalg.solve(*_broadcast_batches(a, b)), no_failures(a)
+        with _reporting_failures(a):
+            return backend_of(a).linalg.solve(*_broadcast_batches(a, b)), no_failures(a)
     except np.linalg.LinAlgError:
+        if backend_of(a) is not NUMPY:
+            return _by_the_host(solve, a, b)
         packed, pivots, info = lu_factor(a)
         b = adjoint(permutation_matrix(pivots, a.shape[-1], a.dtype)) @ b
         return solve_triangular(packed, solve_triangular(packed, b, False, True), True), info
@@ -143,7 +164,8 @@ def svd(a: Array, full_matrices: bool, compute_uv: bool = True) -> Any:
     if not xp.isfinite(a).all():
         raise LinAlgError(f"{failure} contained non-finite values.")
     try:
-        return xp.linalg.svd(a, full_matrices=full_matrices, compute_uv=compute_uv)
+        with _reporting_failures(a):
+            return xp.linalg.svd(a, full_matrices=full_matrices, compute_uv=compute_uv)
     except np.linalg.LinAlgError:
         raise LinAlgError(
             f"{failure} is ill-conditioned or has too many repeated singular values."
@@ -153,7 +175,8 @@ def svd(a: Array, full_matrices: bool, compute_uv: bool = True) -> Any:
 def eigh(a: Array, triangle: str, compute_v: bool = True) -> Any:
     linalg = backend_of(a).linalg
     try:
-        return (linalg.eigh if compute_v else linalg.eigvalsh)(a, triangle)
+        with _reporting_failures(a):
+            return (linalg.eigh if compute_v else linalg.eigvalsh)(a, triangle)
     except np.linalg.LinAlgError:
         raise LinAlgError(
             "linalg.eigh: The algorithm failed to converge because the input matrix is "

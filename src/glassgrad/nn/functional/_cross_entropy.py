@@ -117,7 +117,7 @@ def cross_entropy(
 
     if ndim == 2 and label_smoothing <= 0:
         target = _checked_target(input, target, weight)
-        if input._numel < _ONE_NODE_FROM:
+        if input._numel < _ONE_NODE_FROM and not input.is_cuda:
             logs = table.log_softmax_along(input, 1)
             return table.nll_loss(logs, target, weight, reduction, ignore_index)[0]
         return table.fused_cross_entropy(input, target, weight, reduction, ignore_index)[0]

@@ -10,17 +10,18 @@ import sys
 
 import numpy as np
 
-from cupy import cuda
+from cupy import _kernels, cuda
 from cupy._api import API, fill_module, submodule
 from cupy._array import ndarray, traffic, ufunc
-from cupy._special_cases import SPECIAL_CASES
+from cupy._special_cases import SOLVERS, SPECIAL_CASES
 from cupy.cuda import get_default_memory_pool
 
 __all__ = ["cuda", "get_default_memory_pool", "ndarray", "traffic", "ufunc"]
 __version__ = API["version"]
 
+cuda.compiler, cuda.Module = _kernels, _kernels.Module
 fill_module(sys.modules[__name__], np, SPECIAL_CASES)
-linalg = submodule("cupy.linalg", np.linalg)
+linalg = submodule("cupy.linalg", np.linalg, SOLVERS)
 fft = submodule("cupy.fft", np.fft)
 lib = submodule("cupy.lib", None)
 lib.stride_tricks = submodule("cupy.lib.stride_tricks", np.lib.stride_tricks, SPECIAL_CASES)

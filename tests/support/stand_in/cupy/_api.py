@@ -11,7 +11,9 @@ __all__ = ["API", "fill_module", "submodule"]
 def fill_module(module, source, special_cases):
     for name, text in API.get(module.__name__, {}).items():
         kind, *words = text.split()
-        if name in special_cases:
+        if name in special_cases and kind == "ufunc":
+            setattr(module, name, ufunc(name, special_cases[name], words))
+        elif name in special_cases:
             setattr(module, name, checked(name, special_cases[name], words))
         elif name in vars(module) or not hasattr(source, name):
             continue

@@ -15,6 +15,8 @@ from cupy.cuda import traffic
 API = json.loads(Path(__file__).with_name("api.json").read_text())
 SCALARS = (bool, int, float, complex, np.generic)
 ATOMIC_TYPES = {"add": "ilqILQefd", "subtract": "iI", "maximum": "ilqILQfd", "minimum": "ilqILQfd"}
+# Atomic updates come in a different order each time.
+_races = np.random.default_rng(0)
 
 
 def adopt(host, base=None):
@@ -54,6 +56,7 @@ def to_device(value, inputs=(), keep_order=False):
                     value.shape, value.dtype, value.ctypes.data, value.strides
                 )
             return adopt(value, array)
+    traffic["launches"] += 1
     return adopt(np.array(value, order="K" if keep_order else "C"))
 
 
@@ -130,6 +133,7 @@ class ufunc:
                 raise TypeError(f"Unsupported type {type(value)}")
             if np.iscomplexobj(to_host(value)) and not self._takes_complex:
                 raise TypeError(f"Wrong type (complex) of arguments for cupy_{self.name}")
+        traffic["launches"] += len(args) > self.nin or kwargs.get("out") is not None
         return self._function(*args, **kwargs)
 
     def at(self, a, indices, b=None):
@@ -137,8 +141,14 @@ class ufunc:
             raise NotImplementedError(f"`cupy_{self.name}.at` is not supported yet")
         if a.dtype.char not in ATOMIC_TYPES[self.name]:
             raise TypeError(f"cupy.{self.name}.at does not support {a.dtype}")
+        traffic["launches"] += 1
+        places = np.arange(a.size).reshape(a.shape)[_subscript(a, indices)[0]]
+        values = np.broadcast_to(np.asarray(to_host(b), a.dtype), places.shape)
+        order = _races.permutation(places.size)
+        flat = a._host.flatten()
         with np.errstate(all="ignore"):
-            self._numpy.at(a._host, _subscript(a, indices)[0], np.asarray(to_host(b), a.dtype))
+            self._numpy.at(flat, places.ravel()[order], values.ravel()[order])
+        a._host[...] = flat.reshape(a.shape)
 
     def reduce(self, array, axis=0, dtype=None, out=None, keepdims=False):
         return self._through(array, "reduce", "sum", "prod")(axis, dtype, out, keepdims)
@@ -185,6 +195,7 @@ class ndarray:
     def __init__(self, shape, dtype=float, memptr=None, strides=None, order="C"):
         self.base = None
         if memptr is None:
+            cuda.get_allocator()(np.dtype(dtype).itemsize * int(np.prod(shape)))
             # New memory holds rubbish, as it does when it comes from CuPy's pool.
             self._host = np.empty(shape, dtype, order)
             self._host.reshape(-1, order="A").view(np.uint8).fill(0x7B)
@@ -259,6 +270,7 @@ class ndarray:
     def fill(self, value):
         if np.ndim(value._host if isinstance(value, ndarray) else value):
             raise ValueError(f"non-scalar {type(value)} cannot be used for fill")
+        traffic["launches"] += 1
         self._host[...] = value._host if isinstance(value, ndarray) else value
 
     def argsort(self, axis=-1, kind=None):
@@ -283,7 +295,7 @@ class ndarray:
         index, advanced = _subscript(self, index)
         if not advanced and not isinstance(value, ndarray):
             return adopt(self._host[index], self).fill(value)
-        traffic["uploads"] += isinstance(value, (np.ndarray, list))
+        traffic.update(launches=1, uploads=isinstance(value, (np.ndarray, list)))
         value = value._host if isinstance(value, ndarray) else value
         with np.errstate(all="ignore"):
             if not advanced or not self.ndim:
@@ -324,6 +336,10 @@ class ndarray:
         module = sys.modules.get(function.__module__.replace("numpy", "cupy", 1))
         own = getattr(module, function.__name__, None)
         return NotImplemented if own in (None, function) else own(*args, **kwargs)
+
+    @property
+    def __cuda_array_interface__(self):
+        return self._host.__array_interface__ | {"stream": 1}
 
     def __dlpack_device__(self):
         return 2, 0

@@ -77,7 +77,58 @@ def from_dlpack(array, **_):
     return adopt(cuda.Memory(host).window(host.shape, host.dtype, host.ctypes.data, host.strides))
 
 
+def _floor_divide(a, b):
+    return np.floor(a / b) if np.result_type(a, b).kind == "f" else a // b
+
+
+def _fmod(a, b):
+    dtype = np.result_type(a, b)
+    return np.fmod(a, b) if dtype.kind == "f" else np.fmod(a, b, dtype=float).astype(dtype)
+
+
+def _remainder(a, b):
+    return a - _floor_divide(a, b) * b if np.result_type(a, b).kind == "f" else a % b
+
+
+def _formula(function):
+    def call(a, b, out=None):
+        if out is None:
+            return np.asarray(function(a, b))
+        out[...] = function(a, b)
+        return out
+
+    return call
+
+
+errors = {"linalg": "ignore"}
+
+
+def _solver(function):
+    """A failure gives rubbish, unless the status is asked for, which waits."""
+
+    def call(a, *args, **kwargs):
+        traffic["waits"] += errors["linalg"] == "raise"
+        try:
+            return on_device(function)(a, *args, **kwargs)
+        except np.linalg.LinAlgError:
+            if errors["linalg"] == "raise":
+                raise
+        identities = adopt(np.zeros_like(a._host) + np.eye(*a.shape[-2:], dtype=a.dtype))
+        return on_device(function)(identities, *args, **kwargs)
+
+    return call
+
+
+SOLVERS = {
+    name: _solver(getattr(np.linalg, name))
+    for name in ("cholesky", "eigh", "eigvalsh", "inv", "solve", "svd")
+}
 SPECIAL_CASES = {
+    "argpartition": on_device(np.argpartition, waits=True),
+    "floor_divide": _formula(_floor_divide),
+    "fmod": _formula(_fmod),
+    "mod": _formula(_remainder),
+    "remainder": _formula(_remainder),
     "array": array,
     "asarray": asarray,
     "asanyarray": asarray,

@@ -1,13 +1,15 @@
 """The stand-in's one device, and its memory."""
 
 import ctypes
+import threading
+import time
 import weakref
 from collections import Counter
 from types import SimpleNamespace
 
 import numpy as np
 
-# "uploads" and "downloads" of arrays, and "waits" for the device.
+# "uploads" and "downloads" of arrays, "launches" of kernels, and "waits" for the device.
 traffic = Counter()
 _allocations = weakref.WeakSet()
 
@@ -44,15 +46,17 @@ class MemoryPointer:
 
 class Device:
     def __init__(self, device=None):
-        self.id = device or 0
+        self.id = _thread.device if device is None else device
 
     def use(self):
-        if self.id:
+        if self.id >= runtime.getDeviceCount():
             raise RuntimeError("cudaErrorInvalidDevice: invalid device ordinal")
+        _thread.device = self.id
 
     def synchronize(self):
         traffic["waits"] += 1
 
+    compute_capability = "stand-in"
     mem_info = (2**30, 2**31)
 
 
@@ -60,8 +64,64 @@ def is_available():
     return True
 
 
+class Event:
+    done = True
+
+    def __init__(self, block=False, disable_timing=False, interprocess=False):
+        self._is_timed = not disable_timing
+
+    def record(self, stream=None):
+        self._time = time.perf_counter() if self._is_timed else None
+
+    def synchronize(self):
+        traffic["waits"] += 1
+
+
+def get_elapsed_time(start_event, end_event):
+    return 1000 * (end_event._time - start_event._time)
+
+
+class Stream:
+    done = True
+
+    def __init__(self, null=False, non_blocking=False, ptds=False, priority=None):
+        self.ptr = 0 if null else id(self)
+
+    def use(self):
+        _thread.stream = self
+
+    def synchronize(self):
+        traffic["waits"] += 1
+
+    def wait_event(self, event):
+        assert isinstance(event, Event)
+
+
+Stream.null = Stream(null=True)
+
+
+class _Thread(threading.local):
+    device, stream = 0, Stream.null
+
+
+_thread = _Thread()
+
+
 def get_current_stream():
-    return SimpleNamespace(ptr=0, synchronize=Device().synchronize)
+    return _thread.stream
+
+
+def _malloc(size):
+    if size > Device.mem_info[1]:
+        raise MemoryError(f"Out of memory allocating {size:,} bytes")
+
+
+_allocators = [_malloc]
+set_allocator = _allocators.append
+
+
+def get_allocator():
+    return _allocators[-1]
 
 
 def get_default_memory_pool():
@@ -80,6 +140,7 @@ def capsule_device(capsule):
     return ctypes.c_int32.from_address(start + (8 if name == b"dltensor" else 40))
 
 
+nvrtc = SimpleNamespace(getVersion=lambda: (13, 0))
 runtime = SimpleNamespace(
     getDeviceCount=lambda: 1,
     getDeviceProperties=lambda index: {
