@@ -53,12 +53,19 @@ def module_behind(path: str) -> str:
 
 
 def module_exists(name: str) -> bool:
+    return name in sys.modules or _is_on_disk(name)
+
+
+# Libraries probe for missing names with `hasattr` in every forward pass.
+@functools.cache
+def _is_on_disk(name: str) -> bool:
     try:
-        return name in sys.modules or importlib.util.find_spec(name) is not None
+        return importlib.util.find_spec(name) is not None
     except ModuleNotFoundError:  # The parent is not a package.
         return False
 
 
+@functools.cache
 def _table() -> Any:
     return importlib.import_module("glassgrad._placeholders")
 

@@ -29,17 +29,22 @@ print(caught[0].message)
 """
 
 
-def test_pip_finds_pytorch_installed(tmp_path):
-    wheel = tmp_path / "layers-1-py3-none-any.whl"
-    with zipfile.ZipFile(wheel, "w") as archive:
-        metadata = "Metadata-Version: 2.1\nName: layers\nVersion: 1\nRequires-Dist: torch==2.13.0\n"
-        archive.writestr("layers-1.dist-info/METADATA", metadata)
-        archive.writestr("layers-1.dist-info/WHEEL", "Wheel-Version: 1.0\nTag: py3-none-any\n")
+def write_wheel(folder, name, extra=""):
+    with zipfile.ZipFile(folder / f"{name}-1-py3-none-any.whl", "w") as archive:
+        metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n{extra}"
+        archive.writestr(f"{name}-1.dist-info/METADATA", metadata)
+        archive.writestr(f"{name}-1.dist-info/WHEEL", "Wheel-Version: 1.0\nTag: py3-none-any\n")
 
-    output = run("-m", "pip", "install", "--no-index", "--dry-run", wheel)
 
-    assert "(2.13.0+glassgrad)" in output
-    assert output.splitlines()[-1] == "Would install layers-1"
+def test_pip_finds_pytorch_installed_and_brings_what_comes_with_it(tmp_path):
+    write_wheel(tmp_path, "layers", "Requires-Dist: torch==2.13.0\n")
+    for name in "filelock fsspec jinja2 networkx sympy typing_extensions".split():
+        write_wheel(tmp_path, name)
+
+    output = run("-m", "pip", "install", "--no-index", "-f", tmp_path, "--dry-run", "layers")
+
+    assert "(2.13.0+glassgrad)" in output and "jinja2" in output
+    assert "layers-1" in output.splitlines()[-1]
 
 
 def test_graphs_and_warnings_name_the_programs_line_too(tmp_path):

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Sequence
 
 from glassgrad._core.modes import is_strict
-from glassgrad._core.sites import IN_LIBRARY, printable_lines
+from glassgrad._core.sites import IN_LIBRARY, caller_of, place, printable_lines, quote, user_site
 from glassgrad._core.state import local
 from glassgrad._core.types import Shape
 
@@ -47,6 +47,9 @@ def warn_at_user(message: str, category: type[Warning] = UserWarning) -> None:
     frame, level = sys._getframe(), 1
     while IN_LIBRARY[frame.f_code.co_filename] and frame.f_back is not None:
         frame, level = frame.f_back, level + 1
+    caller = caller_of(user_site()) if issubclass(category, GradientWarning) else None
+    if caller and place(caller) not in message:
+        message += f"\n  Your program was at {quote(caller)}"
     warnings.warn(printable_lines(message), category, stacklevel=level)
 
 
