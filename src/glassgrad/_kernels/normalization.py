@@ -6,16 +6,12 @@ the weight and the bias; the last two are flat. All operands have one dtype.
 """
 
 import math
-from typing import Any
-
-import numpy as np
 
 from glassgrad._core.devices import backend_of
 from glassgrad._core.types import Array, Shape
 from glassgrad._kernels import reductions
 from glassgrad._kernels.copies import contiguous
 from glassgrad._kernels.gpu import rows as on_device
-from glassgrad._kernels.kernel import Kernel
 from glassgrad._kernels.moments import wide_mean
 
 Arrays = tuple[Array, Array, Array]
@@ -170,16 +166,3 @@ def _gradients(
         along = standard * _average(weighted * standard, dims)
         weighted = weighted - (along + _average(weighted, dims) if centered else along)
     return (weighted * scale).reshape(shape), weight_grad, bias_grad
-
-
-def warm_up(dtype: Any) -> None:
-    x, row = np.ones((2, 2), dtype), np.ones(2, dtype)
-    calls = {
-        "layer_norm": (x, row, row, (2,), 1.0),
-        "layer_norm_backward": (x, x, row, row, row, (2,), 1.0, True),
-        "batch_norm": (x, row, row, 1.0),
-        "running_norm": (x, row, row, row, row, 1.0),
-        "channel_norm_backward": (x, x, row, row, row, BY_BATCH, 1.0, False),
-    }
-    for name, arguments in calls.items():
-        Kernel("normalization", name).on_arrays(*arguments)

@@ -10,7 +10,6 @@ from glassgrad._core.capacity import cached_table
 from glassgrad._core.devices import NUMPY, backend_of
 from glassgrad._core.types import Array, Shape
 from glassgrad._kernels import copies
-from glassgrad._kernels.kernel import Kernel
 from glassgrad._kernels.native import buffers
 from glassgrad._kernels.scatter import plain_add_at
 
@@ -121,14 +120,6 @@ def average_pool_backward(
         shares = flat[:, block] / xp.asarray(divisors[:, block])
         plain_add_at(planes, (slice(None), xp.asarray(taps[tap, output])), shares[:, output])
     return result
-
-
-def warm_up(dtype: Any) -> None:
-    image, axes = np.ones((1, 1), dtype), (Axis(1, 1),)
-    Kernel("pooling", "max_pool").on_arrays(image, axes)
-    Kernel("pooling", "scatter").on_arrays(image, np.zeros((1, 1), np.int64), (1,))
-    for name in ("average_pool", "average_pool_backward"):
-        Kernel("pooling", name).on_arrays(image, axes, True, None)
 
 
 def _sizes(axes: Axes) -> Shape:

@@ -1,8 +1,6 @@
 """Softmax and log-softmax. `dim` is never negative, and results are C-ordered."""
 
-from typing import Any
 
-import numpy as np
 
 from glassgrad._core.devices import backend_of
 from glassgrad._core.types import Array
@@ -28,9 +26,3 @@ def softmax(x: Array, dim: int, logs: bool) -> Array:
     exps = xp.exp(shifted)
     total = reductions.sum(exps, (dim,), True)
     return xp.subtract(shifted, xp.log(total), shifted) if logs else xp.divide(exps, total, exps)
-
-
-def warm_up(dtype: Any) -> None:
-    x = np.zeros((2, 2), dtype)
-    for logs in (False, True):
-        BACKWARD.on_arrays(x, softmax(x, 1, logs), 1, logs)
