@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import glassgrad as gg
+from glassgrad._kernels import compiler
 from glassgrad._kernels.kernel import take_last_name
-from glassgrad._kernels.native import compiler
 from glassgrad.nn import functional as F
 
 # Bytes past a cache line. The odd ones split elements, as a safetensors file may.

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from glassgrad._kernels.native import buffers
+from glassgrad._kernels import buffers
 
 SHAPE = (300, 101)
 

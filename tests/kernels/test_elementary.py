@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import scipy.special
 
+from glassgrad._kernels import compiler
 from glassgrad._kernels.kernel import Map
-from glassgrad._kernels.native import compiler
 
 if not compiler.can_build():
     pytest.skip("there is no native code", allow_module_level=True)

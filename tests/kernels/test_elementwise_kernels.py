@@ -24,7 +24,7 @@ from glassgrad._core.state import local
 from glassgrad._dispatch.gradient_kernels import gradient_op
 from glassgrad._dispatch.launches import in_place_kernel, kernel_of
 from glassgrad._graph.op import OPS
-from glassgrad._kernels.native import compiler
+from glassgrad._kernels import compiler
 
 if not compiler.can_build():
     pytest.skip("there is no native code", allow_module_level=True)

@@ -17,7 +17,7 @@ import glassgrad as gg
 from glassgrad._core.devices import CPU
 from glassgrad._core.layout import contiguous_strides
 from glassgrad._graph.op import OPS
-from glassgrad._kernels.native import compiler
+from glassgrad._kernels import compiler
 
 if not compiler.can_build():
     pytest.skip("there is no native code", allow_module_level=True)

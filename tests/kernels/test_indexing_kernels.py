@@ -15,8 +15,7 @@ from support.layouts import (
 
 import glassgrad as gg
 from glassgrad._graph.op import OPS
-from glassgrad._kernels import scatter
-from glassgrad._kernels.native import compiler
+from glassgrad._kernels import compiler, scatter
 
 if not compiler.can_build():
     pytest.skip("there is no native code", allow_module_level=True)

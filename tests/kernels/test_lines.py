@@ -16,7 +16,7 @@ from support.layouts import (
 )
 
 from glassgrad._graph.op import OPS
-from glassgrad._kernels.native import compiler
+from glassgrad._kernels import compiler
 
 if not compiler.can_build():
     pytest.skip("there is no native code", allow_module_level=True)

@@ -14,8 +14,7 @@ from support.layouts import (
     thread_counts,
 )
 
-from glassgrad._kernels import optimizers
-from glassgrad._kernels.native import compiler
+from glassgrad._kernels import compiler, optimizers
 
 SHAPES = [(), (0, 3), (5,), (211, 173), (17, 3, 2), (40_001,), (1,), (33, 64)]
 flags = st.booleans()

@@ -5,8 +5,7 @@ from support.layouts import assert_agree, on_numpy, on_threads
 
 from glassgrad._core.devices import NUMPY
 from glassgrad._core.state import local
-from glassgrad._kernels import products
-from glassgrad._kernels.native import compiler
+from glassgrad._kernels import compiler, products
 from glassgrad._table import linear
 from glassgrad._table import products as table
 

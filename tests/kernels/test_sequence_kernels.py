@@ -5,7 +5,7 @@ from support.layouts import assert_agree, on_numpy, on_threads
 
 from glassgrad._core import layout
 from glassgrad._core.devices import NUMPY
-from glassgrad._kernels.native import compiler
+from glassgrad._kernels import compiler
 from glassgrad._table import cells, sequences
 
 pytestmark = [

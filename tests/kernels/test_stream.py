@@ -19,7 +19,7 @@ from support.layouts import (
 import glassgrad as gg
 from glassgrad._core.devices import CPU
 from glassgrad._graph.op import OPS
-from glassgrad._kernels.native import compiler
+from glassgrad._kernels import compiler
 from glassgrad._kernels.random import Stream
 
 # Each draw, and how many units in the last place the two versions may differ by.

@@ -14,9 +14,8 @@ import pytest
 from support.guarded import needs_compiler
 
 from glassgrad._core.state import local
-from glassgrad._kernels import store, threads
+from glassgrad._kernels import compiler, store, threads
 from glassgrad._kernels.kernel import Kernel, take_last_name
-from glassgrad._kernels.native import compiler
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
 
@@ -160,7 +159,7 @@ def test_a_child_forked_while_a_thread_prepares_kernels_can_run_them(busy):
         import os, signal, sys, threading, time
         import numpy as np
         from glassgrad._kernels import products
-        from glassgrad._kernels.native import compiler
+        from glassgrad._kernels import compiler
 
         def prepare():
             compiler.can_build()
@@ -225,7 +224,7 @@ def test_products_run_without_llvmlite():
         sys.modules["llvmlite"] = None
         import numpy as np
         from glassgrad._kernels import products
-        from glassgrad._kernels.native import compiler
+        from glassgrad._kernels import compiler
         print(products.matmul(np.ones((200, 200)), np.ones((200, 200))).min(), compiler.can_build())
     """
     assert python(source) == "200.0 False"

@@ -10,7 +10,7 @@ import pytest
 
 import glassgrad as gg
 from glassgrad._core.state import State, local
-from glassgrad._kernels.native import buffers
+from glassgrad._kernels import buffers
 
 SCRATCH = {"invalid", "kernel"}
 

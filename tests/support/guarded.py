@@ -8,7 +8,7 @@ import os
 import numpy as np
 import pytest
 
-from glassgrad._kernels.native import compiler
+from glassgrad._kernels import compiler
 
 needs_compiler = pytest.mark.skipif(not compiler.can_build(), reason="needs native kernels")
 LAYOUTS = ("dense", "reversed", "channels last", "gaps", "sliced", "expanded")

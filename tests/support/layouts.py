@@ -8,8 +8,7 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 
 from glassgrad._core.state import quiet_errors
-from glassgrad._kernels import kernel, threads
-from glassgrad._kernels.native import compiler
+from glassgrad._kernels import compiler, kernel, threads
 
 # Enough elements for every kernel to share them among threads.
 LARGE = 70_000

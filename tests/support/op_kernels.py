@@ -7,7 +7,7 @@ from support.layouts import assert_agree, on_numpy, on_threads
 from glassgrad._core.tensor import wrap
 from glassgrad._dispatch.forms import laid_out
 from glassgrad._graph.op import OPS
-from glassgrad._kernels.native import compiler
+from glassgrad._kernels import compiler
 
 needs_builder = pytest.mark.skipif(not compiler.can_build(), reason="there is no native code")
 

@@ -19,8 +19,8 @@ from glassgrad._core.types import Array
 from glassgrad._dispatch.forms import laid_out
 from glassgrad._dispatch.promotion import Plan
 from glassgrad._graph.op import Op
+from glassgrad._kernels.buffers import is_pooled
 from glassgrad._kernels.conversions import converted
-from glassgrad._kernels.native.buffers import is_pooled
 
 ndarray = np.ndarray
 

@@ -29,7 +29,7 @@ from glassgrad._graph.node import AccumulateGrad
 from glassgrad._graph.regions import as_buffer, raw
 from glassgrad._graph.sparse import is_sparse
 from glassgrad._graph.tangents import has_tangent
-from glassgrad._kernels.native import buffers
+from glassgrad._kernels import buffers
 from glassgrad._table.generated import writes
 from glassgrad._table.generated.conversion import clone
 

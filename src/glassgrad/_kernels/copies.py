@@ -9,8 +9,8 @@ import numpy as np
 from glassgrad._core import layout
 from glassgrad._core.devices import NUMPY, backend_of
 from glassgrad._core.types import Array, Backend, Shape
+from glassgrad._kernels import buffers
 from glassgrad._kernels.kernel import Kernel, Map
-from glassgrad._kernels.native import buffers
 
 _COPY, _CAT = (Kernel("copies", name) for name in ("copy", "cat"))
 ASSIGN = Map("assign", lambda target, source: np.full_like(target, source), 1, reads_them=False)

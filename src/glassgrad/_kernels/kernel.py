@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from glassgrad._kernels.native import compiler
+from glassgrad._kernels import compiler
 
 # Native code leaves here the position, in `_names`, of the kernel that ran last.
 LAST_NAME = np.zeros(1, np.int64)

@@ -9,8 +9,7 @@ import numpy as np
 from glassgrad._core.capacity import cached_table
 from glassgrad._core.devices import NUMPY, backend_of
 from glassgrad._core.types import Array, Shape
-from glassgrad._kernels import copies
-from glassgrad._kernels.native import buffers
+from glassgrad._kernels import buffers, copies
 from glassgrad._kernels.scatter import plain_add_at
 
 # A table of taps has at most this many entries, or one window. More outputs take several tables.

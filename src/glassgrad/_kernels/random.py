@@ -20,8 +20,8 @@ import numpy as np
 
 from glassgrad._core.dtypes import F32, F64
 from glassgrad._core.types import Array
+from glassgrad._kernels import buffers
 from glassgrad._kernels.kernel import Kernel
-from glassgrad._kernels.native import buffers
 
 UNIFORM, NORMAL, EXPONENTIAL, BERNOULLI, INTEGERS, PERMUTATION = (
     Kernel("draws", name)

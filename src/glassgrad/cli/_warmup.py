@@ -14,7 +14,7 @@ def register(commands: Commands) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    from glassgrad._kernels.native import compiler
+    from glassgrad._kernels import compiler
 
     if compiler.can_build():
         from glassgrad.cli._small_models import train_all

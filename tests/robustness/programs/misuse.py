@@ -15,7 +15,7 @@ import numpy as np
 
 import glassgrad as gg
 import glassgrad.nn.functional as F
-from glassgrad._kernels.native import buffers
+from glassgrad._kernels import buffers
 
 sys.path.insert(0, str(Path(__file__).parents[2]))
 from support import guarded

@@ -34,9 +34,9 @@ from glassgrad._kernels.builder.objects import (
 )
 from glassgrad._kernels.builder.pool import INVALID, take_flags
 from glassgrad._kernels.builder.values import BYTE, INT, WORD, Value, Variable, where
+from glassgrad._kernels.compiler import building
 from glassgrad._kernels.kernel import ENABLED, LAST_NAME
 from glassgrad._kernels.kernel import ON_TENSORS as ON_TENSORS
-from glassgrad._kernels.native.compiler import building
 
 MOST_ARGUMENTS = 12
 # What native code returns to leave a call to the op's body. It returns 0 for an error.

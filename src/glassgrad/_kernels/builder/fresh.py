@@ -13,6 +13,7 @@ import numpy as np
 from glassgrad._core.devices import CPU
 from glassgrad._core.dtypes import F32, F64
 from glassgrad._core.types import NumpyDtype
+from glassgrad._kernels import buffers
 from glassgrad._kernels.builder import walk
 from glassgrad._kernels.builder.calls import (
     NativeObject,
@@ -46,7 +47,6 @@ from glassgrad._kernels.builder.values import (
     smaller,
     where,
 )
-from glassgrad._kernels.native import buffers
 
 # The elements that are worth another thread, and the bytes below which one `memcpy` is quickest.
 _GRAIN, _SMALL = 1 << 15, 1 << 16

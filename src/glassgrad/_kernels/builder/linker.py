@@ -27,7 +27,7 @@ from glassgrad._kernels.builder.values import (
     instruction,
     writing,
 )
-from glassgrad._kernels.native.compiler import building, fork_waits_for
+from glassgrad._kernels.compiler import building, fork_waits_for
 
 llvm.check_jit_execution()
 llvm.initialize_native_target()

@@ -12,10 +12,10 @@ import numpy as np
 
 from glassgrad._core.tensor import Tensor, wrap
 from glassgrad._core.types import NumpyDtype
+from glassgrad._kernels import buffers
 from glassgrad._kernels.builder.flow import Memory, Stack, give, load, span, when
 from glassgrad._kernels.builder.linker import Routine, call_address, call_c, outside
 from glassgrad._kernels.builder.values import INT, WORD, Operand, Value, Variable, constant, where
-from glassgrad._kernels.native import buffers
 
 # Kernels take arrays of up to this many dimensions.
 MOST_DIMS = 16

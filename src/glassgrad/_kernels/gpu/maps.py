@@ -11,8 +11,8 @@ import numpy as np
 from glassgrad._core.devices import HOST_TYPES, backend_of
 from glassgrad._core.dtypes import F64
 from glassgrad._core.types import Array, NumpyDtype, Shape
+from glassgrad._kernels import compiler
 from glassgrad._kernels.gpu import launch
-from glassgrad._kernels.native import compiler
 
 _WORD = np.dtype(np.int64)
 

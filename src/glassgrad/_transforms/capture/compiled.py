@@ -17,7 +17,7 @@ from glassgrad._core.overriding import overriding
 from glassgrad._core.sites import Site, quote
 from glassgrad._core.state import State, local
 from glassgrad._core.tensor import Tensor
-from glassgrad._kernels.native import compiler
+from glassgrad._kernels import compiler
 from glassgrad._transforms.capture import reach
 from glassgrad._transforms.capture.guards import ATTRIBUTE, Cell, Snapshot
 from glassgrad._transforms.capture.lines import Lines

@@ -16,8 +16,7 @@ from glassgrad._core.types import Array
 from glassgrad._graph.journal import log_write
 from glassgrad._graph.memory import memory_of
 from glassgrad._graph.nans import has_infinity, has_nan
-from glassgrad._kernels import copies
-from glassgrad._kernels.native import buffers
+from glassgrad._kernels import buffers, copies
 from glassgrad._kernels.random import Stream
 from glassgrad._transforms.capture.effects import form_of
 from glassgrad._transforms.capture.guards import Snapshot

@@ -1,1 +1,0 @@
-"""Whether there is native code at all, and the pool of memory for results."""
