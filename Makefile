@@ -12,7 +12,7 @@ INSTALL := -m pip install --quiet
 # The tests start many processes, and each would compile the package's source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test parity libraries bench gpu processors lint generate clean
+.PHONY: demo test parity libraries bench gpu processors mpi lint generate clean
 
 demo: .venv/.demo
 	.venv/bin/glassgrad run examples/digits.py
@@ -44,6 +44,10 @@ processors: .venv/.test
 		tools/emulated_python.sh $$name .venv/$$name $(PLAIN) && \
 		.venv/$$name/python -m pytest $(or $(ARGS),tests/kernels) || exit; \
 	done
+
+# MPICH's and Open MPI's launchers, in network namespaces. OPENMPI may name Open MPI's folder.
+mpi: .venv/.test
+	GLASSGRAD_CLUSTERS=1 $(PLAIN) -m pytest -rs tests/distributed/test_clusters.py $(ARGS)
 
 lint: .venv/.lint
 	$(PLAIN) -m ruff check .

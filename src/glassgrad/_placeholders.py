@@ -47,14 +47,12 @@ TABLE: dict[str, dict[str, str]] = {
     "ao.quantization": {CLASS: "DeQuantStub QuantStub"},
     "autograd.profiler": {CLASS: "emit_nvtx"},
     "cuda": {CLASS: "CUDAGraph Event Stream StreamContext graph"},
-    "distributed": {FUNCTION: "all_to_all_single"},
     "distributed._composable.fsdp": {
         f"={_FSDP}:FSDPModule": "FSDPModule",
         f"={_FSDP}:fully_shard": "fully_shard",
     },
     "distributed._functional_collectives": {FUNCTION: "all_to_all_single_autograd wait_tensor"},
     "distributed._tensor.experimental": {FUNCTION: "implicit_replication"},
-    "distributed.algorithms.join": {CLASS: "Join"},
     "distributed.device_mesh": {CLASS: "DeviceMesh", FUNCTION: "init_device_mesh"},
     _FSDP: {
         CLASS: "CPUOffloadPolicy FSDPModule FullyShardedDataParallel MixedPrecisionPolicy",
@@ -78,7 +76,6 @@ TABLE: dict[str, dict[str, str]] = {
     "fx.proxy": {"=fx:Proxy": "Proxy"},
     "jit": {DECORATOR: "_overload _overload_method _script_if_tracing"},
     "jit.annotations": {CLASS: "BroadcastingList2 List"},
-    "nn": {CLASS: "SyncBatchNorm"},
     "nn.attention.flex_attention": {
         CLASS: "AuxRequest BlockMask",
         FUNCTION: "create_block_mask flex_attention",

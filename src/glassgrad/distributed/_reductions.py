@@ -26,6 +26,8 @@ class ReduceOp(enum.Enum):
     BXOR = enum.auto()
 
 
+ReduceOp.RedOpType = ReduceOp  # type: ignore[attr-defined]  # PyTorch's name for the members' class
+
 # MPI's names for each reduction, on numbers and on booleans.
 _MPI_OPS = {
     ReduceOp.SUM: ("SUM", "LOR"),
