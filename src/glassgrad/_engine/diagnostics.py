@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import traceback
 from collections.abc import Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -96,12 +97,20 @@ class NanTrail:
         if self.warned or not self.births or not has_nan(grad):
             return
         self.warned = True
+        if _sampler_will_reject():
+            return
         # A NaN that travels down this very path is the likelier cause; then the earliest made.
         node, in_forward, _, unselected = max(
             self.births, key=lambda birth: (birth[2], birth[1] and birth[0]._rank + 2**62)
         )
         BLAMED[node] = messages.nan_gradient(node, in_forward, unselected, leaf)
         warn_at_user(BLAMED[node], NanGradientWarning)
+
+
+def _sampler_will_reject() -> bool:
+    """Whether Pyro's HMC asked for this gradient. It tries steps that diverge, and drops them."""
+    callers = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(None))
+    return "pyro.ops.integrator" in callers
 
 
 def _left_its_domain(node: Node) -> bool:

@@ -40,7 +40,10 @@ __all__ = [
     "strict",
 ]
 
-__getattr__ = _lazy_attributes(__name__)
+__getattr__ = _lazy_attributes(
+    __name__,
+    dict.fromkeys(["_disable_profiler", "_profiler_enabled"], "compat.profiler._recording"),
+)
 
 
 _publish(globals())

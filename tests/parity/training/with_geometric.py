@@ -5,7 +5,7 @@ from functools import partial
 import torch
 import torch_geometric.nn as gnn
 from torch_geometric import EdgeIndex, transforms, utils
-from torch_geometric.data import Data, HeteroData
+from torch_geometric.data import Data, HeteroData, InMemoryDataset
 from torch_geometric.loader import DataLoader
 
 
@@ -40,6 +40,13 @@ def batches():
         return gnn.global_mean_pool(x, batch.batch) + gnn.global_max_pool(x, batch.batch)
 
     return fit(model, forward), repr(next(iter(loader)).to_data_list())
+
+
+def stored():
+    InMemoryDataset.save([graph(), graph(5)], "graphs.pt")
+    dataset = InMemoryDataset()
+    dataset.load("graphs.pt")
+    return next(iter(DataLoader(dataset.shuffle(), 2, num_workers=1))).to_dict()
 
 
 def aggregation(make, by_pointer=False):
@@ -142,4 +149,5 @@ CASES = {
     **{f.__name__: f for f in (batches, pooling, heterogeneous, transformed, autoencoder)},
     "explained": explained,
     "indexed": indexed,
+    "stored": stored,
 }

@@ -64,6 +64,23 @@ def afterwards(model):
     return slope, fantasy(NEW + 0.01).mean, model.likelihood(model(NEW)).rsample(torch.Size([2]))
 
 
+def sampled():
+    """NUTS meets NaNs while it looks for a step size, which must not warn."""
+    import pyro
+
+    mean, kernel = gpytorch.means.ConstantMean(), KERNELS["priors"](None)
+    process = Exact(Y, likelihoods.GaussianLikelihood(), mean, kernel)
+
+    def model():
+        with settings.fast_computations(False, False, False):
+            drawn = process.pyro_sample_from_prior()
+            pyro.sample("y", drawn.likelihood(drawn(X)), obs=Y)
+
+    mcmc = pyro.infer.MCMC(pyro.infer.NUTS(model, max_tree_depth=2), 3, 2, disable_progbar=True)
+    mcmc.run()
+    return mcmc.get_samples()
+
+
 def multitask():
     prior = priors.LKJCovariancePrior(2, 1.0, priors.SmoothedBoxPrior(0.1, 3.0))
     y, likelihood = torch.stack([Y, -Y], -1), likelihoods.MultitaskGaussianLikelihood(2)
@@ -111,7 +128,7 @@ KERNELS = {
 }
 CASES = {
     **{name: partial(exact, kernel) for name, kernel in KERNELS.items()},
-    **{f.__name__: f for f in (iterative, multitask, approximate, operators)},
+    **{f.__name__: f for f in (iterative, multitask, approximate, operators, sampled)},
     "afterwards": partial(exact, KERNELS["priors"], afterwards),
     "unwhitened": partial(approximate, variational.UnwhitenedVariationalStrategy),
     "mean_field": partial(approximate, family=variational.MeanFieldVariationalDistribution),

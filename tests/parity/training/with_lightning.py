@@ -126,6 +126,7 @@ CASES = {
     "double": partial(fit, precision="64-true", enable_model_summary=False),
     "mixed": lambda: fit(precision="bf16-mixed")[1]["accuracy"],
     "checked": partial(fit, detect_anomaly=True, deterministic=True, profiler="simple"),
+    "profiled": partial(fit, profiler="pytorch"),
     "averaged": partial(fit, callback=lambda: callbacks.StochasticWeightAveraging(0.01, 1)),
     "moving_average": partial(fit, callback=callbacks.WeightAveraging),
     "pruned": partial(fit, callback=lambda: callbacks.ModelPruning("l1_unstructured", amount=0.2)),

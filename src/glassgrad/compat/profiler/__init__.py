@@ -180,9 +180,11 @@ class profile(record_function):
         """Return the events of the last cycle or, with `acc_events`, of all."""
         return copy.copy(self._events)
 
-    def key_averages(self, *args: Any, **kwargs: Any) -> EventList:
+    def key_averages(
+        self, group_by_input_shape: bool = False, *args: Any, **kwargs: Any
+    ) -> EventList:
         """Sum the events by name, and by `group_by_input_shape` or `group_by_stack_n`."""
-        return self._events.key_averages(*args, **kwargs)
+        return self._events.key_averages(group_by_input_shape, *args, **kwargs)
 
     def add_metadata(self, key: str, value: str) -> None:
         """Add an entry to the Chrome trace."""

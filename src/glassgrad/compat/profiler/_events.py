@@ -93,14 +93,14 @@ class EventList(list[Any]):
 
     def key_averages(
         self,
-        group_by_input_shape: bool = False,
+        group_by_input_shapes: bool = False,
         group_by_stack_n: int = 0,
         group_by_overload_name: bool = False,
     ) -> EventList:
         """Sum the events of each name, and perhaps of each input shape or innermost calls."""
         groups: dict[tuple[str, ...], FunctionEventAvg] = {}
         for event in self:
-            shapes = event.input_shapes if group_by_input_shape else []
+            shapes = event.input_shapes if group_by_input_shapes else []
             stack = event.stack[:group_by_stack_n]
             key = (event.key, str(shapes), *stack)
             if key not in groups:

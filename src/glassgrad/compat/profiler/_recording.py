@@ -167,3 +167,16 @@ def _flops(op: Op, args: tuple[Any, ...], result: Any) -> int:
         positions = result if op.name == "convolve" else args[0]
         return int(2 * positions._numel * math.prod(args[1]._sizes[1:]))
     return 0
+
+
+def _running() -> list[Recording]:
+    return [each for each in local.state.interceptors if isinstance(each, Recording)]
+
+
+def _profiler_enabled() -> bool:
+    return bool(_running())
+
+
+def _disable_profiler() -> None:
+    for recording in _running():
+        recording.close()
