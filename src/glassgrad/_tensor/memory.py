@@ -85,6 +85,10 @@ class UntypedStorage:
     def cuda(self, device: DeviceLike = None) -> Self:
         return self.to(device="cuda" if device is None else device)
 
+    def _new_shared(self, size: int, *, device: DeviceLike = "cpu") -> Self:
+        """Room for a worker's batch. Batches cross processes by copy, so any memory serves."""
+        return self._of(empty(size, dtype=self._vector.dtype, device=device))
+
     def untyped(self) -> "UntypedStorage":
         return self
 
