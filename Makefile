@@ -12,13 +12,18 @@ INSTALL := -m pip install --quiet
 # The tests start many processes, and each would compile the package's source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test parity libraries bench gpu processors mpi lint generate clean
+.PHONY: demo test test-compiled parity libraries bench gpu processors mpi lint generate clean
 
 demo: .venv/.demo
 	.venv/bin/glassgrad run examples/digits.py
 
 test: .venv/.test
 	$(PLAIN) -m pytest -n 2 $(ARGS)
+
+# Tests that measure memory would measure the capture's.
+test-compiled: .venv/.test
+	$(PLAIN) -m pytest -n 2 --assert=plain -p support.through_compile tests/autograd \
+		-k 'not pile_up and not test_growth and not test_random_programs' $(ARGS)
 
 parity: .venv-parity/.parity
 	$(PARITY) -m pytest -n 2 tests/parity $(ARGS)

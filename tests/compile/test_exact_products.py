@@ -3,10 +3,10 @@
 import random
 
 import pytest
+from support.twins import compare, needs_tapes
 
 import glassgrad as gg
 import glassgrad.nn.functional as F
-from tests.support.twins import compare, needs_tapes
 
 pytestmark = needs_tapes
 

@@ -384,3 +384,18 @@ def test_the_prefix_recurrence_keeps_linear_memory():
         return found.scratch_size + found.kept_size
 
     assert blocks(600) < 4.5 * blocks(150)
+
+
+def test_a_long_chain_of_arithmetic_on_an_item():
+    def program(compile):
+        @compile
+        def decayed(x):
+            value = x.sum().item()
+            for _ in range(3000):
+                value = value * 0.999
+            return value
+
+        for _ in range(4):
+            yield decayed(gg.rand(3))
+
+    compare(program)

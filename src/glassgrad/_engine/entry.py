@@ -135,15 +135,17 @@ def _seeds(
 def _run(running: BackwardPass, outputs: Sequence[Any]) -> None:
     if not running.depth:
         passes.begun += 1
+    stays = not running.depth or running.depth % _DEPTH_PER_THREAD
+    run = running.run if stays else lambda: _run_on_new_thread(running)
     if (capture := local.state.capture) is not None:
-        capture.backward(running, running.run)
-        return
-    if not running.depth and (examiner := local.state.examiner) is not None:
+        capture.backward(running, run)
+    elif not running.depth and (examiner := local.state.examiner) is not None:
         examiner.backward(running, outputs)
-        return
-    if not running.depth or running.depth % _DEPTH_PER_THREAD:
-        running.run()
-        return
+    else:
+        run()
+
+
+def _run_on_new_thread(running: BackwardPass) -> None:
     modes, errors = local.state, []
 
     def continue_here() -> None:

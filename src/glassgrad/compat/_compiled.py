@@ -118,6 +118,10 @@ def compile_outermost_modules() -> None:
         if depth.is_inside or type(self).__hash__ is not object.__hash__:
             return plain(self, *args, **kwargs)
         if (compiled := automatic.get(self)) is None:
+            # A capture keeps its module alive, so a sweep would keep every model that it tries.
+            for other, earlier in list(automatic.items()):
+                if type(other) is type(self):
+                    earlier.release()
             if len(automatic) >= _MOST_MODULES:
                 return plain(self, *args, **kwargs)
             compiled = automatic[self] = Compiled(_name_of(self), patience=_PATIENCE)

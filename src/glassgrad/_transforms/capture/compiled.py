@@ -100,6 +100,12 @@ class Compiled:
         self._next_attempt = 0
         self._attempting = threading.Lock()
 
+    def release(self) -> None:
+        """Let go of all that the captures hold. It counts against further ones."""
+        if self.programs or self._latest:
+            self.programs, self._latest = {}, None
+            self._fail(None)
+
     def call(
         self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> Any:

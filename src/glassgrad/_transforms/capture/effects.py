@@ -28,6 +28,8 @@ from glassgrad._transforms.capture.refusal import MOVE_OUT, Refusal
 from glassgrad._transforms.capture.signature import with_lists
 from glassgrad._transforms.capture.values import Frame, Maker, Makers, unwatched
 
+_DEEPEST = 8
+
 
 def form_of(tensor: Tensor | None) -> Any:
     if tensor is None:
@@ -181,6 +183,8 @@ class Effects:
                     reach_leaf(node, box)
 
     def _check(self, running: BackwardPass, slots: dict[Node, int]) -> None:
+        if running.depth > _DEEPEST:  # Deeper passes move to threads, whose lines go unseen.
+            raise Refusal("its backward passes are nested too deeply", MOVE_OUT)
         if running.create_graph and not running.capture:
             raise Refusal("it calls backward() with create_graph=True", "Use autograd.grad.")
         for node in (

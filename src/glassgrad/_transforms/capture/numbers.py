@@ -14,6 +14,9 @@ _OTHERS = """
     eq ne lt le gt ge hash bool neg pos abs int float index round trunc floor ceil repr str format
     divmod rdivmod and rand or ror xor rxor lshift rlshift rshift rrshift invert getnewargs
 """.split()
+_LONGEST_FORMULA = 32
+# The operations that lead from the value that was read to a number, each with its other operand.
+Formula = tuple[tuple[Callable[[Any, Any], Any], Any], ...]
 
 
 class Reading:
@@ -25,12 +28,12 @@ class Reading:
         self.place, self.value, self.site, self.is_used = place, value, site, False
 
     def item(self) -> Any:
-        return watched(self.value, self, lambda number: number)
+        return watched(self.value, self, ())
 
 
 class Watched:
     reading: Reading
-    formula: Callable[[Any], Any]  # from the value that was read
+    formula: Formula
     plain: Any
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -38,8 +41,14 @@ class Watched:
         return type(self.plain), (self.plain,)
 
 
-def watched(value: Any, reading: Reading, formula: Callable[[Any], Any]) -> Any:
-    if type(value) not in _CLASSES:
+def applied(formula: Formula, value: Any) -> Any:
+    for action, operand in formula:
+        value = action(value, operand)
+    return value
+
+
+def watched(value: Any, reading: Reading, formula: Formula) -> Any:
+    if type(value) not in _CLASSES or len(formula) > _LONGEST_FORMULA:
         reading.is_used = True
         return value
     number = _CLASSES[type(value)](value)
@@ -64,8 +73,7 @@ def _following(name: str, kind: type) -> Callable[..., Any]:
     def method(self: Any, other: Any, *rest: Any) -> Any:
         if type(other) not in (int, float) or not other:
             return noting(self, other, *rest)
-        earlier = self.formula
-        return watched(action(self.plain, other), self.reading, lambda x: action(earlier(x), other))
+        return watched(action(self.plain, other), self.reading, (*self.formula, (action, other)))
 
     return method
 

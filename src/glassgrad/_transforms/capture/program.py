@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -52,7 +53,10 @@ def block_of(size: int) -> Array:
 def allocate(memories: Sequence[Memory], arrays: list[Any]) -> None:
     for memory in memories:
         shape, _, dtype, extent = memory.layout
-        if extent < buffers.SMALLEST_RESULT:
+        if extent > math.prod(shape) * dtype.itemsize:  # It has gaps.
+            block = np.empty(extent, np.uint8)
+            arrays[memory.slot or 0] = np.ndarray(shape, dtype, block, 0, memory.strides)
+        elif extent < buffers.SMALLEST_RESULT:
             arrays[memory.slot or 0] = np.ndarray(shape, dtype, None, 0, memory.strides)
         else:
             arrays[memory.slot or 0] = buffers.empty(shape, dtype, memory.strides)

@@ -17,7 +17,7 @@ from glassgrad._graph.journal import Window
 from glassgrad._graph.node import AccumulateGrad
 from glassgrad._graph.views import edge_of
 from glassgrad._transforms.capture.guards import PLAIN
-from glassgrad._transforms.capture.numbers import Watched
+from glassgrad._transforms.capture.numbers import Watched, applied
 from glassgrad._transforms.capture.places import Place
 from glassgrad._transforms.capture.reach import is_plain_python
 from glassgrad._transforms.capture.recording import Recording
@@ -109,7 +109,7 @@ class Makers:
 
     def _number(self, number: Watched) -> Maker:
         slot, formula = self.recording.slot_for(number.reading.place.memory), number.formula
-        return lambda frame: formula(frame.arrays[slot].item())
+        return lambda frame: applied(formula, frame.arrays[slot].item())
 
     def _tensor(self, tensor: Tensor) -> Maker:
         place, edge = self.recording.place_of(tensor), edge_of(tensor)
