@@ -101,7 +101,7 @@ def test_an_unusable_text_is_refused_with_the_cause(data, complaint, char_gpt, t
 
 
 def test_the_simulations_constants_are_recovered():
-    lines = run_quietly(EXAMPLES / "simulation.py", "--length", 60, "--steps", 400).splitlines()
+    lines = run_quietly(EXAMPLES / "simulation.py", "--length", 150, "--steps", 600).splitlines()
 
     found = [float(line.split()[1]) for line in lines[-4:]]
     assert found == pytest.approx([1.1, 0.4, 0.4, 0.1], rel=0.1)
