@@ -19,8 +19,8 @@ EXAMPLES = {
     "recurrence": "--length 12 --steps 20",
     "char_gpt": "--layers 1 --width 16 --context 8 --report 4 --sample 5 --steps 9",
 }
-# These time single calls, or start other processes.
-NOT_TRAINING = {"calls", "sweep", "imports", "workers", "first_digits_step"}
+# These time single calls, start other processes, or download a model.
+NOT_TRAINING = {"calls", "sweep", "imports", "workers", "first_digits_step", "pretrained"}
 
 
 def printed_by(path, flags):

@@ -120,6 +120,22 @@ SOUND = {
         model = Reader()
         fit(model, lambda _: F.cross_entropy(model(X.view(12, 4, 6)), Y[:4]))
     """,
+    "heads-of-unlike-scale": """
+        actor, critic = mlp(3), mlp(1)
+        def loss_of(step):
+            return 1e-6 * F.cross_entropy(actor(X), Y) + F.mse_loss(critic(X)[:, 0], T)
+        fit(nn.ModuleList([actor, critic]), loss_of)
+    """,
+    "hyperparameter-from-zero": """
+        raw = nn.Parameter(torch.zeros(1, 1))
+        fit(None, lambda _: 5 + (raw - 1).square().sum(), SGD([raw], 0.001))
+    """,
+    "spike-times": """
+        class Earliness(torch.autograd.Function):
+            forward = staticmethod(lambda ctx, spikes: spikes * torch.arange(20))
+            backward = staticmethod(lambda ctx, g: g)
+        fit(Net(lambda h: Earliness.apply((h > 0) + (h - h.detach())) / 20))
+    """,
     "zero-start": """
         model = mlp()
         nn.init.zeros_(model[2].weight)

@@ -23,7 +23,7 @@ _SAMPLE = 1 << 14
 
 def floats(value: Any) -> Any:
     """The floating-point values of a tensor or a gradient, on the CPU. None if it has none."""
-    array = raw(value)
+    array: Any = raw(value)
     if type(array) is not np.ndarray:
         if type(array) is Region:
             return floats(array.values)

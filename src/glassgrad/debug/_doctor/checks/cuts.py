@@ -121,7 +121,8 @@ class Cuts(Check):
             elif chart.order is None and any(course.optimizer for course in chart.courses):
                 cut = self._culprit(chart)
                 # A library's model may have parts that this task does not use.
-                if cut is not None or not (is_installed(chart.site) or self._is_unfinished()):
+                steps = max(course.steps for course in chart.courses)
+                if cut is not None or (steps > 1 and not is_installed(chart.site)):
                     cut_off.setdefault(cut, []).append(chart)
         for cut, charts in cut_off.items():
             if self.exam.passes:
@@ -130,9 +131,6 @@ class Cuts(Check):
             # A lone bias can have no slope by design, as before a normalization.
             if (cut and cut.how in FLAT) or any(map(self._matters, charts)):
                 yield self._with_zeros(cut, charts)
-
-    def _is_unfinished(self) -> bool:
-        return not self.exam.is_complete and self.exam.steps < 2
 
     def _matters(self, chart: Chart) -> bool:
         others = self.exam.patient.charts.values()
@@ -143,7 +141,7 @@ class Cuts(Check):
     def _without_gradient(self, cut: Cut | None, charts: list[Chart]) -> Finding:
         names, course = [chart.label for chart in charts], charts[0].courses[0]
         evidence = (
-            f"{len(charts)} of {course.name}'s {counted(len(course.charts), 'parameter')} had no "
+            f"{counted(len(charts), 'parameter')} of {course.name} had no "
             f"gradient in {counted(course.steps, 'step')}: {listed(names)}."
         )
         facts: dict[str, Any] = {"parameters": names, "steps": course.steps}

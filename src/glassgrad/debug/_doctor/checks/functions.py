@@ -126,6 +126,8 @@ class Trial:
         values = [floats(output).copy() for output in outputs]
         if any(np.array_equal(out, self.point[p]) for out in values for p in self.wanted):
             raise Unrepeatable("it is the identity, so its backward is its whole purpose")
+        if any(np.array_equal(np.unique(self.point[p]), (0, 1)) for p in self.wanted):
+            raise Unrepeatable("it takes zeros and ones, so its backward is an estimator")
         if self.is_wide and any(output.dtype is not gg.float64 for output in outputs):
             raise TypeError("it does not compute in float64")
         weights = [self.draw(value.shape) for value in values]
@@ -137,7 +139,7 @@ class Trial:
             point, slopes = self.point[position], []
             for _ in range(_DIRECTIONS):
                 # Relative, so that no element changes its sign or leaves a kink at zero.
-                direction = self.draw(point.shape) * (np.abs(point) if point.any() else 1)
+                direction: Any = self.draw(point.shape) * (np.abs(point) if point.any() else 1)
                 if point.ndim > 1 and np.array_equal(point, point.swapaxes(-1, -2)):
                     direction = (direction + direction.swapaxes(-1, -2)) / 2
                 claimed = 0.0 if given is None else float((floats(given) * direction).sum())

@@ -35,7 +35,8 @@ def _vanishing(weights: list[Chart]) -> Finding | None:
         top = max(norms[-third:])
         # Small gradients in some branches, as behind a layer scale, are not this.
         if top and max(norms[:third]) < _FADING * top and norms[0] < _VANISHED * top:
-            ratios.append((norms[0], top, step))
+            if _is_gradual(norms):
+                ratios.append((norms[0], top, step))
     if 2 * len(ratios) <= len(steps):
         return None
     small, top, step = ratios[0]
@@ -50,6 +51,13 @@ def _vanishing(weights: list[Chart]) -> Finding | None:
         "normalization.",
         {"layer": first.layer, "norm": small, "ratio": small / top},
     )
+
+
+def _is_gradual(norms: list[float]) -> bool:
+    """Whether they fade layer by layer. One gap is two heads whose losses differ in scale."""
+    ordered = sorted(filter(None, norms))
+    gaps = [larger / smaller for smaller, larger in zip(ordered, ordered[1:])]
+    return bool(gaps) and max(gaps) < math.sqrt(ordered[-1] / ordered[0])
 
 
 def _exploding(course: Course, weights: list[Chart]) -> Finding | None:

@@ -31,7 +31,7 @@ class History(Check):
     def __init__(self, exam: Exam) -> None:
         super().__init__(exam)
         self._graphs: dict[int, list[weakref.ref[Node]]] = {}  # by step
-        self._newest = exam.began
+        self._newest: float = exam.began
 
     def before_backward(self, current: Pass) -> None:
         newest, step = self._newest, self.exam.steps

@@ -13,7 +13,7 @@ from glassgrad.debug._doctor.exam import DEAR_STEPS, Exam
 from glassgrad.debug._doctor.findings import Finding
 
 _LARGE, _LARGE_IF_DIVERGING, _SMALL = 1.0, 0.3, 5e-6
-_LEAST_STEPS = 3
+_LEAST_STEPS, _LEAST_ELEMENTS = 3, 16
 
 
 class StepSizes(Check):
@@ -59,7 +59,14 @@ def _large(course: Course, peaks: dict[Chart, float], rates: list[float]) -> Fin
     has_leapt = max(later[:DEAR_STEPS]) > 3 * abs(first)
     if last < first - abs(first) / 2 or not (has_leapt or last > first - abs(first) / 20):
         return None
-    if statistics.median(peaks.values()) < (_LARGE_IF_DIVERGING if is_diverging else _LARGE):
+    if not is_diverging:  # What starts at zero, or is a few numbers, has no size to go by.
+        peaks = {
+            chart: ratio
+            for chart, ratio in peaks.items()
+            if chart.tensor._numel >= _LEAST_ELEMENTS and chart.start.any()
+        }
+    least = _LARGE_IF_DIVERGING if is_diverging else _LARGE
+    if not peaks or statistics.median(peaks.values()) < least:
         return None
     chart = max(peaks, key=peaks.__getitem__)
     return Finding(

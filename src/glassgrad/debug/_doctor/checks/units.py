@@ -87,7 +87,7 @@ class Units(Check):
             return None
         charts = filter(None, (self.exam.patient.chart_of(maker_of(e)) for e in node._edges))
         weight = max(charts, key=lambda chart: chart.tensor.ndim, default=None)
-        return weight and (weight, node._op.name in _CHANNELS_FIRST)
+        return None if weight is None else (weight, node._op.name in _CHANNELS_FIRST)
 
     def _measure(self, layer: Layer, weight: Chart, array: Any, by_channel: bool) -> None:
         if (values := floats(array)) is None or not values.size or values.dtype.kind != "f":
