@@ -210,6 +210,20 @@ ROWS = [
         memory=None,
         seconds=0.5,
     ),
+    # The aims are at most 10 and 1.5 times the time of the peer, which has no doctor.
+    *[
+        Row(
+            f"doctor-{checks}",
+            "examined",
+            f"--dear {int(checks == 'dear')}",
+            quick=_TINY_GPT,
+            torch_variant=None,
+            peers=("alone",),
+            memory=None,
+            by_default=False,
+        )
+        for checks in ("dear", "cheap")
+    ],
     Row("workers", "workers", quick="--samples 8", target=1.0, memory=None, turns=5),
     Row("import", "imports", target=0.2, clock="launch", memory=None, turns=0),
     Row("start-up", "gpt", target=1.0, **_START),

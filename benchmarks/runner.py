@@ -27,7 +27,7 @@ LOSS_TOLERANCE = 2e-3
 # An element of a call's result may be off by this share of the result's largest, or of 1.
 RESULT_TOLERANCE = 2e-4
 # These variants of a script run under glassgrad, and the others under PyTorch.
-OUR_VARIANTS = ("products", "aligned", "float32")
+OUR_VARIANTS = ("products", "aligned", "float32", "alone")
 # After a turn, so that one library's spinning threads do not slow the next.
 SETTLING_SECONDS = 0.02
 

@@ -15,7 +15,7 @@ import torch.nn.functional as F
 from glassgrad import debug
 
 if __name__ == "__main__":
-    options = harness.options(["alone"], dear=0, model="mlp", **mlp.SIZES | gpt.SIZES)
+    options = harness.options(["alone"], dear=0, model="gpt", **mlp.SIZES | gpt.SIZES)
     model, x, y = {"gpt": gpt, "mlp": mlp}[options.model].setup(options)
     optimizer = torch.optim.AdamW(model.parameters(), lr=1e-3)
 

@@ -12,12 +12,12 @@ import sys
 from collections.abc import Sequence
 
 from glassgrad._version import VERSION
-from glassgrad.cli import _check, _graph, _inspect, _run, _source, _trace, _warmup
+from glassgrad.cli import _check, _doctor, _graph, _inspect, _run, _source, _trace, _warmup
 from glassgrad.cli._program import INTERRUPTED, UsageError
 
 __all__ = ["main"]
 
-_COMMANDS = (_run, _source, _trace, _graph, _inspect, _check, _warmup)
+_COMMANDS = (_run, _doctor, _source, _trace, _graph, _inspect, _check, _warmup)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

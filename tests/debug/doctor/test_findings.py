@@ -256,7 +256,7 @@ PATIENTS = {
     ("non-finite", "late-data", "[7, 2]"): """
         model, bad = mlp(), X.clone()
         bad[7, 2] = float("nan")
-        fit(model, lambda step: F.cross_entropy(model(bad if step == 19 else X), Y), steps=22)  # here
+        fit(model, lambda s: F.cross_entropy(model(bad if s == 19 else X), Y), steps=22)  # here
     """,
     ("non-finite", "log", "made by log"): """
         fit(Net(lambda h: h.log()))  # here

@@ -24,7 +24,9 @@ def test_the_table_has_each_parameters_gradient_and_change(tmp_path):
     (row,) = json.loads(examined(tmp_path, body).to_json())["parameters"]
 
     assert row["name"] == "w" and row["optimizer"] == "SGD"
-    assert [row["gradient_norm"], row["change"], row["relative_change"]] == pytest.approx([1, 1, 0.2])
+    assert [row["gradient_norm"], row["change"], row["relative_change"]] == pytest.approx(
+        [1, 1, 0.2]
+    )
 
 
 def test_the_worst_finding_comes_first(tmp_path):
