@@ -56,6 +56,23 @@ def test_convolution_and_its_gradients_match_numpy(dtype):
             agrees(rng, "convolve_for_weight", image, grad, weight.shape[2:], sliding, groups)
 
 
+def test_stencils_match_numpy(dtype):
+    rng = np.random.default_rng(3)
+    for case in range(60):
+        dims, (batch, channels, outputs) = case % 2 + 1, draw(rng, 1, 3, 3)
+        kernel, size = draw(rng, 1, 5, dims), (*draw(rng, 9, 90, 1), *draw(rng, 41, 170, 1))[-dims:]
+        sliding = Sliding((1,) * dims, draw(rng, 0, 6, dims), draw(rng, 1, 2, dims))
+        image = random_array(rng, (batch, channels, *size), dtype)
+        weight = random_array(rng, (outputs, channels, *kernel), dtype)
+        bias = random_array(rng, (outputs,), dtype) if case % 3 else None
+        output = convolved(rng, spoil(rng, image) if case > 54 else image, weight, bias, sliding, 1)
+
+        grad = random_array(rng, output.shape, dtype, "dense")
+        given = (image if case % 5 != 1 else None, weight if case % 5 != 2 else None)
+        options = (image.shape, weight.shape, sliding, 1, bias is not None)
+        agrees(rng, "convolve_backward", grad, *given, *options)
+
+
 def test_convolution_spreads_nan_and_infinity_as_numpy_does(dtype):
     rng = np.random.default_rng(1)
     for _ in range(20):

@@ -1,7 +1,5 @@
 """Softmax and log-softmax. `dim` is never negative, and results are C-ordered."""
 
-
-
 from glassgrad._core.devices import backend_of
 from glassgrad._core.types import Array
 from glassgrad._kernels import reductions

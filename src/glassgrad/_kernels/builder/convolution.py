@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from glassgrad._kernels.builder import chunks
+from glassgrad._kernels.builder import chunks, stencils
 from glassgrad._kernels.builder.calls import (
     NativeObject,
     decline,
@@ -22,7 +22,15 @@ from glassgrad._kernels.builder.lines import lanes_for, vectors
 from glassgrad._kernels.builder.objects import MOST_DIMS, NativeArray, product
 from glassgrad._kernels.builder.patches import Geometry
 from glassgrad._kernels.builder.pool import shared_out
-from glassgrad._kernels.builder.values import BOOL, Operand, Value, constant, larger, where
+from glassgrad._kernels.builder.values import (
+    BOOL,
+    Operand,
+    Value,
+    as_value,
+    constant,
+    larger,
+    where,
+)
 
 _BIAS_GRAIN = 1 << 15
 
@@ -67,8 +75,12 @@ def convolve(image: Any, weight: Any, bias: Any, size: Any, sliding: Any, groups
     dtype, ndim = require_floats(image, weight, bias), _rank(image, weight)
     shape = _shape(ndim, (image.shape[0], weight.shape[0]), size)
     words = Geometry.describe(ndim, (image.shape, weight.shape, shape), sliding, groups)
-    shift, result = _bias(bias, shape[1]), new_image(dtype, ndim, shape, _gives_last(image, weight))
-    own(chunks.forward(dtype)(words, image.handle, in_format(weight).data, shift, result.handle))
+    shift, is_last, geometry = _bias(bias, shape[1]), _gives_last(image, weight), Geometry(words)
+    result, taps = new_image(dtype, ndim, shape, is_last), in_format(weight).data
+    with when(stencils.suits(geometry, dtype) & ~is_last):
+        stencils.forward(geometry, dtype, in_format(image).data, taps, shift, result.data)
+        otherwise()
+        own(chunks.forward(dtype)(words, image.handle, taps, shift, result.handle))
     finish(result)
 
 
@@ -96,7 +108,15 @@ def _gradients(
         0 if to_image is None else to_image.handle,
         0 if to_weight is None else to_weight.data,
     )
-    own(chunks.backward(dtype)(words, grad.handle, *factors, *results, to_bias))
+    geometry = Geometry(words)
+    with when(stencils.suits(geometry, dtype) & ~is_last & grad.in_rows):
+        if to_image is not None:
+            stencils.to_image(geometry, dtype, grad.data, factors[1], to_image.data)
+        pixels = 0 if image is None else in_format(image).data
+        with when((as_value(pixels) | to_bias) != 0):
+            stencils.to_weight(geometry, dtype, pixels, grad.data, results[1], to_bias)
+        otherwise()
+        own(chunks.backward(dtype)(words, grad.handle, *factors, *results, to_bias))
     return to_image, None if to_weight is None else in_format(to_weight, is_last)
 
 
