@@ -1,8 +1,10 @@
 """distilgpt2 and all-MiniLM-L6-v2 on their real weights, through transformers."""
 
 import os
+import sys
 
 os.environ["USE_HUB_KERNELS"] = "0"  # Those are compiled against PyTorch.
+sys.modules["torchvision"] = None  # Text needs none, and beside a CPU PyTorch it cannot load.
 
 import harness
 import torch

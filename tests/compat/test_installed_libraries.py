@@ -6,7 +6,7 @@ from support.programs import run
 
 LIBRARY = """\
 def square(x):
-    return x * x
+    return (x * x).softmax(0)
 
 def first(x):
     return x[0]
@@ -54,7 +54,8 @@ def test_graphs_and_warnings_name_the_programs_line_too(tmp_path):
 
     output = run("train.py", cwd=tmp_path)
 
-    assert "layers.py:2 via train.py:5" in output
+    for node in ("MulBackward0", "SoftmaxBackward0"):
+        assert f"{node}  float32[2]  layers.py:2 via train.py:5" in output
     assert "train.py:5" in (tmp_path / "graph.html").read_text(encoding="utf-8")
     assert "layers.py:5 via train.py:6" in output
     assert "layers.py:8    x[x > 0][0] = 0\n    called from train.py:10    layers.clear(" in output

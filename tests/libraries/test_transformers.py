@@ -10,6 +10,9 @@ JOBS = """
     device_map decoding half_precision trainer trainer_options other_adapters offloading
 """.split()
 PRETRAINED_JOBS = ["pretrained_text", "pretrained_image", "pretrained_speech"]
+# Its compiled part does not load beside a CPU PyTorch.
+WITHOUT_TORCHVISION = "import runpy, sys; sys.modules['torchvision'] = None\n"
+RUN_SCRIPT = "del sys.argv[0]; runpy.run_path(sys.argv[0], run_name='__main__')"
 TINY = Comparison(PROGRAM, *JOBS, "trainer_bf16")
 PRETRAINED = Comparison(PROGRAM, *PRETRAINED_JOBS)
 
@@ -32,11 +35,11 @@ def test_the_example_matches_and_pytorch_loads_its_adapter(tmp_path, monkeypatch
     monkeypatch.setenv("USE_HUB_KERNELS", "0")
     script = [EXAMPLES / "fine_tune.py", "--steps", 3, "--length", 12]
     ours = run_quietly(*script, "--save", tmp_path)
-    assert ours == python(*script, check=True).stdout
+    assert ours == python("-c", WITHOUT_TORCHVISION + RUN_SCRIPT, *script, check=True).stdout
 
     load = """
 import sys, peft
 model = peft.AutoPeftModelForCausalLM.from_pretrained(sys.argv[1])
 assert all(p.any() for name, p in model.named_parameters() if "lora_B" in name)
 """
-    python("-c", load, tmp_path, check=True)
+    python("-c", WITHOUT_TORCHVISION + load, tmp_path, check=True)

@@ -10,7 +10,7 @@ from glassgrad._core.clock import next_rank
 from glassgrad._core.devices import CPU, NUMPY, backend_for
 from glassgrad._core.dtypes import F32, F64, dtype_of
 from glassgrad._core.meta import META_BACKEND
-from glassgrad._core.sites import IN_LIBRARY
+from glassgrad._core.sites import IN_LIBRARY, library_site
 from glassgrad._core.state import State
 from glassgrad._core.storage import Storage
 from glassgrad._core.tensor import Tensor, allocate, wrap
@@ -76,9 +76,9 @@ def attach(node: Node, edges: Edges, array: Array, plan: Plan | None) -> Tensor:
     """The tensor for `array`, with `node` as its history."""
     # `Node._link`, `user_site` and `wrap`, written out: the three calls would add a tenth to an op.
     frame = _getframe(2)
-    while IN_LIBRARY[(code := frame.f_code).co_filename] and frame.f_back is not None:
+    while (ours := IN_LIBRARY[(code := frame.f_code).co_filename]) and frame.f_back is not None:
         frame = frame.f_back
-    node._site = code, frame.f_lasti
+    node._site = (code, frame.f_lasti) if ours is False else library_site(frame)
     node._edges = edges
     node._rank = next_rank()
     node._shape = array.shape

@@ -12,7 +12,15 @@ from glassgrad._core.clock import History, backward_count, next_rank
 from glassgrad._core.errors import UntrainedParameterWarning, warn_at_user
 from glassgrad._core.locks import process_lock
 from glassgrad._core.modes import is_strict
-from glassgrad._core.sites import Site, place, printable, quote, user_frame
+from glassgrad._core.sites import (
+    IN_LIBRARY,
+    Site,
+    library_site,
+    place,
+    printable,
+    quote,
+    user_frame,
+)
 from glassgrad._core.tensor import Tensor
 from glassgrad._graph import rebuilt
 from glassgrad._graph.node import AccumulateGrad
@@ -151,7 +159,8 @@ def construction_site(made: Any) -> Site:
         if frame.f_locals.get("self") is not made:
             break
         frame = frame.f_back  # a subclass's constructor
-    return frame.f_code, frame.f_lasti
+    is_programs = IN_LIBRARY[frame.f_code.co_filename] is False
+    return (frame.f_code, frame.f_lasti) if is_programs else library_site(frame)
 
 
 def has_gradient(optimizer: Any) -> bool:
