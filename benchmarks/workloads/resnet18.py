@@ -1,9 +1,21 @@
 """timm's resnet18 on its real weights, which are downloaded on first use."""
 
+import importlib.util
+from pathlib import Path
+
 import harness
-import timm
 import torch
 import torch.nn.functional as F
+
+# PyPI's torchvision is linked against CUDA. Beside a CPU PyTorch, only its Python part loads.
+try:
+    folder = Path(importlib.util.find_spec("torchvision").origin).parent
+    torch.ops.load_library(next(folder.glob("_C.*")))
+except OSError:
+    for name in ("nms", "qnms"):
+        torch.library.define(f"torchvision::{name}", "(Tensor a, Tensor b, float c) -> Tensor")
+
+import timm
 
 if __name__ == "__main__":
     options = harness.options(case="infer", image=224, batch=8)
