@@ -4,11 +4,14 @@ import os
 import sys
 
 os.environ["USE_HUB_KERNELS"] = "0"  # Those are compiled against PyTorch.
-sys.modules["torchvision"] = None  # Text needs none, and beside a CPU PyTorch it cannot load.
 
 import harness
 import torch
-from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer
+
+# Text needs no torchvision, which cannot load beside a CPU PyTorch.
+sys.modules["torchvision"] = None
+
+from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer  # noqa: E402
 
 TEXT = "The river had risen in the night, and by morning the lower fields were under water. " * 40
 

@@ -94,5 +94,6 @@ def _raised_by_the_table(traceback: TracebackType) -> bool:
         traceback = traceback.tb_next
     code = traceback.tb_frame.f_code
     return (
-        IN_LIBRARY[code.co_filename] and code.co_code[traceback.tb_lasti] == opmap["RAISE_VARARGS"]
+        IN_LIBRARY[code.co_filename] is True
+        and code.co_code[traceback.tb_lasti] == opmap["RAISE_VARARGS"]
     )
