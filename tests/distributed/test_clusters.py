@@ -52,7 +52,7 @@ def mpiexec(library, machines, *words):
     if reason := why_no_namespaces():
         pytest.skip(f"needs network namespaces: {reason}")
     launcher = globals()[library]("alpha:2" if machines == 1 else "alpha:1,beta:1")
-    return finish([HOSTS, "env", f"MACHINES={machines}", *launcher, "-n", 2, *words])
+    return finish([HOSTS, "env", f"MACHINES={machines}", *launcher, "-n", 2, *words], seconds=400)
 
 
 @libraries

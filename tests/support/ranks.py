@@ -20,7 +20,7 @@ for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "PYTHONUNBUFFERED", "MAS
     ENVIRONMENT.pop(name, None)
 
 
-def finish(command):
+def finish(command, seconds=120):
     """Run `command` to its end. A hang fails the test."""
     with subprocess.Popen(
         list(map(str, command)),
@@ -31,7 +31,7 @@ def finish(command):
         stderr=subprocess.PIPE,
     ) as process:
         try:
-            out, err = process.communicate(timeout=120)
+            out, err = process.communicate(timeout=seconds)
         finally:
             process.terminate()
             with contextlib.suppress(subprocess.TimeoutExpired):

@@ -67,7 +67,8 @@ class ProcessContext:
         if running and not any(process.exitcode for process in self.processes):
             multiprocessing.connection.wait([*running, *self._reports], timeout)
         statuses = [process.exitcode for process in self.processes]
-        for pipe in multiprocessing.connection.wait(list(self._reports), 0):
+        ready: list[Any] = multiprocessing.connection.wait(list(self._reports), 0)
+        for pipe in ready:
             index = self._reports.pop(pipe)
             with pipe, contextlib.suppress(EOFError):
                 self._tracebacks[index] = pipe.recv()

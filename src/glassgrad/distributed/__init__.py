@@ -83,4 +83,3 @@ __all__ = [
 
 _publish(globals())
 __getattr__ = _lazy_attributes(__name__)
-__getattr__ = _lazy_attributes(__name__)
