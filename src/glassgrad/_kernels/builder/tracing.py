@@ -22,8 +22,10 @@ from glassgrad._core.types import NumpyDtype
 from glassgrad._kernels.builder import elementary
 from glassgrad._kernels.builder.entry import Unsupported
 from glassgrad._kernels.builder.flow import either, jump, label, place
+from glassgrad._kernels.builder.linker import HAS_FLOAT16
 from glassgrad._kernels.builder.values import (
     BOOL,
+    HALF,
     WORD,
     Value,
     any_lane,
@@ -47,7 +49,8 @@ class Symbol(NDArrayOperatorsMixin):
 
     def astype(self, dtype: Any, copy: bool = False) -> Symbol:
         dtype = np.dtype(dtype)
-        if dtype.kind == "c":
+        # Without the instructions, LLVM would call conversion routines that are not linked.
+        if dtype.kind == "c" or (dtype == HALF and not HAS_FLOAT16):
             raise Unsupported
         converted = Symbol(self.value.to(dtype))
         if self.weak or dtype == self.dtype:
