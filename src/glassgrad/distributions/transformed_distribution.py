@@ -20,9 +20,9 @@ from glassgrad.distributions.utils import _sum_rightmost
 __all__ = ["TransformedDistribution"]
 
 
-def of_base(name: str) -> Any:
+def of_base(name: str) -> Tensor:
     """A parameter that `base_dist` holds."""
-    return property(
+    return property(  # type: ignore[return-value]  # Instances give a Tensor.
         lambda self: getattr(self.base_dist, name),
         lambda self, value: setattr(self.base_dist, name, value),
     )
