@@ -2,6 +2,8 @@
 
 from glassgrad.compat.profiler._schedules import ProfilerAction as _Action
 
+__all__: list[str] = []
+
 
 def _default_schedule_fn(step: int) -> _Action:
     return _Action.RECORD
