@@ -76,7 +76,8 @@ def _warn(param: Tensor, leaf: AccumulateGrad, site: Site) -> None:
     leaf._infinite_from = None
     warn_at_user(
         f"An infinite gradient of the {messages.describe(raw(param))} leaf made at "
-        f"{messages.place_and_name(leaf)} has become NaN.\n{origin}  turned into NaN at {quote(site)}\n"
+        f"{messages.place_and_name(leaf)} has become NaN.\n"
+        f"{origin}  turned into NaN at {quote(site)}\n"
         "Keep the op away from the point where its slope is infinite, as in sqrt(x + 1e-8), or "
         "clip by value before the step.",
         NanGradientWarning,

@@ -31,7 +31,7 @@ def make_wrapper_subclass(
             f"glassgrad lacks __torch_dispatch__, which the wrapper subclass {cls.__name__} needs. "
             "Use as_subclass and __torch_function__."
         )
-    indices = importlib.import_module("glassgrad.overrides._graph_indices")
+    indices = importlib.import_module("glassgrad._graph_indices")
     return indices.make_wrapper(cls, size, strides, dtype, options.get("device"))
 
 

@@ -19,7 +19,7 @@ from glassgrad._core.devices import (
 )
 from glassgrad._core.tensor import Tensor
 from glassgrad._functions.creation import legacy
-from glassgrad._namespace import lazy_attributes
+from glassgrad._namespace import lazy_attributes, publish
 from glassgrad.cuda._counting import visible_gpus
 from glassgrad.cuda._random import get_rng_state, initial_seed, manual_seed, seed, set_rng_state
 from glassgrad.cuda._streams import (
@@ -259,3 +259,4 @@ max_memory_reserved, reset_max_memory_allocated = max_memory_allocated, reset_pe
 
 # `cuda.amp` lives in `compat`.
 __getattr__ = lazy_attributes(__name__)
+publish(globals())

@@ -31,7 +31,7 @@ _LIKE_A_PROGRAM = tuple(
     for path in """
         _algorithms/ _core/overriding.py _transforms/private_leaves.py autograd/forward_ad.py
         autograd/functional.py autograd/gradcheck.py compat/attention distributions/ func/
-        nn/init.py nn/modules/ nn/parameter.py nn/utils/ optim/ overrides/ utils/
+        nn/init.py nn/modules/ nn/parameter.py nn/utils/ optim/ overrides/ utils/ _graph_indices.py
     """.split()
 )
 

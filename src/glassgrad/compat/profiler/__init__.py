@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Self
 
 from glassgrad._core.errors import warn_at_user
-from glassgrad._namespace import lazy_attributes
+from glassgrad._namespace import lazy_attributes, publish, rename
 from glassgrad.compat.profiler._events import DeviceType, EventList, FunctionEvent
 from glassgrad.compat.profiler._schedules import ProfilerAction, Schedule, TraceWriter
 
@@ -231,3 +231,6 @@ def kineto_available() -> bool:
 
 
 __getattr__ = lazy_attributes(__name__, path="profiler")
+publish(globals())
+rename(EventList, __name__, "EventList")
+rename(FunctionEvent, __name__, "FunctionEvent")
