@@ -26,6 +26,7 @@ class Chart:
         self.start = self._before = self._sample()
         self.courses: list[Course] = []  # of the optimizers that hold it
         self.order: float | None = None  # of its first use in a graph
+        self.depth = 0  # the most layers on a path that ends with it
         self.gradients: Series = {}  # norms
         self.activations: Series = {}  # root mean squares, of the layer that it is the weight of
         self.updates: Series = {}  # the size of a step, over that of the values

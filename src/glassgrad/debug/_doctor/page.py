@@ -28,8 +28,11 @@ def _finding(number: int, finding: dict[str, Any], graphs: Sequence[tuple[str, s
     link = ""
     if graphs:
         target = (
-            f'data-line="{_text(line)}"' if holder is not None else f'data-name="{_text(name)}"'
+            f'data-line="{_text(line.partition(" via ")[0])}"'
+            if holder is not None
+            else f'data-name="{_text(name)}"'
         )
+        target += f' data-node="{facts["node"]}"' if "node" in facts else ""
         link = f'<button data-graph="{holder or 0}" {target}>Show in the graph</button>'
     repair = f"<p><b>Repair.</b> {_text(finding['repair'])}</p>" * bool(finding["repair"])
     return (

@@ -60,13 +60,25 @@ class Patient:
 
     def meet_leaves(self, nodes: Iterable[Node], step: int) -> None:
         """Chart the parameters of a graph, and the other leaves that outlast a step."""
+        depths: dict[Node | None, int] = {}
+        uses: dict[Node | None, list[Chart]] = {}  # of weights, perhaps transposed or cast
         for node in nodes:
+            weights = []
             for edge in node._edges:
+                weights += uses.get(edge, ())
                 if type(edge) is AccumulateGrad and (leaf := edge._leaf()) is not None:
                     if isinstance(leaf, Parameter) or self._met.setdefault(edge, step) != step:
                         self.chart(leaf)
                     if (chart := self.chart_of(edge)) is not None and chart.order is None:
                         chart.order = next(self._uses)
+                    if chart is not None and leaf.ndim > 1:
+                        weights.append(chart)
+            if weights and len(node._edges) == 1:
+                uses[node] = weights
+            elif node._edges and step < 2:
+                depths[node] = max(depths.get(edge, 0) for edge in node._edges) + bool(weights)
+                for weight in weights:
+                    weight.depth = max(weight.depth, depths[node])
 
     def has_optimizer_for(self, nodes: Iterable[Node]) -> bool:
         leaves = {id(node._leaf()) for node in nodes if type(node) is AccumulateGrad}

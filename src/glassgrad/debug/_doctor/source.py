@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import collections
-import functools
 import itertools
 import linecache
-import os
 import re
-import sysconfig
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from types import CodeType, ModuleType
@@ -23,15 +20,9 @@ _DEEPEST = 4
 _CONTAINERS = list, tuple, collections.deque
 
 
-@functools.cache
-def _installed() -> tuple[str, ...]:
-    return tuple(sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib", "platlib"))
-
-
 def is_installed(site: Site | None) -> bool:
     """Whether a line is Python's or a package's, and so not the user's to mend."""
-    name = site[0].co_filename if site else ""
-    return name.startswith(_installed()) or f"{os.sep}site-packages{os.sep}" in name
+    return site is not None and IN_LIBRARY[site[0].co_filename] is None
 
 
 def running_code() -> list[CodeType]:

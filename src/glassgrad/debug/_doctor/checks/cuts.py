@@ -104,7 +104,9 @@ class Cuts(Check):
             return fed[0] if fed[0].how == "no_grad()" else fed[-1]
         early = [cut for cut in cuts if cut in self._before_loss]
         left = [cut for cut in early if marks.left.get(cut, "printing") != "printing"]
-        rest = [cut for cut in early or cuts if cut.how != "no_grad()"]
+        # These two also serve to initialize a weight, and a library has its own reasons.
+        rest = [cut for cut in early or cuts if cut.how not in ("no_grad()", ".data")]
+        rest = [] if is_installed(chart.site) else rest
         left.sort(key=lambda cut: (cut.how == "no_grad()", marks.left[cut] != "numpy()"))
         return next(iter(left or rest), None)
 
@@ -134,6 +136,8 @@ class Cuts(Check):
 
     def _matters(self, chart: Chart) -> bool:
         others = self.exam.patient.charts.values()
+        if is_installed(chart.site):  # as for the parts of its model that get no gradient
+            return not any(other.has_had_slope for other in others if other.tensor.ndim > 1)
         return chart.tensor.ndim > 1 or not any(
             other.has_had_slope and other.layer == chart.layer for other in others
         )

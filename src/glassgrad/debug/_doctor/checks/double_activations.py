@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from glassgrad._core.sites import place, quote, user_site
+from glassgrad._core.sites import place, user_site
 from glassgrad._graph.node import Node
 from glassgrad._graph.op import Op
 from glassgrad.debug._doctor.check import Args, Check, Outputs, Pass
@@ -62,11 +62,16 @@ class DoubleActivations(Check):
             f"A {first} feeds {second}",
             maker._site,
             f"Its values lie in [{values.min():.3g}, {values.max():.3g}], and are taken for "
-            f"{'logits' if applied else 'log-probabilities'} at {quote(user_site())}",
+            f"{'logits' if applied else 'log-probabilities'} at {place(user_site())}.",
             f"Remove the {first}: that op applies its own {applied}."
             if applied
             else "Use log_softmax here, or give the logits to cross_entropy.",
-            {"op": first, "loss": second, "loss_location": place(user_site())},
+            {
+                "op": first,
+                "loss": second,
+                "loss_location": place(user_site()),
+                "node": maker._sequence_nr(),
+            },
         )
 
     def before_backward(self, current: Pass) -> None:

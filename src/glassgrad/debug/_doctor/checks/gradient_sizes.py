@@ -26,7 +26,7 @@ class GradientSizes(Check):
 
 
 def _vanishing(weights: list[Chart]) -> Finding | None:
-    if len(weights) < _LEAST_LAYERS:
+    if len(weights) < _LEAST_LAYERS or max(chart.depth for chart in weights) < _LEAST_LAYERS:
         return None
     steps = sorted(set.intersection(*(set(chart.gradients) for chart in weights)))
     third, ratios = len(weights) // 3, []
