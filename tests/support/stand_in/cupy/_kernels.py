@@ -53,12 +53,12 @@ static void call() {{
 }}
 void __syncthreads() {{ swapcontext(&threads[threadIdx.x], &scheduler); }}
 // Fails if the threads of a block do not all reach the same barriers.
-int run(decltype(kernel) function, long long* words, int blocks, int width, int has_barriers) {{
+int run_grid(decltype(kernel) function, long long* words, int blocks, int width, int barriers) {{
     kernel = function, given = words, gridDim.x = blocks, blockDim.x = width;
     for (blockIdx.x = 0; blockIdx.x < gridDim.x; blockIdx.x++) {{
         running = width;
         for (threadIdx.x = 0; threadIdx.x < blockDim.x; threadIdx.x++) {{
-            if (!has_barriers) {{ call(); continue; }}
+            if (!barriers) {{ call(); continue; }}
             ucontext_t* thread = &threads[threadIdx.x];
             getcontext(thread);
             thread->uc_stack.ss_sp = stacks[threadIdx.x];
@@ -103,7 +103,9 @@ class Module:
         sources.add(self._source)
 
     def get_function(self, name):
-        scheduler = _library(SCHEDULER, ctypes.RTLD_GLOBAL)
+        # This module is imported afresh for each file of tests, but kernels bind to the first one.
+        if not hasattr(process := ctypes.PyDLL(None), "run_grid"):
+            _library(SCHEDULER, ctypes.RTLD_GLOBAL)
         function = getattr(_library(HEADER + self._source), name)
 
         def launch(grid, block, args):
@@ -111,6 +113,6 @@ class Module:
             words = (ctypes.c_int64 * MOST_ARGUMENTS)(*map(_word, args))
             # Few blocks, so that each has to stride through the work.
             shape = min(grid[0], 3), block[0], "__syncthreads" in self._source
-            assert not scheduler.run(function, words, *shape), "threads diverged at a barrier"
+            assert not process.run_grid(function, words, *shape), "threads diverged at a barrier"
 
         return launch
