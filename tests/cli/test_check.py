@@ -51,8 +51,8 @@ def test_missing_names_are_listed_with_their_lines(source, tmp_path, capsys):
     assert [line.removeprefix(f"{script}:") for line in lines] == [
         "1: torchaudio",
         "3: torch.absent",
-        "9: torch.package",
         "9: torch.nn.functional.invented",
+        "9: torch.package",
         "15: torch.jit.save",
         "glassgrad lacks 5 names in 1 file.",
     ]
