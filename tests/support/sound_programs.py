@@ -19,8 +19,9 @@ EXAMPLES = {
     "recurrence": "--length 12 --steps 20",
     "char_gpt": "--layers 1 --width 16 --context 8 --report 4 --sample 5 --steps 9",
 }
-# These time single calls, start other processes, or download a model.
-NOT_TRAINING = {"calls", "sweep", "imports", "workers", "first_digits_step", "pretrained"}
+# These time single calls, start other processes, or need another library.
+LEFT_OUT = {"calls", "sweep", "imports", "workers", "first_digits_step"}
+LEFT_OUT |= {"pretrained", "resnet18"}
 
 
 def printed_by(path, flags):
@@ -48,7 +49,7 @@ verdicts = {
     for name, flags in EXAMPLES.items()
 }
 for row in runpy.run_path(str(ROOT / "benchmarks" / "catalog.py"))["ROWS"]:
-    if row.script not in NOT_TRAINING and not row.compiled and row.clock == "step":
+    if row.script not in LEFT_OUT and not row.compiled and row.clock == "step":
         if not row.name.startswith("doctor"):
             path = ROOT / "benchmarks" / "workloads" / f"{row.script}.py"
             flags = f"{row.flags} {row.quick} --seconds 0 --steps 3"

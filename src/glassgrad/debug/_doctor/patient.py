@@ -63,7 +63,7 @@ class Patient:
         depths: dict[Node | None, int] = {}
         uses: dict[Node | None, list[Chart]] = {}  # of weights, perhaps transposed or cast
         for node in nodes:
-            weights = []
+            weights: list[Chart] = []
             for edge in node._edges:
                 weights += uses.get(edge, ())
                 if type(edge) is AccumulateGrad and (leaf := edge._leaf()) is not None:
