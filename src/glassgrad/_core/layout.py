@@ -88,6 +88,12 @@ def as_shape(sizes: Sequence[Any]) -> Shape:
     """The sizes of a call written as either `f(2, 3)` or `f((2, 3))`."""
     if len(sizes) == 1 and isinstance(sizes[0], _SEQUENCES):
         sizes = sizes[0]
+    if type(sizes) is tuple:
+        for size in sizes:
+            if type(size) is not int:
+                break
+        else:
+            return sizes
     try:
         return tuple(map(operator.index, sizes))
     except TypeError:

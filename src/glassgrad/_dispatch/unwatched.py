@@ -60,4 +60,7 @@ def stored(target: Tensor, key: tuple[Any, ...], value: Any) -> bool:
             return False
     elif type(value) is np.ndarray:
         return False
-    return copies.ASSIGN.on_arrays(array[(*key, ...)] if key else array, value) is not None
+    window = array[(*key, ...)] if key else array
+    if copies.ASSIGN.on_arrays(window, value) is not None:
+        return True
+    return not window.size and type(value) is int and window.flags.writeable

@@ -105,6 +105,8 @@ def make_pieces(op: Op, source: Tensor, arguments: Sequence[tuple[Any, ...]]) ->
             continue
         if view.origin is None:
             view.restrict(AS_PIECE)
+        if len(pieces) == len(arguments):
+            break
         if not state.interceptors and not state.recorders and view.steps[-1][0] is op:
             return pieces + _siblings(piece, view, source._array, arguments[len(pieces) :])
     return pieces

@@ -13,8 +13,10 @@ from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.arguments import as_float
 from glassgrad._dispatch.exports import method
+from glassgrad._dispatch.unwatched import counted, is_unwatched
 from glassgrad._functions.creation.filled import empty_like
 from glassgrad._functions.random.generators import Generator, stream_of
+from glassgrad._graph.op import OPS
 from glassgrad._graph.writes import Write
 from glassgrad._table.generated import random as draws
 from glassgrad._table.generated.writes import assign
@@ -38,7 +40,13 @@ _SIGNIFICANT_BITS = {dtypes.bfloat16: 8, dtypes.float16: 11, dtypes.float32: 24,
 
 def _filled(tensor: Tensor, node_name: str, draw: Callable[..., None], *arguments: Any) -> Tensor:
     """`tensor`, filled by the op `draw`. One that has derivatives takes the draws by assignment."""
-    state = local.state
+    state, kernel = local.state, OPS[draw.__name__].kernel
+    if kernel is not None and state.dual_level < 0 and is_unwatched(tensor):
+        if (
+            type(tensor._array) is np.ndarray
+            and kernel.on_arrays(tensor._array, *arguments) is not None
+        ):
+            return counted(tensor)
     if (state.recording and tensor.requires_grad) or state.dual_level >= 0:
         draw(values := empty_like(tensor), *arguments)
         assign(tensor, values, node_class=_WRITES[node_name])

@@ -33,8 +33,10 @@ _FEW = 1024  # pieces, for which there is surely room
 
 def _as_pieces(whole: Tensor, pieces: list[Tensor], node_class: type[Hub]) -> tuple[Tensor, ...]:
     """Route the slices' gradients through one node, which users see as the `grad_fn` of each."""
+    if whole._edge is None:
+        return tuple(pieces)
     hub: Any = None
-    for position, piece in enumerate(pieces) if whole._edge is not None else ():
+    for position, piece in enumerate(pieces):
         if isinstance(node := piece._edge, ViewNode) and node._edges[0] is not None:
             if hub is None:
                 hub = node_class.over(node._edges[0], whole)
@@ -150,8 +152,11 @@ def unsafe_chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]
 @public(method=True)
 def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
     """A view of each slice along `dim`."""
-    length = input.size(dim)
-    dim = wrap_dim(dim, input.ndim)
+    sizes = input._sizes
+    if type(dim) is int and 0 <= dim < len(sizes):
+        length = sizes[dim]
+    else:
+        length, dim = input.size(dim), wrap_dim(dim, len(sizes))
     if length > _FEW:
         check_room((length,), _PIECE_BYTES)
     places = [*zip(itertools.repeat(dim), range(length))]

@@ -43,6 +43,7 @@ from glassgrad._kernels.builder.values import (
     Value,
     Variable,
     as_value,
+    counting,
     larger,
     smaller,
     where,
@@ -130,8 +131,14 @@ def progression(first: Any, step: Any, count: Any, dtype: Any, device: Any) -> N
     wide = WORD if first.dtype == step.dtype == WORD else F64
     for chosen in _each_dtype(dtype, _NUMERIC if wide == WORD else (F32, F64)):
         result = new_shaped(chosen, count)
-        for at in span(count):
-            result.elements[at] = (first.to(wide) + (step * at.to(step.dtype)).to(wide)).to(chosen)
+        lanes, by = lanes_for(WORD), step.to(wide)
+        with shared_out(count, count // _GRAIN) as (start, stop):
+            numbers = counting(lanes).to(wide)
+            offsets = numbers * by
+            for at in vectors(start, stop - start, lanes):
+                here = at.offset.to(wide)
+                gone = here * by + offsets if wide == WORD else (here + numbers) * by
+                at.store(result.elements, (first.to(wide) + gone).to(chosen))
         finish(result)
 
 

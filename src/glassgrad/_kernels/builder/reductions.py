@@ -36,6 +36,7 @@ from glassgrad._kernels.builder.flow import Memory, Stack, give, repeat, span, w
 from glassgrad._kernels.builder.lines import Line, Lines, Place
 from glassgrad._kernels.builder.linker import Routine
 from glassgrad._kernels.builder.objects import MOST_DIMS, NativeArray
+from glassgrad._kernels.builder.pool import shared_out
 from glassgrad._kernels.builder.values import (
     BOOL,
     INT,
@@ -55,6 +56,9 @@ _GRAIN = 1 << 15
 _ROW_PIECE, _COLUMN_PIECE = 2048, 32
 # Shorter, because what is left after subtracting a mean shows every unit of its error.
 _COLUMN_PIECE_OF_MEAN = 16
+
+# Up to this length, a row is searched one element at a time.
+_SHORT_ROW = 6
 
 
 def _mask_of(dims: Any, array: NativeArray) -> Value:
@@ -298,6 +302,12 @@ def _pick(largest: bool, dtype: NumpyDtype, handle: Value, mask: Value, keep: Va
     source, lines = _lines_of(array, mask)
     decline(lines.length >= 2**31 - 64)
     values, indices = (_new_result(array, mask, keep, kind) for kind in (dtype, WORD))
+    with when((lines.inner == 1) & (lines.length <= _SHORT_ROW)):
+        with shared_out(lines.outer, lines.outer * 16 // _GRAIN) as (start, stop):
+            for row in span(start, stop):
+                line = Line(row * lines.outer_step, lines.length, row, 1, constant(1))
+                values.elements[row], indices.elements[row] = _best_of(line, source, largest)
+        finish(values, indices)
     for line in lines.each(dtype, _GRAIN // 2):
         for result, value in zip((values, indices), _best_of(line, source, largest)):
             line.put(result.elements, value)

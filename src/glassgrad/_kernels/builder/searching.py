@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from glassgrad._core.dtypes import F32, F64
@@ -15,6 +16,7 @@ from glassgrad._kernels.builder.calls import (
     new_shaped,
     own,
     require,
+    shared_routine,
     typed,
     wrapped,
 )
@@ -31,6 +33,7 @@ from glassgrad._kernels.builder.values import (
     Operand,
     Value,
     Variable,
+    constant,
     counting,
     folded,
     larger,
@@ -39,7 +42,7 @@ from glassgrad._kernels.builder.values import (
 )
 
 # Runs of this length are sorted by counting, and then merged. Up to `_FEW` are kept by insertion.
-_RUN, _FEW = 32, 64
+_RUN, _NARROW_RUN, _FEW = 32, 256, 64
 _GRAIN, _MOST_PARTS, _LAST_KEY = 2048, 16, (1 << 63) - 1
 
 
@@ -54,29 +57,49 @@ def _key(value: Value) -> Value:
     return where(size > infinity, _LAST_KEY, where(bits < 0, -size, size))
 
 
-@Routine
-def _sort_keys(room: Value, length: Value) -> None:
+def _sort_run(keys: Memory, count: Value, put: Callable[[Value, Value], None]) -> None:
+    """Give `put` the position and the rank of each key, by counting those that go before it."""
+    lanes = lanes_for(keys.dtype)
+    for start in span(0, count, lanes):
+        mine, places = keys.vector(start, lanes), counting(lanes, keys.dtype)
+        rank, stop = Variable(constant(0, keys.dtype, lanes)), smaller(start + lanes, count)
+        for other in span(start):
+            rank.set(rank - (mine < keys[other]).to(keys.dtype))
+        for other in span(start, stop):
+            is_later = (mine == keys[other]) & (places > (other - start).to(keys.dtype))
+            rank.set(rank + ((mine > keys[other]) | is_later).to(keys.dtype))
+        for other in span(stop, count):
+            rank.set(rank + (mine > keys[other]).to(keys.dtype))
+        ranks = Stack(lanes, keys.dtype)
+        ranks[0] = rank.now
+        for lane in span(stop - start):
+            put(start + lane, start + ranks[lane].to(WORD))
+
+
+@shared_routine(2)
+def _sort_keys(is_narrow: bool, room: Value, length: Value) -> None:
     """Give the address of the positions, in stable order, of the keys that `room` starts with.
 
-    It has four times `length + _RUN` words: the keys and positions, twice.
+    It has four times `length + _RUN` words: the keys and positions, twice. Narrow keys keep
+    their order when clamped to 32 bits, where more are compared at once.
     """
-    size, lanes = length + _RUN, lanes_for(WORD)
+    size, longest = length + _RUN, _NARROW_RUN if is_narrow else _RUN
     source, target = Variable(room + 16 * size), Variable(room)
     keys, merged = Memory(room), Memory(source.now)
-    for position in span(length, length + lanes):
-        keys[position] = _LAST_KEY
-    for first in span(0, length, _RUN):
-        stop = smaller(first + _RUN, length)
-        for start in span(first, stop, lanes):
-            mine, places = keys.vector(start, lanes), counting(lanes, WORD) + start
-            ranks, rank = Stack(lanes), Variable(first.spread(lanes))
-            for other in span(first, stop):
-                key = keys[other]
-                rank.set(rank + ((mine > key) | ((mine == key) & (places > other))).to(WORD))
-            ranks[0] = rank.now
-            for lane in span(smaller(lanes, stop - start)):
-                merged[ranks[lane]], merged[size + ranks[lane]] = keys[start + lane], start + lane
-    run = Variable(_RUN)
+    for first in span(0, length, longest):
+        count, own_keys = smaller(longest, length - first), keys.from_(first)
+        if is_narrow:
+            own_keys = Stack(longest, INT)
+            for at in vectors(0, count, lanes_for(WORD)):
+                wide = at.load(keys.from_(first))
+                at.store(own_keys, larger(smaller(wide, 2**31 - 1), -(2**31)).to(INT))
+
+        def put(position: Value, rank: Value, first: Value = first) -> None:
+            merged[first + rank] = keys[first + position]
+            merged[size + first + rank] = first + position
+
+        _sort_run(own_keys, count, put)
+    run = Variable(longest)
     with repeat() as leave:
         leave(run >= length)
         keys, merged = Memory(source.now), Memory(target.now)
@@ -144,7 +167,7 @@ def _ranked(array: NativeArray, dim: Value, count: Value, descending: Any) -> No
             with when((count <= _FEW) & (8 * count <= length)):
                 order.set(_least_keys(keys.address, length, count))
                 otherwise()
-                order.set(_sort_keys(keys.address, length))
+                order.set(_sort_keys(array.dtype.itemsize <= 4)(keys.address, length))
             for rank in span(count):
                 at, position = (outer * count + rank) * inner + column, Memory(order)[rank]
                 values.elements[at], indices.elements[at] = elements[position * inner], position
@@ -202,7 +225,7 @@ def unique(array: Any, sort: Any) -> None:
         for position in span(length):
             room[position] = where(sort, _key(elements[position]), position)
         with when(sort):
-            order.set(_sort_keys(room.address, length))
+            order.set(_sort_keys(array.dtype.itemsize <= 4)(room.address, length))
         for rank in span(length):
             position, before = Memory(order)[rank], Memory(order)[larger(rank - 1, 0)]
             kind = array.dtype if array.dtype.kind in "biu" else F64

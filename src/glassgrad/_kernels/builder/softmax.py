@@ -24,7 +24,7 @@ from glassgrad._kernels.builder.calls import (
 from glassgrad._kernels.builder.copies import contiguous
 from glassgrad._kernels.builder.elementary import exp, log
 from glassgrad._kernels.builder.flow import Memory, either, otherwise, span, when
-from glassgrad._kernels.builder.lines import Line, Lines, Place, lanes_for
+from glassgrad._kernels.builder.lines import Line, Lines, Place, lanes_for, vectors
 from glassgrad._kernels.builder.linker import call_c
 from glassgrad._kernels.builder.objects import NativeArray, product
 from glassgrad._kernels.builder.pool import shared_out
@@ -147,6 +147,8 @@ def _likelihood(
                 line = Line(row * count, count, row, lanes_for(dtype))
                 for array, value in zip(normalizers, _normalizers(line, source, None)):
                     array.elements[row] = value
+            for at in vectors(start, stop - start, lanes_for(dtype)):  # kept there for a moment
+                at.store(slopes.elements, log(at.padded(at.load(normalizers[1].elements), 1)))
     # The terms and the weights: their sums over whole blocks, and over the present one.
     (total, total_weight), parts = ([Variable(0.0), Variable(0.0)] for _ in range(2))
     last = target.size - 1
@@ -158,7 +160,7 @@ def _likelihood(
                 decline((own < 0) | (own >= count))
                 score = source[(row * count + own) * inner + column]
                 if of_logits:
-                    score = score - normalizers[0].elements[row] - log(normalizers[1].elements[row])
+                    score = score - normalizers[0].elements[row] - slopes.elements[row]
                 slope.set(-1 if weight is None else -weight[own])
                 term.set(score * slope)
             classes.elements[item], slopes.elements[item] = where(own == ignored, 0, own), slope.now
