@@ -282,9 +282,9 @@ ROWS += [
 ]
 
 
-def _compiled(name, target, flags=""):
+def _compiled(name, target, flags="", peers=_COMPILERS):
     row = next(row for row in ROWS if row.name == name)
-    settings = {"compiled": "step", "group": None, "by_default": False, "rounds": 1}
+    settings = {"compiled": "step", "group": None, "by_default": False, "rounds": 1, "peers": peers}
     return replace(
         row, name=f"compiled-{name}", flags=f"{row.flags} {flags}", target=target, **settings
     )
@@ -293,12 +293,12 @@ def _compiled(name, target, flags=""):
 ROWS += [
     _compiled("small-ops", 0.005, "--repeats 400"),
     _compiled("ode", 0.005),
-    _compiled("rows", 0.005),
-    _compiled("prefix", 0.02, "--length 16000"),
-    _compiled("gated-cell", 0.05),
+    _compiled("rows", 0.005, peers=("jax",)),
+    _compiled("prefix", 0.02, "--length 16000", peers=("jax",)),
+    _compiled("gated-cell", 0.05, "--length 100 --batch 8 --inputs 32 --hidden 32"),
     _compiled("pinn", 0.2),
-    _compiled("gpt", 0.7),
-    _compiled("llama", 0.7),
+    _compiled("gpt", 0.7, peers=("jax",)),
+    _compiled("llama", 0.7, peers=()),
     *[
         replace(
             row,

@@ -89,7 +89,9 @@ def table_line(result):
     ours, theirs = result["runs"]["glassgrad"], result["runs"].get("torch")
     ratio = target = memory = ""
     if theirs:
-        ratio = "{:.2f} ({:.2f}-{:.2f})".format(result["time_ratio"], *result["time_ratio_range"])
+        ratio = "{} ({}-{})".format(
+            *map(_ratio, (result["time_ratio"], *result["time_ratio_range"]))
+        )
         if result["target"]:
             target = _verdict(result["time_ratio"], result["target"])
     if result["target_seconds"]:
@@ -120,7 +122,16 @@ def footnotes(result):
     for peer in (peer for peer in PEERS if peer in runs):
         ratio = ours["seconds"] / runs[peer]["seconds"]
         memory = f", +{runs[peer]['extra_bytes'] / 1e6:.0f} MB" if peer == "mutation" else ""
-        yield f"{PEERS[peer]} takes {_duration(runs[peer]['seconds'])}{memory}; ratio {ratio:.2f}"
+        taken = _duration(runs[peer]["seconds"])
+        yield f"{PEERS[peer]} takes {taken}{memory}; ratio {_ratio(ratio)}"
+    if result["name"].startswith("compiled-"):
+        names = {"glassgrad": "glassgrad"} | {peer: PEERS[peer] for peer in ("compile", "jax")}
+        waits = [
+            f"{name} {_duration(runs[peer]['seconds_to_warm'])}"
+            for peer, name in names.items()
+            if peer in runs
+        ]
+        yield f"to the first fast step: {', '.join(waits)}"
     if "products" in runs:
         share = runs["products"]["seconds"] / ours["seconds"]
         yield f"the bare matrix products take {share:.0%} of our step"
@@ -158,7 +169,11 @@ def plot(results, threads, path):
     figure.savefig(path, dpi=150)
 
 
-def _verdict(value, target, style="{:.2f}"):
+def _ratio(value):
+    return f"{value:.2f}" if value >= 0.1 else f"{value:.2g}"
+
+
+def _verdict(value, target, style="{:g}"):
     return style.format(target) + " missed" * (value > target)
 
 

@@ -181,7 +181,8 @@ def _summary(rounds):
     times = [seconds for report in rounds for seconds in report["turns"]]
     memory = {key: statistics.median(r.get(key, 0) for r in rounds) for key in MEMORY_FIGURES}
     losses = rounds[0]["losses"]
-    return {"seconds": statistics.median(times), "turns": times, "losses": losses, **memory}
+    warm = {"seconds_to_warm": rounds[0].get("seconds_to_warm")}
+    return {"seconds": statistics.median(times), "turns": times, "losses": losses, **warm, **memory}
 
 
 def _difference(ours, theirs, loss_tolerance):

@@ -84,12 +84,28 @@ def ode(start, forcing):
 
 
 def small_ops(x, y):
-    return workload.chain(x, y, options.repeats, options.scalars, jnp.tanh)
+    def advance(_, z):
+        return workload.advance(z, x, y, options.scalars, jnp.tanh)
+
+    return jax.lax.fori_loop(0, options.repeats, advance, x).sum()
+
+
+def rows(x):
+    return jax.lax.scan(lambda h, row: (jnp.tanh(h + row), None), jnp.zeros(x.shape[1]), x)[0].sum()
+
+
+def prefix(w):
+    """Shapes are fixed, so each dot has the full length. What is not yet written is zero."""
+
+    def advance(i, out):
+        return out.at[i].set(jnp.tanh(out @ w + 0.1))
+
+    return jax.lax.fori_loop(1, len(w), advance, jnp.zeros(len(w))).sum()
 
 
 LOSSES = {"mlp": mlp, "gpt": gpt, "pinn": pinn, "gated_cell": gated_cell}
-# With no optimizer: the function, and which of its two gradients the workload reports.
-GRADIENTS = {"ode": (ode, 0), "small_ops": (small_ops, 1)}
+# With no optimizer: the function, and which of its gradients the workload reports.
+GRADIENTS = {"ode": (ode, 0), "small_ops": (small_ops, 1), "rows": (rows, 0), "prefix": (prefix, 0)}
 
 
 def adamw_step(state, *data):
@@ -123,7 +139,7 @@ def training_step(model, *data):
 def gradient_step(*inputs):
     inputs = [jnp.array(tensor.numpy()) for tensor in inputs]
     function, reported = GRADIENTS[name]
-    compiled = jax.jit(jax.grad(function, argnums=(0, 1)))
+    compiled = jax.jit(jax.grad(function, argnums=range(len(inputs))))
     return lambda: jax.block_until_ready(compiled(*inputs))[reported]
 
 

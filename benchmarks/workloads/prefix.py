@@ -8,9 +8,16 @@ import contextlib
 import harness
 import torch
 
+SIZES = {"length": 32_000}
+
+
+def setup(options):
+    return (torch.rand(options.length) / options.length,)
+
+
 if __name__ == "__main__":
-    options = harness.options(["clone", "mutation"], length=32_000)
-    w = (torch.rand(options.length) / options.length).requires_grad_()
+    options = harness.options(["clone", "mutation"], **SIZES)
+    w = setup(options)[0].requires_grad_()
     allowance = contextlib.nullcontext
     if options.variant == "mutation":
         allowance = torch.autograd.graph.allow_mutation_on_saved_tensors

@@ -3,9 +3,16 @@
 import harness
 import torch
 
+SIZES = {"rows": 4000, "width": 256}
+
+
+def setup(options):
+    return (torch.randn(options.rows, options.width),)
+
+
 if __name__ == "__main__":
-    options = harness.options(rows=4000, width=256)
-    x = torch.randn(options.rows, options.width, requires_grad=True)
+    options = harness.options(**SIZES)
+    x = setup(options)[0].requires_grad_()
 
     def step():
         x.grad = None

@@ -11,14 +11,14 @@ def setup(options):
     return torch.rand(shape), torch.rand(shape)
 
 
-def chain(x, y, repeats, scalars, tanh=torch.tanh):
+def advance(z, x, y, scalars, tanh=torch.tanh):
+    return 0.9 * tanh(z * y + x) + 0.1 * (1 - z) ** 2 / 3 if scalars else tanh(z * y + x)
+
+
+def chain(x, y, repeats, scalars):
     z = x
-    if scalars:
-        for _ in range(repeats):
-            z = 0.9 * tanh(z * y + x) + 0.1 * (1 - z) ** 2 / 3
-    else:
-        for _ in range(repeats):
-            z = tanh(z * y + x)
+    for _ in range(repeats):
+        z = advance(z, x, y, scalars)
     return z.sum()
 
 

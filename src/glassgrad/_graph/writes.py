@@ -16,7 +16,7 @@ from glassgrad._core.sites import user_site
 from glassgrad._core.state import State
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Array, HostArray, Shape
-from glassgrad._graph.journal import TRACKED, UNTRACKED, live_journal, log_write
+from glassgrad._graph.journal import HIDDEN, TRACKED, UNTRACKED, live_journal, log_write
 from glassgrad._graph.node import AccumulateGrad, Edges, Unpack
 from glassgrad._graph.op import Ops
 from glassgrad._graph.regions import (
@@ -132,12 +132,17 @@ def announce_write(tensors: Sequence[Tensor], state: State, kind: int | None = N
     site, checked = user_site(), kind is None
     kind = write_kind(state) if kind is None else kind
     for tensor in tensors:
-        array = tensor._array
-        if checked and (state.recording or tensor._storage.inference):
+        array, storage = tensor._array, tensor._storage
+        if checked and (state.recording or storage.inference):
             check_writable(tensor, state)
         if not array.flags.c_contiguous:
             check_distinct_elements(array)
-        log_write(tensor._storage, array, ..., kind, site)
+        is_watched = storage.journal or storage.needs_opening or storage.awaiting_update is not None
+        if is_watched or storage.owner or storage.on_write or storage.for_aliases or kind == HIDDEN:
+            log_write(storage, array, ..., kind, site)
+        else:  # as for an optimizer's state, where the log has only to count
+            storage.version += 1
+            storage.last_write = site
 
 
 def report_write(tensor: Tensor) -> None:

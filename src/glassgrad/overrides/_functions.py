@@ -67,7 +67,8 @@ _BINARY = frozenset(
 
 class _InnerFiles(dict[str, bool]):
     def __missing__(self, filename: str) -> bool:
-        inner = self[filename] = IN_LIBRARY[filename] and not filename.startswith(_LIKE_A_PROGRAM)
+        is_ours = bool(IN_LIBRARY[filename])
+        inner = self[filename] = is_ours and not filename.startswith(_LIKE_A_PROGRAM)
         return inner
 
 

@@ -40,12 +40,9 @@ _SIGNIFICANT_BITS = {dtypes.bfloat16: 8, dtypes.float16: 11, dtypes.float32: 24,
 
 def _filled(tensor: Tensor, node_name: str, draw: Callable[..., None], *arguments: Any) -> Tensor:
     """`tensor`, filled by the op `draw`. One that has derivatives takes the draws by assignment."""
-    state, kernel = local.state, OPS[draw.__name__].kernel
+    state, kernel, array = local.state, OPS[draw.__name__].kernel, tensor._array
     if kernel is not None and state.dual_level < 0 and is_unwatched(tensor):
-        if (
-            type(tensor._array) is np.ndarray
-            and kernel.on_arrays(tensor._array, *arguments) is not None
-        ):
+        if type(array) is np.ndarray and kernel.on_arrays(array, *arguments) is not None:
             return counted(tensor)
     if (state.recording and tensor.requires_grad) or state.dual_level >= 0:
         draw(values := empty_like(tensor), *arguments)

@@ -164,7 +164,7 @@ def _ranked(array: NativeArray, dim: Value, count: Value, descending: Any) -> No
             for position in span(whole, length):
                 keys[position] = _key(elements[position * inner]) ^ flip
             order = Variable(0)
-            with when((count <= _FEW) & (8 * count <= length)):
+            with when((count <= _FEW) & ((8 * count <= length) | (length <= 4))):
                 order.set(_least_keys(keys.address, length, count))
                 otherwise()
                 order.set(_sort_keys(array.dtype.itemsize <= 4)(keys.address, length))

@@ -23,7 +23,7 @@ from glassgrad._kernels.builder.calls import (
 )
 from glassgrad._kernels.builder.copies import contiguous
 from glassgrad._kernels.builder.elementary import exp, log
-from glassgrad._kernels.builder.flow import Memory, either, otherwise, span, when
+from glassgrad._kernels.builder.flow import Memory, Stack, either, otherwise, span, when
 from glassgrad._kernels.builder.lines import Line, Lines, Place, lanes_for, vectors
 from glassgrad._kernels.builder.linker import call_c
 from glassgrad._kernels.builder.objects import NativeArray, product
@@ -43,6 +43,9 @@ _ZEROING_GRAIN = 1 << 15
 # Rounding error grows with the length of a running sum, so long rows are added up in blocks.
 _BLOCK, _ITEMS = 1024, 256
 
+# Rows of at most this length are normalised so many at a time.
+_SHORT, _TOGETHER = 48, 32
+
 
 def sum_along(line: Line, zero: Value, term: Callable[[Place], Value]) -> Value:
     """The sum of `term` over a line, in the dtype of `zero`."""
@@ -55,11 +58,14 @@ def sum_along(line: Line, zero: Value, term: Callable[[Place], Value]) -> Value:
     return total.to(zero.dtype)
 
 
-def _normalizers(line: Line, source: Memory, exps: Memory | None) -> tuple[Value, Value]:
-    """A line's maximum, and its sum of `exp(x - maximum)`, whose terms go to `exps`."""
-    # The maximum passes over a NaN, which spreads through the sum instead.
+def _top(line: Line, source: Memory) -> Value:
+    """The maximum. It passes over a NaN, which spreads through the sum instead."""
     least = constant(-math.inf, source.dtype)
-    top = line.reduce(lambda a, b: where(b > a, b, a), least, lambda at: at.load(source))
+    return line.reduce(lambda a, b: where(b > a, b, a), least, lambda at: at.load(source))
+
+
+def _total(line: Line, source: Memory, top: Value, exps: Memory | None = None) -> Value:
+    """A line's sum of `exp(x - top)`, whose terms go to `exps`."""
 
     def term(at: Place) -> Value:
         value = exp(at.padded(at.load(source) - top, 0))
@@ -67,7 +73,43 @@ def _normalizers(line: Line, source: Memory, exps: Memory | None) -> tuple[Value
             at.store(exps, value)
         return value
 
-    return top, sum_along(line, constant(0, source.dtype), term)
+    return sum_along(line, constant(0, source.dtype), term)
+
+
+def _short_rows(lines: Lines, source: Memory, result: Memory, logs: bool) -> None:
+    """Several rows at a time, so that exponentials, logarithms and stores fill whole vectors.
+
+    In the two buffers, the last vector of a row reaches into the next, which then overwrites it.
+    """
+    dtype, lanes, count = source.dtype, lanes_for(source.dtype), lines.length
+    with shared_out(lines.outer, lines.outer * count // _GRAIN) as (start, stop):
+        shifted, terms = (Stack(_TOGETHER * _SHORT + lanes, dtype) for _ in range(2))
+        totals = Stack(_TOGETHER, dtype)
+        for first in span(start, stop, _TOGETHER):
+            rows, given = smaller(_TOGETHER, stop - first), source.from_(first * count)
+            for row in span(rows):
+                top = _top(line := Line(row * count, count, row, lanes), given)
+                for at in line:
+                    shifted[at.offset] = at.padded(at.load(given) - top, 0)
+            for at in vectors(0, rows * count, lanes):
+                terms[at.offset] = exp(at.load(shifted))
+            for row in span(rows):
+                line = Line(row * count, count, row, lanes)
+                totals[row] = line.reduce(operator.add, constant(0, dtype), lambda p: p.load(terms))
+            for at in vectors(0, rows, lanes):
+                total = at.padded(at.load(totals), 1)
+                totals[at.offset] = log(total) if logs else 1 / total
+            read, written = (shifted, terms) if logs else (terms, shifted)
+            for row in span(rows):
+                for at in Line(row * count, count, row, lanes):
+                    value = at.load(read)
+                    written[at.offset] = value - totals[row] if logs else value * totals[row]
+            for at in vectors(0, rows * count, lanes):
+                at.store(result.from_(first * count), at.load(written))
+
+
+def _are_short(lines: Lines) -> Value:
+    return (lines.inner == 1) & (lines.length <= _SHORT) & (lines.outer >= _TOGETHER // 4)
 
 
 def _lines(array: NativeArray, dim: Any) -> Lines:
@@ -80,8 +122,11 @@ def softmax(array: Any, dim: Any) -> None:
     dtype, lines = require_floats(array), _lines(array, dim)
     source, result = contiguous(array).elements, new_like(array)
     out = result.elements
+    with when(_are_short(lines)):
+        _short_rows(lines, source, out, logs=False)
+        finish(result)
     for line in lines.each(dtype, _GRAIN):
-        scale = 1 / _normalizers(line, source, out)[1]
+        scale = 1 / _total(line, source, _top(line, source), out)
         for at in line:
             at.store(out, at.load(out) * scale)
     finish(result)
@@ -90,9 +135,12 @@ def softmax(array: Any, dim: Any) -> None:
 def log_softmax(array: Any, dim: Any) -> None:
     dtype, lines = require_floats(array), _lines(array, dim)
     source, result = contiguous(array).elements, new_like(array)
+    with when(_are_short(lines)):
+        _short_rows(lines, source, result.elements, logs=True)
+        finish(result)
     for line in lines.each(dtype, _GRAIN):
-        top, total = _normalizers(line, source, None)
-        shift = log(total)
+        top = _top(line, source)
+        shift = log(_total(line, source, top))
         for at in line:
             at.store(result.elements, at.load(source) - top - shift)
     finish(result)
@@ -143,12 +191,13 @@ def _likelihood(
     if of_logits:
         decline(scores.ndim != 2)
         with shared_out(scores.shape[0], scores.size // _GRAIN) as (start, stop):
+            tops, totals = (array.elements for array in normalizers)
             for row in span(start, stop):
                 line = Line(row * count, count, row, lanes_for(dtype))
-                for array, value in zip(normalizers, _normalizers(line, source, None)):
-                    array.elements[row] = value
+                tops[row] = top = _top(line, source)
+                totals[row] = _total(line, source, top)
             for at in vectors(start, stop - start, lanes_for(dtype)):  # kept there for a moment
-                at.store(slopes.elements, log(at.padded(at.load(normalizers[1].elements), 1)))
+                at.store(slopes.elements, log(at.padded(at.load(totals), 1)))
     # The terms and the weights: their sums over whole blocks, and over the present one.
     (total, total_weight), parts = ([Variable(0.0), Variable(0.0)] for _ in range(2))
     last = target.size - 1

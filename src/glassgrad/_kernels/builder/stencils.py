@@ -220,10 +220,10 @@ def _gather(
                     i, j = at % taps // p.wide, at % p.wide
                     offset = at // taps * bands.plane + i * p.row_gap * bands.row + j * p.column_gap
                     add(sums, output * p.channels * taps + at, grads, count, band.from_(offset))
-    for target, first, count in ((result, 0, weights), (to_bias, weights, p.outputs)):
+    for target, skipped, count in ((result, constant(0), weights), (to_bias, weights, p.outputs)):
         for at in span((target != 0).to(WORD) * count):
             total = Variable(0.0)
             for part in span(bands.parts):
-                total.set(total + Memory(room + part * share + bands.size, F64)[first + at])
+                total.set(total + Memory(room + part * share + bands.size, F64)[skipped + at])
             Memory(target, dtype)[at] = total.to(dtype)
     finish(None)

@@ -7,12 +7,14 @@ their state, hooks and warnings are the same, whatever they are.
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from glassgrad._core.clock import History, next_leaf_rank, next_rank, passes
 from glassgrad._core.grad_mode import Mode
 from glassgrad._core.layout import memory_order
+from glassgrad._core.sites import user_site
 from glassgrad._core.state import local, quiet_errors
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.unrecorded import READS_GRAD, SETS_GRAD, UPDATES
@@ -173,9 +175,12 @@ class Effects:
                 pairs = list(zip(leaves, map(recording.slot_for, memories)))
                 self.gradients += [slot for _, slot in pairs]
                 self.has_irreversible = True
-                recording.effect(
-                    lambda frame: _deliver(frame, pairs), updates=recording.has_fetched
-                )
+                with Mode(interceptors=(), backward_pass=None):
+                    idle = BackwardPass(
+                        (), None, (), capture=False, retain_graph=True, create_graph=False
+                    )
+                deliver = functools.partial(_deliver, pairs=pairs, running=idle)
+                recording.effect(deliver, updates=recording.has_fetched)
         finally:
             del running.reach_leaf
             with self.suspended(), Mode(recording=False), quiet_errors():
@@ -212,10 +217,10 @@ def _note_gradients(frame: Frame, leaves: Sequence[int]) -> None:
         note_gradient(frame.tensors[slot]._edge, rank)
 
 
-def _deliver(frame: Frame, pairs: Sequence[tuple[int, int]]) -> None:
+def _deliver(frame: Frame, pairs: Sequence[tuple[int, int]], running: BackwardPass) -> None:
     passes.begun += 1
     History.last_loss_rank = next_rank()
-    running = BackwardPass((), None, (), capture=False, retain_graph=True, create_graph=False)
+    running.site, running.rank = user_site(), next_rank()
     state, arrays, tensors = local.state, frame.arrays, frame.tensors
     recording, state.recording = state.recording, False
     try:

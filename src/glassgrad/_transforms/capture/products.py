@@ -24,7 +24,7 @@ from glassgrad._transforms.capture.places import (
 # Larger products are shared among threads, and longer sums are added in pieces, for accuracy.
 _MOST_WORK, _DEEPEST = 2 * GRAIN, 512
 # Each kind takes some 20 ms to compile, the first time that a machine meets it.
-_LEAST_USES, _MOST_KINDS = 3, 24
+_LEAST_USES, _MOST_KINDS = 2, 24
 _NAMES = frozenset(
     "mm mv dot matmul linear_with_bias linear_without_bias linear_backward sum sum_all".split()
 )
@@ -158,7 +158,7 @@ def made_exact(listed: list[list[Step]]) -> list[list[Step]]:
         step: parts
         for step, parts in found.items()
         if all(_code(*terms) in chosen for terms in parts)
-        and all(_has_dense_rows(b) or uses[b] >= _LEAST_USES for _, _, b, _ in parts)
+        and all(_has_dense_rows(b) or uses[b] > _LEAST_USES for _, _, b, _ in parts)
     }
     return [list(_replaced(steps, found)) for steps in listed] if found else listed
 
@@ -235,4 +235,5 @@ def _joined(step: Step, product: Place, other: Place, target: Place) -> Step | N
         return None
     if not _has_dense_rows(addend):
         return None
-    return _step((target._replace(layout=c.layout), *step.args[:2], addend), step.site)
+    a, b, _ = step.args
+    return _step((target._replace(layout=c.layout), a, b, addend), step.site)
