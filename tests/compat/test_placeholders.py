@@ -2,6 +2,7 @@
 
 import pickle
 
+import ml_dtypes
 import pytest
 from support.programs import command, python, run
 
@@ -64,3 +65,14 @@ def test_check_tells_them_from_supported_names(tmp_path):
         "a.py:3: torch.fx.wrap (a placeholder: does nothing)",
         "glassgrad lacks 1 name in 1 file.",
     ]
+
+
+@pytest.mark.parametrize(
+    "name", ["bfloat16", "float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz"]
+)
+def test_the_limits_of_narrow_floats_are_those_of_their_formats(name):
+    ours, theirs = gg.finfo(getattr(gg, name)), ml_dtypes.finfo(name)
+
+    for field in ("eps", "min", "max", "tiny"):
+        assert getattr(ours, field) == float(getattr(theirs, field))
+    assert ours.resolution == 10.0**-theirs.precision

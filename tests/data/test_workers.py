@@ -6,9 +6,11 @@ import signal
 import threading
 
 import pytest
+from support.op_kernels import needs_builder
 from support.programs import run
 
 import glassgrad as gg
+from glassgrad._kernels.kernel import BUILT
 from glassgrad.utils import data
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
@@ -119,3 +121,16 @@ def test_an_error_keeps_its_type_and_traceback_and_the_pass_goes_on():
 def test_a_failing_worker_never_hangs_the_loader(sample, options, error, phrase):
     with pytest.raises(error, match=phrase):
         list(loader(Computed(sample), **options))
+
+
+@needs_builder
+def test_the_workers_of_a_later_epoch_inherit_the_kernels_of_earlier_ones():
+    def built_for(index):
+        before = len(BUILT)
+        gg.ones(3, dtype=gg.int16).bitwise_xor(gg.ones(3, dtype=gg.int8))
+        return len(BUILT) - before
+
+    context = multiprocessing.get_context("fork")
+    loader = data.DataLoader(Computed(built_for, 1), num_workers=1, multiprocessing_context=context)
+
+    assert [count.item() > 0 for _ in range(2) for count in loader] == [True, False]

@@ -7,7 +7,7 @@ neither takes goes to the body on NumPy.
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,13 +17,21 @@ from glassgrad._core.devices import NUMPY
 from glassgrad._core.dtypes import DIMENSIONED, NUMBER, ZERO_DIM, dtype_of
 from glassgrad._dispatch.promotion import Plan, plan_for
 from glassgrad._dispatch.results import explained, tidied
-from glassgrad._graph.op import Op
+from glassgrad._graph.op import OPS, Op
 from glassgrad._kernels.gpu.maps import DeviceMap
-from glassgrad._kernels.kernel import ON_TENSORS, Body, Kernel, Map, declined
+from glassgrad._kernels.kernel import BY_NAME, ON_TENSORS, Body, Kernel, Map, declined
 
 
 def first_launch(op: Op, *args: Any) -> Any:
     """What `op.launch` is until it is first called."""
+    load(op)
+    return op.launch(*args)
+
+
+def load(op: Op) -> None:
+    """Give `op.launch` its native code, unless it has it."""
+    if not isinstance(op.launch, functools.partial):
+        return
     launch = None
     if not op.sequences:
         tidy, explain = functools.partial(_tidied, op), functools.partial(_raise_explained, op)
@@ -33,7 +41,17 @@ def first_launch(op: Op, *args: Any) -> Any:
     if (kernel := kernel_of(op)) is not None:
         launch = kernel.function(ON_TENSORS, launch)
     op.launch = launch or (lambda *args: None)
-    return op.launch(*args)
+
+
+def build_as_another(built: Iterable[tuple[str, str, int]]) -> None:
+    """Build what another process lists in its `BUILT`, so that forks of this one need not."""
+    for family, name, key in built:
+        if (op := OPS.get(name)) is not None:
+            load(op)
+        elif name.endswith("_") and (op := OPS.get(name[:-1])) is not None and op.elementwise:
+            in_place_kernel(op)
+        if (kernel := BY_NAME.get((family, name))) is not None:
+            kernel.build(key)
 
 
 @functools.cache

@@ -22,6 +22,9 @@ ENABLED = np.ones(1, np.int64)
 # Modes. With the first, a kernel takes tensors in place of arrays, and still gives arrays. With the
 # second, a `Map` that writes says whether it would take the call, and does nothing.
 ON_TENSORS, ONLY_CHECK = 1, 2
+BY_NAME: dict[tuple[str, str], Kernel] = {}
+# The family, name and key of all the code that this process has built.
+BUILT: list[tuple[str, str, int]] = []
 
 
 def take_last_name() -> str | None:
@@ -39,6 +42,8 @@ class Kernel:
 
     def __init__(self, family: str, name: str) -> None:
         self.family, self.name = family, name
+        self._built: dict[int, Any] = {}
+        BY_NAME[family, name] = self
 
     def _variant(self, kinds: Any) -> Any:
         write = getattr(_builder(self.family), self.name)
@@ -48,7 +53,14 @@ class Kernel:
     def _variants(self) -> Any:
         name = None if self.family == "bodies" else f"native:{self.name}"
         _names.append(name)
-        return _builder("entry").Variants(_names.index(name), self._variant)
+        return _builder("entry").Variants(_names.index(name), self.build)
+
+    def build(self, key: int) -> Any:
+        """The code for arguments whose kinds have this key."""
+        if (variant := self._built.get(key)) is None:
+            variant = self._built[key] = _builder("entry").variant_for(self._variant, key)
+            BUILT.append((self.family, self.name, key))
+        return variant
 
     def function(self, mode: int = 0, fallback: Any = None) -> Callable[..., Any]:
         """What calls the kernel. If that declines, it gives `fallback` of the call, or None."""

@@ -1,11 +1,34 @@
 """The ranges and precisions of dtypes."""
 
 import importlib
+import math
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
 from glassgrad._core import dtypes
 from glassgrad._dispatch.exports import public
+
+# The largest number, `eps` and `tiny` of the formats that NumPy lacks. Libraries ask for them as
+# they are imported, and ml_dtypes can take most of a second to load.
+_NARROW = {
+    "bfloat16": ((2 - 2.0**-7) * 2.0**127, 2.0**-7, 2.0**-126),
+    "float8_e4m3fn": (448.0, 2.0**-3, 2.0**-6),
+    "float8_e4m3fnuz": (240.0, 2.0**-3, 2.0**-7),
+    "float8_e5m2": (57344.0, 2.0**-2, 2.0**-14),
+    "float8_e5m2fnuz": (57344.0, 2.0**-2, 2.0**-15),
+}
+
+
+def _limits_of(dtype: dtypes.dtype) -> Any:
+    if dtype.name in _NARROW:
+        largest, eps, tiny = _NARROW[dtype.name]
+        known = {"max": largest, "min": -largest, "eps": eps, "tiny": tiny}
+        return SimpleNamespace(dtype=dtype.name, precision=-math.log10(eps), **known)
+    if dtype.itemsize == 1:
+        return importlib.import_module("ml_dtypes").finfo(dtype.name)
+    return np.finfo(dtype._numpy)
 
 
 @public
@@ -19,9 +42,7 @@ class finfo:
                 "torch.finfo() requires a floating point input type. Use torch.iinfo to "
                 f"handle '{dtype}'"
             )
-        is_narrow = dtype is dtypes.bfloat16 or dtype.itemsize == 1
-        library = importlib.import_module("ml_dtypes") if is_narrow else np
-        limits = library.finfo(dtype.name if dtype.itemsize == 1 else dtype._numpy)
+        limits = _limits_of(dtype)
         self.bits = 8 * dtype.to_real().itemsize
         self.dtype = str(limits.dtype)
         self.eps, self.min, self.max = float(limits.eps), float(limits.min), float(limits.max)

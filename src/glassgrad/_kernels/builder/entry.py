@@ -7,7 +7,6 @@ values are no part of it, so a kernel is written once for all of them.
 from __future__ import annotations
 
 import ctypes
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -187,8 +186,8 @@ def _enter(own: Value, arguments: Value, count: Value, keywords: Value) -> None:
 class Variants:
     """The code of one kernel for each combination of kinds that it has been called with."""
 
-    def __init__(self, name: int, specialise: Callable[[list[Kind]], Variant]) -> None:
-        self._name, self._specialise = name, functools.cache(functools.partial(_try, specialise))
+    def __init__(self, name: int, specialise: Callable[[int], Variant]) -> None:
+        self._name, self._specialise = name, specialise
         # Whatever native code has an address of.
         self._held: list[Any] = []
 
@@ -220,7 +219,7 @@ class Variants:
 _all: list[Variants] = []
 
 
-def _try(specialise: Callable[[list[Kind]], Variant], key: int) -> Variant:
+def variant_for(specialise: Callable[[list[Kind]], Variant], key: int) -> Variant:
     try:
         return specialise(_kinds_of(key))
     except Unsupported:

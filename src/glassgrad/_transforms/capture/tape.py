@@ -20,6 +20,7 @@ from glassgrad._core.state import local
 from glassgrad._core.storage import Storage
 from glassgrad._core.tensor import Tensor, share
 from glassgrad._core.types import Array, Shape
+from glassgrad._dispatch import launches
 from glassgrad._graph.op import Op
 from glassgrad._kernels.builder import exact_products, walk
 from glassgrad._kernels.builder import tape as native
@@ -249,8 +250,8 @@ class Tape:
         op, args = step.op, self._argument(step.args)
         results = [0 if place is None else id(self._tensor(place)._array) for place in step.results]
         is_launched = bool(step.results and op.tensors)
-        if is_launched and isinstance(op.launch, functools.partial):
-            op.launch(*[None] * 13)  # It loads its code, and declines.
+        if is_launched:
+            launches.load(op)
         launch, fallback = op.launch if is_launched else None, _eagerly(op)
         self._held[id(args)] = args, launch
         offers = len(results) if op.kernel is not None else 0

@@ -12,12 +12,15 @@ import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from glassgrad._dispatch.launches import build_as_another
 from glassgrad.utils.data._fetch import Source
 from glassgrad.utils.data._worker import Reply, Request, WorkerInfo, serve
 
 # How long workers may take to finish the batch in hand before they are killed.
 _GRACE_SECONDS = 1.0
 _NO_ITEM = object()
+# The next workers inherit these kernels, and do not build them again in each epoch.
+_built_by_workers: set[tuple[str, str, int]] = set()
 
 
 class _Worker:
@@ -72,6 +75,8 @@ class WorkerPool:
         self._pending: collections.deque[_Worker] = collections.deque()
         self._items: Iterator[Any] = iter(())
         self.close = weakref.finalize(self, _stop, self._workers, os.getpid())
+        if _built_by_workers and (context or multiprocessing).get_start_method() == "fork":
+            build_as_another([_built_by_workers.pop() for _ in range(len(_built_by_workers))])
         for index in range(count):
             info = WorkerInfo(index, count, seed + index, source.dataset)
             self._workers.append(_Worker(context or multiprocessing, source, info, init))
@@ -115,11 +120,12 @@ class WorkerPool:
             raise RuntimeError(f"DataLoader timed out after {self._timeout} seconds")
         worker = signals[ready[0]]
         try:
-            reply, value = worker.receive()
+            reply, value, built = worker.receive()
         except BaseException:
             self.close()  # Half a message may be left in the pipe.
             raise
         self._pending.remove(worker)
+        _built_by_workers.update(built)
         return worker, reply, value
 
 

@@ -20,6 +20,7 @@ import numpy as np
 
 from glassgrad import _api as gg
 from glassgrad._kernels import threads
+from glassgrad._kernels.kernel import BUILT
 from glassgrad.utils.data._fetch import Fetch, Source
 
 
@@ -65,6 +66,7 @@ def serve(
     """Answer requests until told to stop, or until the main process is gone."""
     global _current
     _current = info
+    BUILT.clear()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the main process to handle.
     threads.set_num_threads(1)
     _seed(info)
@@ -112,7 +114,9 @@ def _send_all(
 
 
 def _dumps(reply: Reply, value: object) -> bytes:
-    return pickle.dumps((reply, value), pickle.HIGHEST_PROTOCOL)
+    """The reply also lists the kernels that were built since the last."""
+    built, BUILT[:] = BUILT[:], []
+    return pickle.dumps((reply, value, built), pickle.HIGHEST_PROTOCOL)
 
 
 class _Verbatim(str):
