@@ -46,7 +46,7 @@ def view(
     self: Tensor, *shape: Any, size: Sizes | None = None, dtype: dtypes.dtype | None = None
 ) -> Tensor:
     """The same memory in another shape, or read as another dtype."""
-    if dtype is not None or (shape and type(shape[0]) is dtypes.dtype):
+    if dtype is not None or (shape and isinstance(shape[0], dtypes.dtype)):
         return _view_as_dtype(self, dtype or shape[0])
     return views.view(self, _resolved(as_shape(shape if size is None else (size,)), self._numel))
 
