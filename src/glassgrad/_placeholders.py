@@ -46,7 +46,7 @@ TABLE: dict[str, dict[str, str]] = {
     "_higher_order_ops.associative_scan": {FUNCTION: "associative_scan"},
     "ao.quantization": {CLASS: "DeQuantStub QuantStub"},
     "autograd.profiler": {CLASS: "emit_nvtx"},
-    "cuda": {CLASS: "CUDAGraph graph"},
+    "cuda": {CLASS: "CUDAGraph StreamContext graph"},
     "distributed._composable.fsdp": {
         f"={_FSDP}:FSDPModule": "FSDPModule",
         f"={_FSDP}:fully_shard": "fully_shard",
