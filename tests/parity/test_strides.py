@@ -17,7 +17,7 @@ import glassgrad as gg
 OPS = {opinfo.label(op): op for op in opinfo.op_db if not opinfo.exclusion(op)}
 SAMPLES_PER_OP = 5
 
-# docs/operations.md lists these.
+# docs/compatibility.md lists these.
 DIFFERENT = {
     "PyTorch's result has gaps": """
         diagonal_scatter select_scatter slice_scatter unravel_index

@@ -1,1 +1,1 @@
-"""Writes machine code through llvmlite, in milliseconds. `docs/kernels.md` shows how to use it."""
+"""Writes machine code through llvmlite, in milliseconds. See `docs/adding-an-op.md`."""

@@ -1,4 +1,4 @@
-"""Says why a model does not learn. `docs/doctor.md` lists the checks."""
+"""Says why a model does not learn. `docs/debugging.md` lists the checks."""
 
 from __future__ import annotations
 
