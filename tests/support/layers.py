@@ -121,6 +121,7 @@ LAYERS = [
     L("FractionalMaxPool3d", 2, output_ratio=0.5).on(SHAPES[3]),
     L("BatchNorm1d", 4, affine=False, track_running_stats=False).on(ROWS),
     L("BatchNorm1d", 4, bias=False).on(ROWS),
+    L("SyncBatchNorm", 4).on(ROWS),
     L("InstanceNorm2d", 4, affine=True).on(IMAGES[1:]),
     L("LayerNorm", [3, 4]).on(STEPS),
     L("LayerNorm", 4, bias=False).on(STEPS),

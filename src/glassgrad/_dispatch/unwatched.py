@@ -13,6 +13,7 @@ import numpy as np
 from glassgrad._core.sites import IN_LIBRARY, library_site
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
+from glassgrad._graph.op import Op
 from glassgrad._kernels import copies
 
 
@@ -64,3 +65,13 @@ def stored(target: Tensor, key: tuple[Any, ...], value: Any) -> bool:
     if copies.ASSIGN.on_arrays(window, value) is not None:
         return True
     return not window.size and type(value) is int and window.flags.writeable
+
+
+def overwritten(op: Op, target: Tensor, arguments: tuple[Any, ...]) -> bool:
+    """Whether the kernel of `op`, which takes no other tensor, has written to `target`."""
+    if op.kernel is None or type(target._array) is not np.ndarray or not is_unwatched(target):
+        return False
+    if op.kernel.on_arrays(target._array, *arguments) is None:
+        return False
+    counted(target)
+    return True

@@ -13,7 +13,7 @@ from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.arguments import as_float
 from glassgrad._dispatch.exports import method
-from glassgrad._dispatch.unwatched import counted, is_unwatched
+from glassgrad._dispatch.unwatched import overwritten
 from glassgrad._functions.creation.filled import empty_like
 from glassgrad._functions.random.generators import Generator, stream_of
 from glassgrad._graph.op import OPS
@@ -40,10 +40,9 @@ _SIGNIFICANT_BITS = {dtypes.bfloat16: 8, dtypes.float16: 11, dtypes.float32: 24,
 
 def _filled(tensor: Tensor, node_name: str, draw: Callable[..., None], *arguments: Any) -> Tensor:
     """`tensor`, filled by the op `draw`. One that has derivatives takes the draws by assignment."""
-    state, kernel, array = local.state, OPS[draw.__name__].kernel, tensor._array
-    if kernel is not None and state.dual_level < 0 and is_unwatched(tensor):
-        if type(array) is np.ndarray and kernel.on_arrays(array, *arguments) is not None:
-            return counted(tensor)
+    state = local.state
+    if state.dual_level < 0 and overwritten(OPS[draw.__name__], tensor, arguments):
+        return tensor
     if (state.recording and tensor.requires_grad) or state.dual_level >= 0:
         draw(values := empty_like(tensor), *arguments)
         assign(tensor, values, node_class=_WRITES[node_name])
