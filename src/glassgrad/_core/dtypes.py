@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from glassgrad._core.locks import cached_property
+
 
 class dtype:
     """The type of a tensor's elements, such as `float32`."""
@@ -25,7 +27,7 @@ class dtype:
         self._category = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}[kind]
         BY_NAME[name] = self
 
-    @functools.cached_property
+    @cached_property
     def _numpy(self) -> np.dtype[Any]:
         if self.name == "bfloat16":
             importlib.import_module("ml_dtypes")  # teaches NumPy the name

@@ -1,9 +1,15 @@
-"""Locks that are safe at module level."""
+"""Locks that a fork leaves open."""
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import os
 import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 
 def process_lock() -> threading.RLock:
@@ -12,3 +18,11 @@ def process_lock() -> threading.RLock:
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=lock._at_fork_reinit)  # type: ignore[attr-defined]
     return lock
+
+
+class cached_property(functools.cached_property[T]):
+    """As in Python 3.12. In 3.11 all instances share a lock, which a fork can leave held."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        super().__init__(compute)
+        self.lock = contextlib.nullcontext()

@@ -10,6 +10,7 @@ from typing import Any
 from numpy import ndarray
 
 from glassgrad._core.clock import History, next_rank
+from glassgrad._core.locks import cached_property
 from glassgrad._core.sites import user_site
 from glassgrad._core.state import State, local, quiet_errors
 from glassgrad._core.tensor import Tensor
@@ -209,7 +210,7 @@ class BackwardPass(RunningPass):
     def will_run(self, node: Node) -> bool:
         return self.wanted is None or node in self.wanted or node in self.targets
 
-    @functools.cached_property
+    @cached_property
     def reached(self) -> Container[Node | None]:
         return set(filter(self.will_run, schedule.reachable(self.roots)))
 

@@ -12,6 +12,7 @@ from collections.abc import Callable, Container, Sequence
 from typing import Any, ClassVar, TypeAlias
 
 from glassgrad._core.clock import next_leaf_rank, next_rank
+from glassgrad._core.locks import cached_property
 from glassgrad._core.sites import Site, printable, user_site
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, share
@@ -132,7 +133,7 @@ class Node:
         """For each input, the node that made it and which of that node's outputs it was."""
         return tuple((e._owner or e, e._output_nr) if e else (None, 0) for e in self._edges)
 
-    @functools.cached_property
+    @cached_property
     def metadata(self) -> dict[Any, Any]:
         """A dictionary for the user's own notes."""
         return {}

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from glassgrad._core.forms import Result, as_first, as_image, as_operands, rows
+from glassgrad._core.locks import cached_property
 from glassgrad._core.types import Array, Shape
 from glassgrad._kernels.kernel import Kernel, declined
 
@@ -98,7 +98,7 @@ class Op:
     def bind(self, function: Callable[..., Any], node: type[Node] | None = None) -> None:
         self.function, self.node = function, node
 
-    @functools.cached_property
+    @cached_property
     def parameters(self) -> tuple[str, ...]:
         """The body's parameters after `xp`."""
         return parameters_of(self.body)[1:]
@@ -108,29 +108,29 @@ class Op:
         notes = [self.body.__annotations__[name] for name in self.parameters]
         return tuple(i for i, note in enumerate(notes) if any(word in note for word in words))
 
-    @functools.cached_property
+    @cached_property
     def operands(self) -> tuple[int, ...]:
         """The positions of the tensors that are promoted."""
         return self._annotated("Array")
 
-    @functools.cached_property
+    @cached_property
     def passed(self) -> tuple[int, ...]:
         """The positions of the tensors that are not: indices and masks."""
         return self._annotated("Index", "Mask")
 
-    @functools.cached_property
+    @cached_property
     def tensors(self) -> tuple[int, ...]:
         return tuple(sorted(self.operands + self.passed))
 
-    @functools.cached_property
+    @cached_property
     def written(self) -> tuple[int, ...]:
         return tuple(map(self.parameters.index, self.writes))
 
-    @functools.cached_property
+    @cached_property
     def optional(self) -> tuple[int, ...]:
         return self._annotated("None")
 
-    @functools.cached_property
+    @cached_property
     def sequences(self) -> tuple[int, ...]:
         return self._annotated("[Array", "[Index", "[Mask")
 

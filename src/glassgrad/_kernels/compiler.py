@@ -4,16 +4,21 @@ import functools
 import importlib
 import os
 import threading
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 
 from glassgrad._core.errors import warn_at_user
+from glassgrad._core.interrupts import is_from_signal, uninterrupted
+
+T = TypeVar("T")
 
 building = threading.RLock()
 # A child forked while another thread imports or compiles would find a lock held for ever. So a
 # fork waits for these, in the order that a compiling thread takes them.
 fork_waits_for: list[Any] = [building]
+_is_building = False
 
 
 @functools.cache
@@ -24,6 +29,8 @@ def can_build() -> bool:
     try:
         imported("glassgrad._kernels.builder.entry").check()
     except (ImportError, OSError, AttributeError, RuntimeError) as error:
+        if isinstance(error, RecursionError) or is_from_signal(error):
+            raise
         if not (isinstance(error, ModuleNotFoundError) and error.name == "llvmlite"):
             warn_at_user(f"glassgrad cannot run native code here, so it runs on NumPy: {error}")
         return False
@@ -34,9 +41,24 @@ def can_build() -> bool:
 
 
 def imported(name: str) -> Any:
-    with building:
+    def load() -> Any:
         _guard_forks()
         return importlib.import_module(name)
+
+    return alone(load)
+
+
+def alone(action: Callable[[], T]) -> T:
+    """Run a step of building, which neither another thread, a fork nor Ctrl-C may come into."""
+    global _is_building
+    with building:
+        if _is_building:
+            return action()
+        try:
+            _is_building = True
+            return uninterrupted(action)
+        finally:
+            _is_building = False
 
 
 @functools.cache

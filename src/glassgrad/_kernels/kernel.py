@@ -6,12 +6,12 @@ or says what is wrong. Nothing is loaded before a kernel's first call.
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from glassgrad._core.locks import cached_property
 from glassgrad._kernels import compiler
 
 # Native code leaves here the position, in `_names`, of the kernel that ran last.
@@ -49,7 +49,7 @@ class Kernel:
         write = getattr(_builder(self.family), self.name)
         return _builder("calls").variant(write, kinds)
 
-    @functools.cached_property
+    @cached_property
     def _variants(self) -> Any:
         name = None if self.family == "bodies" else f"native:{self.name}"
         _names.append(name)
@@ -69,15 +69,15 @@ class Kernel:
         made: Callable[..., Any] = self._variants.builtin(self.name, mode, fallback)
         return made
 
-    @functools.cached_property
+    @cached_property
     def on_arrays(self) -> Callable[..., Any]:
         return self.function()
 
-    @functools.cached_property
+    @cached_property
     def on_tensors(self) -> Callable[..., Any]:
         return self.function(ON_TENSORS)
 
-    @functools.cached_property
+    @cached_property
     def takes_tensors(self) -> Callable[..., Any]:
         return self.function(ON_TENSORS | ONLY_CHECK)
 

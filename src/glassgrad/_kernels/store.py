@@ -1,5 +1,6 @@
 """Machine code on disk: one checksummed file for each kernel. A fault costs a recompile."""
 
+import contextlib
 import hashlib
 import os
 import re
@@ -8,11 +9,17 @@ from pathlib import Path
 
 from glassgrad._core.errors import warn_at_user
 
+MOST_BYTES = 256 << 20
 _CHECKSUM_BYTES = 32
+_LARGEST_FILE = 16 << 20
+# A file takes whole blocks of the disk.
+_BLOCK = 4096
 _KEPT_SECONDS = 30 * 24 * 3600
 # RuntimeError: there is no home folder.
 _FAULTS = (OSError, RuntimeError)
 _has_warned = False
+# The bytes that this process may write before it next measures the cache.
+_allowance = 0
 
 
 def digest(*parts: object) -> str:
@@ -22,23 +29,28 @@ def digest(*parts: object) -> str:
 def read(family: str, key: str) -> bytes | None:
     """What was stored under two digests, if it is there and whole."""
     try:
-        content = _path(family, key).read_bytes()
+        path = _path(family, key)
+        if not 0 < path.stat().st_size <= _LARGEST_FILE:  # A pipe has no size, and would block.
+            return None
+        content = path.read_bytes()
     except _FAULTS:
         return None
     checksum, payload = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
-    return payload if hashlib.sha256(payload).digest() == checksum else None
+    return payload if _checksum(family, key, payload) == checksum else None
 
 
 def write(family: str, key: str, payload: bytes) -> None:
-    global _has_warned
+    global _has_warned, _allowance
     try:
         path = _path(family, key)
-        if not path.parent.exists():
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            _remove_old_folders(path.parent.parent)
+        if _allowance < len(payload) + _BLOCK:
+            _allowance = MOST_BYTES // 16
+            _prune(_root(), MOST_BYTES - _allowance)
+        _allowance -= len(payload) + _BLOCK
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         draft = path.with_suffix(f".{os.urandom(16).hex()}")
         try:
-            draft.write_bytes(hashlib.sha256(payload).digest() + payload)
+            draft.write_bytes(_checksum(family, key, payload) + payload)
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
@@ -51,8 +63,13 @@ def write(family: str, key: str, payload: bytes) -> None:
             )
 
 
+def _checksum(family: str, key: str, payload: bytes) -> bytes:
+    """It covers the file's place, so that one kernel cannot pass for another."""
+    return hashlib.sha256(f"{family}/{key}".encode() + payload).digest()
+
+
 def _path(family: str, key: str) -> Path:
-    return _root() / f"kernels-{family}" / f"{key}.bin"
+    return _root() / f"kernels-{family}" / f"{key}.code"
 
 
 def _root() -> Path:
@@ -62,10 +79,35 @@ def _root() -> Path:
     return (Path(caches) if caches else Path.home() / ".cache") / "glassgrad"
 
 
-def _remove_old_folders(root: Path) -> None:
-    import shutil
+def _prune(root: Path, most_bytes: int) -> None:
+    """Delete kernels that have long been unused, and then the least recently used that do not fit.
 
-    for folder in root.iterdir():
-        ours = re.fullmatch(r"kernels-[0-9a-f]{24}", folder.name)
-        if ours and time.time() - folder.stat().st_mtime > _KEPT_SECONDS:
-            shutil.rmtree(folder, ignore_errors=True)
+    Other processes may be doing the same, so any file may be gone.
+    """
+    oldest, files = time.time() - _KEPT_SECONDS, []
+    folders = _entries(root, r"kernels-[0-9a-f]{24}")
+    for entry in (each for folder in folders for each in _entries(folder, r"[0-9a-f]{24}\.\w+")):
+        with contextlib.suppress(OSError):
+            status = entry.stat(follow_symlinks=False)
+            size = status.st_size + -status.st_size % _BLOCK
+            files.append((max(status.st_atime, status.st_mtime), size, entry.path))
+    for folder in folders:
+        with contextlib.suppress(OSError):
+            if folder.stat().st_mtime < oldest:
+                os.rmdir(folder)  # if it is empty
+    total = sum(size for _, size, _ in files)
+    for used, size, path in sorted(files):
+        if total <= most_bytes and used >= oldest:
+            break
+        total -= size
+        with contextlib.suppress(OSError):
+            os.remove(path)
+
+
+def _entries(folder: os.PathLike[str], pattern: str) -> list[os.DirEntry[str]]:
+    is_ours = re.compile(pattern).fullmatch
+    try:
+        with os.scandir(folder) as entries:
+            return [entry for entry in entries if is_ours(entry.name)]
+    except OSError:
+        return []

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 import numbers
 from collections.abc import Sequence
@@ -10,6 +9,7 @@ from typing import Any, TypeVar
 
 from glassgrad import _api as gg
 from glassgrad._api import Tensor
+from glassgrad._core.locks import cached_property
 
 __all__ = [
     "broadcast_all",
@@ -26,7 +26,7 @@ euler_constant = 0.5772156649015329
 _Value = TypeVar("_Value")
 
 
-class lazy_property(functools.cached_property[_Value]):
+class lazy_property(cached_property[_Value]):
     """A property computed on first use, then stored.
 
     It is computed in grad mode, so that a first use under `no_grad` does not cut the graph for

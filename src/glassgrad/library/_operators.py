@@ -8,6 +8,7 @@ from typing import Any
 
 from glassgrad._core.errors import GradientWarning, warn_at_user
 from glassgrad._core.grad_mode import is_grad_enabled
+from glassgrad._core.locks import cached_property
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.trees import map_leaves
 from glassgrad._graph.tangents import has_tangent
@@ -78,7 +79,7 @@ class OpOverload:
             return map_leaves(functools.partial(self._watched, tensors), result)
         return result
 
-    @functools.cached_property
+    @cached_property
     def _recorder(self) -> Recorder:
         return Recorder(str(self))
 

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias, overload
 
 from glassgrad import _api as gg
 from glassgrad._core.errors import warn_at_user
+from glassgrad._core.locks import cached_property
 from glassgrad._core.sites import Site
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.unrecorded import SETS_GRAD, UPDATES, unrecorded
@@ -140,7 +141,7 @@ class Optimizer:
         if "step" in vars(cls) or not hasattr(cls.step, "hooked"):
             cls.step = _with_hooks(cls.step)  # type: ignore[method-assign]
 
-    @functools.cached_property
+    @cached_property
     def _bookkeeping(self) -> _Bookkeeping:
         # Made on first use, as unpickled optimizers and many wrappers never run `__init__`.
         return _Bookkeeping()

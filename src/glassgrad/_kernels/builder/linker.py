@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import mmap
 import platform
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -27,7 +28,7 @@ from glassgrad._kernels.builder.values import (
     instruction,
     writing,
 )
-from glassgrad._kernels.compiler import building, fork_waits_for
+from glassgrad._kernels.compiler import alone, fork_waits_for
 
 llvm.check_jit_execution()
 llvm.initialize_native_target()
@@ -47,6 +48,7 @@ HAS_FLOAT16 = IS_ARM or bool(_FEATURES.get("f16c"))
 _FAMILY = store.digest(llvmlite.__version__, llvm.get_process_triple(), _CPU, _FEATURES.flatten())
 _ATTRIBUTES = 'attributes #0 = { nounwind "prefer-vector-width"="512" }'
 _NAME = "@glassgrad.function"
+_ROOM_TO_LOAD, _ROOM_TO_COMPILE, _ROOM_PER_CHARACTER = 2 << 20, 16 << 20, 100
 
 
 def _machine() -> Any:
@@ -86,7 +88,10 @@ class Routine:
 
     @property
     def name(self) -> str:
-        if not self._name:
+        return self._name or alone(self._build)
+
+    def _build(self) -> str:
+        if not self._name:  # Another thread may have been first.
             function = Function(None)
             with writing_into(function):
                 self._write(*parameters(self._count))
@@ -112,16 +117,25 @@ class Routine:
 def _link(text: str) -> str:
     key = store.digest(text)
     name = f"glassgrad.{key}"
-    with building:
-        if name not in _addresses:
-            code = store.read(_FAMILY, key)
-            if code is None:
-                code = _compile(text.replace(_NAME, f"@{name}"))
-                store.write(_FAMILY, key, code)
-            _engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-            _engine.finalize_object()
-            _addresses[name] = _engine.get_function_address(name)
+    if name not in _addresses:
+        code = store.read(_FAMILY, key)
+        if code is None:
+            _check_room(_ROOM_TO_COMPILE + _ROOM_PER_CHARACTER * len(text))
+            code = _compile(text.replace(_NAME, f"@{name}"))
+            store.write(_FAMILY, key, code)
+        _check_room(_ROOM_TO_LOAD)
+        _engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+        _engine.finalize_object()
+        _addresses[name] = _engine.get_function_address(name)
     return name
+
+
+def _check_room(size: int) -> None:
+    """LLVM ends the process when it runs out of memory."""
+    try:
+        mmap.mmap(-1, size, access=mmap.ACCESS_COPY).close()
+    except OSError:
+        raise MemoryError(f"Unable to allocate {size >> 20} MiB to build a kernel") from None
 
 
 def _compile(text: str) -> bytes:

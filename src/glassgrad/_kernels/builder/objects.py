@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -202,6 +203,8 @@ def _tuple_of(words: Value, count: Value) -> None:
 
 _OFFER = np.zeros(4, np.int64)
 _THREAD, _ARRAYS, _OFFERED, _TAKEN = range(4)
+if hasattr(os, "register_at_fork"):  # A new thread could be taken for one that is gone.
+    os.register_at_fork(after_in_child=lambda: _OFFER.fill(0))
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 import math
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ import numpy as np
 
 from glassgrad._core.capacity import cached_table
 from glassgrad._core.devices import backend_of
+from glassgrad._core.locks import cached_property
 from glassgrad._core.types import Array
 from glassgrad._kernels.scatter import add_at
 
@@ -51,11 +51,11 @@ class AxisMap:
             targets, sources, None if weights is None else weights.ravel(), size_in, size_out
         )
 
-    @functools.cached_property
+    @cached_property
     def transposed(self) -> AxisMap:
         return AxisMap(self.sources, self.targets, self.weights, self.size_out, self.size_in)
 
-    @functools.cached_property
+    @cached_property
     def in_fixed_point(self) -> AxisMap:
         """The map for 8-bit pixels: weights are 16-bit integers over one power of two."""
         if self.weights is None:
