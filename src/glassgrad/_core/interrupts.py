@@ -56,8 +56,9 @@ def inside(blocks: Sequence[contextlib.AbstractContextManager[Any]], action: Cal
 def is_from_signal(error: BaseException) -> bool:
     """Whether a signal handler raised it, as a timeout's does. A second try would not meet it."""
     handlers = [each for each in map(signal.getsignal, range(1, signal.NSIG)) if callable(each)]
-    functions = [getattr(each, "func", each) for each in handlers]
+    handlers = [getattr(each, "func", each) for each in handlers]  # of a `partial`
     codes = [
-        getattr(each, "__code__", None) for each in (*functions, *[f.__call__ for f in functions])
+        getattr(each if hasattr(each, "__code__") else each.__call__, "__code__", None)
+        for each in handlers
     ]
     return any(frame.f_code in codes for frame, _ in traceback.walk_tb(error.__traceback__))

@@ -16,6 +16,7 @@ from glassgrad._core.batched import Unbatchable, batch_of, slice_form
 from glassgrad._core.clock import next_rank
 from glassgrad._core.devices import backend_for
 from glassgrad._core.dtypes import float32, float64
+from glassgrad._core.interrupts import is_from_signal
 from glassgrad._core.state import State, local
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.interceptors import watching
@@ -164,6 +165,8 @@ class Level(Effects, Batch):
                 return writes.write(self, op, args)
             return self._compute(op, args, tensors)
         except Exception as error:  # If it is the program's own, the loop says so in its terms.
+            if is_from_signal(error):
+                raise
             self.give_up(f"{op.name}: {error!r}")
         finally:
             state.caster = caster

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from glassgrad._core.batched import Unbatchable, batch_of
+from glassgrad._core.interrupts import all_modes, is_from_signal, restore_modes
 from glassgrad._core.overriding import _disabled_torch_function_impl, call_again
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor
@@ -59,6 +60,22 @@ def map_slices(
 
     Return a result, for its structure, and a column for each of its leaves.
     """
+    state = local.state
+    before = all_modes(state)
+    try:
+        return _mapped(function, inputs, dims, randomness, chunk_size)
+    except KeyboardInterrupt:
+        restore_modes(state, before)
+        raise
+
+
+def _mapped(
+    function: Function,
+    inputs: Sequence[Any],
+    dims: Sequence[int | None],
+    randomness: str,
+    chunk_size: int | None,
+) -> Mapped:
     count = next(x.size(dim) for x, dim in zip(inputs, dims) if dim is not None)
     levels: list[Level] = []
     if count and all(_can_be_batched(x) for x, dim in zip(inputs, dims) if dim is not None):
@@ -70,7 +87,7 @@ def map_slices(
             if stop.level not in levels:
                 raise
         except Exception as error:  # It may come of batching. If not, the loop meets it too.
-            if not levels or error is levels[-1].error:
+            if not levels or error is levels[-1].error or is_from_signal(error):
                 raise
     # What is written alike in every slice is written once, in the loop too.
     shared = {id(memory_of(x)) for x, d in zip(inputs, dims) if d is None and isinstance(x, Tensor)}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import gc
+import os
 import threading
 import weakref
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from typing import Any
 from glassgrad._core import modes
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.grad_mode import Mode
+from glassgrad._core.interrupts import all_modes, inside, is_from_signal, restore_modes
 from glassgrad._core.overriding import overriding
 from glassgrad._core.sites import Site, quote
 from glassgrad._core.state import State, local
@@ -21,7 +23,7 @@ from glassgrad._kernels import compiler
 from glassgrad._transforms.capture import reach
 from glassgrad._transforms.capture.guards import ATTRIBUTE, Cell, Snapshot
 from glassgrad._transforms.capture.lines import Lines
-from glassgrad._transforms.capture.refusal import Miss, Refusal
+from glassgrad._transforms.capture.refusal import MISHAPS, Miss, Refusal, refusal_for
 from glassgrad._transforms.capture.signature import copied, describe, modes_of, with_lists
 
 MOST_PROGRAMS = 8
@@ -47,6 +49,8 @@ class _Attempts(threading.local):
 
 
 _attempts = _Attempts()
+# What `_serve` gives for a call that is to run eagerly.
+_EAGERLY: Any = object()
 
 
 class _Unrecorded:
@@ -57,8 +61,7 @@ class _Unrecorded:
 
     def call(self, kind: str, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         args = with_lists(args)
-        with self.lines.paused(), Mode(capture=None):
-            return function(*args, **kwargs)
+        return inside([self.lines.paused(), Mode(capture=None)], lambda: function(*args, **kwargs))
 
     def backward(self, running: Any, run: Callable[[], None]) -> None:
         run()
@@ -83,6 +86,10 @@ class Compiled:
 
     def __init__(self, name: str, *, must_capture: bool = False, patience: int = 0) -> None:
         self.name, self.must_capture, self.patience = name, must_capture, patience
+        # Under the key 0, the call that is replaying or capturing. A lock would stay held if Ctrl-C
+        # came as it was acquired.
+        self._turn: dict[int, tuple[State]] = {}
+        self._has_paused_collector = False
         self.reset()
         ALL.add(self)
 
@@ -98,7 +105,6 @@ class Compiled:
         self._unsteady: Any = None
         self._used: tuple[bool, ...] | None = None
         self._next_attempt = 0
-        self._attempting = threading.Lock()
 
     def release(self) -> None:
         """Let go of all that the captures hold. It counts against further ones."""
@@ -113,6 +119,25 @@ class Compiled:
         self.calls += 1
         if (self.is_stopped and not self.programs) or _is_watched(state):
             return function(*args, **kwargs)
+        before, turn, mine = all_modes(state), self._turn, (state,)
+        try:
+            is_mine = turn.setdefault(0, mine) is mine
+            result = self._serve(state, function, args, kwargs) if is_mine else _EAGERLY
+        except KeyboardInterrupt:
+            restore_modes(state, before)
+            raise
+        finally:
+            if 0 in turn and turn[0] is mine:
+                del turn[0]
+        return function(*args, **kwargs) if result is _EAGERLY else result
+
+    def _serve(
+        self,
+        state: State,
+        function: Callable[..., Any],
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+    ) -> Any:
         settings = modes_of(state)
         parts: list[Any] = [settings]
         tensors: list[Tensor] = []
@@ -122,8 +147,6 @@ class Compiled:
         for program in self.programs.get(key, ()):
             if (frame := program.frame_for(tensors)) is None:
                 continue
-            if not program.lock.acquire(blocking=False):  # Another thread has it.
-                return function(*args, **kwargs)
             try:
                 call = None
                 if program.backward is not None:
@@ -133,27 +156,22 @@ class Compiled:
             except Miss as miss:
                 self._missed(key, program, miss)
                 continue
-            finally:
-                program.lock.release()
             self.hits += 1
             if program.is_retired:
                 self._drop(key, program)
             elif program.hits == _PAYS_AFTER:
                 self.failures = max(self.failures - 2, 0)
             return result
-        if self._is_worth_trying(key) and self._attempting.acquire(blocking=False):
-            # Collections would go over the records again and again, and find nothing.
-            collects = gc.isenabled()
-            try:
-                _attempts.is_running = True
-                gc.disable()
-                return self._attempt(function, args, kwargs, key, others)
-            finally:
-                _attempts.is_running = False
-                if collects:
-                    gc.enable()
-                self._attempting.release()
-        return function(*args, **kwargs)
+        if not self._is_worth_trying(key):
+            return _EAGERLY
+        try:
+            _attempts.is_running = True
+            return self._attempt(function, args, kwargs, key, others)
+        finally:
+            _attempts.is_running = False
+            if self._has_paused_collector:
+                self._has_paused_collector = False
+                gc.enable()
 
     def _is_worth_trying(self, key: tuple[Any, ...]) -> bool:
         if self.is_stopped or self.calls < self._next_attempt:
@@ -178,19 +196,23 @@ class Compiled:
         key: tuple[Any, ...],
         others: list[Any],
     ) -> Any:
-        from glassgrad._transforms.capture.attempt import Attempt, Retry
-
-        roots, attempt, refusal = [function, *others], None, None
-        if self._lines is not None:
+        attempts = compiler.imported("glassgrad._transforms.capture.attempt")
+        roots, lines, attempt, refusal = [function, *others], self._lines, None, None
+        if lines is not None:
             try:
                 self._learn(key)
-                snapshot = reach.snapshot(roots, self._lines, self._varying)
-                attempt = Attempt(snapshot, self._lines, args, kwargs)
+                snapshot = reach.snapshot(roots, lines, self._varying)
+                attempt = attempts.Attempt(snapshot, lines, args, kwargs)
             except Refusal as found:
                 refusal = found
+            except MISHAPS as error:
+                refusal = refusal_for(error)
         if attempt is None:
             return self._observe(function, args, kwargs, roots, refusal)
         self._lines, self._latest = attempt.lines, attempt.snapshot
+        if gc.isenabled():  # Collections would go over the records again and again, to no end.
+            self._has_paused_collector = True
+            gc.disable()
         try:
             result = attempt.run(function)
         except BaseException:
@@ -201,12 +223,12 @@ class Compiled:
             if self.patience and program.ops < 8 + 2 * len(attempt.inputs):
                 raise Refusal("it has too few ops to gain", "Compile a larger part.")
             self._add(key, program, others)
-        except Retry:
+        except attempts.Retry:
             self._fail(None)
         except Refusal as found:
             self._fail(None if self._learn_from(attempt.changed) else found)
-        except MemoryError:
-            self._fail(Refusal("there was no memory for its tape", "Compile a smaller part."))
+        except MISHAPS as error:
+            self._fail(refusal_for(error))
         return result
 
     def _observe(
@@ -219,16 +241,17 @@ class Compiled:
     ) -> Any:
         """Run a call to learn its lines."""
         earlier, lines = self._lines, Lines()
-        with Mode(capture=_Unrecorded(lines)), lines.watching():
-            result = function(*args, **kwargs)
+        blocks = [Mode(capture=_Unrecorded(lines)), lines.watching()]
+        result = inside(blocks, lambda: function(*args, **kwargs))
         self._lines, self._latest = lines, None
         if earlier is not None:
             # Lines that only the earlier call ran may be to blame.
             self._fail(refusal if lines.covers(earlier) or self.failures else None)
         try:
             self._latest = reach.snapshot(roots, lines, self._varying)
-        except Refusal:
-            pass
+        except (Refusal, *MISHAPS) as error:  # The next call meets it again, and notes it.
+            if is_from_signal(error):
+                raise
         return result
 
     def _learn(self, key: tuple[Any, ...]) -> None:
@@ -266,7 +289,8 @@ class Compiled:
             program.backward.on_fallback = _fallback_handler(
                 weakref.ref(self), key, weakref.ref(program)
             )
-        listed = [(each.hits, at, each) for at, found in self.programs.items() for each in found]
+        known = self.programs.copy()  # Another thread's backward may drop one.
+        listed = [(each.hits, at, each) for at, found in known.items() for each in found]
         if len(listed) >= MOST_PROGRAMS:
             self._drop(*min(listed, key=lambda entry: entry[0])[1:])
         self.programs[key] = [program, *self.programs.get(key, ())]
@@ -310,6 +334,20 @@ class Compiled:
             warn_at_user(
                 f"`{self.name}` runs eagerly, despite fullgraph=True: {cause}.\n{place}{repair}"
             )
+
+
+def _after_fork() -> None:
+    """End the turns of the threads that the child lacks."""
+    for compiled in ALL:
+        if compiled._turn and compiled._turn[0][0] is not local.state:
+            compiled._turn.clear()
+            if compiled._has_paused_collector:
+                compiled._has_paused_collector = False
+                gc.enable()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 def _fallback_handler(

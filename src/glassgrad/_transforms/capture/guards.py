@@ -98,22 +98,21 @@ class Snapshot:
 
     def arm(self) -> None:
         """Arrange the guards so that `holds` runs no Python for each."""
-        self._columns = []
+        # They are put in place whole, since Ctrl-C or another thread may come at any point.
+        armed, summaries = [], []
         for kind, reader in _READERS.items():
             if cells := [cell for cell in self.cells if cell.kind == kind]:
                 holders, keys, values = zip(*[(c.holder, c.key, c.value) for c in cells])
                 columns = (
                     (holders, keys) if kind == ITEM else (holders, keys, [ABSENT] * len(cells))
                 )
-                self._columns.append(
-                    (operator.getitem if kind == ITEM else reader, columns, values)
-                )
-        self._summaries = []
+                armed.append((operator.getitem if kind == ITEM else reader, columns, values))
         for summary, group in itertools.groupby(
             sorted(self.wholes, key=lambda w: id(w.summary)), lambda w: w.summary
         ):
             wholes = list(group)
-            self._summaries.append((summary, [w.holder for w in wholes], [w.value for w in wholes]))
+            summaries.append((summary, [w.holder for w in wholes], [w.value for w in wholes]))
+        self._columns, self._summaries = armed, summaries
 
     def holds(self) -> bool:
         for summary, holders, expected in self._summaries:
@@ -130,7 +129,9 @@ class Snapshot:
         if self.changed():
             return False
         for cell in self.cells:  # Some have been given equal values.
-            cell.value = cell.read()
+            if not is_equal(value := cell.read(), cell.value):
+                return False
+            cell.value = value
         self.arm()
         return True
 

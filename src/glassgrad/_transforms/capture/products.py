@@ -25,6 +25,9 @@ from glassgrad._transforms.capture.places import (
 _MOST_WORK, _DEEPEST = 2 * GRAIN, 512
 # Each kind takes some 20 ms to compile, the first time that a machine meets it.
 _LEAST_USES, _MOST_KINDS = 2, 24
+# Machine code is never freed, so a process gives only so many kinds their own.
+_MOST_KINDS_EVER = 1024
+_ever_chosen: set[Product] = set()
 _NAMES = frozenset(
     "mm mv dot matmul linear_with_bias linear_without_bias linear_backward sum sum_all".split()
 )
@@ -152,6 +155,9 @@ def made_exact(listed: list[list[Step]]) -> list[list[Step]]:
     every = [terms for parts in found.values() for terms in parts]
     kinds = collections.Counter([_code(*terms) for terms in every])
     chosen = {kind for kind, uses in kinds.most_common(_MOST_KINDS) if uses >= _LEAST_USES}
+    if len(_ever_chosen) + len(chosen) > _MOST_KINDS_EVER:
+        chosen &= _ever_chosen
+    _ever_chosen.update(chosen)
     # A right factor with gaps in its rows needs a copy, which pays only if it is shared.
     uses = collections.Counter([terms[2] for terms in every])
     found = {

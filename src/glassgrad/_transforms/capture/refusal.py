@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from glassgrad._core.interrupts import is_from_signal
 from glassgrad._core.sites import Site
 
 
@@ -22,3 +23,12 @@ class Miss(Exception):
 
 
 MOVE_OUT = "Move that out of the compiled function."
+# What capturing can meet where the plain call would not: no memory, objects nested too deeply, or
+# a dict that another thread is changing.
+MISHAPS = (MemoryError, RuntimeError)
+
+
+def refusal_for(error: Exception) -> Refusal:
+    if is_from_signal(error):
+        raise error
+    return Refusal(f"capturing it gave {error!r}", "Compile a smaller part.")

@@ -17,7 +17,8 @@ MODES = ["recording", "inference", "grad_asked_for", "forward_grad", "in_functio
 MODES += ["default_devices", "view_replay", "autocast"]
 _modes = operator.attrgetter(*MODES)
 _BY_VALUE = frozenset((type(None), bool, int, str, bytes, Size, dtypes.dtype))
-_DEEPEST = 16
+# Containers beyond these count by identity. One that holds itself would have no end.
+_DEEPEST, _LONGEST_KEY = 16, 1 << 16
 
 
 def modes_of(state: State) -> tuple[Any, ...]:
@@ -40,15 +41,19 @@ def describe(
             key += (kind, value)
         elif kind is float:
             key += (kind, value or repr(value))  # 0.0 equals -0.0
-        elif (kind is list or isinstance(value, tuple)) and depth < _DEEPEST:
+        elif (kind is list or isinstance(value, tuple)) and _has_room(key, depth):
             key += (kind, len(value))
             describe(value, key, tensors, others, depth + 1)
-        elif kind is dict and depth < _DEEPEST:
+        elif kind is dict and _has_room(key, depth):
             key += (kind, tuple(value))
             describe(value.values(), key, tensors, others, depth + 1)
         else:
             key += (kind, id(value))
             others.append(value)
+
+
+def _has_room(key: list[Any], depth: int) -> bool:
+    return depth < _DEEPEST and len(key) < _LONGEST_KEY
 
 
 def sharing(tensors: list[Tensor], known: dict[int, int]) -> list[int] | None:
@@ -62,13 +67,18 @@ def sharing(tensors: list[Tensor], known: dict[int, int]) -> list[int] | None:
     return [known.get(identity, seen.index(identity)) for identity in seen]
 
 
-def copied(value: Any) -> Any:
+def copied(value: Any, made: dict[int, Any] | None = None, depth: int = 0) -> Any:
     """`value`, with new lists and dicts, which nobody else can change."""
-    if type(value) is dict:
-        return {key: copied(part) for key, part in value.items()}
-    if type(value) is list or (isinstance(value, tuple) and type(value) is not Size):
-        return rebuilt(type(value), [copied(part) for part in value])
-    return value
+    kind, made = type(value), {} if made is None else made
+    is_container = kind in (dict, list) or (isinstance(value, tuple) and kind is not Size)
+    if not is_container or depth > _DEEPEST:
+        return value
+    if id(value) not in made:
+        parts = [
+            copied(part, made, depth + 1) for part in (value.values() if kind is dict else value)
+        ]
+        made[id(value)] = dict(zip(value, parts)) if kind is dict else rebuilt(kind, parts)
+    return made[id(value)]
 
 
 def rebuilt(kind: type, parts: list[Any]) -> Any:
