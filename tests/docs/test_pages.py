@@ -30,14 +30,31 @@ def test_a_wrong_example_is_caught(ending, tmp_path):
     assert command("run", RUNNER, page).returncode == 1
 
 
+def test_no_example_is_left_unrun():
+    assert [page.name for page, text in PAGES.items() if re.search(r"```py\b", text)] == []
+
+
+def anchors(page):
+    prose = re.sub(r"(?ms)^```.*?^```", "", page.read_text(encoding="utf-8"))
+    headings = re.findall(r"(?m)^#+ (.*)", prose)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def test_links_lead_somewhere():
-    broken = [
-        f"{page.name}: {target}"
-        for page, text in PAGES.items()
-        for target in re.findall(
-            r"\]\(([\w./-]+)(?:#[\w-]*)?\)", re.sub(r"(?s)(`+).*?\1", "", text)
-        )
-        if not (page.parent / target).exists()
-    ]
+    broken = []
+    for page, text in PAGES.items():
+        prose = re.sub(r"(?s)(`+).*?\1", "", text)
+        for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", prose):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
 
     assert broken == []
+
+
+def test_the_source_files_that_pages_name_exist():
+    named = {path for text in PAGES.values() for path in re.findall(r"`(\w+/[\w/]+\.py)`", text)}
+    folders = ROOT, ROOT / "src" / "glassgrad"
+
+    assert named
+    assert [path for path in named if not any((f / path).exists() for f in folders)] == []
