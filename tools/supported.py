@@ -1,9 +1,10 @@
-"""Write docs/supported.md, the table of public names. With --check, only say if it is stale."""
+"""Write docs/supported.md, the list of public names. With --check, only say if it is stale."""
 
 from __future__ import annotations
 
 import argparse
 import functools
+import itertools
 import sys
 from pathlib import Path
 from types import FunctionType, ModuleType
@@ -20,9 +21,6 @@ INTRODUCTION = """\
 Under `glassgrad run`, each of these is also found under `torch`. `glassgrad check PATH` lists the
 names in a program that are not here. [Compatibility](compatibility.md) says which of them have no
 work to do.
-
-| Namespace | Count | Names |
-|---|---|---|
 """
 PLACEHOLDERS = """
 ## Placeholders
@@ -41,6 +39,7 @@ NAMESPACES = """
     hub library
     distributed.nn.functional accelerator amp backends compiler jit profiler
 """.split()
+LONGEST_LINE = 60  # names; a larger namespace gets a line for each initial
 
 
 def public_names(namespace: object) -> list[str]:
@@ -53,13 +52,16 @@ def is_listed(value: object) -> bool:
     return not (only_raises or isinstance(value, ModuleType))
 
 
-def row(title: str, namespace: object) -> str:
+def section(title: str, namespace: object) -> str:
     names = [
         name
         for name in public_names(namespace)
         if title == "backends" or is_listed(getattr(namespace, name))
     ]
-    return f"| `{title}` | {len(names)} | {' '.join(f'`{name}`' for name in names)} |\n"
+    by_initial = len(names) > LONGEST_LINE
+    groups = itertools.groupby(names, lambda name: name[0].casefold() if by_initial else "")
+    lines = ("- " + " ".join(f"`{name}`" for name in group) + "\n" for _, group in groups)
+    return f"\n## `{title}` ({len(names)})\n\n{''.join(lines)}"
 
 
 def placeholder_row(module: str) -> str:
@@ -68,9 +70,11 @@ def placeholder_row(module: str) -> str:
 
 
 def render() -> str:
-    rows = [row(path, functools.reduce(getattr, path.split("."), glassgrad)) for path in NAMESPACES]
+    sections = [section("glassgrad", glassgrad)]
+    for path in NAMESPACES:
+        sections.append(section(path, functools.reduce(getattr, path.split("."), glassgrad)))
     placeholders = map(placeholder_row, sorted(_placeholders.TABLE))
-    return "".join([INTRODUCTION, row("glassgrad", glassgrad), *rows, PLACEHOLDERS, *placeholders])
+    return "".join([INTRODUCTION, *sections, PLACEHOLDERS, *placeholders])
 
 
 def main() -> None:
