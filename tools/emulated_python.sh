@@ -26,7 +26,7 @@ else
     "$3" -m pip install --quiet --upgrade --no-compile --target "$packages" --only-binary :all: \
         --python-version "$version" --platform manylinux_2_28_aarch64 \
         --platform manylinux_2_27_aarch64 --platform manylinux2014_aarch64 \
-        numpy scipy "llvmlite==$llvmlite" ml_dtypes packaging pytest hypothesis
+        numpy scipy "llvmlite==$llvmlite" ml_dtypes packaging threadpoolctl pytest hypothesis
     run="qemu-aarch64 -cpu cortex-a72 -L '$root/system' -0 '$root/python' '$home/bin/python3'"
 fi
 
