@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib
 import os
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
@@ -244,6 +245,18 @@ def defer_check(wrong: Array, kind: type[Exception], message: str) -> None:
     """Raise at the next wait for the device if any of `wrong` is true. Asking now would wait."""
     earlier = _deferred.get((kind, message))
     _deferred[kind, message] = wrong.any() if earlier is None else earlier | wrong.any()
+
+
+@contextlib.contextmanager
+def checks_undone_on_error() -> Iterator[None]:
+    """For work that will be done again if it fails: it then neither adds nor uses up a check."""
+    earlier = dict(_deferred)
+    try:
+        yield
+    except Exception:
+        _deferred.clear()
+        _deferred.update(earlier)
+        raise
 
 
 def raise_deferred() -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 
 from glassgrad._core.devices import HOST_TYPES, backend_of
 from glassgrad._core.dtypes import F64
-from glassgrad._core.types import Array, NumpyDtype, Shape
+from glassgrad._core.types import NumpyDtype, Shape
 from glassgrad._kernels import compiler
 from glassgrad._kernels.gpu import launch
 
@@ -35,7 +36,7 @@ class DeviceMap:
             return None
         xp, targets = backend_of(arrays[0]), args[: self._written]
         try:
-            shape = np.broadcast_shapes(*[array.shape for array in arrays])
+            shape, order, sizes, steps = _walk(*[(each.shape, each.strides) for each in arrays])
         except ValueError:
             return None
         count, here = math.prod(shape), xp.cuda.Device().id
@@ -43,9 +44,6 @@ class DeviceMap:
             return None
         if any(array.device.id != here for array in arrays):
             return None
-        strides = [_spread(array, shape) for array in arrays]
-        order = _order(shape, strides)
-        sizes, steps = _merged(shape, order, strides)
         if (variant := self._variant(kinds, len(sizes))) is None:
             return None
         program, dtypes = variant
@@ -56,6 +54,11 @@ class DeviceMap:
         numbers = [step for each in (*own, *steps) for step in each]
         program.launch_for(count, *results, *given, count, *sizes, *numbers)
         return results[0] if len(results) == 1 else tuple(results)
+
+    def can_take(self, *examples: Any) -> bool:
+        """Whether it has code for such arguments. Anything with a `dtype` stands for an array."""
+        kinds = tuple(map(_kind, examples))
+        return None not in kinds and self._variant(kinds, 1) is not None
 
     def _variant(self, kinds: Any, ndim: int) -> tuple[launch.Program, list[NumpyDtype]] | None:
         if (key := (kinds, ndim)) not in self._variants:
@@ -80,9 +83,18 @@ def _kind(value: Any) -> Any:
     return "array", value.dtype
 
 
-def _spread(array: Array, shape: Shape) -> list[int]:
-    own = [stride if size > 1 else 0 for size, stride in zip(array.shape, array.strides)]
-    return [0] * (len(shape) - array.ndim) + own
+@functools.lru_cache(4096)
+def _walk(*layouts: tuple[Shape, Shape]) -> tuple[Shape, list[int], list[int], list[list[int]]]:
+    """For arrays of these shapes and strides: their common shape, its `_order`, and `_merged`."""
+    shape = np.broadcast_shapes(*[own for own, _ in layouts])
+    strides = [_spread(*layout, shape) for layout in layouts]
+    order = _order(shape, strides)
+    return shape, order, *_merged(shape, order, strides)
+
+
+def _spread(own: Shape, strides: Shape, shape: Shape) -> list[int]:
+    kept = [stride if size > 1 else 0 for size, stride in zip(own, strides)]
+    return [0] * (len(shape) - len(own)) + kept
 
 
 def _order(shape: Shape, strides: list[list[int]]) -> list[int]:

@@ -2,5 +2,6 @@
 
 lines ─▶ reach ─▶ guards      what the Python code can read, and whether it is still the same
 recording ─▶ lowering ─▶ tape what the call did to tensors, as native code
+on_gpu                        the same on CUDA tensors, as a loop of launches
 program, node, compiled       one replay, its backward, and when to capture
 """

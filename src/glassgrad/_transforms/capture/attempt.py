@@ -9,6 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from glassgrad._core.devices import NUMPY, backend_of
 from glassgrad._core.forms import by_values
 from glassgrad._core.grad_mode import Mode
 from glassgrad._core.layout import memory_order
@@ -34,12 +35,13 @@ from glassgrad._transforms.capture.node import (
     spent_kind,
     stand_in_for,
 )
+from glassgrad._transforms.capture.on_gpu import DeviceProgram
 from glassgrad._transforms.capture.places import CHECK, Memory, Segment, Step
 from glassgrad._transforms.capture.program import Part, Program
 from glassgrad._transforms.capture.recording import FIRST_SLOT, KEPT, Recording
 from glassgrad._transforms.capture.refusal import MOVE_OUT, Refusal
 from glassgrad._transforms.capture.signature import describe, modes_of, sharing
-from glassgrad._transforms.capture.tape import Tape, places_of
+from glassgrad._transforms.capture.tape import places_of
 from glassgrad._transforms.capture.values import Frame, Makers, tensors_in, unwatched
 
 # A replay copies a tensor from outside before it writes to it, which is wasted on a small part.
@@ -128,6 +130,9 @@ class Attempt:
     def finish(self, used: tuple[bool, ...] | None) -> Program:
         """The program. `used` tells which of its outputs will get gradients, if not all."""
         self._check_python()
+        self.recording.xp = xp = self.recording.xp or NUMPY
+        if xp is not NUMPY:
+            self.program = DeviceProgram(self.program, xp, self.lines)
         self._check_tensors()
         self._check_numbers()
         recording, program = self.recording, self.program
@@ -324,7 +329,9 @@ class Attempt:
         if not self.expected.covers(self.lines):
             raise Retry
         for first, second in itertools.combinations(outputs, 2):
-            if first._storage is second._storage and np.shares_memory(first._array, second._array):
+            if first._storage is second._storage and (
+                self.recording.xp is not NUMPY or np.shares_memory(first._array, second._array)
+            ):
                 raise Refusal(
                     "two of its results that require grad share memory",
                     "Return one, and take the view outside.",
@@ -355,7 +362,7 @@ class Attempt:
         recording = self.recording
         recording.begin_segment()
         pairs: list[Any] = [
-            (o._edge, wrap(np.ones_like(o._array))) for o, is_used in zip(outputs, used) if is_used
+            (o._edge, wrap(backend_of(o._array).ones_like(o._array))) for o, is_used in zip(outputs, used) if is_used
         ]
         seeds = iter([recording.add_input(seed) for _, seed in pairs])
         backward.seeds = [next(seeds) if is_used else None for is_used in used]
@@ -414,7 +421,7 @@ class Attempt:
             can_miss = (
                 can_miss and not segment.steps and set(segment.effects) <= self.effects.fetches
             )
-        listed = lowered(recording.segments)
+        listed = lowered(recording.segments, recording.xp is NUMPY)
         memories: dict[Memory, None] = {}
         for position, instruction in enumerate(each for part in listed for each in part):
             for place in places_of(instruction):
@@ -427,7 +434,7 @@ class Attempt:
                 memory.block, memory.offset = KEPT, program.kept_size
                 program.kept_size += arena.padded(memory.layout.extent)
         program.scratch_size = arena.lay_out([each for each in memories if each.block != KEPT])
-        tapes = [Tape(each, recording.slots) if each else None for each in listed]
+        tapes = program.tapes_for(listed, recording.slots)
         for part, tape in zip(parts, tapes):
             part.tape = tape
         if backward is not None:

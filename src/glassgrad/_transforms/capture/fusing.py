@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from glassgrad._core.devices import NUMPY
 from glassgrad._core.sites import Site
 from glassgrad._core.types import Shape
 from glassgrad._dispatch.launches import on_symbols
@@ -19,6 +20,7 @@ from glassgrad._kernels.builder import maps
 from glassgrad._kernels.builder.entry import DTYPES, ArrayKind, Unsupported
 from glassgrad._kernels.builder.tracing import Symbol
 from glassgrad._kernels.builder.walk import MOST_ARRAYS
+from glassgrad._kernels.gpu.maps import DeviceMap
 from glassgrad._transforms.capture.places import COPY, Place
 
 _MOST_STEPS = 48
@@ -144,7 +146,8 @@ def _is_word(op: Op, position: int, value: Any) -> bool:
 
 def has_kernel(op: Op, args: Sequence[Any], target: Place) -> bool:
     kinds = [_kind_of(arg) if type(arg) is Place else type(arg) for arg in args]
-    key = op, tuple(kinds), _kind_of(target)
+    on_host = target.memory.xp is NUMPY
+    key = op, tuple(kinds), _kind_of(target), on_host
     if (known := _has_kernel.get(key)) is None:
         arrays = [kind for kind in (*kinds, key[2]) if isinstance(kind, ArrayKind)]
         others = [kind for kind in kinds if not isinstance(kind, ArrayKind)]
@@ -153,7 +156,11 @@ def has_kernel(op: Op, args: Sequence[Any], target: Place) -> bool:
         if known:
             group = Group(target.layout.shape)
             group.add(Plain(op, tuple(args), target, 0, None))
-            known = maps.can_write(*_arguments(group.closed(stores_all=True).recipe))
+            recipe = group.closed(stores_all=True).recipe
+            if on_host:
+                known = maps.can_write(*_arguments(recipe))
+            else:
+                known = device_kernel_of(recipe) is not None
         _has_kernel[key] = known
     return known and all(type(arg) is not int or abs(arg) < 2**63 for arg in args)
 
@@ -177,6 +184,20 @@ def _arguments(recipe: Recipe) -> tuple[Any, int, list[Any]]:
 
     outputs = [recipe.steps[position][2] for position in recipe.stored]
     return elements, len(outputs), [*outputs, *recipe.kinds]
+
+
+@functools.lru_cache(4096)
+def device_kernel_of(recipe: Recipe) -> DeviceMap | None:
+    """A group's kernel on a GPU, which takes the arrays to store to and then what is given."""
+    elements, written, kinds = _arguments(recipe)
+
+    def ranked(*symbols: Symbol) -> Any:
+        scalars = [isinstance(kind, ArrayKind) and kind.is_scalar for kind in kinds]
+        return elements(*[Symbol(s.value, s.weak, flag) for s, flag in zip(symbols, scalars)])
+
+    kernel = DeviceMap(ranked, written)
+    examples = [kind if isinstance(kind, ArrayKind) else kind() for kind in kinds]
+    return kernel if kernel.can_take(*examples) else None
 
 
 @functools.lru_cache(4096)

@@ -53,6 +53,11 @@ def origin_of(filename: str) -> int:
     return SUPPORT if is_standard else USER
 
 
+def _is_in_cupy(frame: FrameType) -> bool:
+    package = str(frame.f_globals.get("__name__")).partition(".")[0]
+    return package in ("cupy", "cupyx", "cupy_backends")
+
+
 class Use(NamedTuple):
     line: int | None
     offset: int
@@ -172,6 +177,10 @@ class Lines:
             if str(frame.f_globals.get("__name__")).startswith(("glassgrad.", "namedtuple_")):
                 return None
         caller = (frame.f_back or frame).f_code
+        if origin == USER and _is_in_cupy(frame):
+            if caller in self.ran and origin_of(caller.co_filename) == USER:
+                self._refuse(frame.f_back or frame, "it calls CuPy")
+            return None
         if origin == SUPPORT and (
             caller not in self.ran or origin_of(caller.co_filename) == PUBLIC
         ):

@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from glassgrad._core.devices import NUMPY
 from glassgrad._core.layout import may_overlap
 from glassgrad._graph.op import OPS, Op
 from glassgrad._kernels.random import Stream
@@ -31,11 +32,11 @@ _COPIES = ("clone", "convert", "snapshot")
 _MOST_PARTS = 4
 
 
-def lowered(segments: Sequence[Segment]) -> list[list[Group | Step]]:
+def lowered(segments: Sequence[Segment], on_host: bool) -> list[list[Group | Step]]:
     """The instructions of each segment."""
-    listed = products.made_exact(
-        [[part for step in segment.steps for part in _simplified(step)] for segment in segments]
-    )
+    listed = [[part for step in each.steps for part in _simplified(step)] for each in segments]
+    if on_host:
+        listed = products.made_exact(listed)
     needed: set[Memory] = set()
     for steps in reversed(listed):
         steps[:] = reversed([step for step in reversed(steps) if _is_needed(step, needed)])
@@ -85,6 +86,8 @@ def _simplified(step: Step) -> Iterator[Step]:
         pass
     elif name == "filled" and _fits(args[2], result):
         yield copying(args[2], result, site)
+    elif result.memory.xp is not NUMPY:  # There, each part would cost a launch.
+        yield step
     elif (
         name == "roll_dims"
         and len(args[1]) == 1

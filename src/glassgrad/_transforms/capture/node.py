@@ -15,13 +15,14 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from glassgrad._core import dtypes
+from glassgrad._core.devices import backend_of, moved
 from glassgrad._core.grad_mode import Mode
+from glassgrad._core.layout import element_strides, span, strided
 from glassgrad._core.sites import Site
 from glassgrad._core.state import local
 from glassgrad._core.storage import Storage
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Array
-from glassgrad._dispatch.namespaces import HOST_OPS
 from glassgrad._engine.backward_pass import BackwardPass
 from glassgrad._engine.gradients import as_tensor
 from glassgrad._graph.nans import has_infinity, has_nan
@@ -33,7 +34,7 @@ from glassgrad._graph.views import edge_of
 from glassgrad._kernels import copies
 from glassgrad._transforms.capture.guards import Cell
 from glassgrad._transforms.capture.places import Memory, Place
-from glassgrad._transforms.capture.program import Before, Program, allocate
+from glassgrad._transforms.capture.program import Before, Program
 from glassgrad._transforms.capture.recording import SCRATCH
 from glassgrad._transforms.capture.refusal import Miss
 from glassgrad._transforms.capture.signature import MODES, copied
@@ -141,7 +142,7 @@ class Backward:
         else:  # The real graph could run any number of times.
             node._saved, node._unfreed = (), (*saved, replay)
         if len(outputs) == 1:
-            node._plain, outputs[0]._edge = True, node
+            node._plain, outputs[0]._edge = type(outputs[0]._array) is np.ndarray, node
         else:
             node._outputs = [(None, each._array.shape, each._array.dtype) for each in outputs]
             for position, output in enumerate(outputs):
@@ -182,7 +183,7 @@ class CompiledFunctionBackward(Node):
                 arrays = _as_backward_sees(backward, held, arrays)
                 break
         used = tuple([each is not None for each in grads])
-        if ops is not HOST_OPS or local.state.node_observers:
+        if ops is not backward.program.array_ops or local.state.node_observers:
             if not ops.first_order:
                 backward.on_fallback(None, "its result is differentiated twice")
         elif used != tuple([seed is not None for seed in backward.seeds]):
@@ -200,12 +201,13 @@ def _on_tape(
         return None
     for seed, grad in zip(backward.seeds, grads):
         if seed is not None and seed.slot is not None:
-            if type(grad) is np.ndarray and grad.strides == seed.strides and grad.flags.aligned:
+            grad = seed.xp.asarray(grad)
+            if grad.strides == seed.strides and getattr(grad.flags, "aligned", True):
                 arrays[seed.slot] = grad
             else:
-                allocate((seed,), arrays)
-                copies.copy_into(arrays[seed.slot], np.asarray(grad))
-    allocate(made, arrays)
+                program.allocate((seed,), arrays)
+                copies.copy_into(arrays[seed.slot], grad)
+    program.allocate(made, arrays)
     if not program.lock.acquire(blocking=False):
         return None
     try:
@@ -223,10 +225,9 @@ def _on_tape(
 
 def _private(array: Array, values: Array) -> Array:
     """`values`, with the strides of `array`."""
-    reach = sum((size - 1) * stride for size, stride in zip(array.shape, array.strides))
-    memory = np.empty(reach + array.itemsize if array.size else 0, np.uint8)
-    copy = np.ndarray(array.shape, array.dtype, memory, 0, array.strides)
-    copy[...] = values
+    xp, steps = backend_of(array), element_strides(array)
+    copy = strided(xp.empty((span(array.shape, steps),), array.dtype), array.shape, steps)
+    copy[...] = moved(values, xp)
     return copy
 
 

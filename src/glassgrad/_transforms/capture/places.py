@@ -7,8 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from glassgrad._core.devices import NUMPY
 from glassgrad._core.sites import Site
-from glassgrad._core.types import NumpyDtype, Shape
+from glassgrad._core.types import Backend, NumpyDtype, Shape
 from glassgrad._graph.op import Op
 
 
@@ -42,9 +43,11 @@ class Memory:
         "slot",
         "strides",
         "writes",
+        "xp",
     )
 
-    def __init__(self, address: int, layout: Layout, strides: Shape) -> None:
+    def __init__(self, address: int, layout: Layout, strides: Shape, xp: Backend = NUMPY) -> None:
+        self.xp = xp
         self.address, self.layout, self.strides = address, layout, strides  # at the capture
         self.slot: int | None = None
         self.is_input = False

@@ -14,14 +14,16 @@ from glassgrad._core.errors import NanGradientWarning, warn_at_user
 from glassgrad._core.sites import quote
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Array
+from glassgrad._dispatch.namespaces import HOST_OPS
 from glassgrad._graph.journal import log_write
 from glassgrad._graph.memory import memory_of
 from glassgrad._graph.nans import has_infinity, has_nan
 from glassgrad._kernels import buffers, copies
 from glassgrad._kernels.random import Stream
 from glassgrad._transforms.capture.effects import form_of
+from glassgrad._transforms.capture.fusing import Group
 from glassgrad._transforms.capture.guards import Snapshot
-from glassgrad._transforms.capture.places import Memory
+from glassgrad._transforms.capture.places import Memory, Step
 from glassgrad._transforms.capture.recording import FIRST_SLOT, KEPT, SCRATCH, Writes
 from glassgrad._transforms.capture.refusal import Miss
 from glassgrad._transforms.capture.signature import describe, sharing
@@ -43,23 +45,6 @@ class Part:
     has_backward: bool
     # Whether nothing has changed before it, so that an eager call can still take over.
     can_miss: bool = False
-
-
-def block_of(size: int) -> Array:
-    """Bytes that start on a cache line."""
-    return buffers.empty((max(size, buffers.SMALLEST),), np.uint8)
-
-
-def allocate(memories: Sequence[Memory], arrays: list[Any]) -> None:
-    for memory in memories:
-        shape, _, dtype, extent = memory.layout
-        if extent > math.prod(shape) * dtype.itemsize:  # It has gaps.
-            block = np.empty(extent, np.uint8)
-            arrays[memory.slot or 0] = np.ndarray(shape, dtype, block, 0, memory.strides)
-        elif extent < buffers.SMALLEST_RESULT:
-            arrays[memory.slot or 0] = np.ndarray(shape, dtype, None, 0, memory.strides)
-        else:
-            arrays[memory.slot or 0] = buffers.empty(shape, dtype, memory.strides)
 
 
 @dataclass
@@ -90,6 +75,7 @@ class Program:
     scratch_size = kept_size = ops = 0
     hits = misses = 0
     is_retired = False
+    array_ops = HOST_OPS
 
     def __init__(self, fixed: list[Tensor]) -> None:
         self.fixed = fixed
@@ -108,10 +94,28 @@ class Program:
         self._tensors = [*self.fixed, *rest]
         self._arrays = [*[tensor._array for tensor in self.fixed], *rest]
         is_small = self.scratch_size <= _MOST_KEPT_SCRATCH
-        self._scratch = block_of(self.scratch_size) if is_small else None
+        self._scratch = self.block_of(self.scratch_size) if is_small else None
+
+    def tapes_for(self, listed: Sequence[Sequence[Group | Step]], slots: int) -> list[Tape | None]:
+        return [Tape(each, slots) if each else None for each in listed]
+
+    def block_of(self, size: int) -> Array:
+        """Bytes that start on a cache line."""
+        return buffers.empty((max(size, buffers.SMALLEST),), np.uint8)
+
+    def allocate(self, memories: Sequence[Memory], arrays: list[Any]) -> None:
+        for memory in memories:
+            shape, _, dtype, extent = memory.layout
+            if extent > math.prod(shape) * dtype.itemsize:  # It has gaps.
+                block = np.empty(extent, np.uint8)
+                arrays[memory.slot or 0] = np.ndarray(shape, dtype, block, 0, memory.strides)
+            elif extent < buffers.SMALLEST_RESULT:
+                arrays[memory.slot or 0] = np.ndarray(shape, dtype, None, 0, memory.strides)
+            else:
+                arrays[memory.slot or 0] = buffers.empty(shape, dtype, memory.strides)
 
     def scratch(self) -> Array:
-        return block_of(self.scratch_size) if self._scratch is None else self._scratch
+        return self.block_of(self.scratch_size) if self._scratch is None else self._scratch
 
     def frame_for(self, tensors: list[Tensor]) -> Frame | None:
         """The start of a replay with these tensors as arguments, if it would serve."""
@@ -149,20 +153,23 @@ class Program:
             others = (
                 range(FIRST_SLOT, varying.stop + len(self.fixed)) if slot in varying else varying
             )
-            if not array.flags.writeable or any(
-                np.may_share_memory(array, inputs[other]._array)
+            if not getattr(array.flags, "writeable", True) or any(
+                self._may_share_memory(array, inputs[other]._array)
                 for other in others
                 if inputs[other]._array is not array
             ):
                 return False
         return True
 
+    def _may_share_memory(self, array: Array, other: Array) -> bool:
+        return type(other) is np.ndarray and np.may_share_memory(array, other)
+
     def replay(self, frame: Frame, call: Any) -> Any:
         arrays, before = frame.arrays, Before()
         arrays[SCRATCH] = self.scratch()
         if self.kept_size:
-            arrays[KEPT] = block_of(self.kept_size)
-        allocate(self.escaped, arrays)
+            arrays[KEPT] = self.block_of(self.kept_size)
+        self.allocate(self.escaped, arrays)
         promoted = self.promoted
         for part in self.parts:
             if part.tape is not None and part.can_miss:

@@ -11,18 +11,20 @@ from typing import Any
 import numpy as np
 
 from glassgrad._core.clock import next_rank
+from glassgrad._core.devices import NUMPY, backend_of, moved
 from glassgrad._core.layout import address
 from glassgrad._core.sites import Site, user_site
 from glassgrad._core.state import local
 from glassgrad._core.storage import Storage
 from glassgrad._core.tensor import Tensor
-from glassgrad._core.types import Array
+from glassgrad._core.types import Array, Backend
 from glassgrad._dispatch.outside import WAY_OUT
 from glassgrad._graph.journal import HIDDEN
 from glassgrad._graph.memory import memory_of
 from glassgrad._graph.op import Op
 from glassgrad._graph.regions import replay
 from glassgrad._graph.writes import write_kind
+from glassgrad._kernels.gpu import launch
 from glassgrad._kernels.random import Stream
 from glassgrad._transforms.capture.lines import Lines
 from glassgrad._transforms.capture.numbers import Reading, Watched
@@ -66,6 +68,7 @@ class Recording:
         self.streams: list[dict[Stream, None]] = [{}]
         self.readings: list[tuple[Reading, Segment, int]] = []
         self.count = 0
+        self.xp: Backend | None = None  # of all that it has used
         # Whether the effects since the last segment may have changed any memory from outside, and
         # the memories that they read or make.
         self.has_updated = self.has_fetched = False
@@ -83,7 +86,7 @@ class Recording:
         slot, array, storage = self.slots, tensor._array, memory_of(tensor)
         self.inputs[slot], self.slots = tensor, slot + 1
         self.slot_of.setdefault(id(tensor), slot)
-        if type(array) is not np.ndarray or id(array) in self._windows:
+        if not _is_dense(array) or id(array) in self._windows:
             return None
         memory = self._new_memory(array)
         memory.slot, memory.is_input = slot, True
@@ -99,15 +102,20 @@ class Recording:
 
     @staticmethod
     def _new_memory(array: Array) -> Memory:
-        return Memory(
-            address(array), layout_for(array.shape, array.strides, array.dtype), array.strides
-        )
+        layout = layout_for(array.shape, array.strides, array.dtype)
+        return Memory(address(array), layout, array.strides, backend_of(array))
+
+    def _use(self, memory: Memory) -> None:
+        if memory.xp is not (self.xp or memory.xp):
+            repair = "Move all its tensors to one device before the call."
+            raise Refusal("it has tensors both on the CPU and on a GPU", repair, user_site())
+        self.xp = memory.xp
 
     def memory_for(self, array: Array, storage: Storage) -> Memory:
         if (window := self._windows.get(id(array))) is not None:
             return window[1]
-        if type(array) is not np.ndarray:
-            raise Refusal("it has tensors that are not dense and on the CPU", MOVE_OUT, user_site())
+        if not _is_dense(array):
+            raise Refusal("it has tensors that are not dense, on the CPU or a GPU", MOVE_OUT, user_site())
         storage = storage.owner or storage
         if (memory := self._made.get(storage)) is not None:
             return memory
@@ -117,6 +125,7 @@ class Recording:
         raise Refusal(cause, "Pass that tensor as an argument.", user_site())
 
     def window_on(self, memory: Memory, array: Array) -> Place:
+        self._use(memory)
         layout = layout_for(array.shape, array.strides, array.dtype)
         offset = address(array) - memory.address if layout.extent else 0
         if offset < 0 or offset + layout.extent > memory.layout.extent:
@@ -128,9 +137,10 @@ class Recording:
 
     def new_place(self, tensor: Tensor) -> Place:
         array = tensor._array
-        if type(array) is not np.ndarray:
+        if not _is_dense(array):
             return self.place_of(tensor)  # which refuses
         memory = self._made[tensor._storage] = self._new_memory(array)
+        self._use(memory)
         return Place(memory, 0, memory.layout)
 
     def slot_for(self, memory: Memory) -> int:
@@ -278,12 +288,13 @@ class Recording:
                 "Return the tensor, and do that outside.",
                 site,
             )
-        place = self.place_of(tensor)
+        place, array = self.place_of(tensor), moved(array, NUMPY)
         expected = bool(array.item()) if how == "__bool__()" else array.tobytes()
         if how != "item()":
             self.add(Step(CHECK, (place, expected), [place], (), site))
             return array
-        memory = Memory(0, layout_for(array.shape, array.strides, array.dtype), array.strides)
+        layout = layout_for(array.shape, array.strides, array.dtype)
+        memory = Memory(0, layout, array.strides, place.memory.xp)
         kept = Place(memory, 0, memory.layout)
         self.add(copying(place, kept, site))
         reading = Reading(kept, array.item(), site)
@@ -305,6 +316,11 @@ class _Read(np.ndarray[Any, Any]):
 
     def item(self, *args: Any) -> Any:
         return self.reading.item()
+
+
+def _is_dense(array: Any) -> bool:
+    kind = type(array)
+    return kind is np.ndarray or (hasattr(kind, "__cuda_array_interface__") and launch.enabled)
 
 
 def _listed(value: Any) -> Sequence[Tensor]:

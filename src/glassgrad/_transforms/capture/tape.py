@@ -233,7 +233,7 @@ class Tape:
                 dtype,
                 self._nowhere,
                 0,
-                place.memory.strides if is_whole else _natural(place.layout),
+                place.memory.strides if is_whole else natural_strides(place.layout),
             )
             storage = Storage()
             storage.array = window
@@ -262,7 +262,7 @@ class Tape:
         return native.calling.address
 
 
-def _natural(layout: Layout) -> Shape:
+def natural_strides(layout: Layout) -> Shape:
     """Its strides, with those of dimensions of size 1 as NumPy would give them."""
     strides, inner = list(layout.strides), layout.dtype.itemsize
     for dim in reversed(range(len(strides))):

@@ -109,7 +109,14 @@ class Makers:
 
     def _number(self, number: Watched) -> Maker:
         slot, formula = self.recording.slot_for(number.reading.place.memory), number.formula
-        return lambda frame: applied(formula, frame.arrays[slot].item())
+        if self.recording.xp is devices.NUMPY:
+            return lambda frame: applied(formula, frame.arrays[slot].item())
+
+        def download(frame: Frame) -> Any:
+            frame.arrays[slot] = devices.moved(frame.arrays[slot], devices.NUMPY)  # once
+            return applied(formula, frame.arrays[slot].item())
+
+        return download
 
     def _tensor(self, tensor: Tensor) -> Maker:
         place, edge = self.recording.place_of(tensor), edge_of(tensor)
