@@ -21,7 +21,9 @@ pytestmark = pytest.mark.usefixtures("cupy")
         ([2**62 + 1, -(2**62) - 1, 0, 6], [7, -7, 3, 2**61 + 1]),
     ],
 )
-def test_division_is_exact(function, tops, bottoms):
+@pytest.mark.parametrize("fixture", ["cupy", "kernels"])
+def test_division_is_exact(request, cupy, fixture, function, tops, bottoms):
+    request.getfixturevalue(fixture)
     a, b = gg.tensor(tops)[:, None], gg.tensor(bottoms)
 
     assert repr(function(a.cuda(), b.cuda()).tolist()) == repr(function(a, b).tolist())
@@ -45,6 +47,12 @@ def test_topk_ranks_nan_last():
     x[0] = math.nan
 
     assert x.topk(2, largest=False).values.tolist() == [1, 2]
+
+
+def test_topk_does_not_wait(traffic):
+    gg.arange(200.0, device="cuda").topk(2, largest=False)
+
+    assert not traffic["waits"]
 
 
 def test_deterministic_algorithms_add_in_a_fixed_order():

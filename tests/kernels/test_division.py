@@ -1,4 +1,4 @@
-"""Integers divided by a number, and `isclose`, whose bodies become kernels in ways of their own."""
+"""Division, shifts and `isclose`, whose bodies become kernels in ways of their own."""
 
 import operator
 
@@ -35,6 +35,28 @@ def test_an_integer_zero_is_refused_and_nothing_is_written(divide, zero):
         divide(values, zero)
 
     assert values.tolist() == [5, 6]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_floats_floor_divide_exactly_as_in_numpy(dtype):
+    values = np.array([0, -0.0, 0.1, 1, -1, 6, -7, 1e9, 1e-30, np.inf, -np.inf, np.nan], dtype)
+
+    with on_threads(1):
+        got = gg.tensor(values[:, None]) // gg.tensor(values)
+
+    with np.errstate(all="ignore"):
+        assert repr(got.tolist()) == repr((values[:, None] // values).tolist())
+
+
+@pytest.mark.parametrize("shift", [operator.lshift, operator.rshift])
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "int64"])
+def test_any_count_shifts_as_in_numpy(shift, dtype):
+    values = np.array([0, 1, 7, 8, 63, 64, 127, -1, -128]).astype(dtype)
+
+    with on_threads(1):
+        got = shift(gg.tensor(values[:, None]), gg.tensor(values))
+
+    assert got.tolist() == shift(values[:, None], values).tolist()
 
 
 @pytest.mark.parametrize("equal_nan", [False, True])

@@ -32,9 +32,8 @@ if not compiler.can_build():
 # Their bodies call SciPy or a ufunc that has no code, take text, or need complex numbers.
 ON_NUMPY = set(
     """
-    angle bitwise_left_shift bitwise_right_shift digamma digamma_derivative entr erfc erfcx erfinv
-    floor_divide from_parts gcd i0 i0e i1 i1e igamma igammac isreal lcm lgamma log_ndtr logaddexp2
-    ndtri next_float orthogonal_polynomial rounded_quotient tabulated within zeta
+    digamma digamma_derivative entr erfcx erfinv from_parts gcd i0 i0e i1 i1e igamma igammac lcm
+    lgamma log_ndtr ndtri orthogonal_polynomial rounded_quotient tabulated within zeta
     remainder.other
 """.split()
 )

@@ -72,6 +72,7 @@ class Symbol(NDArrayOperatorsMixin):
         return self
 
     real = property(conj)
+    imag = property(lambda self: _filled(self, 0))
 
     def __bool__(self) -> bool:
         if not self.weak:
@@ -199,7 +200,9 @@ def _power(x: Value, exponent: Value) -> Value:
 
 
 def _floor_divide(a: Value, b: Value) -> Value:
-    """Of integers. As in NumPy, dividing by zero gives zero."""
+    """As in NumPy, dividing an integer by zero gives zero."""
+    if a.dtype.kind == "f":
+        return _floor_divide_floats(a, b)
     top, bottom = a.to(WORD), where(b == 0, 1, b.to(WORD))
     lanes = max(a.lanes, b.lanes)
 
@@ -219,6 +222,26 @@ def _floor_divide(a: Value, b: Value) -> Value:
     return where(b == 0, 0, quotient.to(a.dtype))
 
 
+def _floor_divide_floats(a: Value, b: Value) -> Value:
+    """From the exact remainder, since the rounded quotient may be the next whole number."""
+    rest, quotient = elementary.from_library("fmod", a, b), a / b
+    nearly = (a - rest) / b
+    nearly = where((rest != 0) & ((rest < 0) ^ (b < 0)), nearly - 1, nearly)
+    whole = intrinsic("floor", nearly)
+    whole = where(nearly - whole > 0.5, whole + 1, whole)
+    return where(b == 0, quotient, intrinsic("copysign", whole, quotient))
+
+
+def _shift(rule: Any) -> Callable[..., Value]:
+    """A count that is negative or too large shifts every bit out."""
+
+    def shifted(a: Value, count: Value) -> Value:
+        last = 8 * a.dtype.itemsize - 1
+        return where((count < 0) | (count > last), rule(rule(a, last), 1), rule(a, count & last))
+
+    return shifted
+
+
 def _remainder(a: Value, b: Value) -> Value:
     """With the sign of `b`."""
     if a.dtype.kind != "f":
@@ -236,9 +259,17 @@ def _on_truths(rule: Any) -> Callable[..., Value]:
     return lambda *values: rule(*[value.to(BOOL) for value in values])
 
 
+def _gap(a: Value, b: Value) -> Value:
+    return where(a == b, 0, abs(where(a == b, 0, a) - where(a == b, 0, b)))
+
+
 def _logaddexp(a: Value, b: Value) -> Value:
-    gap = where(a == b, 0, abs(where(a == b, 0, a) - where(a == b, 0, b)))
-    return elementary.maximum(a, b) + elementary.log1p(elementary.exp(-gap))
+    return elementary.maximum(a, b) + elementary.log1p(elementary.exp(-_gap(a, b)))
+
+
+def _logaddexp2(a: Value, b: Value) -> Value:
+    ratio = elementary.from_library("exp2", -_gap(a, b))
+    return elementary.maximum(a, b) + elementary.log1p(ratio) * math.log2(math.e)
 
 
 # For each ufunc: its code, and the kinds of dtype that it has code for.
@@ -255,7 +286,9 @@ _UFUNCS: dict[str, tuple[Callable[..., Value], str]] = {
     "conjugate": (lambda x: x, "iuf"),
     "power": (_power, "f"),
     "remainder": (_remainder, "iuf"),
-    "floor_divide": (_floor_divide, "iu"),
+    "floor_divide": (_floor_divide, "iuf"),
+    "left_shift": (_shift(operator.lshift), "iu"),
+    "right_shift": (_shift(operator.rshift), "iu"),
     "maximum": (elementary.maximum, "biuf"),
     "minimum": (elementary.minimum, "biuf"),
     "fmax": (lambda a, b: where((a >= b) | (b != b), a, b), "biuf"),
@@ -280,6 +313,7 @@ _UFUNCS: dict[str, tuple[Callable[..., Value], str]] = {
     "logical_xor": (_on_truths(operator.xor), "biuf"),
     "logical_not": (_on_truths(operator.invert), "biuf"),
     "logaddexp": (_logaddexp, "f"),
+    "logaddexp2": (_logaddexp2, "f"),
     "expit": (elementary.sigmoid, "f"),
 }
 for _name in ("sqrt", "exp", "expm1", "log", "log1p", "tanh", "erf", "sin", "cos"):
@@ -288,6 +322,8 @@ for _name in ("floor", "ceil", "trunc", "rint", "copysign"):
     _UFUNCS[_name] = functools.partial(intrinsic, _name), "f"
 for _name in "exp2 log2 log10 tan sinh cosh hypot fmod arcsin arccos arctan arctan2".split():
     _UFUNCS[_name] = functools.partial(elementary.from_library, _name.replace("arc", "a")), "f"
+for _name in ("erfc", "nextafter"):
+    _UFUNCS[_name] = functools.partial(elementary.from_library, _name), "f"
 for _name in ("sinh", "cosh", "tanh"):
     _UFUNCS[f"arc{_name}"] = functools.partial(elementary.from_library, f"a{_name}"), "f"
 

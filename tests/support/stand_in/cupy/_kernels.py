@@ -19,9 +19,9 @@ MOST_ARGUMENTS = 128
 sources = set()
 
 UNARY = "sqrt fabs floor ceil trunc rint exp exp2 log log2 log10 log1p sin cos tan".split()
-UNARY += "sinh cosh asin acos atan asinh acosh atanh".split()
+UNARY += "sinh cosh asin acos atan asinh acosh atanh erfc".split()
 ARITIES = dict.fromkeys(UNARY, 1) | dict.fromkeys("pow fmod hypot atan2 copysign".split(), 2)
-ARITIES["fma"] = 3
+ARITIES |= {"nextafter": 2, "fma": 3}
 # Declared here, since reading <cmath> would take longer than all the rest.
 HEADER = "".join(
     f'extern "C" {kind} {name}{suffix}({", ".join([kind] * arity)}) noexcept;\n'
@@ -83,7 +83,7 @@ def _library(source, mode=ctypes.RTLD_LOCAL):
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder, "kernel.so"))
         options = "-xc++ - -std=c++17 -shared -fPIC -pipe -nostdlib -ffp-contract=off -o".split()
-        subprocess.run(["cc", *options, path], input=source, text=True, check=True)
+        subprocess.run(["cc", *options, path, "-lgcc"], input=source, text=True, check=True)
         return ctypes.PyDLL(path, mode)
 
 
