@@ -5,6 +5,7 @@ import sys
 
 import pytest
 from support.ranks import ENVIRONMENT, GLASSGRAD, PROGRAMS, checks_in, finish, run_ranks
+from support.twins import needs_tapes
 
 pytest.importorskip("mpi4py")
 
@@ -62,6 +63,14 @@ def test_spawned_ranks_do_not_take_their_parents_launcher():
 
     assert (result.returncode, result.stdout.count("2.0")) == (0, 2), result.stderr
     assert "run the program without --nproc" in result.stderr
+
+
+@needs_tapes
+def test_ranks_can_compile_their_modules():
+    result = run_ranks(2, "--compile", PROGRAMS / "compiling.py")
+
+    assert (result.returncode, result.stderr) == (0, ""), result.stderr
+    assert result.stdout.split() == checks_in("compiling.py")
 
 
 def test_a_rank_that_nobody_meets_times_out(tmp_path):
