@@ -43,8 +43,9 @@ gpu:
 	if ! $(PYTHON) -c 'import torch' 2>/dev/null; then echo "No PyTorch to compare with."; exit; fi; \
 	$(PYTHON) -m pytest -m gpu tests/parity/test_cuda.py $(ARGS) && $(PYTHON) benchmarks/gpu.py
 
-# The kernel tests under QEMU, for ARM and for x86 without AVX.
+# The kernel tests with AVX-512's tiles, then under QEMU for ARM and for x86 without AVX.
 processors: .venv/.test
+	$(PLAIN) -m pytest -p support.as_avx512 $(or $(ARGS),tests/kernels)
 	for name in aarch64 nehalem; do \
 		tools/emulated_python.sh $$name .venv/$$name $(PLAIN) && \
 		.venv/$$name/python -m pytest $(or $(ARGS),tests/kernels) || exit; \
