@@ -8,6 +8,9 @@ import subprocess
 import sys
 import time
 
+# The first steps capture the model and compile kernels.
+WARM_UP = 3
+
 
 def mlp(torch, nn, batch):
     layers = nn.Linear(784, 2048), nn.ReLU(), nn.Linear(2048, 2048), nn.ReLU(), nn.Linear(2048, 10)
@@ -26,13 +29,13 @@ def transformer(torch, nn, batch):
     return nn.Sequential(*layers), torch.randint(100, (batch, 128))
 
 
-def measure(torch, build, options):
+def measure(torch, build, options, compiled):
     torch.manual_seed(0)
     model, inputs = build(torch, torch.nn, options.batch)
     model, inputs, labels = model.cuda(), inputs.cuda(), torch.randint(10, (len(inputs),)).cuda()
     optimizer = torch.optim.AdamW(model.parameters(), lr=1e-4)
-    times = []
-    for _ in range(1 + options.steps):
+    model, times = torch.compile(model) if compiled else model, []
+    for _ in range(WARM_UP + options.steps):
         start = time.perf_counter()
         optimizer.zero_grad()
         loss = torch.nn.functional.cross_entropy(model(inputs), labels)
@@ -40,15 +43,20 @@ def measure(torch, build, options):
         optimizer.step()
         torch.cuda.synchronize()
         times.append(time.perf_counter() - start)
-    # The first step compiles kernels.
-    return f"{statistics.median(times[1:]) * 1e3:.2f} ms (loss {loss.item():.4f})"
+    return f"{statistics.median(times[WARM_UP:]) * 1e3:.2f} ms (loss {loss.item():.4f})"
 
 
 def report(options):
     torch = importlib.import_module(options.library)
     if not torch.cuda.is_available():
         return {}
-    results = {build.__name__: measure(torch, build, options) for build in (mlp, cnn, transformer)}
+    results = {}
+    for build in (mlp, cnn, transformer):
+        results[build.__name__] = eager = measure(torch, build, options, False)
+        # The target for compiled steps is PyTorch's eager time.
+        results[f"{build.__name__}, compiled"] = (
+            eager if options.library == "torch" else measure(torch, build, options, True)
+        )
     return {"device": torch.cuda.get_device_name()} | results
 
 
@@ -68,7 +76,7 @@ def main():
     if not (ours := run("glassgrad")):
         return print("Skipped: this needs CuPy and a GPU.")
     theirs = run("torch")
-    print("| | glassgrad | PyTorch |\n|---|---|---|")
+    print("| | glassgrad | PyTorch eager |\n|---|---|---|")
     for name, figure in ours.items():
         print(f"| {name} | {figure} | {theirs.get(name, 'no CUDA')} |")
 

@@ -88,7 +88,8 @@ def test_views_writes_and_promotion(dtype):
         for _ in range(4):
             yield step((rand(4, 4) * 9).to(dtype), rand(dtype=gg.float64)), total
 
-    assert compare(program).hits == 2
+    compiled = compare(program)
+    assert compiled.hits == 2, causes(compiled)
 
 
 def test_a_miss_undoes_writes_and_draws():
@@ -162,6 +163,15 @@ def test_the_two_devices_have_a_capture_each():
             yield compiled(gg.rand(5, device=device), gg.rand(5, device=device))
 
     assert len(compare(program).programs) == 2
+
+
+def test_a_device_as_an_argument_counts_by_value():
+    def program(compile):
+        compiled = compile(lambda device: gg.randn(3, device=device) * 2)
+        for _ in range(4):
+            yield compiled(gg.device("cuda"))
+
+    assert compare(program).hits == 2
 
 
 def test_a_call_of_cupy_is_not_skipped(cupy):

@@ -60,7 +60,7 @@ def test_an_op_is_one_launch_and_so_is_its_backward(traffic, function):
 
 
 @pytest.mark.filterwarnings("ignore::glassgrad.GradientWarning")
-@pytest.mark.parametrize("function", [gg.pow, gg.remainder, gg.maximum, gg.lt, gg.div])
+@pytest.mark.parametrize("function", [gg.pow, gg.remainder, gg.maximum, gg.lt, gg.div, gg.fmod])
 @pytest.mark.parametrize("dtype", [gg.float32, gg.float64])
 def test_special_values_and_broadcasting(function, dtype):
     x = gg.tensor([0, -0.0, 0.5, -7, 2, 1e9, math.inf, -math.inf, math.nan], dtype=dtype)
@@ -239,6 +239,12 @@ def test_nvrtc_compiles_every_kernel(cupy, traffic, monkeypatch):
         parameter = gg.ones(2, dtype=dtype, device="cuda", requires_grad=True)
         parameter.grad = gg.ones_like(parameter)
         gg.optim.AdamW([parameter]).step()
+    for dtype in (gg.float64, gg.float32, gg.float16, gg.bfloat16):
+        fused = gg.compile(lambda x, y: F.gelu(gg.where(x > y, x * 3, y).exp() + 1).double())
+        x, known = gg.ones(2, 3, dtype=dtype, device="cuda", requires_grad=True), set(programs)
+        for _ in range(3):
+            fused(x, x[0].detach()).sum().backward()
+        assert "gt+mul+where+exp+add+gelu" in gg.debug.explain(fused) and set(programs) > known
     sources = sorted({program.source.removeprefix(launch.PRELUDE) for program in programs})
     # As one program, since most of the time goes to starting the compiler.
     whole = launch.PRELUDE + "".join(

@@ -362,7 +362,9 @@ class Attempt:
         recording = self.recording
         recording.begin_segment()
         pairs: list[Any] = [
-            (o._edge, wrap(backend_of(o._array).ones_like(o._array))) for o, is_used in zip(outputs, used) if is_used
+            (o._edge, wrap(backend_of(o._array).ones_like(o._array)))
+            for o, is_used in zip(outputs, used)
+            if is_used
         ]
         seeds = iter([recording.add_input(seed) for _, seed in pairs])
         backward.seeds = [next(seeds) if is_used else None for is_used in used]

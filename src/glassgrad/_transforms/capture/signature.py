@@ -6,7 +6,7 @@ import operator
 from collections.abc import Iterator
 from typing import Any
 
-from glassgrad._core import dtypes
+from glassgrad._core import devices, dtypes
 from glassgrad._core.size import Size
 from glassgrad._core.state import State
 from glassgrad._core.tensor import Tensor
@@ -16,7 +16,7 @@ from glassgrad._graph.views import edge_of
 MODES = ["recording", "inference", "grad_asked_for", "forward_grad", "in_function"]
 MODES += ["default_devices", "view_replay", "autocast"]
 _modes = operator.attrgetter(*MODES)
-_BY_VALUE = frozenset((type(None), bool, int, str, bytes, Size, dtypes.dtype))
+_BY_VALUE = frozenset((type(None), bool, int, str, bytes, Size, dtypes.dtype, devices.device))
 # Containers beyond these count by identity. One that holds itself would have no end.
 _DEEPEST, _LONGEST_KEY = 16, 1 << 16
 
