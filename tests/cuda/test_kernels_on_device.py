@@ -4,6 +4,7 @@ import ctypes
 import importlib.util
 import math
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -231,7 +232,8 @@ def test_nvrtc_compiles_every_kernel(cupy, traffic, monkeypatch):
         for name in names
         for dtype in ("f4", "f8")
     ]
-    monkeypatch.setattr(launch.Program, "launch", lambda program, *_: programs.append(program))
+    # `compile` would refuse a function of this file that appends to a list.
+    monkeypatch.setattr(launch.Program, "launch", property(launches := mock.Mock()))
     for op in ELEMENTWISE:
         args, leaves = arguments(op, next(cases(op, np.float32)), "cuda")
         with_gradients(outputs_of(op, args), leaves)
@@ -241,10 +243,12 @@ def test_nvrtc_compiles_every_kernel(cupy, traffic, monkeypatch):
         gg.optim.AdamW([parameter]).step()
     for dtype in (gg.float64, gg.float32, gg.float16, gg.bfloat16):
         fused = gg.compile(lambda x, y: F.gelu(gg.where(x > y, x * 3, y).exp() + 1).double())
-        x, known = gg.ones(2, 3, dtype=dtype, device="cuda", requires_grad=True), set(programs)
+        x = gg.ones(2, 3, dtype=dtype, device="cuda", requires_grad=True)
         for _ in range(3):
             fused(x, x[0].detach()).sum().backward()
-        assert "gt+mul+where+exp+add+gelu" in gg.debug.explain(fused) and set(programs) > known
+        assert "gt+mul+where+exp+add+gelu" in (report := gg.debug.explain(fused))
+        assert "1 replayed" in report
+    programs += [call.args[0] for call in launches.call_args_list]
     sources = sorted({program.source.removeprefix(launch.PRELUDE) for program in programs})
     # As one program, since most of the time goes to starting the compiler.
     whole = launch.PRELUDE + "".join(

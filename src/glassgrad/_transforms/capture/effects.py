@@ -122,7 +122,7 @@ class Effects:
         recording, form = self.recording, form_of(result)
         recording.forget_input(result)
         if (memory := recording.add_input(result)) is None:
-            raise Refusal("it reads a gradient that is not dense, on the CPU or a GPU", MOVE_OUT)
+            raise Refusal("it reads a gradient that is not dense", MOVE_OUT)
         slot = recording.slots - 1
         recording.in_effects.add(memory)
         recording.has_fetched = True

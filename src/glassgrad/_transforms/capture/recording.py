@@ -115,9 +115,7 @@ class Recording:
         if (window := self._windows.get(id(array))) is not None:
             return window[1]
         if not _is_dense(array):
-            raise Refusal(
-                "it has tensors that are not dense, on the CPU or a GPU", MOVE_OUT, user_site()
-            )
+            raise Refusal("it has sparse or meta tensors", MOVE_OUT, user_site())
         storage = storage.owner or storage
         if (memory := self._made.get(storage)) is not None:
             return memory
