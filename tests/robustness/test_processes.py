@@ -15,6 +15,13 @@ def test_training_in_threads_after_fork_and_under_spawn_ends_cleanly():
 
 
 @needs_compiler
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_threads_and_forked_children_share_one_compiled_function():
+    done = python(PROGRAMS / "compiled_concurrency.py")
+    assert (done.returncode, done.stdout, done.stderr) == (0, "done\n", "")
+
+
+@needs_compiler
 @pytest.mark.skipif(os.name != "posix", reason="needs guard pages and resource limits")
 def test_misused_kernels_stay_in_their_buffers_and_agree_with_numpy(monkeypatch):
     def outcomes():

@@ -3,6 +3,7 @@
 import io
 import os
 import pickle
+import pickletools
 import random
 import struct
 import tracemalloc
@@ -191,3 +192,39 @@ def test_random_damage_loads_in_bounds_or_raises_cleanly(part):
             assert end <= tensor.untyped_storage().nbytes()
 
     assert 0 < refused < FUZZ_ROUNDS
+
+
+def with_other_value(program, rng):
+    """The pickle, with one of its numbers or flags replaced."""
+    steps = list(pickletools.genops(program))
+    plain = [at for at, (op, *_) in enumerate(steps) if op.name.startswith(("BININT", "NEW", "NO"))]
+    at, value = rng.choice(plain), rng.choice([0, 1, 2, 3, -1, 2**40, 2**63, None, True, 1.5])
+    return program[: steps[at][2]] + body(value) + program[steps[at + 1][2] :]
+
+
+@pytest.mark.filterwarnings("ignore:.*invalid escape sequence")
+@pytest.mark.parametrize("layout", ["to_sparse", "to_sparse_csr", "to_sparse_csc"])
+def test_a_damaged_sparse_tensor_is_refused_or_agrees_with_its_dense_form(layout):
+    rng, refused = random.Random(0), 0
+    tensor = getattr(gg.tensor([[0, 1.0, 0], [2, 0, 3]]), layout)()
+    records = records_of(saved(gg, tensor))
+    legacy = saved(gg, tensor, _use_new_zipfile_serialization=False)
+    for number in range(FUZZ_ROUNDS // 2):
+        if number % 3 == 0:
+            damaged = mutated(legacy, rng)
+        elif number % 3 == 1:
+            damaged = packed(records | {"data.pkl": with_other_value(records["data.pkl"], rng)})
+        else:
+            indices = bytearray(records["data/0"])
+            indices[rng.randrange(0, len(indices), rng.choice([1, 8]))] = rng.choice([0, 1, 3, 255])
+            damaged = packed(records | {"data/0": bytes(indices)})
+        try:
+            loaded = load(damaged)
+        except (RuntimeError, pickle.UnpicklingError):
+            refused += 1
+            continue
+        if gg.is_tensor(loaded) and loaded.dim() == 2 and max(loaded.shape) < 1000:
+            ones = gg.ones(loaded.shape[1], 2)
+            assert gg.allclose(loaded @ ones, loaded.to_dense() @ ones, equal_nan=True)
+
+    assert 0 < refused < FUZZ_ROUNDS // 2

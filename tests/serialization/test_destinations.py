@@ -42,6 +42,26 @@ def test_a_failed_save_leaves_the_old_file_whole(fault, new, held_open, tmp_path
 
 
 @posix
+@pytest.mark.parametrize("zipped", [True, False])
+@pytest.mark.parametrize("held_open", [False, True])
+def test_a_disk_that_fills_at_any_point_leaves_the_old_file_whole(zipped, held_open, tmp_path):
+    import resource
+
+    path, new = tmp_path / "model.pt", [gg.ones(5000), gg.eye(30).to_sparse()]
+    gg.save(gg.zeros(3), path)
+    before, limits = path.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    size = len(saved(gg, new, _use_new_zipfile_serialization=zipped))
+    for room in [*range(0, size, 1499), size - 1]:
+        with open(path, "r+b" if held_open else "rb"), pytest.raises(OSError, match="too large"):
+            resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+            try:
+                gg.save(new, path, _use_new_zipfile_serialization=zipped)
+            finally:
+                resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        assert path.read_bytes() == before and list(tmp_path.iterdir()) == [path]
+
+
+@posix
 def test_an_open_temporary_file_sees_each_save(tmp_path):
     with tempfile.NamedTemporaryFile(dir=tmp_path) as file:
         for length in (5000, 2):

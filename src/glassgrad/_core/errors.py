@@ -1,8 +1,11 @@
 """The warnings, and the error messages that several layers share."""
 
+import contextlib
 import sys
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from glassgrad._core.modes import is_strict
 from glassgrad._core.sites import IN_LIBRARY, caller_of, place, printable_lines, quote, user_site
@@ -51,6 +54,31 @@ def warn_at_user(message: str, category: type[Warning] = UserWarning) -> None:
     if caller and place(caller) not in message:
         message += f"\n  Your program was at {quote(caller)}"
     warnings.warn(printable_lines(message), category, stacklevel=level)
+
+
+class _OwnThread(threading.local):
+    """Stands for a pattern of messages, and matches all those of the thread that sets it."""
+
+    is_set = False
+
+    def match(self, message: str) -> bool:
+        return self.is_set
+
+
+@contextlib.contextmanager
+def warnings_as_errors() -> Iterator[None]:
+    """For this thread alone. `catch_warnings` makes others raise too, and can leave them so."""
+    thread = _OwnThread()
+    filters: Any = warnings.filters
+    thread.is_set = True
+    filters.insert(0, entry := ("error", thread, Warning, None, 0))
+    warnings._filters_mutated()  # type: ignore[attr-defined]  # Those shown once count again.
+    try:
+        yield
+    finally:
+        thread.is_set = False
+        with contextlib.suppress(ValueError):
+            filters.remove(entry)
 
 
 def broadcast_error(shapes: Sequence[Shape]) -> RuntimeError | None:

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from glassgrad._core.errors import warn_at_user
+from glassgrad._core.interrupts import is_from_signal
 
 MOST_BYTES = 256 << 20
 _CHECKSUM_BYTES = 32
@@ -33,7 +34,9 @@ def read(family: str, key: str) -> bytes | None:
         if not 0 < path.stat().st_size <= _LARGEST_FILE:  # A pipe has no size, and would block.
             return None
         content = path.read_bytes()
-    except _FAULTS:
+    except _FAULTS as error:
+        if _is_callers(error):
+            raise
         return None
     checksum, payload = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
     return payload if _checksum(family, key, payload) == checksum else None
@@ -55,12 +58,19 @@ def write(family: str, key: str, payload: bytes) -> None:
         finally:
             draft.unlink(missing_ok=True)
     except _FAULTS as error:
+        if _is_callers(error):
+            raise
         if not _has_warned:
             _has_warned = True
             warn_at_user(
                 f"glassgrad cannot save its kernels, so each process compiles them again: {error}. "
                 "Set GLASSGRAD_CACHE_DIR to a folder that this user can write."
             )
+
+
+def _is_callers(error: Exception) -> bool:
+    """Whether it says nothing of the disk, and so must reach the caller."""
+    return isinstance(error, RecursionError) or is_from_signal(error)
 
 
 def _checksum(family: str, key: str, payload: bytes) -> bytes:

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, cast
 
 import numpy as np
 
 from glassgrad._core.devices import NUMPY, backend_of
+from glassgrad._core.errors import warnings_as_errors
 from glassgrad._core.forms import by_values
 from glassgrad._core.grad_mode import Mode
+from glassgrad._core.interrupts import inside, is_from_signal
 from glassgrad._core.layout import memory_order
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._dispatch.interceptors import watching_outermost
 from glassgrad._graph.memory import memory_of
 from glassgrad._graph.messages import name_of
 from glassgrad._graph.node import AccumulateGrad, Node
@@ -92,22 +95,15 @@ class Attempt:
             *map(id, tensors),
         ]
 
-    def _recorded(self, action: Callable[[], Any]) -> Any:
+    @contextlib.contextmanager
+    def _recorded(self) -> Iterator[None]:
         # Outermost, it sees the plain ops that other interceptors make of the user's.
-        state = local.state
-        state.interceptors, state.capture = (self.recording, *state.interceptors), self.effects
-        try:
-            with self.lines.watching():
-                return action()
-        finally:
-            state.capture = None
-            state.interceptors = tuple(
-                each for each in state.interceptors if each is not self.recording
-            )
+        with watching_outermost(self.recording), Mode(capture=self.effects), self.lines.watching():
+            yield
 
     def run(self, function: Callable[..., Any]) -> Any:
         """Call the function. Return what the user gets."""
-        self.result = self._recorded(lambda: function(*self.given[0], **self.given[1]))
+        self.result = inside([self._recorded()], lambda: function(*self.given[0], **self.given[1]))
         snapshot = self.snapshot
         self.changed = snapshot.changed()
         cells = [each for each in self.changed if isinstance(each, Cell)]
@@ -375,21 +371,22 @@ class Attempt:
             found = [running.captured.get(source) for source in sources]
             return [g if g is None else clone(g, memory_order(g._sizes, g.stride())) for g in found]
 
+        def differentiate_alone() -> list[Tensor | None]:
+            results = inside([self._recorded()], differentiate)
+            gained = [len(log) - n for log, n in self.snapshot.logs]
+            is_longer = gained != [*map(len, self.appended)]
+            if is_longer or any(each not in self.changed for each in self.snapshot.changed()):
+                raise Refusal("a custom backward changes Python state", MOVE_OUT)
+            return results
+
         try:
-            with (
-                self.snapshot.restoring(),
-                Mode(recording=False),
-                warnings.catch_warnings(action="error"),
-            ):
-                results = self._recorded(differentiate)
-                is_longer = [len(log) - n for log, n in self.snapshot.logs] != [
-                    *map(len, self.appended)
-                ]
-                if is_longer or any(each not in self.changed for each in self.snapshot.changed()):
-                    raise Refusal("a custom backward changes Python state", MOVE_OUT)
+            blocks = [self.snapshot.restoring(), Mode(recording=False), warnings_as_errors()]
+            results = inside(blocks, differentiate_alone)
         except Refusal:
             raise
         except Exception as error:
+            if is_from_signal(error):
+                raise
             raise Refusal(
                 f"its backward gives {type(error).__name__}", "Run backward to see why."
             ) from None

@@ -6,13 +6,13 @@ their state, hooks and warnings are the same, whatever they are.
 
 from __future__ import annotations
 
-import contextlib
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from glassgrad._core.clock import History, next_leaf_rank, next_rank, passes
 from glassgrad._core.grad_mode import Mode
+from glassgrad._core.interrupts import inside
 from glassgrad._core.layout import memory_order
 from glassgrad._core.sites import user_site
 from glassgrad._core.state import local, quiet_errors
@@ -53,11 +53,10 @@ class Effects:
         self.fetches: set[Any] = set()
         self.has_backward = self.has_irreversible = False
 
-    @contextlib.contextmanager
-    def suspended(self) -> Iterator[None]:
+    def unrecorded(self, action: Callable[[], Any], *blocks: Any) -> Any:
         others = tuple(each for each in local.state.interceptors if each is not self.recording)
-        with self.recording.lines.paused(), Mode(interceptors=others, capture=None):
-            yield
+        unwatching = self.recording.lines.paused(), Mode(interceptors=others, capture=None)
+        return inside([*unwatching, *blocks], action)
 
     def call(
         self, kind: str, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
@@ -75,8 +74,7 @@ class Effects:
             named |= {name: self.makers.of(value) for name, value in kwargs.items()}
         args, kwargs = unwatched((args, kwargs), self.makers.known)
         is_recording, is_inference = local.state.recording, local.state.inference
-        with self.suspended():
-            result = function(*args, **kwargs)
+        result = self.unrecorded(lambda: function(*args, **kwargs))
         if recording.refusal is not None:
             return result
 
@@ -163,6 +161,10 @@ class Effects:
                 order = memory_order(node._shape, strides_for(node._array))
                 arrivals.append((node, [clone(cast(box.pop(), node._dtype), order)]))
 
+        def hand_over() -> None:
+            for node, box in () if running.capture else arrivals:
+                reach_leaf(node, box)
+
         running.reach_leaf = keep_back  # type: ignore[method-assign]
         try:
             run()
@@ -183,9 +185,7 @@ class Effects:
                 recording.effect(deliver, updates=recording.has_fetched)
         finally:
             del running.reach_leaf
-            with self.suspended(), Mode(recording=False), quiet_errors():
-                for node, box in () if running.capture else arrivals:
-                    reach_leaf(node, box)
+            self.unrecorded(hand_over, Mode(recording=False), quiet_errors())
 
     def _check(self, running: BackwardPass, slots: dict[Node, int]) -> None:
         if running.depth > _DEEPEST:  # Deeper passes move to threads, whose lines go unseen.

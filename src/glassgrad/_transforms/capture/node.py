@@ -8,8 +8,10 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -17,6 +19,7 @@ import numpy as np
 from glassgrad._core import dtypes
 from glassgrad._core.devices import backend_of, moved
 from glassgrad._core.grad_mode import Mode
+from glassgrad._core.interrupts import inside
 from glassgrad._core.layout import element_strides, span, strided
 from glassgrad._core.sites import Site
 from glassgrad._core.state import local
@@ -123,6 +126,25 @@ class Backward:
     results: Sequence[Memory | None] = ()
     # It is told which outputs had gradients, if the tape cannot serve; or None, if no tape could.
     on_fallback: Callable[[tuple[bool, ...] | None, str], None] = lambda used, cause: None
+    # One for each process, since a fork can leave it held. The flag is for the thread that has it.
+    locks: dict[int, Any] = field(default_factory=dict)
+    is_running: bool = False
+
+    def run(self, tape: Tape, arrays: list[Any]) -> bool:
+        """Other threads wait: the real graph would rewind the generators that they draw from."""
+        process = os.getpid()
+        if (lock := self.locks.get(process)) is None:
+            self.is_running = self.is_running and process in self.locks
+            lock = self.locks.setdefault(process, threading.RLock())
+        with lock:
+            if self.is_running:
+                raise Miss("a signal handler or a finalizer has called it")
+            try:
+                self.is_running = True
+                arrays[SCRATCH] = self.program.scratch(for_backward=True)
+                return tape.run(arrays)
+            finally:
+                self.is_running = False
 
     def attach(self, frame: Frame, before: Before, call: Any) -> None:
         tensors, outputs = frame.tensors, [make(frame) for make in self.outputs]
@@ -208,15 +230,10 @@ def _on_tape(
                 program.allocate((seed,), arrays)
                 copies.copy_into(arrays[seed.slot], grad)
     program.allocate(made, arrays)
-    if not program.lock.acquire(blocking=False):
-        return None
     try:
-        arrays[SCRATCH] = program.scratch()
-        flagged |= backward.tape is not None and backward.tape.run(arrays)
+        flagged |= backward.tape is not None and backward.run(backward.tape, arrays)
     except Miss:
         return None
-    finally:
-        program.lock.release()
     results = [memory and arrays[memory.slot or 0] for memory in backward.results]
     if flagged and (has_nan(results) or has_infinity(results)):
         return None
@@ -298,7 +315,8 @@ def _on_real_graph(
     if replay.roots is None:
         function, args, kwargs, *_ = replay.call
         snapshot = backward.program.snapshot
-        with _as_at_the_call(replay, held):
+
+        def call_again() -> list[Node]:
             lengths = [len(log) for log, _ in snapshot.logs]
             inputs = {id(tensor): tensor for tensor, *_ in replay.inputs}
             result = function(*args, **kwargs)
@@ -307,7 +325,9 @@ def _on_real_graph(
                 [result, *[cell.read() for cell in backward.stored], *appended],
                 snapshot.objects | inputs,
             )
-            replay.roots = [edge for tensor in found if (edge := edge_of(tensor)) is not None]
+            return [edge for tensor in found if (edge := edge_of(tensor)) is not None]
+
+        replay.roots = inside([_as_at_the_call(replay, held)], call_again)
     pairs = [
         (root, as_tensor(grad))
         for root, grad in zip(replay.roots, grads, strict=True)

@@ -57,7 +57,7 @@ class DeviceProgram(Program):
     def block_of(self, size: int) -> Any:
         return {}
 
-    def scratch(self) -> Any:
+    def scratch(self, for_backward: bool = False) -> Any:
         return {}
 
     def allocate(self, memories: Sequence[Memory], arrays: Slots) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from glassgrad._core.errors import NanGradientWarning, warn_at_user
+from glassgrad._core.interrupts import is_from_signal
 from glassgrad._core.sites import quote
 from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Array
@@ -84,7 +84,6 @@ class Program:
             for position, part in enumerate(p for t in fixed for p in (t, t._array, t._edge))
             if part is not None
         }
-        self.lock = threading.Lock()
         self.unhooked: list[int] = []
         self.written: list[int] = []
 
@@ -93,8 +92,7 @@ class Program:
         rest = [None] * (slots - FIRST_SLOT - varying - len(self.fixed))
         self._tensors = [*self.fixed, *rest]
         self._arrays = [*[tensor._array for tensor in self.fixed], *rest]
-        is_small = self.scratch_size <= _MOST_KEPT_SCRATCH
-        self._scratch = self.block_of(self.scratch_size) if is_small else None
+        self._scratch: dict[bool, Array] = {}
 
     def tapes_for(self, listed: Sequence[Sequence[Group | Step]], slots: int) -> list[Tape | None]:
         return [Tape(each, slots) if each else None for each in listed]
@@ -114,8 +112,13 @@ class Program:
             else:
                 arrays[memory.slot or 0] = buffers.empty(shape, dtype, memory.strides)
 
-    def scratch(self) -> Array:
-        return self.block_of(self.scratch_size) if self._scratch is None else self._scratch
+    def scratch(self, for_backward: bool = False) -> Array:
+        """One thread may replay while another runs the backward, so each has its own."""
+        if (block := self._scratch.get(for_backward)) is None:
+            block = self.block_of(self.scratch_size)
+            if self.scratch_size <= _MOST_KEPT_SCRATCH:
+                self._scratch[for_backward] = block
+        return block
 
     def frame_for(self, tensors: list[Tensor]) -> Frame | None:
         """The start of a replay with these tensors as arguments, if it would serve."""
@@ -198,29 +201,16 @@ class Program:
             frame.is_flagged = tape.run(arrays)
             if frame.is_flagged and part.has_backward and self._has_gone_wrong(tape, arrays):
                 raise Miss("a NaN or an infinity was made")
+            for slot, writes in part.writes.items():
+                _announce_late(frame.tensors[slot], writes, before.values[slot])
         except BaseException as error:
             for slot, old in before.values.items():
                 copies.copy_into(arrays[slot], old)
             for stream, state in before.streams:
                 stream.state[:] = state
-            if isinstance(error, Exception) and not isinstance(error, Miss):
-                raise Miss(f"it raised {type(error).__name__}") from None
-            raise
-        for slot, writes in part.writes.items():
-            tensor, storage = frame.tensors[slot], memory_of(frame.tensors[slot])
-            # The journal must see the old values, and must hear of no write that is undone.
-            if (
-                storage.journal
-                or storage.needs_opening
-                or storage.awaiting_update
-                or storage.for_aliases
-            ):
-                new = arrays[slot].copy(order="K")
-                copies.copy_into(arrays[slot], before.values[slot])
-                _announce(tensor, writes)
-                copies.copy_into(arrays[slot], new)
-            else:
-                _announce(tensor, writes)
+            if isinstance(error, Miss) or not isinstance(error, Exception) or is_from_signal(error):
+                raise
+            raise Miss(f"it raised {type(error).__name__}") from None
 
     def _run(self, part: Part, tape: Tape, frame: Frame) -> None:
         for slot, writes in part.writes.items():
@@ -238,6 +228,18 @@ class Program:
     def _has_gone_wrong(self, tape: Tape, arrays: list[Any]) -> bool:
         gradients = [arrays[slot] for slot in self.gradients if slot in tape.written]
         return has_nan([arrays[slot] for slot in tape.written]) or has_infinity(gradients)
+
+
+def _announce_late(tensor: Tensor, writes: Writes, old: Array) -> None:
+    """The journal must see the old values, and must hear of no write that a miss undoes."""
+    array, storage = tensor._array, memory_of(tensor)
+    if storage.journal or storage.needs_opening or storage.awaiting_update or storage.for_aliases:
+        new = array.copy(order="K")
+        copies.copy_into(array, old)
+        _announce(tensor, writes)
+        copies.copy_into(array, new)
+    else:
+        _announce(tensor, writes)
 
 
 def _announce(tensor: Tensor, writes: Writes) -> None:

@@ -37,7 +37,7 @@ from glassgrad._transforms.capture.places import (
     copying,
     layout_for,
 )
-from glassgrad._transforms.capture.refusal import MOVE_OUT, Refusal
+from glassgrad._transforms.capture.refusal import MISHAPS, MOVE_OUT, Refusal, refusal_for
 
 MOST_STEPS = 2_000_000
 # The first two slots hold the tape's own blocks.
@@ -158,13 +158,20 @@ class Recording:
         except Refusal as refusal:
             refusal.site = refusal.site or user_site()
             self.refusal = self.refusal or refusal
+        except MISHAPS as error:
+            self.refusal = self.refusal or refusal_for(error)
 
     def __call__(self, op: Op, args: tuple[Any, ...]) -> Any:
         if self.refusal is not None:
             return op.function(*args)
-        if local.state.recorders:  # Saved-tensor hooks are the user's code.
-            return self._run(op, args)
-        return self.lines.unwatched(self._run, (op, args))
+        try:
+            if local.state.recorders:  # Saved-tensor hooks are the user's code.
+                return self._run(op, args)
+            return self.lines.unwatched(self._run, (op, args))
+        except BaseException as error:  # If the function goes on, the tape would lack this op.
+            cause = f"it catches the {type(error).__name__} of an op"
+            self.refusal = self.refusal or Refusal(cause, MOVE_OUT, user_site())
+            raise
 
     def _run(self, op: Op, args: tuple[Any, ...]) -> Any:
         running = local.state.backward_pass
@@ -184,6 +191,8 @@ class Recording:
                 self._note(op, args, result, site, list(zip(targets, versions)))
         except Refusal as refusal:
             self.refusal = refusal
+        except MISHAPS as error:
+            self.refusal = refusal_for(error)
         return result
 
     def _described(self, values: Sequence[Any], reads: list[Place]) -> list[Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import operator
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
@@ -179,19 +180,27 @@ def _once(make: Maker, number: int) -> Maker:
 
 def unwatched(value: Any, known: dict[int, Any]) -> Any:
     """`value`, with plain numbers for watched ones. Mutable objects are changed in place."""
-    if isinstance(value, Watched):
-        return value.plain
-    if id(value) in known or isinstance(value, (Tensor, *_CONSTANT)):
-        return value
-    known = {**known, id(value): value}
-    if isinstance(value, tuple):
-        parts = [unwatched(part, known) for part in value]
-        return value if all(a is b for a, b in zip(parts, value)) else rebuilt(type(value), parts)
-    for holder in (value, getattr(value, "__dict__", None)):
-        if isinstance(holder, (list, dict)):
-            for key, part in list(
-                holder.items() if isinstance(holder, dict) else enumerate(holder)
-            ):
-                if (plain := unwatched(part, known)) is not part:
-                    holder[key] = plain
-    return value
+    seen: dict[int, Any] = {}
+    waiting: list[Any] = []
+
+    def plain(part: Any, depth: int = 0) -> Any:
+        if isinstance(part, Watched):
+            return part.plain
+        if id(part) in known or isinstance(part, (Tensor, *_CONSTANT)):
+            return part
+        if isinstance(part, tuple) and depth < _DEEPEST:
+            items = [plain(item, depth + 1) for item in part]
+            return part if all(map(operator.is_, items, part)) else rebuilt(type(part), items)
+        if id(part) not in seen:
+            seen[id(part)] = part
+            waiting.extend((part, getattr(part, "__dict__", None)))
+        return part
+
+    result = plain(value)
+    while waiting:  # Recursion would fail on a long chain of objects.
+        if isinstance(holder := waiting.pop(), (list, dict)):
+            entries = holder.items() if isinstance(holder, dict) else enumerate(holder)
+            for key, part in list(entries):
+                if (replaced := plain(part)) is not part:
+                    holder[key] = replaced
+    return result
