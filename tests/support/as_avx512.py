@@ -4,6 +4,7 @@ They run with each vector split into narrower ones. Each is also compiled for AV
 """
 
 import os
+import re
 import tempfile
 
 import llvmlite.binding as llvm
@@ -25,7 +26,8 @@ def _compile_for_both(text):
         _sizes.append(len(_compile(text)))
     finally:
         linker._compiler = _own
-    return _compile(text)
+    # `tiles.settled` asks for a whole vector in one register.
+    return _compile(re.sub(r'call .* asm sideeffect "", "=v,0,[^"]*"\((.*)\)', r"freeze \1", text))
 
 
 linker._compile = _compile_for_both
