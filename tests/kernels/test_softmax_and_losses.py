@@ -54,6 +54,13 @@ def test_softmax_and_its_gradient_match_numpy(name, rng, dtype, ndim, count, spe
     checked("softmax_backward", count, grad, result, dim, name != "softmax", ulps=64, terms=1)
 
 
+@pytest.mark.parametrize("name", ["softmax", "log_softmax"])
+def test_short_rows_that_are_taken_together(name):
+    rng = np.random.default_rng(0)
+    for shape in [(8, 1), (33, 3), (70, 10), (9, 17), (65, 48)]:
+        checked(f"{name}_along", 1, rng.standard_normal(shape, np.float32), 1, ulps=64, terms=1)
+
+
 @pytest.mark.parametrize("dim", [0, 1])
 def test_softmax_reports_a_nan_only_when_a_whole_line_is_masked(dim):
     scores = np.where(np.tri(201, dtype=bool), 1.0, -np.inf)
