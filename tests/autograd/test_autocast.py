@@ -280,19 +280,19 @@ def test_the_state_of_a_disabled_scaler_loads():
     assert scaler.get_scale() == 4
 
 
-def test_the_scaler_refuses_calls_out_of_turn():
+def test_the_scaler_refuses_calls_out_of_turn_in_strict_mode():
     w = ones(1)
     optimizer, scaler = torch.optim.SGD([w], lr=1), torch.GradScaler("cpu")
     scaler.scale(w.sum()).backward()
-    with pytest.raises(AssertionError, match="No inf checks were recorded"):
+    with strict(), pytest.raises(AssertionError, match="No inf checks were recorded"):
         scaler.update()
-    with pytest.raises(RuntimeError, match="Closure use is not currently supported"):
+    with strict(), pytest.raises(RuntimeError, match="Closure use is not currently supported"):
         scaler.step(optimizer, closure=w.sum)
     scaler.unscale_(optimizer)
-    with pytest.raises(RuntimeError, match=r"unscale_\(\) has already been called"):
+    with strict(), pytest.raises(RuntimeError, match=r"unscale_\(\) has already been called"):
         scaler.unscale_(optimizer)
     scaler.step(optimizer)
-    with pytest.raises(RuntimeError, match=r"step\(\) has already been called"):
+    with strict(), pytest.raises(RuntimeError, match=r"step\(\) has already been called"):
         scaler.step(optimizer)
 
     assert w.item() == 0

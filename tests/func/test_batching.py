@@ -326,7 +326,7 @@ def test_randomness_governs_every_generator(draw, chunk_size):
         return {tuple(row) for row in mapped(gg.ones(3, 64)).tolist()}
 
     assert (len(rows("same")), len(rows("different"))) == (1, 3)
-    with pytest.raises(RuntimeError, match="randomness error mode"):
+    with gg.autograd.strict(), pytest.raises(RuntimeError, match="randomness error mode"):
         rows("error")
 
 

@@ -14,6 +14,7 @@ from numpy import ndarray
 
 from glassgrad._core import devices, dtypes, meta
 from glassgrad._core import layout as layouts
+from glassgrad._core.errors import warn_at_user
 from glassgrad._core.generated.methods import TensorMethods
 from glassgrad._core.sites import Site
 from glassgrad._core.size import Size
@@ -166,6 +167,11 @@ class Tensor(TensorMethods):
     @property
     def is_meta(self) -> bool:
         return type(self._array) is not ndarray and meta.is_meta(self._array)
+
+    @is_meta.setter
+    def is_meta(self, value: bool) -> None:
+        if bool(value) != self.is_meta:
+            warn_at_user(f"is_meta follows the tensor's device, so it stays {self.is_meta}.")
 
     is_sparse = is_sparse_csr = is_quantized = is_nested = is_mkldnn = is_mps = False
     name: str | None = None

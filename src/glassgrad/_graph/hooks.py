@@ -26,6 +26,8 @@ class Hooks:
 class RemovableHandle:
     """Removes a hook: call `remove()`, or use it as a context manager."""
 
+    __module__ = "glassgrad.utils.hooks"  # what pickles name, even before that is imported
+
     def __init__(self, hooks_dict: Any, *, extra_dict: Any = None) -> None:
         extras = extra_dict if isinstance(extra_dict, list) else [extra_dict]
         self._tables = [weakref.ref(t) for t in (hooks_dict, *extras) if t is not None]

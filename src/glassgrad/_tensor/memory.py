@@ -140,6 +140,8 @@ def untyped_storage(self: Tensor) -> UntypedStorage:
 class TypedStorage(UntypedStorage):
     """A storage that counts in elements of one dtype, not in bytes."""
 
+    __module__ = "glassgrad.serialization"  # what pickles name
+
     @property
     def dtype(self) -> dtypes.dtype:
         return self._vector.dtype

@@ -8,6 +8,7 @@ from glassgrad.debug._memory import MemoryReport, memory
 from glassgrad.debug._report import Report
 from glassgrad.debug._source import source
 from glassgrad.debug._trace import Event, Trace, trace
+from glassgrad.debug._trace import Total as Total  # Pickles name it here.
 
 __all__ = [
     "Doctor",

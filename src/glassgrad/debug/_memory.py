@@ -30,6 +30,8 @@ class MemoryReport(Report):
     `in_nodes` is no part of it: it is an estimate for the nodes themselves.
     """
 
+    in_nodes = 0  # what a pickle of version 0.1.0 has
+
     def __init__(
         self,
         by_site: dict[Site | None, int],

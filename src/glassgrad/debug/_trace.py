@@ -10,7 +10,7 @@ import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from time import perf_counter
 from typing import Any, Literal, NamedTuple, Self
 
@@ -79,6 +79,18 @@ class Total:
         self.backward_time += other.backward_time
         if self.slowest is None or (other.slowest and other.slowest.time > self.slowest.time):
             self.slowest = other.slowest
+
+
+def _restore(record: Event | Total, state: Any) -> None:
+    """The pickles of version 0.1.0 lack the later fields, which then get their defaults."""
+    names = [each.name for each in fields(record)]
+    given = state[1] if isinstance(state, tuple) else dict(zip(names, state))
+    type(record).__init__(record, **given)  # type: ignore[arg-type]
+
+
+# Set here, since `dataclass` replaces one in the class under Python 3.11.0 to 3.11.3.
+Event.__setstate__ = Total.__setstate__ = _restore  # type: ignore[attr-defined]
+Total.__module__ = "glassgrad.debug"
 
 
 class _Origin(NamedTuple):

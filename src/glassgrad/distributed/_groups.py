@@ -7,6 +7,7 @@ import itertools
 import os
 import socket
 import sys
+import weakref
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
@@ -28,7 +29,6 @@ from glassgrad.distributed.constants import default_pg_timeout
 
 _DESCRIPTION_BYTES = 128
 _group_numbers = itertools.count(1)
-_subgroups: set[ProcessGroup] = set()
 
 
 class Backend(str):
@@ -70,7 +70,6 @@ class ProcessGroup:
 
     def _start(self, description: str, steps: Steps) -> Work:
         """Run `steps` as the next collective, once all ranks have given the same description."""
-        resolve(self)
         key = ("collective", self._number)
         self._job.ledger[key] += 1
         count = self._job.ledger[key]
@@ -118,8 +117,6 @@ def resolve(chosen: ProcessGroup | None) -> ProcessGroup:
         return group.WORLD
     if not isinstance(chosen, ProcessGroup):
         raise ValueError(f"Expected a process group that this rank belongs to, but got {chosen!r}.")
-    if chosen._number and chosen not in _subgroups:
-        raise ValueError("Invalid process group specified: it has been destroyed.")
     return chosen
 
 
@@ -255,20 +252,20 @@ def new_group(
     comm = job.world.Split(0 if job.rank in members else job.mpi.UNDEFINED, job.rank)
     made = ProcessGroup(job, comm, number, members, backend, timeout)
     if comm:
-        _subgroups.add(made)
+        weakref.finalize(made, job.retire, comm).atexit = False
     return made if comm else GroupMember.NON_GROUP_MEMBER
 
 
 def destroy_process_group(group: ProcessGroup | None = None) -> None:
-    """Give up a group. This never waits for other ranks, so it is safe in a `finally` block."""
+    """Give up a group. This never waits for other ranks, so it is safe in a `finally` block.
+
+    A subgroup works for as long as the program holds it, and is freed after that.
+    """
     if not is_outside(group):
         _forget(resolve(group))
 
 
 def _forget(members: ProcessGroup) -> None:
-    for subgroup in _subgroups & (_subgroups if members is group.WORLD else {members}):
-        _subgroups.remove(subgroup)
-        members._job.retire(subgroup._comm)
     if members is group.WORLD:
         group.WORLD = None
 

@@ -112,9 +112,7 @@ class Job:
 
     def retire(self, comm: Any) -> None:
         """Free a communicator as soon as no operation can be using it. MPICH has only 2,048."""
-        self._retired.append(comm)
-        if self._broken is None and os.getpid() == self._pid:
-            self.advance()
+        self._retired.append(comm)  # The garbage collector calls this, so `advance` does the rest.
 
     def start(self, work: Work, lane: Hashable) -> Work:
         if os.getpid() != self._pid:

@@ -116,6 +116,7 @@ class Transform:
 
 
 class _InverseTransform(Transform):
+    __module__ = "glassgrad.distributions.transforms"  # what pickles name
     _compared = ("_inv",)
 
     def __init__(self, transform: Transform) -> None:

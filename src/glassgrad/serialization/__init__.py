@@ -2,6 +2,7 @@
 
 from glassgrad._namespace import lazy_attributes as _lazy_attributes
 from glassgrad._namespace import publish as _publish
+from glassgrad._tensor.memory import TypedStorage as TypedStorage
 from glassgrad._tensor.pickling import rebuild_tensor
 from glassgrad.serialization._allowed import (
     add_safe_globals,
@@ -18,6 +19,7 @@ __all__ = [
     "clear_safe_globals",
     "get_safe_globals",
     "load",
+    "rebuild_sparse_tensor",
     "rebuild_tensor",
     "safe_globals",
     "save",
@@ -26,4 +28,4 @@ __all__ = [
 
 _publish(globals())
 
-__getattr__ = _lazy_attributes(__name__)
+__getattr__ = _lazy_attributes(__name__, {"rebuild_sparse_tensor": "sparse._conversion"})

@@ -209,14 +209,18 @@ def from_saved(layout: layouts.layout, parts: tuple[Any, ...]) -> Tensor:
     )
 
 
-def rebuild(cls: type[Tensor], saved: tuple[Any, Any], requires_grad: bool) -> Tensor:
+def rebuild_sparse_tensor(cls: type[Tensor], saved: tuple[Any, Any], requires_grad: bool) -> Tensor:
     """Make the sparse tensor that a plain pickle describes."""
     return Tensor._make_subclass(cls, from_saved(*saved), requires_grad)
 
 
+rebuild_sparse_tensor.__module__ = "glassgrad.serialization"
+
+
 @handles("__reduce_ex__")
 def _reduce(tensor: Tensor, protocol: Any) -> tuple[Any, ...]:
-    return rebuild, (type(tensor), as_saved(tensor), tensor.requires_grad), vars(tensor) or None
+    parts = (type(tensor), as_saved(tensor), tensor.requires_grad)
+    return rebuild_sparse_tensor, parts, vars(tensor) or None
 
 
 @handles("__deepcopy__")

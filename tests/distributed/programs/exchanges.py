@@ -81,13 +81,17 @@ def check_waiting_needs_no_sched_yield(rank, size):
         assert total[-1] == 2
 
 
-def check_a_destroyed_group_is_freed(rank, size):
+def check_a_destroyed_group_works_while_it_is_held_and_is_then_freed(rank, size):
     pair = dist.new_group()
     work = dist.all_reduce(total := torch.ones(1), group=pair, async_op=True)
     dist.destroy_process_group(pair)
-    assert work.wait() and total == 2 and not pair._comm
-    with pytest.raises(ValueError, match="has been destroyed"):
-        dist.barrier(pair)
+    assert work.wait() and total == 2
+    dist.all_reduce(total, group=pair)
+    assert total == 4 and dist.get_rank(pair) == rank
+    comm = pair._comm
+    del pair, work
+    dist.barrier()
+    assert not comm
 
 
 def check_all_to_all(rank, size):

@@ -42,8 +42,8 @@ def diff(
         return input.clone()
     if prepend is not None or append is not None:
         input = cat([part for part in (prepend, input, append) if part is not None], dim)
-    if n > input.size(dim) or not input.numel():  # Nothing will be left, so one step does.
-        input, n = input[at(slice(max(input.size(dim) - n, 0) + 1), dim)], 1
+    if n > input.shape[dim] or 0 in input.shape:  # Nothing will be left, so one step does.
+        input, n = input[at(slice(max(input.shape[dim] - n, 0) + 1), dim)], 1
     for _ in range(n):
         earlier, later = _neighbours(input, dim)
         input = later ^ earlier if input.dtype is dtypes.bool_ else later - earlier

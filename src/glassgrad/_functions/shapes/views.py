@@ -285,19 +285,19 @@ def as_strided(
 @method
 def view_as(self: Tensor, other: Tensor) -> Tensor:
     """Return `view` with the shape of `other`."""
-    return self.view(other._sizes)
+    return self.view(other.shape)
 
 
 @method
 def reshape_as(self: Tensor, other: Tensor) -> Tensor:
     """Return `reshape` with the shape of `other`."""
-    return self.reshape(other._sizes)
+    return self.reshape(other.shape)
 
 
 @method
 def expand_as(self: Tensor, other: Tensor) -> Tensor:
     """Return `expand` with the shape of `other`."""
-    return self.expand(other._sizes)
+    return self.expand(other.shape)
 
 
 @public(method=True)

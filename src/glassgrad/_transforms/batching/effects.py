@@ -5,15 +5,22 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from glassgrad._core.devices import CPU
+from glassgrad._core.errors import warn_at_user
 from glassgrad._core.grad_mode import Mode
+from glassgrad._core.modes import is_strict
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.namespaces import TENSOR_OPS as ops
+from glassgrad._functions.random.generators import cuda_generator, default_generator
 from glassgrad._graph.memory import memory_of
 from glassgrad._graph.node import Node, set_edge
 from glassgrad._graph.op import Op
 from glassgrad._kernels.random import Stream
 
 _NO_DRAWS = ("reseed", "stream_state", "restore_stream")
+_REFUSED_DRAW = (
+    "vmap: called random operation while in randomness error mode. Pass "
+    "randomness='same' or 'different', or draw the numbers outside."
+)
 
 
 class Write(NamedTuple):
@@ -68,13 +75,16 @@ class Effects:
         """Note where the stream stands, and return whether `op` draws from it."""
         draws = op.name not in _NO_DRAWS
         if draws and self.randomness == "error":
-            raise RuntimeError(
-                "vmap: called random operation while in randomness error mode. Pass "
-                "randomness='same' or 'different', or draw the numbers outside."
-            )
+            if is_strict() or stream in (default_generator._stream, cuda_generator._stream):
+                raise RuntimeError(_REFUSED_DRAW)
+            self.before_private_draw()
         if stream not in self.streams:
             self.streams[stream] = ops.stream_state(stream, CPU)
         return draws
+
+    def before_private_draw(self) -> None:
+        """For a draw from the program's own generator, under `randomness="error"`."""
+        warn_at_user(f"{_REFUSED_DRAW} Each slice draws its own from your generator.", UserWarning)
 
     def is_own(self, tensor: Tensor) -> bool:
         memory = memory_of(tensor)

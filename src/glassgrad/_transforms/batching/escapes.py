@@ -6,7 +6,7 @@ import functools
 import itertools
 from collections import deque
 from collections.abc import Iterable
-from types import CodeType, FunctionType, MethodType
+from types import CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
 from glassgrad._core.batched import batch_of
@@ -63,9 +63,32 @@ def _contents(holder: Any) -> Iterable[Any]:
         return itertools.islice(reversed(holder), _MOST_ITEMS)
     fields = vars(holder) if kind.__dictoffset__ and not issubclass(kind, type) else {}
     if kind.__module__.startswith("glassgrad."):  # A layer's own caches are renewed at each call.
-        return [fields[name] for name in _LAYER_FIELDS if fields.get(name)]
-    methods = [vars(kind).get(name) for name in ("forward", "__call__")]
-    return [*methods, *(value for value in fields.values() if type(value) is not dict or value)]
+        added = (value for name, value in fields.items() if _is_added(name, holder))
+        return [*(fields[name] for name in _LAYER_FIELDS if fields.get(name)), *_stores(added)]
+    members = vars(kind)
+    methods = [members.get(name) for name in ("forward", "__call__")]
+    slots = (_in_slot(x, holder) for x in members.values() if type(x) is MemberDescriptorType)
+    own = (value for value in fields.values() if type(value) is not dict or value)
+    return [*methods, *own, *_stores([*members.values(), *slots])]
+
+
+def _is_added(name: str, layer: Any) -> bool:
+    """Whether a program, such as its hook, may have put this attribute on a library's layer."""
+    parameters = vars(layer).get("_parameters")
+    if parameters is None or name.startswith("_"):
+        return False
+    return f"{name}_v" not in parameters and f"{name}_orig" not in parameters  # derived weights
+
+
+def _in_slot(slot: MemberDescriptorType, holder: Any) -> Any:
+    try:
+        return slot.__get__(holder)
+    except AttributeError:  # It is not assigned yet.
+        return None
+
+
+def _stores(values: Iterable[Any]) -> list[Any]:
+    return [x for x in values if issubclass(type(x), (Tensor, list, dict, deque))]
 
 
 def _used_by(function: FunctionType) -> list[Any]:
@@ -77,8 +100,14 @@ def _used_by(function: FunctionType) -> list[Any]:
             continue
     if IN_LIBRARY[code.co_filename]:  # A transform: only what it was given is the user's.
         return [x for name, x in cells.items() if callable(x) or name in ("args", "kwargs")]
-    values = cells.values()
-    return [*values, *(function.__defaults__ or ()), *map(function.__globals__.get, _names(code))]
+    names = _names(code)
+    values = [
+        *cells.values(),
+        *(function.__defaults__ or ()),
+        *map(function.__globals__.get, names),
+    ]
+    spaces = [vars(x) for x in values if issubclass(type(x), (type, ModuleType))]
+    return [*values, *_stores(space.get(name) for space in spaces for name in names)]
 
 
 def _names(code: CodeType) -> list[str]:

@@ -78,6 +78,9 @@ class Level(Effects, Batch):
         self.failure = self.failure or reason
         raise Unbatchable(self, reason)
 
+    def before_private_draw(self) -> None:
+        self.give_up("it draws from its own generator, with no policy for randomness")
+
     def fail(self, error: Exception) -> NoReturn:
         """Raise an error that the loop would not meet."""
         self.error = error

@@ -110,6 +110,11 @@ class profile(record_function):
         self._step: FunctionEvent | None = None
         self._is_started = False
 
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        self = super().__new__(cls)
+        profile.__init__(self)  # The pickles of version 0.1.0 have no state.
+        return self
+
     def __enter__(self) -> Self:
         self.start()
         return self
@@ -120,7 +125,8 @@ class profile(record_function):
     def start(self) -> None:
         """Begin, as `with` does."""
         if self._is_started:
-            raise RuntimeError("Profiler is already enabled: call stop() before start()")
+            warn_at_user("Profiler is already enabled, so start() does nothing.", UserWarning)
+            return
         self._is_started = True
         self._begin_step()
 

@@ -27,6 +27,9 @@ class _IncompatibleKeys(NamedTuple):
         )
 
 
+_IncompatibleKeys.__module__ = "glassgrad.nn.modules.module"  # what pickles name
+
+
 def load_tree(
     root: Any, state_dict: Mapping[str, Any], strict: bool, assign: bool
 ) -> _IncompatibleKeys:
