@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 import pytest
-from support.released_objects import build
+from support.released_objects import build, build_oddments, build_sparse_and_compiled
 
 import glassgrad as gg
 from tools import surface
@@ -52,7 +52,46 @@ def test_released_objects_open_whole(path):
     assert old["views"][1].stride() == (1, 4)
     assert old["functions"] == new["functions"] and old["constants"] == new["constants"]
     assert gg.rand(1, generator=old["generator"]) == gg.rand(1, generator=new["generator"])
-    assert old["scaler"].state_dict() == {} and old["scaler"].scale(point) is point
+    if "0.1.0" in path.name:  # Its scalers were always disabled.
+        assert old["scaler"].state_dict() == {} and old["scaler"].scale(point) is point
+    else:
+        assert old["scaler"].state_dict() == new["scaler"].state_dict()
+        assert old["scaler"].scale(point).equal(point * 65536)
+
+
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("oddments-*")), ids=lambda path: path.name)
+def test_released_oddments_still_work(path):
+    old, one = opened(path), gg.ones(1)
+    (hooked, _), (event, total) = old["hooked"], old["traced"]
+
+    hooked.load_state_dict({})
+    for weight in (2.0, 4.0):
+        old["averaged"].update_parameters(gg.nn.PReLU(init=weight))
+    with old["profile"] as profile, old["autocast"]:
+        logarithm = old["inverse"](one)
+
+    assert (hooked(one), old["averaged"].module.weight, logarithm) == (2, 3, 0)
+    assert old["keys"].missing_keys == ["weight"]
+    assert [batch.tolist() for (batch,) in old["loader"]] == [[0, 1], [2]]
+    assert (event.op, event.module, total.calls, total.backward_time) == ("exp", None, 1, 0)
+    assert "log" in profile.key_averages().table()
+
+
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("sparse-*")), ids=lambda path: path.name)
+def test_released_sparse_tensors_and_compiled_modules_open_whole(path):
+    old, new = opened(path), build_sparse_and_compiled()
+    x = gg.tensor([[0.5, 2.0]])
+
+    assert list(map(repr, old["sparse"])) == list(map(repr, new["sparse"]))
+    assert old["sparse"][1].is_coalesced() and not old["sparse"][0].is_coalesced()
+    for table, optimizer in (old["table"], new["table"]):
+        table(gg.tensor([1, 2])).square().sum().backward()
+        optimizer.step()
+    gg.testing.assert_close(old["table"][0].weight, new["table"][0].weight)
+    for saved, fresh in zip(old["compiled"], new["compiled"], strict=True):
+        for _ in range(4):
+            gg.testing.assert_close(saved(x), fresh(x))
+    assert "2 replayed" in str(gg.debug.explain(old["compiled"][0]))
 
 
 def test_views_in_a_released_checkpoint_still_share_memory():
@@ -86,7 +125,8 @@ def private_names(value):
 
 def test_new_pickles_name_no_private_module():
     exported = [getattr(m, name) for m in surface.public_modules() for name in m.__all__]
-    found = private_names(build())
+    storage = gg.ones(1).storage()
+    found = private_names([build(), build_oddments(), build_sparse_and_compiled(), storage])
     for value in [*exported, *vars(gg.Tensor).values()]:
         try:
             found |= private_names(value)

@@ -1,4 +1,7 @@
-"""The objects in the fixtures that releases have saved. Run it to save those of this release."""
+"""The objects in the fixtures that releases have saved. To save those of this release:
+
+PYTHONPATH=tests python -m support.released_objects tests/serialization/released
+"""
 
 import pickle
 import sys
@@ -47,7 +50,68 @@ def build():
     }
 
 
+def doubled(module, inputs, output):
+    return output * 2
+
+
+def ignored(*arguments):
+    pass
+
+
+def build_oddments():
+    """Objects whose classes or state are otherwise private."""
+    hooked = nn.Identity()
+    handle = hooked.register_forward_hook(doubled)
+    hooked.register_load_state_dict_pre_hook(ignored)
+    average = optim.swa_utils.get_ema_multi_avg_fn(0.5)
+    with gg.debug.trace() as trace:
+        gg.ones(2).exp()
+    return {
+        "hooked": (hooked, handle),
+        "averaged": optim.swa_utils.AveragedModel(nn.PReLU(init=2.0), multi_avg_fn=average),
+        "inverse": distributions.ExpTransform().inv,
+        "keys": nn.PReLU().load_state_dict({}, strict=False),
+        "loader": gg.utils.data.DataLoader(gg.utils.data.TensorDataset(gg.arange(3)), 2),
+        "traced": (trace.events[-1], trace.totals()["exp"]),
+        "profile": gg.profiler.profile(),
+        "autocast": gg.autocast("cpu", enabled=False),
+    }
+
+
+def build_sparse_and_compiled():
+    gg.manual_seed(0)
+    dense = gg.tensor([[0.0, 2.0], [3.0, 0.0]])
+    table = nn.Embedding(4, 2, sparse=True)
+    optimizer = optim.SparseAdam(table.parameters(), lr=0.1)
+    table(gg.tensor([1, 3])).sum().backward()
+    optimizer.step()
+    optimizer.zero_grad()
+    compiled, in_place = gg.compile(nn.Sequential(nn.Linear(2, 2), nn.Tanh())), nn.Linear(2, 2)
+    in_place.compile()
+    for _ in range(3):  # Tapes exist by now, and must be left behind.
+        compiled(dense), in_place(dense)
+    return {
+        "sparse": [
+            gg.sparse_coo_tensor([[0, 0]], [1.0, 2.0], (3,)),
+            dense.to_sparse(),
+            dense.to_sparse(1),
+            dense.to_sparse_csr(),
+            dense.to_sparse_csc(),
+            nn.Parameter(dense.to_sparse()),
+        ],
+        "table": (table, optimizer),
+        "compiled": [compiled, in_place, gg.compile(gg.tanh)],
+    }
+
+
 if __name__ == "__main__":
-    stem = Path(sys.argv[1]) / f"objects-{gg.__version__}"
-    gg.save(build(), f"{stem}.pt")
-    Path(f"{stem}.pickle").write_bytes(pickle.dumps(build()))
+    # Under this name, the pickles can find its hooks.
+    from support import released_objects as this
+
+    builders = {"objects": this.build, "oddments": this.build_oddments}
+    if hasattr(gg, "sparse_coo_tensor"):
+        builders["sparse-and-compiled"] = this.build_sparse_and_compiled
+    for name, builder in builders.items():
+        stem = Path(sys.argv[1]) / f"{name}-{gg.__version__}"
+        gg.save(builder(), f"{stem}.pt")
+        Path(f"{stem}.pickle").write_bytes(pickle.dumps(builder()))
