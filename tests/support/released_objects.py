@@ -65,7 +65,8 @@ def build_oddments():
     hooked.register_load_state_dict_pre_hook(ignored)
     average = optim.swa_utils.get_ema_multi_avg_fn(0.5)
     with gg.debug.trace() as trace:
-        gg.ones(2).exp()
+        # An event names its line, and a fixture should not name this file's folder.
+        exec(compile("gg.ones(2).exp()", "train.py", "exec"))
     return {
         "hooked": (hooked, handle),
         "averaged": optim.swa_utils.AveragedModel(nn.PReLU(init=2.0), multi_avg_fn=average),
