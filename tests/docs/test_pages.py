@@ -8,7 +8,7 @@ from support.programs import ROOT, command, run
 RUNNER = ROOT / "tests" / "support" / "pages.py"
 PAGES = {
     page: page.read_text(encoding="utf-8")
-    for page in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+    for page in [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 }
 
 
