@@ -12,7 +12,7 @@ INSTALL := -m pip install --quiet
 # The tests start many processes, and each would compile the package's source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-compiled parity libraries bench gpu processors mpi lint generate clean
+.PHONY: demo test test-compiled test-released parity libraries bench gpu processors mpi lint generate clean
 
 demo: .venv/.demo
 	.venv/bin/glassgrad run examples/digits.py
@@ -24,6 +24,10 @@ test: .venv/.test
 test-compiled: .venv/.test
 	$(PLAIN) -m pytest -n 2 --assert=plain -p support.through_compile tests/autograd \
 		-k 'not pile_up and not test_growth and not test_random_programs' $(ARGS)
+
+# The last release's own tests and examples, from git, on today's source.
+test-released: .venv/.test
+	$(PLAIN) -m tools.released -n 2 $(ARGS)
 
 parity: .venv-parity/.parity
 	$(PARITY) -m pytest -n 2 tests/parity $(ARGS)

@@ -1,9 +1,16 @@
 """Every public name and signature is pinned, so that no change breaks users unseen."""
 
+from pathlib import Path
+
 import pytest
 
 import glassgrad as gg
 from tools import surface
+
+# Unlike public_surface.txt, these copies are never regenerated.
+RELEASES = sorted(Path(__file__).with_name("released").glob("surface-*.txt"))
+# In 0.1.0 these took any arguments, and always raised NotImplementedError.
+NEVER_WORKED = "coalesce sparse_mask to_sparse to_sparse_coo to_sparse_csc to_sparse_csr".split()
 
 
 @pytest.fixture(scope="module")
@@ -15,6 +22,16 @@ def test_every_promised_name_still_takes_the_same_calls(current):
     if problems := surface.broken_promises(surface.read(), current):
         heading = "These changes would break programs that use glassgrad. Keep the old form too:"
         pytest.fail("\n".join([heading, *problems]), pytrace=False)
+
+
+@pytest.mark.parametrize("path", RELEASES, ids=lambda path: path.stem)
+def test_every_released_name_still_takes_the_same_calls(path, current):
+    released = surface.read(path)
+    if path.stem == "surface-0.1.0":
+        for name in NEVER_WORKED:
+            del released[f"glassgrad.Tensor.{name}"]
+
+    assert surface.broken_promises(released, current) == []
 
 
 def test_additions_are_recorded(current):

@@ -246,8 +246,8 @@ def broken_promises(pinned: Surface, surface: Surface) -> list[str]:
     return problems
 
 
-def read() -> Surface:
-    lines = PINNED.read_text(encoding="utf-8").splitlines()[1:]
+def read(path: Path = PINNED) -> Surface:
+    lines = path.read_text(encoding="utf-8").splitlines()[1:]
     return dict(line.split(": ", 1) for line in lines)
 
 

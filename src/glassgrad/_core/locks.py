@@ -6,7 +6,6 @@ import contextlib
 import functools
 import os
 import threading
-from collections.abc import Callable
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -23,6 +22,6 @@ def process_lock() -> threading.RLock:
 class cached_property(functools.cached_property[T]):
     """As in Python 3.12. In 3.11 all instances share a lock, which a fork can leave held."""
 
-    def __init__(self, compute: Callable[[Any], T]) -> None:
-        super().__init__(compute)
+    def __set_name__(self, owner: type[Any], name: str) -> None:
+        super().__set_name__(owner, name)
         self.lock = contextlib.nullcontext()
