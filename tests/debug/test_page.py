@@ -12,6 +12,7 @@ from support.programs import EXAMPLES, command
 import glassgrad as gg
 from glassgrad import debug, nn
 from glassgrad.debug._camera import Camera
+from glassgrad.debug._code import Listing
 from glassgrad.utils.checkpoint import checkpoint
 
 
@@ -177,6 +178,17 @@ def test_a_function_that_a_loop_calls_lies_in_its_turns(page_of):
     assert titles(page) == ["for _ in range(3)", "Add", "Add", "Add"]
     assert [titles(turn) for turn in page.members[1].members] == [["step()"]] * 3
     assert titles(find(page, "step()"))[1:] == ["force()", "Add"]
+
+
+def test_the_calls_of_a_local_function_are_found_however_python_loads_it():
+    def caller(x, cell):
+        if x:
+            del cell
+        y = x + cell(x)
+        y = cell(y, cell)
+        return x + cell(y), print(x, cell)
+
+    assert len(Listing(caller.__code__).calls_of("cell")) == 3
 
 
 def test_the_parameters_of_a_cell_that_a_loop_calls_share_a_box(page_of):

@@ -6,6 +6,7 @@ import ast
 import bisect
 import dis
 import functools
+import itertools
 import linecache
 import textwrap
 import warnings
@@ -14,7 +15,7 @@ from typing import NamedTuple
 
 from glassgrad._core.sites import Site, line_number, printable_lines
 
-_LOADS = ("LOAD_NAME", "LOAD_GLOBAL", "LOAD_DEREF", "LOAD_FAST", "LOAD_FAST_BORROW")
+_LOADS = ("LOAD_NAME", "LOAD_GLOBAL", "LOAD_DEREF", "LOAD_FAST")
 _CALLS = ("CALL", "CALL_KW", "CALL_FUNCTION_EX")
 
 
@@ -69,10 +70,14 @@ class Listing:
     def calls_of(self, name: str) -> list[int]:
         """The offsets at which it calls a function by this name."""
         found, starts = [], set()
-        for step in self._program:
-            start = step.positions and (step.positions.lineno, step.positions.col_offset)
-            if step.opname in _LOADS and step.argval == name:
+        for step, following in itertools.pairwise(self._program):
+            start = _start_of(step)
+            if step.opname.startswith(_LOADS) and step.argval == name:
                 starts.add(start)
+            elif "_LOAD_FAST" in step.opname and following.opname == "PUSH_NULL":
+                # Python 3.13 joins two instructions, and keeps only the position of the first.
+                if step.argval[1] == name:
+                    starts.add(_start_of(following))
             elif step.opname in _CALLS and start in starts:
                 starts.remove(start)
                 found.append(self.instruction(step.offset))
@@ -81,6 +86,10 @@ class Listing:
     def repeats(self, first: int, second: int) -> bool:
         """Whether one loop holds both offsets."""
         return any(loop.covers(first) and loop.covers(second) for loop in self.loops)
+
+
+def _start_of(step: dis.Instruction) -> tuple[int | None, int | None] | None:
+    return step.positions and (step.positions.lineno, step.positions.col_offset)
 
 
 class Reader:
