@@ -236,10 +236,11 @@ def test_products_run_without_llvmlite():
     [
         "del llvm.create_new_module_pass_manager, llvm.ObjectFileRef",
         "llvm.check_jit_execution = mock.Mock(side_effect=OSError('no executable memory'))",
+        "import numpy, sys; sys.byteorder = 'big'",
     ],
-    ids=["an internal has moved", "executable memory is forbidden"],
+    ids=["an internal has moved", "executable memory is forbidden", "another kind of Python"],
 )
-def test_an_unusable_llvmlite_is_reported_once_and_numpy_runs(fault):
+def test_an_unusable_llvmlite_or_python_is_reported_once_and_numpy_runs(fault):
     source = f"""
         import warnings
         from unittest import mock

@@ -3,6 +3,7 @@
 import functools
 import importlib
 import os
+import sys
 import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -27,6 +28,7 @@ def can_build() -> bool:
     if os.environ.get("GLASSGRAD_NO_NUMBA", "0") not in ("", "0"):
         return False
     try:
+        _check_interpreter()
         imported("glassgrad._kernels.builder.entry").check()
     except (ImportError, OSError, AttributeError, RuntimeError) as error:
         if isinstance(error, RecursionError) or is_from_signal(error):
@@ -38,6 +40,12 @@ def can_build() -> bool:
     # it, page faults take a third of a step on 1,000 by 32 elements.
     np.empty(8 << 20, np.uint8)
     return True
+
+
+def _check_interpreter() -> None:
+    """Kernels read a reference count and a type at the head of each object, under the GIL."""
+    if (sys.implementation.name, sys.byteorder, object.__basicsize__) != ("cpython", "little", 16):
+        raise OSError("it needs a 64-bit, little-endian CPython that is not free-threaded")
 
 
 def imported(name: str) -> Any:

@@ -48,6 +48,12 @@ def _check_layout() -> tuple[int, int]:
     found.append(_word(id(array.dtype) + _ITEMSIZE))
     if found != [id(np.ndarray), array.ctypes.data, id(array.dtype), 3, 20, 4]:
         raise OSError("NumPy's arrays are not laid out as they used to be")
+    listed, part = [array], slice(array, tensor, pair)
+    found = [_word(id(listed) + HEAD), _word(_word(id(listed) + HEAD + 8))]
+    found += [_word(id(part) + at) for at in range(HEAD, HEAD + 24, 8)]
+    found.append(ctypes.c_int32.from_address(id(listed)).value)  # its reference count
+    if found != [1, id(array), id(array), id(tensor), id(pair), 1]:
+        raise OSError("Python's objects are not laid out as they used to be")
     items = _offset_of(None, pair, tuple.__basicsize__ + 16)
     return _offset_of(array, tensor, Tensor.__basicsize__), items
 
