@@ -281,7 +281,7 @@ def test_threads_share_one_compiled_function():
 
 
 def test_a_function_that_keeps_missing_stops_being_captured():
-    compiled = gg.compile(lambda x: x * SCALE)
+    compiled = gg.compile(lambda x: x.clamp(SCALE, SCALE))
     try:
         for globals()["SCALE"] in range(300):
             assert compiled(gg.ones(1)).item() == SCALE

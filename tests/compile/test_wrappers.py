@@ -139,7 +139,7 @@ def test_run_compile_replays_an_unchanged_script(tmp_path):
         "import torch\n"
         "class Cell(torch.nn.Linear):\n"
         "    def forward(self, h):\n"
-        "        for _ in range(9):\n"
+        "        for _ in range(400):\n"
         "            h = torch.tanh(super().forward(h))\n"
         "        return h\n"
         "torch.manual_seed(0)\n"

@@ -12,6 +12,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # What such a call does. One that updates may write to any tensor, and to its first argument.
 READS_GRAD, SETS_GRAD, UPDATES = "reads .grad", "sets .grad", "updates"
+READS_RATES = "reads rates"
 
 
 def unrecorded(kind: str) -> Callable[[F], F]:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from types import FrameType
 from typing import Any, cast
 
 import numpy as np
@@ -22,12 +23,14 @@ from glassgrad._graph.memory import memory_of
 from glassgrad._graph.messages import name_of
 from glassgrad._graph.node import AccumulateGrad, Node
 from glassgrad._graph.saved import Freed, Packed
+from glassgrad._graph.sparse import is_sparse
 from glassgrad._graph.views import edge_of
 from glassgrad._table.generated.conversion import clone
 from glassgrad._transforms.capture import arena
+from glassgrad._transforms.capture.changing import Numbers
 from glassgrad._transforms.capture.effects import Effects
 from glassgrad._transforms.capture.guards import Cell, Snapshot, Whole
-from glassgrad._transforms.capture.lines import Lines
+from glassgrad._transforms.capture.lines import USER, Lines, origin_of
 from glassgrad._transforms.capture.lowering import lowered
 from glassgrad._transforms.capture.node import (
     Backward,
@@ -39,7 +42,7 @@ from glassgrad._transforms.capture.node import (
     stand_in_for,
 )
 from glassgrad._transforms.capture.on_gpu import DeviceProgram
-from glassgrad._transforms.capture.places import CHECK, Memory, Segment, Step
+from glassgrad._transforms.capture.places import CHECK, Memory, Segment
 from glassgrad._transforms.capture.program import Part, Program
 from glassgrad._transforms.capture.recording import FIRST_SLOT, KEPT, Recording
 from glassgrad._transforms.capture.refusal import MOVE_OUT, Refusal
@@ -49,19 +52,34 @@ from glassgrad._transforms.capture.values import Frame, Makers, tensors_in, unwa
 
 # A replay copies a tensor from outside before it writes to it, which is wasted on a small part.
 _LEAST_SHARE_WRITTEN, _MOST_BYTES_COPIED = 1 / 16, 1 << 18
-_READ_UNSEEN = frozenset("complex range sum".split())
+_FLAGS = (bool, type(None))
+_KEEP_IN_A_TENSOR = "Keep such state in a tensor, or change it outside."
 
 
 class Retry(Exception):
     """The call was not like the one before it. The next may be like this one."""
 
 
+class TooSmall(Refusal):
+    """A replay would cost as much as the call."""
+
+
 class Attempt:
     """`snapshot` has been taken with the lines of an earlier call, `expected`."""
 
     def __init__(
-        self, snapshot: Snapshot, expected: Lines, args: tuple[Any, ...], kwargs: dict[str, Any]
+        self,
+        snapshot: Snapshot,
+        expected: Lines,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        changing: Collection[int | str],
     ) -> None:
+        self.changing = changing
+        self.counters = [c for c in snapshot.varying if c.is_read and type(c.value) in (int, float)]
+        self.unread = [cell for cell in snapshot.varying if not cell.is_read]
+        for cell in self.counters:  # `Numbers` sees to these.
+            cell.is_read = False
         self.snapshot, self.expected, self.lines = snapshot, expected, Lines()
         self.given = args, kwargs, [cell.value for cell in snapshot.varying if cell.is_read]
         self.described = self._describe()
@@ -78,22 +96,24 @@ class Attempt:
             raise Refusal("one of its arguments is a tensor with attributes", "Pass them apart.")
         program.shared, program.snapshot = sharing(self.varying, program.known), snapshot
         self.inputs = [*self.varying, *snapshot.tensors]
+        if any(is_sparse(t) or is_sparse(t._grad) for t in self.inputs):
+            raise Refusal("it has sparse tensors or gradients", "Compile its dense parts.")
         self.entry = [
             (t._array, t._storage, edge_of(t), t._edge and t._edge._hooks) for t in self.inputs
         ]
         self.recording = Recording(self.inputs, self.lines)
-        self.makers = Makers(self.recording, snapshot.objects)
-        self.effects = Effects(self.recording, self.makers)
+        self.makers = Makers(self.recording, snapshot.objects, (*args, *kwargs.values()))
+        self.numbers = Numbers(snapshot, expected, self.recording, self.makers)
+        self.effects = Effects(self.recording, self.makers, self.numbers)
         self.modes = modes_of(local.state), local.state.interceptors
 
     def _describe(self) -> list[Any]:
         key: list[Any] = []
         tensors: list[Tensor] = []
         describe(self.given, key, tensors, [])
-        return [
-            *[part for part in key if type(part) is not bool and part is not None],
-            *map(id, tensors),
-        ]
+        # Of a tensor's history, the call may change what it likes.
+        fixed = [b for a, b in itertools.pairwise(key) if a is bool or type(b) not in _FLAGS]
+        return [*fixed, *map(id, tensors)]
 
     @contextlib.contextmanager
     def _recorded(self) -> Iterator[None]:
@@ -103,17 +123,24 @@ class Attempt:
 
     def run(self, function: Callable[..., Any]) -> Any:
         """Call the function. Return what the user gets."""
-        self.result = inside([self._recorded()], lambda: function(*self.given[0], **self.given[1]))
-        snapshot = self.snapshot
+        snapshot, numbers = self.snapshot, self.numbers
+        args, kwargs = numbers.watched_arguments(*self.given[:2], self.changing)
+        try:
+            blocks = [numbers.in_cells(self.counters), self._recorded()]
+            self.result = inside(blocks, lambda: function(*args, **kwargs))
+        except BaseException:
+            numbers.take_back()
+            raise
         self.changed = snapshot.changed()
         cells = [each for each in self.changed if isinstance(each, Cell)]
-        self.stored = [*cells, *[c for c in snapshot.varying if c.read() is not c.value]]
+        cells += [c for c in snapshot.varying if c not in numbers.cells and c.read() is not c.value]
+        self.stored = list(dict.fromkeys([*cells, *numbers.stored]))
         self.values = [cell.read() for cell in self.stored]
         self.appended = [log[length:] for log, length in snapshot.logs]
         self.make: list[Any] = []
         with self.recording.attempt():
             self.make = [self.makers.of(each) for each in (self.result, self.values, self.appended)]
-        if not self.recording.readings:
+        if not numbers.watch.latest:
             return self.result
         known = snapshot.objects
         for cell, value in zip(self.stored, self.values):
@@ -121,22 +148,28 @@ class Attempt:
                 cell.write(plain)
         for (log, length), items in zip(snapshot.logs, self.appended):
             log[length:] = unwatched(items, known)
-        return unwatched(self.result, known)
+        result = unwatched(self.result, known)
+        is_foreseen = self.expected.covers(self.lines) and self.recording.refusal is None
+        if not is_foreseen or any(isinstance(each, Whole) for each in self.changed):
+            numbers.take_back()
+        return result
 
-    def finish(self, used: tuple[bool, ...] | None) -> Program:
+    def finish(self, used: tuple[bool, ...] | None, must_pay: bool) -> Program:
         """The program. `used` tells which of its outputs will get gradients, if not all."""
         self._check_python()
         self.recording.xp = xp = self.recording.xp or NUMPY
         if xp is not NUMPY:
             self.program = DeviceProgram(self.program, xp, self.lines)
         self._check_tensors()
-        self._check_numbers()
         recording, program = self.recording, self.program
         segments = [*recording.segments]
         program.escaped = [*recording.escaped]
         known = self.snapshot.objects | {id(tensor): tensor for tensor in recording.inputs.values()}
         found = tensors_in([self.result, *self.values, *self.appended], known)
         backward = self._history([each for each in found if edge_of(each) is not None], used)
+        self._check_numbers()
+        if must_pay and recording.count < 8 + 2 * len(self.inputs):
+            raise TooSmall("it has too few ops to gain", "Compile a larger part.")
         self._assemble(segments, backward)
         stored, logs = self.stored, [log for log, _ in self.snapshot.logs]
         make_result, make_values, make_appended = self.make
@@ -149,7 +182,9 @@ class Attempt:
             return make_result(frame)
 
         program.make_result = finish if stored or any(self.appended) else make_result
-        self.snapshot.cells = [cell for cell in self.snapshot.cells if cell not in stored]
+        # A store of what was there already has gone unseen, and is right while that stays.
+        cells = [*self.snapshot.cells, *self.unread]
+        self.snapshot.cells = [cell for cell in cells if cell.is_read or cell not in stored]
         self.snapshot.arm()
         program.prepare(recording.slots, len(self.varying))
         return program
@@ -161,10 +196,12 @@ class Attempt:
             raise Retry
         for each in self.changed:
             if isinstance(each, Whole) or each.is_read:
-                repair = "Keep such state in a tensor, or change it outside."
-                raise Refusal(f"it changes `{each.name}`, which it also reads", repair, each.site)
+                cause = f"it changes `{each.name}`, which it also reads"
+                raise Refusal(cause, _KEEP_IN_A_TENSOR, each.site)
+        if any(map(vars, self.varying)):
+            raise Refusal("it sets an attribute of a tensor that it is given", "Return the value.")
         if self.described != self._describe():
-            raise Refusal("it changes a list or a dict that it is given", "Return the new items.")
+            raise Refusal("it changes a container that it is given", "Return the new items.")
         if self.modes != (modes_of(local.state), local.state.interceptors):
             raise Refusal("it leaves grad mode or another setting changed", MOVE_OUT)
         for target in self.effects.updated:
@@ -218,32 +255,17 @@ class Attempt:
         program.gradients, program.grads_read = self.effects.gradients, self.effects.grads_read
 
     def _check_numbers(self) -> None:
-        """Guard each value of `item()` that the program may have looked at."""
-        later = list(self.lines.later_uses())
-        is_unseen = any(
-            (use.scope == "GLOBAL" and use.name in _READ_UNSEEN)
-            or (use.scope == "TEXT" and "%" in use.name)
-            for use in later
-        )
-        for name in {use.name for use in later if use.scope in ("GLOBAL", "DEREF")}:
-            held = [
-                cell.value for cell in self.snapshot.cells if cell.key == name or cell.name == name
-            ]
-            is_unseen |= any(_reads_numbers_unseen(value) for value in held)
-        indexes = any(use.scope == "SUBSCRIPT" for use in later)
-        last = [count for *_, count in self.recording.readings]
-        for position, (reading, segment, count) in enumerate(self.recording.readings):
-            # An int serves as an index or a size without being asked.
-            ops_follow = self.recording.count - count > len(last) - position - 1
-            if (
-                reading.is_used
-                or is_unseen
-                or (type(reading.value) is int and (indexes or ops_follow))
-            ):
-                place = reading.place
-                segment.steps.append(
-                    Step(CHECK, (place, reading.expected), [place], (), reading.site)
-                )
+        numbers = self.numbers
+        numbers.settle()
+        if any(reading.is_used for reading in numbers.arguments.values()):
+            raise Retry
+        for cell, reading in numbers.cells.items():
+            if reading.is_used and (cell in self.stored or cell in numbers.flushed):
+                cause = f"it changes {reading.name}, and also depends on its value"
+                raise Refusal(cause, _KEEP_IN_A_TENSOR, reading.site)
+            if reading.is_used:
+                self.snapshot.cells.append(cell)
+        self.program.bind = numbers.binder()
 
     def _history(self, outputs: list[Tensor], used: tuple[bool, ...] | None) -> Backward | None:
         if not outputs:
@@ -275,7 +297,7 @@ class Attempt:
             if p.memory.is_input
         }
         first_made = FIRST_SLOT + len(self.inputs)
-        if any(slot is None or slot >= first_made for slot in read):
+        if any(slot is None or slot >= first_made for slot in read - set(self.numbers.slots)):
             raise Refusal("it reads `.grad`, and returns a tensor that requires grad", MOVE_OUT)
         kept = list({each.place: each for node in nodes for each in self._kept_by(node)}.values())
         watched = [
@@ -297,10 +319,13 @@ class Attempt:
         )
         self._record_backward(
             backward,
+            nodes,
             outputs,
             list(reached),
             used if used and len(used) == len(outputs) else (True,) * len(outputs),
         )
+        if backward.runs_user_code:
+            self.numbers.use_in_backward()
         self.program.attach = backward.attach
         return backward
 
@@ -320,6 +345,9 @@ class Attempt:
             ):
                 cause = "the graph that it returns has hooks, checkpoints or leaves of its own"
                 raise Refusal(cause, "Compile the whole step, with its backward.", node._site)
+            if node._runs_user_code and not hasattr(node, "_forward_cls"):
+                cause = f"the graph that it returns has a {name_of(node)} that runs in Python"
+                raise Refusal(cause, MOVE_OUT, node._site)
             if node._runs_user_code:
                 self.lines.add_whole(cast(Any, node)._forward_cls._backward_method())
         if not self.expected.covers(self.lines):
@@ -352,11 +380,18 @@ class Attempt:
         return found
 
     def _record_backward(
-        self, backward: Backward, outputs: list[Tensor], sources: list[Node], used: tuple[bool, ...]
+        self,
+        backward: Backward,
+        nodes: Sequence[Node],
+        outputs: list[Tensor],
+        sources: list[Node],
+        used: tuple[bool, ...],
     ) -> None:
         """Run it once on the real graph, which the user then gets as if nothing had happened."""
         recording = self.recording
-        recording.begin_segment()
+        recording.begin_trial()
+        if backward.runs_user_code:
+            self._stop_at_new_functions()
         pairs: list[Any] = [
             (o._edge, wrap(backend_of(o._array).ones_like(o._array)))
             for o, is_used in zip(outputs, used)
@@ -380,29 +415,40 @@ class Attempt:
             return results
 
         try:
-            blocks = [self.snapshot.restoring(), Mode(recording=False), warnings_as_errors()]
-            results = inside(blocks, differentiate_alone)
-        except Refusal:
+            undoing = _restoring_contexts(nodes), self.snapshot.restoring()
+            results = inside(
+                [*undoing, Mode(recording=False), warnings_as_errors()], differentiate_alone
+            )
+        except (Refusal, Retry):
             raise
         except Exception as error:
             if is_from_signal(error):
                 raise
             raise Refusal(
-                f"its backward gives {type(error).__name__}", "Run backward to see why."
+                f"its backward gives {type(error).__name__}",
+                "If backward works, compile it with the rest of the step.",
             ) from None
         self._check_python()
-        if (
-            recording.writes[-1]
-            or recording.streams[-1]
-            or recording.segments[-1].effects
-            or len(recording.segments) > 2
-        ):
-            raise Refusal("a custom backward writes to tensors from outside, or draws", MOVE_OUT)
         backward.results = [
             each if each is None else recording.place_of(each).memory for each in results
         ]
         for memory in filter(None, backward.results):
             recording.slot_for(memory)
+
+    def _stop_at_new_functions(self) -> None:
+        """Only what the snapshot has followed can be undone, so nothing else may run in a trial."""
+        lines, earlier = self.lines, self.lines.on_entry
+
+        def on_entry(frame: FrameType) -> None:
+            code = frame.f_code
+            if earlier is not None:
+                earlier(frame)
+            if origin_of(code.co_filename) == USER:
+                lines.add_all_of(code, frame.f_globals)
+                if None not in self.expected.ran.get(code, ()):
+                    raise Retry
+
+        lines.on_entry = on_entry
 
     def _assemble(self, forward: list[Segment], backward: Backward | None) -> None:
         recording, program = self.recording, self.program
@@ -446,14 +492,15 @@ def _first_freed(root: Node, sources: Any) -> Node | None:
     return next((n for n in nodes_above([root], sources) if type(n._saved) is Freed), None)
 
 
-def _reads_numbers_unseen(value: Any) -> bool:
-    name = getattr(value, "__module__", None) or getattr(value, "__name__", "")
-    return isinstance(value, np.ndarray) or str(name).partition(".")[0] in (
-        "math",
-        "cmath",
-        "numpy",
-        "scipy",
-        "operator",
-        "_operator",
-        "itertools",
-    )
+@contextlib.contextmanager
+def _restoring_contexts(nodes: Sequence[Node]) -> Iterator[None]:
+    """A custom backward may delete or empty what is in its `ctx`, which has yet to serve."""
+    held = [(vars(node), dict(vars(node))) for node in nodes if node._runs_user_code]
+    parts = [part for _, own in held for part in own.values() if type(part) in (list, dict)]
+    copies = [part.copy() for part in parts]
+    try:
+        yield
+    finally:
+        for holder, items in [*held, *zip(parts, copies)]:
+            holder.clear()
+            (holder.extend if type(holder) is list else holder.update)(items)

@@ -7,11 +7,12 @@ import gc
 import os
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from glassgrad._core import modes
+from glassgrad._core.clock import next_rank
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.grad_mode import Mode
 from glassgrad._core.interrupts import all_modes, inside, is_from_signal, restore_modes
@@ -24,13 +25,26 @@ from glassgrad._transforms.capture import reach
 from glassgrad._transforms.capture.guards import ATTRIBUTE, Cell, Snapshot
 from glassgrad._transforms.capture.lines import Lines
 from glassgrad._transforms.capture.refusal import MISHAPS, Miss, Refusal, refusal_for
-from glassgrad._transforms.capture.signature import copied, describe, modes_of, with_lists
+from glassgrad._transforms.capture.signature import (
+    copied,
+    describe,
+    modes_of,
+    with_lists,
+    without_numbers,
+)
 
 MOST_PROGRAMS = 8
 # After so many attempts that have led to nothing, a function is left to run eagerly.
 MOST_FAILURES = 8
 # A program that has served this many calls has paid for its capture.
 _PAYS_AFTER = 32
+# A program is dropped once its guards have failed this many times more than they have held.
+_MOST_IDLE = 32
+# Under `run --compile`. An attempt costs ten calls at most, so one in this many costs 5%. The first
+# capture waits as long, unless the calls have made so many nodes that it will soon pay.
+_CALLS_PER_ATTEMPT, _FIRST_ATTEMPTS, _NODES_THAT_PAY = 200, 3, 10_000
+# An argument that has had so many values is taken to have any.
+_VALUES_THAT_VARY = 3
 _MOST_SIGHTINGS, _MOST_NOTES = 256, 32
 ALL: weakref.WeakSet[Compiled] = weakref.WeakSet()
 
@@ -51,6 +65,7 @@ class _Attempts(threading.local):
 _attempts = _Attempts()
 # What `_serve` gives for a call that is to run eagerly.
 _EAGERLY: Any = object()
+_NONE: Sequence[Any] = ()
 
 
 class _Unrecorded:
@@ -102,6 +117,12 @@ class Compiled:
         self._lines: Lines | None = None
         self._latest: Snapshot | None = None
         self._varying: set[tuple[int, Any]] = set()
+        # The arguments whose numbers vary, and the values that the others have had.
+        self._changing: set[int | str] = set()
+        self._values: dict[int | str, set[float]] = collections.defaultdict(set)
+        # The arguments and cells whose numbers change, but are looked at.
+        self._pinned: set[Any] = set()
+        self._tries, self._first_rank = 0, 0
         self._unsteady: Any = None
         self._used: tuple[bool, ...] | None = None
         self._next_attempt = 0
@@ -142,10 +163,16 @@ class Compiled:
         parts: list[Any] = [settings]
         tensors: list[Tensor] = []
         others: list[Any] = []
-        describe((args, kwargs) if kwargs else args, parts, tensors, others)
+        if self._changing:
+            describe(without_numbers(args, kwargs, self._changing), parts, tensors, others)
+        else:
+            describe((args, kwargs) if kwargs else args, parts, tensors, others)
         key = (*parts, bool(kwargs))
-        for program in self.programs.get(key, ()):
+        listed = self.programs.get(key, _NONE)
+        for program in listed:
             if (frame := program.frame_for(tensors)) is None:
+                continue
+            if program.bind is not None and not program.bind(frame, args, kwargs):
                 continue
             try:
                 call = None
@@ -161,8 +188,14 @@ class Compiled:
                 self._drop(key, program)
             elif program.hits == _PAYS_AFTER:
                 self.failures = max(self.failures - 2, 0)
+            elif program is not listed[0] and listed is self.programs.get(key):
+                self.programs[key] = [program, *[each for each in listed if each is not program]]
             return result
-        if not self._is_worth_trying(key):
+        for program in listed:
+            program.idle += 1
+            if program.idle > _MOST_IDLE + program.hits:
+                self._drop(key, program)
+        if self._learn_arguments(args, kwargs) or not self._is_worth_trying(key):
             return _EAGERLY
         try:
             _attempts.is_running = True
@@ -172,6 +205,17 @@ class Compiled:
             if self._has_paused_collector:
                 self._has_paused_collector = False
                 gc.enable()
+
+    def _learn_arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+        """Numbers that keep changing are left out of the keys from now on."""
+        count = len(self._changing)
+        given: list[tuple[Any, Any]] = [*enumerate(args), *kwargs.items()]
+        for at, value in () if self.is_stopped else given:
+            if type(value) in (int, float) and at not in self._changing and at not in self._pinned:
+                self._values[at].add(value)
+                if len(self._values[at]) >= _VALUES_THAT_VARY:
+                    self._changing.add(at)
+        return len(self._changing) > count
 
     def _is_worth_trying(self, key: tuple[Any, ...]) -> bool:
         if self.is_stopped or self.calls < self._next_attempt:
@@ -186,7 +230,16 @@ class Compiled:
                 weight=2,
             )
         seen = self._sightings[key] = self._sightings.get(key, 0) + 1
+        if self.patience and not self._can_afford():
+            return False
         return seen > self.patience + (self._lines is not None) and compiler.can_build()
+
+    def _can_afford(self) -> bool:
+        self._first_rank = self._first_rank or next_rank()
+        if self.calls < _CALLS_PER_ATTEMPT:
+            is_large = self._first_rank - next_rank() >= _NODES_THAT_PAY
+            return is_large and self._tries < _FIRST_ATTEMPTS
+        return self._tries < _FIRST_ATTEMPTS + self.calls // _CALLS_PER_ATTEMPT
 
     def _attempt(
         self,
@@ -198,38 +251,53 @@ class Compiled:
     ) -> Any:
         attempts = compiler.imported("glassgrad._transforms.capture.attempt")
         roots, lines, attempt, refusal = [function, *others], self._lines, None, None
+        self._tries += 1
         if lines is not None:
             try:
                 self._learn(key)
                 snapshot = reach.snapshot(roots, lines, self._varying)
-                attempt = attempts.Attempt(snapshot, lines, args, kwargs)
+                attempt = attempts.Attempt(snapshot, lines, args, kwargs, self._changing)
             except Refusal as found:
                 refusal = found
             except MISHAPS as error:
                 refusal = refusal_for(error)
+        # Collections would go over the records again and again, and run lines of their own.
+        if gc.isenabled():
+            self._has_paused_collector = True
+            gc.disable()
         if attempt is None:
             return self._observe(function, args, kwargs, roots, refusal)
         self._lines, self._latest = attempt.lines, attempt.snapshot
-        if gc.isenabled():  # Collections would go over the records again and again, to no end.
-            self._has_paused_collector = True
-            gc.disable()
         try:
             result = attempt.run(function)
         except BaseException:
             self._fail(None)
             raise
         try:
-            program = attempt.finish(self._used)
-            if self.patience and program.ops < 8 + 2 * len(attempt.inputs):
-                raise Refusal("it has too few ops to gain", "Compile a larger part.")
-            self._add(key, program, others)
+            self._add(key, attempt.finish(self._used, must_pay=bool(self.patience)), others)
+        except attempts.TooSmall as found:
+            self._fail(found, MOST_FAILURES)
         except attempts.Retry:
             self._fail(None)
         except Refusal as found:
             self._fail(None if self._learn_from(attempt.changed) else found)
         except MISHAPS as error:
             self._fail(refusal_for(error))
+        self._pin(attempt.numbers)
         return result
+
+    def _pin(self, numbers: Any) -> None:
+        """The numbers that a call has looked at count by their values from now on."""
+        for cell, reading in numbers.cells.items():
+            if reading.is_used:
+                self._pinned.add(cell.identity)
+                self._varying.discard(cell.identity)
+        for at, reading in numbers.arguments.items():
+            if reading.is_used:
+                self._pinned.add(at)
+                self._changing.discard(at)
+                cause = f"{reading.name} changes, and each value needs a capture of its own"
+                self._note("captured again", cause, "If it has many, pass a tensor.", reading.site)
 
     def _observe(
         self,
@@ -241,17 +309,20 @@ class Compiled:
     ) -> Any:
         """Run a call to learn its lines."""
         earlier, lines = self._lines, Lines()
-        blocks = [Mode(capture=_Unrecorded(lines)), lines.watching()]
+        blocks: list[Any] = [Mode(capture=_Unrecorded(lines)), lines.watching()]
         result = inside(blocks, lambda: function(*args, **kwargs))
         self._lines, self._latest = lines, None
-        if earlier is not None:
-            # Lines that only the earlier call ran may be to blame.
-            self._fail(refusal if lines.covers(earlier) or self.failures else None)
+        if earlier is not None and not lines.covers(earlier):
+            refusal = None  # Lines that only the earlier call ran may be to blame.
         try:
             self._latest = reach.snapshot(roots, lines, self._varying)
-        except (Refusal, *MISHAPS) as error:  # The next call meets it again, and notes it.
+        except Refusal as found:
+            refusal = refusal or found
+        except MISHAPS as error:  # The next call meets it again, and notes it.
             if is_from_signal(error):
                 raise
+        if earlier is not None:
+            self._fail(refusal)
         return result
 
     def _learn(self, key: tuple[Any, ...]) -> None:
@@ -274,12 +345,15 @@ class Compiled:
             self._note("captured again", "its arguments or modes are of another kind", "", None)
 
     def _learn_from(self, changed: list[Any]) -> bool:
-        """Tensors that have been replaced count as arguments from now on."""
+        """Tensors and numbers that have been replaced count as arguments from now on."""
         count = len(self._varying)
         for cell in changed:
             if isinstance(cell, Cell):
                 is_field = cell.kind == ATTRIBUTE and isinstance(cell.holder, Tensor)
-                if is_field or (_has_tensors(cell.value) and _has_tensors(cell.read())):
+                is_number = {type(cell.value), type(cell.read())} <= {int, float}
+                if is_number and cell.identity not in self._pinned:
+                    self._varying.add(cell.identity)
+                elif is_field or (_has_tensors(cell.value) and _has_tensors(cell.read())):
                     self._varying.add(_identity(cell))
         return len(self._varying) > count
 

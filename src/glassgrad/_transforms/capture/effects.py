@@ -17,7 +17,7 @@ from glassgrad._core.layout import memory_order
 from glassgrad._core.sites import user_site
 from glassgrad._core.state import local, quiet_errors
 from glassgrad._core.tensor import Tensor
-from glassgrad._dispatch.unrecorded import READS_GRAD, SETS_GRAD, UPDATES
+from glassgrad._dispatch.unrecorded import READS_GRAD, READS_RATES, SETS_GRAD, UPDATES
 from glassgrad._engine import schedule
 from glassgrad._engine.backward_pass import BackwardPass
 from glassgrad._engine.diagnostics import note_gradient
@@ -25,6 +25,7 @@ from glassgrad._engine.gradients import cast
 from glassgrad._engine.ownership import Box, strides_for
 from glassgrad._graph.node import AccumulateGrad, Node
 from glassgrad._table.generated.conversion import clone
+from glassgrad._transforms.capture.changing import Numbers
 from glassgrad._transforms.capture.recording import Recording
 from glassgrad._transforms.capture.refusal import MOVE_OUT, Refusal
 from glassgrad._transforms.capture.signature import with_lists
@@ -37,14 +38,17 @@ def form_of(tensor: Tensor | None) -> Any:
     if tensor is None:
         return None
     array = tensor._array
-    return type(array), array.shape, array.strides, array.dtype, tensor._edge is None
+    try:
+        return type(array), array.shape, array.strides, array.dtype, tensor._edge is None
+    except NotImplementedError:  # It is sparse.
+        return type(array)
 
 
 class Effects:
     """Stands in `State.capture` while a call is recorded."""
 
-    def __init__(self, recording: Recording, makers: Makers) -> None:
-        self.recording, self.makers = recording, makers
+    def __init__(self, recording: Recording, makers: Makers, numbers: Numbers) -> None:
+        self.recording, self.makers, self.numbers = recording, makers, numbers
         self.first_leaf = next_leaf_rank()
         self.grads_at_entry = {slot: form_of(t._grad) for slot, t in recording.inputs.items()}
         self.grads_read: dict[int, Any] = {}
@@ -66,7 +70,29 @@ class Effects:
         if kind != UPDATES and isinstance(args[0], Tensor) and id(args[0]) not in recording.slot_of:
             with Mode(capture=None):  # The tensor is the call's own, and so is its gradient.
                 return function(*args, **kwargs)
-        args = with_lists(args)
+        self._refuse_in_trial()
+        if kind == READS_RATES:
+            return self._rates(lambda: function(*args, **kwargs), args[0])
+        updating = [self.numbers.updating()] if kind == UPDATES else []
+        return inside(updating, lambda: self._call(kind, function, with_lists(args), kwargs))
+
+    def _refuse_in_trial(self) -> None:
+        if self.recording.untouchable is not None:
+            cause = "a custom backward uses `.grad`, or calls backward itself"
+            raise Refusal(cause, "Compile the whole step, with its backward.", user_site())
+
+    def _rates(self, read: Callable[[], list[Any]], scheduler: Any) -> list[Any]:
+        rates = self.unrecorded(read)
+        with self.recording.attempt():
+            if id(scheduler) not in self.makers.known:
+                raise Refusal("it makes a scheduler", MOVE_OUT)
+            return self.numbers.last_rates(read, rates)
+        return rates
+
+    def _call(
+        self, kind: str, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        recording = self.recording
         positional: list[Maker] = []
         named: dict[str, Maker] = {}
         with recording.attempt():
@@ -141,6 +167,8 @@ class Effects:
     def backward(self, running: BackwardPass, run: Callable[[], None]) -> None:
         """Run a pass, keeping back the gradients of leaves from outside until it is over."""
         recording = self.recording
+        if not running.capture:
+            self._refuse_in_trial()
         slots = {t._edge: slot for slot, t in recording.inputs.items() if t._edge is not None}
         with recording.attempt():
             self._check(running, slots)
@@ -152,7 +180,7 @@ class Effects:
         reach_leaf = running.reach_leaf
 
         def keep_back(node: AccumulateGrad, box: Box) -> None:
-            if node not in slots or box[0] is None:
+            if node not in slots or box[0] is None or recording.refusal is not None:
                 reach_leaf(node, box)
             elif running.capture:
                 arrivals.append((node, box))

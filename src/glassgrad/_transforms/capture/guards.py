@@ -64,6 +64,22 @@ class Cell:
             self.holder[self.key] = value
 
 
+class ClassCell(Cell):
+    """An attribute of a class. Python caches those, and must be told of a write."""
+
+    __slots__ = ("owner",)
+
+    def __init__(self, owner: type, namespace: dict[str, Any], key: str, site: Site | None) -> None:
+        super().__init__(ENTRY, namespace, key, key, site)
+        self.owner = owner
+
+    def write(self, value: Any) -> None:
+        if value is ABSENT:
+            type.__delattr__(self.owner, self.key)
+        else:
+            type.__setattr__(self.owner, self.key, value)
+
+
 class Whole:
     """The keys of a dict, the length of a list, the members of a set or the bytes of an array."""
 
@@ -142,11 +158,15 @@ class Snapshot:
     @contextlib.contextmanager
     def restoring(self) -> Iterator[None]:
         """Undo what a block stores."""
-        present = [(cell, cell.read()) for cell in self.cells]
+        present = [(cell, cell.read()) for cell in (*self.cells, *self.varying)]
+        holders = [(w.holder, w.summary, w.summary(w.holder), w.holder.copy()) for w in self.wholes]
         lengths = [(log, len(log)) for log, _ in self.logs]
         try:
             yield
         finally:
+            for holder, summary, value, items in holders:
+                if summary(holder) != value:
+                    _refill(holder, items)
             for cell, value in present:
                 _put(cell, value)
             for log, length in lengths:
@@ -189,6 +209,9 @@ def _reshape(whole: Whole) -> None:
 def _refill(holder: Any, items: Any) -> None:
     if isinstance(holder, np.ndarray):
         holder[...] = items
+    elif isinstance(holder, dict) and list(holder)[: len(items)] == list(items):
+        for key in holder.keys() - items.keys():
+            del holder[key]
     else:
         holder.clear()
         (holder.update if isinstance(holder, (dict, set)) else holder.extend)(items)

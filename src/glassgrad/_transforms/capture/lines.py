@@ -8,7 +8,7 @@ import functools
 import os
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
@@ -33,11 +33,12 @@ _OUTWARD = (
     "nn/parallel",
     "compat/tensorboard",
     "compat/profiler",
+    "compat/settings",
 )
 _NUMERIC = tuple(f"{os.sep}{name}{os.sep}" for name in ("numpy", "scipy", "llvmlite", "ml_dtypes"))
 
 # How a name is used. A value that is only appended to, or given items, is not read.
-READ, STORE, APPEND, SET_ITEM = 1, 2, 4, 8
+READ, STORE, APPEND, SET_ITEM, APPEND_TO_ITEM = 1, 2, 4, 8, 16
 _LOADS = ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR", "IMPORT_FROM")
 _STORES = tuple(f"{a}_{b}" for a in ("STORE", "DELETE") for b in ("GLOBAL", "DEREF", "ATTR"))
 
@@ -61,7 +62,7 @@ def _is_in_cupy(frame: FrameType) -> bool:
 class Use(NamedTuple):
     line: int | None
     offset: int
-    scope: str  # GLOBAL, DEREF, ATTR, IMPORT, TEXT or SUBSCRIPT
+    scope: str  # GLOBAL, DEREF, ATTR, IMPORT or TEXT
     name: str
     how: int
 
@@ -75,7 +76,7 @@ def _uses_in(code: CodeType) -> list[Use]:
         scope = kind.rpartition("_")[2] if kind.endswith(("GLOBAL", "DEREF")) else "ATTR"
         found: list[tuple[str, str, int]] = []
         if kind in _LOADS:
-            found = [(scope, each.argval, _manner(listed[at + 1 : at + 3]))]
+            found = [(scope, each.argval, _manner(listed[at + 1 : at + 4]))]
         elif kind in _STORES:
             found = [(scope, each.argval, STORE)]
         elif kind == "IMPORT_NAME":
@@ -85,8 +86,6 @@ def _uses_in(code: CodeType) -> list[Use]:
         elif kind == "LOAD_CONST":
             parts = each.argval if type(each.argval) is tuple else (each.argval,)
             found = [("TEXT", part, READ) for part in parts if type(part) is str]
-        elif kind.startswith("BINARY") and each.argrepr in ("", "[]"):
-            found = [("SUBSCRIPT", "", READ)]
         uses += [Use(line, each.offset, *what) for what in found]
     return uses
 
@@ -95,7 +94,11 @@ def _manner(following: list[dis.Instruction]) -> int:
     kinds = [each.opname for each in following]
     if kinds[0] in ("LOAD_METHOD", "LOAD_ATTR") and following[0].argval == "append":
         return APPEND
-    return SET_ITEM if kinds == ["LOAD_CONST", "STORE_SUBSCR"] else READ
+    if len(kinds) == 3 and kinds[0] in ("LOAD_CONST", "LOAD_FAST", "LOAD_FAST_BORROW"):
+        is_item = kinds[1] == "BINARY_SUBSCR" or following[1].argrepr == "[]"
+        if is_item and _manner(following[2:]) == APPEND:
+            return APPEND_TO_ITEM
+    return SET_ITEM if kinds[:2] == ["LOAD_CONST", "STORE_SUBSCR"] else READ
 
 
 @dataclass
@@ -121,6 +124,8 @@ class Lines:
         # The user's lines since `note_later_lines`.
         self.later: set[tuple[CodeType, int | None]] | None = None
         self.is_paused = False
+        # It is told of each function that starts, glassgrad's own included.
+        self.on_entry: Callable[[FrameType], None] | None = None
         self._importing: FrameType | None = None
         self._by_lines = sys.gettrace() is None
 
@@ -162,6 +167,9 @@ class Lines:
     def _on_call(self, frame: FrameType, event: str, _: Any) -> Any:
         code = frame.f_code
         origin = origin_of(code.co_filename)
+        if self.on_entry and origin in (PRIVATE, NUMERIC) and event == "call":
+            if not self.is_paused and not self._importing:
+                self.on_entry(frame)
         if origin == PRIVATE and code is not warn_at_user.__code__:
             return None
         if frame is self._importing and event == "return":
@@ -189,6 +197,8 @@ class Lines:
         if origin in (PRIVATE, OUTWARD):
             self._refuse(frame, "it warns" if origin == PRIVATE else f"it calls {code.co_qualname}")
             return None
+        if self.on_entry:
+            self.on_entry(frame)
         self.globals.setdefault(code, {})[id(frame.f_globals)] = frame.f_globals
         lines = self.ran.setdefault(code, set())
         if self._by_lines:
@@ -216,20 +226,20 @@ class Lines:
                     self.later.add((frame.f_code, frame.f_lineno))
                 frame = frame.f_back
 
-    def later_uses(self) -> Iterator[Use]:
-        lines = self.later or set() if self._by_lines else {(code, None) for code in self.ran}
-        for code, line in lines:
-            if origin_of(code.co_filename) != PUBLIC:
-                yield from (use for use in _uses_in(code) if line in (use.line, None))
-
     def add_whole(self, function: Any) -> None:
         """Count all the lines of a custom backward, which has not run yet."""
         while function is not None:
             code = function.__code__
             if origin_of(code.co_filename) != PRIVATE:
-                self.ran.setdefault(code, set()).add(None)
-                self.globals.setdefault(code, {})[id(function.__globals__)] = function.__globals__
+                self.add_all_of(code, function.__globals__)
             function = getattr(function, "__wrapped__", None)
+
+    def add_all_of(self, code: CodeType, namespace: dict[str, Any]) -> None:
+        self.ran.setdefault(code, set()).add(None)
+        self.globals.setdefault(code, {})[id(namespace)] = namespace
+        for inner in code.co_consts:
+            if isinstance(inner, CodeType):
+                self.add_all_of(inner, namespace)
 
     def covers(self, other: Lines) -> bool:
         return all(

@@ -73,7 +73,9 @@ class Program:
     tapes: list[Tape]
     others: list[Any]
     scratch_size = kept_size = ops = 0
-    hits = misses = 0
+    # It fills in the numbers that vary, and tells whether the program serves those.
+    bind: Callable[[Frame, tuple[Any, ...], dict[str, Any]], bool] | None = None
+    hits = misses = idle = 0
     is_retired = False
     array_ops = HOST_OPS
 

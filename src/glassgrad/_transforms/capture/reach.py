@@ -30,12 +30,14 @@ from glassgrad._transforms.capture.guards import (
     PLAIN,
     REFERENCE,
     Cell,
+    ClassCell,
     Snapshot,
     Whole,
     contents,
 )
 from glassgrad._transforms.capture.lines import (
     APPEND,
+    APPEND_TO_ITEM,
     NUMERIC,
     PRIVATE,
     PUBLIC,
@@ -65,7 +67,7 @@ _PURE_BUILTINS = frozenset(
     super tuple type zip
 """.split()
 )
-_IMPURE_NUMPY = re.compile("load|save|fromfile|fromregex|genfromtxt|memmap|empty|ndarray|set|get")
+_IMPURE_NUMPY = re.compile("load|save|fromfile|fromregex|genfromtxt|memmap|set|get")
 _INERT = (
     np.dtype,
     np.generic,
@@ -104,7 +106,12 @@ _UNGUARDED = frozenset(
     """
     _version storage_offset grad_fn _base untyped_storage __dict__ __globals__ seed manual_seed
     initial_seed get_num_threads set_num_threads share_memory_ register_post_accumulate_grad_hook
+    manual_seed_all seed_all retains_grad set_printoptions Generator
 """.split()
+)
+# What the steps of glassgrad's optimizers and schedulers change, besides the groups' options.
+_STEPPED = frozenset(
+    "state last_epoch _step_count _last_lr best num_bad_epochs cooldown_counter T_cur T_i".split()
 )
 _MEMBERS = ("_parameters", "_buffers", "_modules")
 _NAMED_BY_TEXT = ("getattr", "hasattr", "attrgetter", "methodcaller")
@@ -146,6 +153,7 @@ class _Walk:
         self.cells: dict[tuple[int, Any], Cell] = {}
         self.codes: set[types.CodeType] = set()
         self.logs: dict[int, list[Any]] = {}
+        self.classes: dict[int, type] = {}  # by the `id` of their namespaces
         users = {
             c: own for c, own in self.names.by_code.items() if origin_of(c.co_filename) != PUBLIC
         }
@@ -169,9 +177,15 @@ class _Walk:
     ) -> None:
         for (scope, name), site in own.items():
             if scope == "GLOBAL" and is_users:
+                if name in _UNGUARDED and callable(namespace.get(name)):
+                    raise Refusal(f"it uses `{name}`", MOVE_OUT, site)
                 self.cell(ENTRY, namespace, name, name, site)
                 if name not in namespace:
                     self.cell(ENTRY, vars(builtins), name, name, site)
+            elif scope == "GLOBAL" and name == "F":  # Users patch what the layers call.
+                functions = vars(namespace[name])
+                for key in {key for kind, key in own if kind == "ATTR"} & functions.keys():
+                    self.cell(ENTRY, functions, key, key, own["ATTR", key], READ)
             elif scope == "GLOBAL" and name.islower() and name in namespace:
                 # Of glassgrad's own globals, only hooks and switches can change what it does.
                 if "hook" in name or type(namespace[name]) in PLAIN:
@@ -192,18 +206,30 @@ class _Walk:
     ) -> None:
         manner = self.names.manners.get(name, READ) if manner is None else manner
         if (cell := self.cells.get((id(holder), key))) is None:
-            cell = self.cells[id(holder), key] = Cell(kind, holder, key, name, site)
-            cell.is_read = False
-            (self.found.varying if cell.identity in self.varying else self.found.cells).append(cell)
+            owner = self.classes.get(id(holder))
+            cell = (
+                ClassCell(owner, holder, key, site)
+                if owner
+                else Cell(kind, holder, key, name, site)
+            )
+            self.cells[id(holder), key], cell.is_read = cell, False
+            (self.found.varying if self._varies(cell) else self.found.cells).append(cell)
         cell.is_read |= manner != STORE
-        if manner == STORE or cell.value is ABSENT or cell.identity in self.varying:
+        if manner == STORE or cell.value is ABSENT or self._varies(cell):
             return
         if manner == APPEND and type(cell.value) is list:
             self.logs[id(cell.value)] = cell.value
         elif manner == SET_ITEM and type(cell.value) is dict:
             self._entries(cell.value, name, site, STORE)
+        elif manner == APPEND_TO_ITEM and _is_plain_table(cell.value):
+            self._entries(cell.value, name, site, APPEND)
         else:
             self.follow(cell.value, name, site)
+
+    def _varies(self, cell: Cell) -> bool:
+        # A scheduler may change a rate in mid-call, and only now and then.
+        is_rate = cell.key == "lr" and type(cell.value) is float and cell.kind == ENTRY
+        return cell.identity in self.varying or (is_rate and "params" in cell.holder)
 
     def follow(self, value: Any, name: str, site: Site | None) -> None:
         if type(value) not in PLAIN and id(value) not in self.found.objects:
@@ -336,6 +362,7 @@ class _Walk:
             ):
                 continue
             namespace = _namespace_of(base)
+            self.classes[id(namespace)] = base
             for key, member in list(namespace.items()):
                 has_run = (
                     getattr(getattr(member, "__func__", member), "__code__", None) in self.lines.ran
@@ -368,7 +395,8 @@ class _Walk:
             namespace = vars(value)
             self.found.cells.append(Cell(ATTRIBUTE, value, "__dict__", name, site))
             self._attributes(namespace, name, site)
-            if read := namespace.keys() & self.names.users_attributes.keys():
+            read = namespace.keys() & self.names.users_attributes.keys()
+            if read := read & _STEPPED if _is_ours(kind) else read - {"param_groups", "optimizer"}:
                 self.found.opened[id(value)] = (key := min(read)), self.names.attributes[key]
         return True
 
@@ -404,6 +432,11 @@ class _Walk:
                 self.cell(ENTRY, namespace, key, key, self.names.attributes.get(key, site))
             elif self.is_dynamic and not key.startswith("_"):
                 self.cell(ENTRY, namespace, key, key, site, READ)
+
+
+def _is_plain_table(value: Any) -> bool:
+    kind = type(value)
+    return kind is dict or (kind is collections.defaultdict and value.default_factory is list)
 
 
 def _namespace_of(kind: type) -> dict[str, Any]:

@@ -27,7 +27,7 @@ from glassgrad._graph.writes import write_kind
 from glassgrad._kernels.gpu import launch
 from glassgrad._kernels.random import Stream
 from glassgrad._transforms.capture.lines import Lines
-from glassgrad._transforms.capture.numbers import Reading, Watched
+from glassgrad._transforms.capture.numbers import Reading, Watch, Watched
 from glassgrad._transforms.capture.places import (
     CHECK,
     Memory,
@@ -56,6 +56,10 @@ class Writes:
 
 
 class Recording:
+    # What is told of `item()`, and what puts a tensor in the place of an op's watched number.
+    on_item: Callable[[], None]
+    with_tensors: Callable[[Op, tuple[Any, ...]], tuple[Op, tuple[Any, ...]]]
+
     def __init__(self, inputs: Sequence[Tensor], lines: Lines) -> None:
         self.lines = lines
         self.refusal: Refusal | None = None
@@ -66,7 +70,10 @@ class Recording:
         self.slot_of: dict[int, int] = {}  # by the `id` of the tensor
         self.writes: list[dict[int, Writes]] = [{}]
         self.streams: list[dict[Stream, None]] = [{}]
-        self.readings: list[tuple[Reading, Segment, int]] = []
+        self.readings: list[tuple[Reading, Segment]] = []
+        self.watch = Watch()
+        # While backward runs only to be recorded: the memories that it must leave alone.
+        self.untouchable: set[Memory] | None = None
         self.count = 0
         self.xp: Backend | None = None  # of all that it has used
         # Whether the effects since the last segment may have changed any memory from outside, and
@@ -162,6 +169,8 @@ class Recording:
             self.refusal = self.refusal or refusal_for(error)
 
     def __call__(self, op: Op, args: tuple[Any, ...]) -> Any:
+        if self.untouchable is not None:
+            self._check_harmless(op, args, self.untouchable)
         if self.refusal is not None:
             return op.function(*args)
         try:
@@ -173,7 +182,26 @@ class Recording:
             self.refusal = self.refusal or Refusal(cause, MOVE_OUT, user_site())
             raise
 
+    def begin_trial(self) -> None:
+        """What follows is no part of the user's call, and must leave no mark."""
+        self.begin_segment()
+        self.untouchable = set(self._made.values())
+
+    def _check_harmless(self, op: Op, args: tuple[Any, ...], untouchable: set[Memory]) -> None:
+        if self.refusal is not None:
+            raise self.refusal
+        targets = [part for at in op.written for part in _listed(args[at])] if op.writes else ()
+        memories = [self.memory_for(target._array, target._storage) for target in targets]
+        if any(memory.is_input or memory in untouchable for memory in memories):
+            cause = "a custom backward writes to a tensor that it did not make"
+            raise Refusal(cause, "Compile the whole step, with its backward.", user_site())
+        if Stream in map(type, args):
+            cause = "a custom backward draws random numbers"
+            raise Refusal(cause, "Compile the whole step, with its backward.", user_site())
+
     def _run(self, op: Op, args: tuple[Any, ...]) -> Any:
+        if len(args) == 2 and isinstance(args[1], Watched):
+            op, args = self.with_tensors(op, args)
         running = local.state.backward_pass
         site = running.current._site if running and running.current else user_site()
         targets = [part for at in op.written for part in _listed(args[at])] if op.writes else ()
@@ -203,7 +231,8 @@ class Recording:
             elif type(value) is list or type(value) is tuple:
                 value = type(value)(self._described(value, reads))
             elif isinstance(value, Watched):
-                value.reading.is_used, value = True, value.plain
+                value.formula.use()
+                value = value.plain
             elif type(value) is np.ndarray:
                 value = value.copy(order="K")
             described.append(value)
@@ -306,8 +335,10 @@ class Recording:
         memory = Memory(0, layout, array.strides, place.memory.xp)
         kept = Place(memory, 0, memory.layout)
         self.add(copying(place, kept, site))
-        reading = Reading(kept, array.item(), site)
-        self.readings.append((reading, self.segments[-1], self.count))
+        reading = Reading(self.watch, array.item(), "`item()`", site)
+        reading.place = kept
+        self.readings.append((reading, self.segments[-1]))
+        self.on_item()
         self.lines.note_later_lines()
         reading.expected, read = array.tobytes(), np.asarray(array).view(_Read)
         read.reading = reading
@@ -324,7 +355,7 @@ class _Read(np.ndarray[Any, Any]):
     reading: Reading
 
     def item(self, *args: Any) -> Any:
-        return self.reading.item()
+        return self.reading.number()
 
 
 def _is_dense(array: Any) -> bool:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 import operator
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any
+
+import numpy as np
 
 from glassgrad._core import devices, dtypes
 from glassgrad._core.size import Size
@@ -17,6 +20,7 @@ MODES = ["recording", "inference", "grad_asked_for", "forward_grad", "in_functio
 MODES += ["default_devices", "view_replay", "autocast"]
 _modes = operator.attrgetter(*MODES)
 _BY_VALUE = frozenset((type(None), bool, int, str, bytes, Size, dtypes.dtype, devices.device))
+_NUMBERS = {int: b"any int", float: b"any float"}
 # Containers beyond these count by identity. One that holds itself would have no end.
 _DEEPEST, _LONGEST_KEY = 16, 1 << 16
 
@@ -34,12 +38,15 @@ def describe(
         if isinstance(value, Tensor):
             array, edge = value._array, value._edge if value._view is None else edge_of(value)
             history = edge and type(edge) is AccumulateGrad
-            form = type(array), array.shape, array.strides, array.dtype
+            try:
+                form = type(array), array.shape, array.strides, array.dtype
+            except NotImplementedError:  # It is sparse, and no tape will take it.
+                form = type(array), array.shape, (), array.dtype
             key += (kind, form, history, value._storage.inference)
             tensors.append(value)
         elif kind in _BY_VALUE:
             key += (kind, value)
-        elif kind is float:
+        elif kind is float or kind is np.float64 or kind is np.int64:
             key += (kind, value or repr(value))  # 0.0 equals -0.0
         elif (kind is list or isinstance(value, tuple)) and _has_room(key, depth):
             key += (kind, len(value))
@@ -47,9 +54,31 @@ def describe(
         elif kind is dict and _has_room(key, depth):
             key += (kind, tuple(value))
             describe(value.values(), key, tensors, others, depth + 1)
+        elif _is_batch(value) and _has_room(key, depth):
+            key.append(kind)
+            others.append(kind)
+            describe((vars(value),), key, tensors, others, depth + 1)
         else:
             key += (kind, id(value))
             others.append(value)
+
+
+def without_numbers(
+    args: tuple[Any, ...], kwargs: dict[str, Any], changing: Container[int | str]
+) -> Any:
+    """The arguments, with only the type of each number whose position or name is `changing`."""
+    given = tuple([_NUMBERS.get(type(a), a) if at in changing else a for at, a in enumerate(args)])
+    named = {k: _NUMBERS.get(type(a), a) if k in changing else a for k, a in kwargs.items()}
+    return (given, named) if named else given
+
+
+def _is_batch(value: Any) -> bool:
+    """Whether it is a dataclass that only holds data, and so counts by what it holds."""
+    if not hasattr(type(value), "__dataclass_fields__") or not hasattr(value, "__dict__"):
+        return False
+    parts = vars(value).values()
+    has_tensors = any(isinstance(part, Tensor) for part in parts)
+    return has_tensors and all(isinstance(part, (Tensor, float, *_BY_VALUE)) for part in parts)
 
 
 def _has_room(key: list[Any], depth: int) -> bool:
@@ -70,6 +99,8 @@ def sharing(tensors: list[Tensor], known: dict[int, int]) -> list[int] | None:
 def copied(value: Any, made: dict[int, Any] | None = None, depth: int = 0) -> Any:
     """`value`, with new lists and dicts, which nobody else can change."""
     kind, made = type(value), {} if made is None else made
+    if _is_batch(value):
+        return copy.copy(value)
     is_container = kind in (dict, list) or (isinstance(value, tuple) and kind is not Size)
     if not is_container or depth > _DEEPEST:
         return value

@@ -18,7 +18,7 @@ from glassgrad._graph.journal import Window
 from glassgrad._graph.node import AccumulateGrad
 from glassgrad._graph.views import edge_of
 from glassgrad._transforms.capture.guards import PLAIN
-from glassgrad._transforms.capture.numbers import Watched, applied
+from glassgrad._transforms.capture.numbers import Reading, Watched
 from glassgrad._transforms.capture.places import Place
 from glassgrad._transforms.capture.reach import is_plain_python
 from glassgrad._transforms.capture.recording import Recording
@@ -36,7 +36,7 @@ class Frame:
 
     def __init__(self, arrays: list[Any], tensors: list[Any]) -> None:
         self.arrays, self.tensors = arrays, tensors
-        self.made: dict[int, Any] = {}
+        self.made: dict[Any, Any] = {}
         self.is_flagged = False  # whether it may have made a NaN
 
     def whole(self, slot: int) -> Tensor:
@@ -87,14 +87,15 @@ def tensors_in(values: Any, known: dict[int, Any]) -> list[Tensor]:
 class Makers:
     """`known` has the objects that are there before the call, and stay the same."""
 
-    def __init__(self, recording: Recording, known: dict[int, Any]) -> None:
+    def __init__(self, recording: Recording, known: dict[int, Any], given: tuple[Any, ...]) -> None:
         self.recording, self.known = recording, known
+        self._given = {id(each) for each in given if not isinstance(each, tuple)}
         self._makers: dict[int, tuple[Any, Maker]] = {}
         self._whole: set[int] = set()
 
     def of(self, value: Any, depth: int = 0) -> Maker:
         if isinstance(value, Watched):
-            return self._number(value)
+            return value.formula.maker(self._item)
         if (slot := self.recording.slot_of.get(id(value))) is not None:
             return lambda frame: frame.tensors[slot]
         if isinstance(value, _CONSTANT) or id(value) in self.known:
@@ -108,14 +109,14 @@ class Makers:
             self._makers[id(value)] = value, _once(make, len(self._makers))
         return self._makers[id(value)][1]
 
-    def _number(self, number: Watched) -> Maker:
-        slot, formula = self.recording.slot_for(number.reading.place.memory), number.formula
+    def _item(self, reading: Reading) -> Maker:
+        slot = self.recording.slot_for(reading.place.memory)
         if self.recording.xp is devices.NUMPY:
-            return lambda frame: applied(formula, frame.arrays[slot].item())
+            return lambda frame: frame.arrays[slot].item()
 
         def download(frame: Frame) -> Any:
             frame.arrays[slot] = devices.moved(frame.arrays[slot], devices.NUMPY)  # once
-            return applied(formula, frame.arrays[slot].item())
+            return frame.arrays[slot].item()
 
         return download
 
@@ -123,6 +124,8 @@ class Makers:
         place, edge = self.recording.place_of(tensor), edge_of(tensor)
         if type(tensor) is not Tensor or vars(tensor) or type(edge) is AccumulateGrad:
             raise Refusal("it returns or stores a new leaf, or a tensor with attributes", MOVE_OUT)
+        if edge is not None and edge._hooks is not None:
+            raise Refusal("it returns or stores a tensor with a hook or `retain_grad()`", MOVE_OUT)
         if place.memory.is_input and edge is not None:
             raise Refusal("it returns or stores a view of an input that requires grad", MOVE_OUT)
         slot = self.recording.slot_for(place.memory)
@@ -139,6 +142,9 @@ class Makers:
 
     def _object(self, value: Any, depth: int) -> Maker:
         kind = type(value)
+        if id(value) in self._given:  # A replay would make a copy.
+            cause = f"it returns or stores the {kind.__name__} that it is given"
+            raise Refusal(cause, "Take the tensors out of it.")
         has_slots = any(vars(base).get("__slots__") for base in kind.__mro__)
         is_odd = isinstance(value, (set, frozenset, collections.deque, collections.defaultdict))
         if has_slots or is_odd or not is_plain_python(kind):

@@ -11,7 +11,7 @@ from typing import Any
 from glassgrad._core.clock import next_rank
 from glassgrad._core.errors import warn_at_user
 from glassgrad._core.tensor import Tensor
-from glassgrad._dispatch.unrecorded import UPDATES, unrecorded
+from glassgrad._dispatch.unrecorded import READS_RATES, UPDATES, unrecorded
 from glassgrad.optim._resuming import Resumption
 from glassgrad.optim._untrained import construction_site
 from glassgrad.optim.optimizer import Optimizer
@@ -58,6 +58,7 @@ class LRScheduler:
         """Compute each group's rate for this epoch. To read the rates, use `get_last_lr`."""
         raise NotImplementedError(f"{type(self).__name__} does not define get_lr()")
 
+    @unrecorded(READS_RATES)
     def get_last_lr(self) -> list[Any]:
         """Return the rates that this schedule last set."""
         return self._last_lr
