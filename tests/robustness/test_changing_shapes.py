@@ -14,7 +14,7 @@ from glassgrad._core import capacity
 from glassgrad._transforms.capture import products
 from glassgrad.nn import functional as F
 
-STEPS = int(os.environ.get("SHAPE_STEPS", 300))
+STEPS = int(os.environ.get("SHAPE_STEPS", 200))
 
 
 def blocks_outside_bounded_caches():
@@ -52,8 +52,8 @@ def test_memory_is_flat(wrap):
                 optimizer.step()
         return blocks_outside_bounded_caches()
 
-    before = train(60, 3)
-    assert train(STEPS, 1) - before < 250
+    before = train(40, 3)
+    assert train(STEPS, 1) - before < 150
 
 
 @needs_compiler

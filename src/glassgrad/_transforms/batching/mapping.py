@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import threading
+import traceback
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from glassgrad._core.batched import Unbatchable, batch_of
+from glassgrad._core.capacity import check_room
 from glassgrad._core.interrupts import all_modes, is_from_signal, restore_modes
 from glassgrad._core.overriding import _disabled_torch_function_impl, call_again
 from glassgrad._core.state import local
@@ -47,6 +50,16 @@ class Column(NamedTuple):
 
 Function = Callable[[list[Any]], Any]
 Mapped = tuple[Any, list[Column]]
+# Each level runs its function again after an error, which doubles the time. Once an error has come
+# through so many loops, the levels within no longer try to batch.
+_MOST_RETRIES = 4
+
+
+class _Retry(threading.local):
+    loops_only = False
+
+
+_retry = _Retry()
 
 
 def map_slices(
@@ -61,12 +74,14 @@ def map_slices(
     Return a result, for its structure, and a column for each of its leaves.
     """
     state = local.state
-    before = all_modes(state)
+    before, loops_only = all_modes(state), _retry.loops_only
     try:
         return _mapped(function, inputs, dims, randomness, chunk_size)
     except KeyboardInterrupt:
         restore_modes(state, before)
         raise
+    finally:
+        _retry.loops_only = loops_only
 
 
 def _mapped(
@@ -78,7 +93,8 @@ def _mapped(
 ) -> Mapped:
     count = next(x.size(dim) for x, dim in zip(inputs, dims) if dim is not None)
     levels: list[Level] = []
-    if count and all(_can_be_batched(x) for x, dim in zip(inputs, dims) if dim is not None):
+    mapped = [x for x, dim in zip(inputs, dims) if dim is not None]
+    if count and not _retry.loops_only and all(map(_can_be_batched, mapped)):
         try:
             return _in_chunks(
                 function, inputs, dims, count, chunk_size or count, randomness, levels
@@ -89,6 +105,8 @@ def _mapped(
         except Exception as error:  # It may come of batching. If not, the loop meets it too.
             if not levels or error is levels[-1].error or is_from_signal(error):
                 raise
+            codes = [frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)]
+            _retry.loops_only = codes.count(_looped.__code__) >= _MOST_RETRIES
     # What is written alike in every slice is written once, in the loop too.
     shared = {id(memory_of(x)) for x, d in zip(inputs, dims) if d is None and isinstance(x, Tensor)}
     for level in reversed(levels):
@@ -216,6 +234,9 @@ def _looped(
             result = function(slices)
         # The next slice may overwrite what this one returns.
         rows.append([_kept(leaf, effects) for leaf in leaves(result)])
+        for leaf in () if index else rows[0]:  # Refuse now, and not after the last slice.
+            if isinstance(leaf, Tensor) and leaf.is_cpu and not is_sparse(leaf):
+                check_room((count, *leaf._sizes), leaf.element_size())
         if shared:
             passes.append(effects)
             for key, write in effects.writes.items():
