@@ -1,6 +1,7 @@
 """`vmap` runs its function once, composes, and falls back to a loop that leaves no trace."""
 
 import queue
+import typing
 
 import pytest
 
@@ -387,6 +388,12 @@ def test_escaped_tensor_has_its_shape_and_no_values():
     for read in (gg.Tensor.tolist, gg.Tensor.numpy, gg.sin, lambda x: x + 1, gg.Tensor.clone):
         with pytest.raises(RuntimeError, match="escaped"):
             read(kept[0])
+
+
+def test_a_mapped_function_may_name_an_object_that_hides_its_attributes():
+    item = typing.TypeVar("item")
+    mapped = func.vmap(lambda x: typing.cast(item, x * 2))
+    assert mapped(gg.tensor([1.0, 2.0])).tolist() == [2, 4]
 
 
 def test_backward_inside_adds_each_slices_gradient():

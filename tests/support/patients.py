@@ -51,5 +51,5 @@ def examined(folder, body, **options):
     path = written(folder, body)
     with warnings.catch_warnings(action="ignore"), debug.doctor(quiet=True, **options) as doctor:
         runpy.run_path(str(path))
-    assert "it met" not in str(doctor)
+    assert "it met" not in str(doctor), str(doctor)
     return doctor

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from types import CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
+from glassgrad._core.attributes import attributes_of
 from glassgrad._core.batched import batch_of
 from glassgrad._core.sites import IN_LIBRARY
 from glassgrad._core.tensor import Tensor
@@ -61,7 +62,7 @@ def _contents(holder: Any) -> Iterable[Any]:
         return itertools.islice(reversed(dict.values(holder)), _MOST_ITEMS)
     if kind in (list, tuple, deque):
         return itertools.islice(reversed(holder), _MOST_ITEMS)
-    fields = vars(holder) if kind.__dictoffset__ and not issubclass(kind, type) else {}
+    fields = attributes_of(holder)
     if kind.__module__.startswith("glassgrad."):  # A layer's own caches are renewed at each call.
         added = (value for name, value in fields.items() if _is_added(name, holder))
         return [*(fields[name] for name in _LAYER_FIELDS if fields.get(name)), *_stores(added)]

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from types import CodeType, ModuleType
 from typing import Any
 
+from glassgrad._core.attributes import attributes_of
 from glassgrad._core.sites import IN_LIBRARY, Site, user_frame
 from glassgrad._core.tensor import Tensor
 
@@ -39,8 +40,8 @@ def members(name: str, value: Any) -> Iterator[tuple[str, Any]]:
     elif issubclass(kind, dict):
         for key, item in list(itertools.islice(dict.items(value), _MOST_ITEMS)):
             yield f"{name}[{key!r}]" if type(key) in (str, int) else f"{name}[...]", item
-    elif not issubclass(kind, (type, ModuleType, Tensor)) and kind.__dictoffset__:
-        for key, item in list(object.__getattribute__(value, "__dict__").items()):
+    elif not issubclass(kind, (ModuleType, Tensor)):
+        for key, item in list(attributes_of(value).items()):
             yield f"{name}.{key}", item
 
 
