@@ -178,6 +178,19 @@ def test_a_step_that_cannot_be_skipped_gives_what_it_would(case, monkeypatch):
     compare(program_of(case, monkeypatch))
 
 
+@pytest.mark.parametrize(
+    ("case", "cause"),
+    [
+        ("w.s = gg.amp.GradScaler('cpu') | w.s.scale(w.model(x).sum()).backward()", "GradScaler"),
+        ("| w.optimizer.step(lambda: w.model(x).sum().backward())", "a closure"),
+        ("w.eye = gg.eye(4).to_sparse() | return w.eye @ x", "sparse"),
+        ("w.out = 0 | w.out += 1;; return x[w.out % 4]", "changes `out`, and also depends on"),
+    ],
+)
+def test_a_refusal_names_its_cause(case, cause, monkeypatch):
+    assert cause in causes(compare(program_of(case, monkeypatch)))
+
+
 def test_a_batch_may_be_a_new_dataclass_at_each_call():
     def program(compile):
         layer = nn.Linear(3, 1)

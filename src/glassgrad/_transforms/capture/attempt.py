@@ -4,64 +4,43 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-from collections.abc import Callable, Collection, Iterator, Sequence
-from types import FrameType
-from typing import Any, cast
+from collections.abc import Callable, Collection, Iterator
+from typing import Any
 
-import numpy as np
-
-from glassgrad._core.devices import NUMPY, backend_of
-from glassgrad._core.errors import warnings_as_errors
+from glassgrad._core.devices import NUMPY
 from glassgrad._core.forms import by_values
 from glassgrad._core.grad_mode import Mode
-from glassgrad._core.interrupts import inside, is_from_signal
-from glassgrad._core.layout import memory_order
+from glassgrad._core.interrupts import inside
 from glassgrad._core.state import local
-from glassgrad._core.tensor import Tensor, wrap
+from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.interceptors import watching_outermost
 from glassgrad._graph.memory import memory_of
-from glassgrad._graph.messages import name_of
-from glassgrad._graph.node import AccumulateGrad, Node
-from glassgrad._graph.saved import Freed, Packed
+from glassgrad._graph.node import AccumulateGrad
 from glassgrad._graph.sparse import is_sparse
 from glassgrad._graph.views import edge_of
-from glassgrad._table.generated.conversion import clone
 from glassgrad._transforms.capture import arena
 from glassgrad._transforms.capture.changing import Numbers
 from glassgrad._transforms.capture.effects import Effects
 from glassgrad._transforms.capture.guards import Cell, Snapshot, Whole
-from glassgrad._transforms.capture.lines import USER, Lines, origin_of
+from glassgrad._transforms.capture.lines import Lines
 from glassgrad._transforms.capture.lowering import lowered
 from glassgrad._transforms.capture.node import (
     Backward,
-    InnerPass,
-    Kept,
-    nodes_above,
-    spent,
-    spent_kind,
-    stand_in_for,
 )
 from glassgrad._transforms.capture.on_gpu import DeviceProgram
 from glassgrad._transforms.capture.places import CHECK, Memory, Segment
 from glassgrad._transforms.capture.program import Part, Program
 from glassgrad._transforms.capture.recording import FIRST_SLOT, KEPT, Recording
-from glassgrad._transforms.capture.refusal import MOVE_OUT, Refusal
+from glassgrad._transforms.capture.refusal import MOVE_OUT, Refusal, Retry, TooSmall
 from glassgrad._transforms.capture.signature import describe, modes_of, sharing
 from glassgrad._transforms.capture.tape import places_of
+from glassgrad._transforms.capture.trial import Trial
 from glassgrad._transforms.capture.values import Frame, Makers, tensors_in, unwatched
 
 # A replay copies a tensor from outside before it writes to it, which is wasted on a small part.
 _LEAST_SHARE_WRITTEN, _MOST_BYTES_COPIED = 1 / 16, 1 << 18
 _FLAGS = (bool, type(None))
 _KEEP_IN_A_TENSOR = "Keep such state in a tensor, or change it outside."
-
-
-class Retry(Exception):
-    """The call was not like the one before it. The next may be like this one."""
-
-
-class TooSmall(Refusal):
-    """A replay would cost as much as the call."""
 
 
 class Attempt:
@@ -116,7 +95,7 @@ class Attempt:
         return [*fixed, *map(id, tensors)]
 
     @contextlib.contextmanager
-    def _recorded(self) -> Iterator[None]:
+    def recorded(self) -> Iterator[None]:
         # Outermost, it sees the plain ops that other interceptors make of the user's.
         with watching_outermost(self.recording), Mode(capture=self.effects), self.lines.watching():
             yield
@@ -126,7 +105,7 @@ class Attempt:
         snapshot, numbers = self.snapshot, self.numbers
         args, kwargs = numbers.watched_arguments(*self.given[:2], self.changing)
         try:
-            blocks = [numbers.in_cells(self.counters), self._recorded()]
+            blocks = [numbers.in_cells(self.counters), self.recorded()]
             self.result = inside(blocks, lambda: function(*args, **kwargs))
         except BaseException:
             numbers.take_back()
@@ -156,7 +135,7 @@ class Attempt:
 
     def finish(self, used: tuple[bool, ...] | None, must_pay: bool) -> Program:
         """The program. `used` tells which of its outputs will get gradients, if not all."""
-        self._check_python()
+        self.check_python()
         self.recording.xp = xp = self.recording.xp or NUMPY
         if xp is not NUMPY:
             self.program = DeviceProgram(self.program, xp, self.lines)
@@ -166,7 +145,7 @@ class Attempt:
         program.escaped = [*recording.escaped]
         known = self.snapshot.objects | {id(tensor): tensor for tensor in recording.inputs.values()}
         found = tensors_in([self.result, *self.values, *self.appended], known)
-        backward = self._history([each for each in found if edge_of(each) is not None], used)
+        backward = Trial(self).backward_for([t for t in found if edge_of(t) is not None], used)
         self._check_numbers()
         if must_pay and recording.count < 8 + 2 * len(self.inputs):
             raise TooSmall("it has too few ops to gain", "Compile a larger part.")
@@ -189,7 +168,10 @@ class Attempt:
         program.prepare(recording.slots, len(self.varying))
         return program
 
-    def _check_python(self) -> None:
+    def check_python(self) -> None:
+        by_code = self.lines.names().by_code
+        if any(("GLOBAL", "SCALED_LOSSES") in own for own in by_code.values()):
+            raise Refusal("it uses a GradScaler", "Compile the model, or the function of the loss.")
         if refusal := self.lines.refusal or self.recording.refusal:
             raise refusal
         if not self.expected.covers(self.lines):
@@ -208,9 +190,9 @@ class Attempt:
             if opened := self.snapshot.opened.get(id(target)):
                 cause = f"it uses `{opened[0]}` of the {type(target).__name__} that it steps"
                 raise Refusal(cause, MOVE_OUT, opened[1])
-        for own in self.lines.names().by_code.values():
-            if ("ATTR", "_grad") in own or ("GLOBAL", "SCALED_LOSSES") in own:
-                raise Refusal("it scales a loss, or reads gradients by a way of its own", MOVE_OUT)
+        for own in by_code.values():
+            if site := own.get(("ATTR", "_grad")):
+                raise Refusal("it reads gradients by a way of its own", MOVE_OUT, site)
 
     def _check_tensors(self) -> None:
         program, recording = self.program, self.recording
@@ -267,189 +249,6 @@ class Attempt:
                 self.snapshot.cells.append(cell)
         self.program.bind = numbers.binder()
 
-    def _history(self, outputs: list[Tensor], used: tuple[bool, ...] | None) -> Backward | None:
-        if not outputs:
-            return None
-        recording, makers = self.recording, [self.makers.of(output) for output in outputs]
-        slots = {
-            t._edge: slot for slot, t in reversed(recording.inputs.items()) if t._edge is not None
-        }
-        roots: list[Any] = [output._edge for output in outputs]
-        freed = [_first_freed(root, slots) for root in roots]
-        if all(freed):
-            names = [
-                (spent_kind(name_of(r)), n._site, n._saved.site) for r, n in zip(roots, freed) if n
-            ]
-            self.program.attach = spent(makers, names)
-            return None
-        if any(freed) or self.effects.has_irreversible or len(recording.segments) > 1:
-            cause = "it changes gradients or weights, and also returns a graph that is not freed"
-            raise Refusal(cause, "Return that tensor's detach().")
-        nodes = nodes_above(roots, slots)
-        self._check_graph(nodes, outputs)
-        reached = dict.fromkeys(
-            e for e in (*roots, *[e for n in nodes for e in n._edges]) if e in slots
-        )
-        read = {
-            p.memory.slot
-            for step in recording.segments[0].steps
-            for p in (*step.reads, *step.written)
-            if p.memory.is_input
-        }
-        first_made = FIRST_SLOT + len(self.inputs)
-        if any(slot is None or slot >= first_made for slot in read - set(self.numbers.slots)):
-            raise Refusal("it reads `.grad`, and returns a tensor that requires grad", MOVE_OUT)
-        kept = list({each.place: each for node in nodes for each in self._kept_by(node)}.values())
-        watched = [
-            slot
-            for slot, t in enumerate(self.inputs, FIRST_SLOT)
-            if slot in read or t._edge is not None or slot < FIRST_SLOT + len(self.varying)
-        ]
-        watched += sorted({each.place.memory.slot or 0 for each in kept} - set(watched))
-        backward = Backward(
-            self.program,
-            makers,
-            [slots[edge] for edge in reached],
-            watched,
-            kept,
-            self.stored,
-            saves=any(node._saved for node in nodes),
-            runs_user_code=any(node._runs_user_code for node in nodes),
-            first_made=first_made,
-        )
-        self._record_backward(
-            backward,
-            nodes,
-            outputs,
-            list(reached),
-            used if used and len(used) == len(outputs) else (True,) * len(outputs),
-        )
-        if backward.runs_user_code:
-            self.numbers.use_in_backward()
-        self.program.attach = backward.attach
-        return backward
-
-    def _check_graph(self, nodes: Sequence[Node], outputs: list[Tensor]) -> None:
-        for node in nodes:
-            if self.effects.is_old(node):
-                raise Refusal(
-                    "its result has a history from outside by no name",
-                    "Pass that tensor as an argument.",
-                    node._site,
-                )
-            is_packed = any(type(saved) is Packed for saved in node._saved)
-            if (
-                node._hooks is not None
-                or is_packed
-                or (type(node) is AccumulateGrad and node._leaf() is not None)
-            ):
-                cause = "the graph that it returns has hooks, checkpoints or leaves of its own"
-                raise Refusal(cause, "Compile the whole step, with its backward.", node._site)
-            if node._runs_user_code and not hasattr(node, "_forward_cls"):
-                cause = f"the graph that it returns has a {name_of(node)} that runs in Python"
-                raise Refusal(cause, MOVE_OUT, node._site)
-            if node._runs_user_code:
-                self.lines.add_whole(cast(Any, node)._forward_cls._backward_method())
-        if not self.expected.covers(self.lines):
-            raise Retry
-        for first, second in itertools.combinations(outputs, 2):
-            if first._storage is second._storage and (
-                self.recording.xp is not NUMPY or np.shares_memory(first._array, second._array)
-            ):
-                raise Refusal(
-                    "two of its results that require grad share memory",
-                    "Return one, and take the view outside.",
-                )
-
-    def _kept_by(self, node: Node) -> list[Kept]:
-        found = []
-        for index, entry in enumerate(node._saved):
-            for saved in entry if type(entry) is list else (entry,):
-                if type(saved) is not tuple:
-                    continue
-                memory = self.recording.memory_for(saved[0], saved[3])
-                if memory.slot and (
-                    saved[1].clock == saved[2] or saved[1].is_intact(saved[3], saved[0], saved[2])
-                ):
-                    name, source = node._source(index)
-                    always = node._allows_mutation or (
-                        node._op is not None and name in node._op.kept
-                    )
-                    kind = stand_in_for(name_of(node), name, (source or 0) < 0, always)
-                    found.append(Kept(self.recording.window_on(memory, saved[0]), kind, node._site))
-        return found
-
-    def _record_backward(
-        self,
-        backward: Backward,
-        nodes: Sequence[Node],
-        outputs: list[Tensor],
-        sources: list[Node],
-        used: tuple[bool, ...],
-    ) -> None:
-        """Run it once on the real graph, which the user then gets as if nothing had happened."""
-        recording = self.recording
-        recording.begin_trial()
-        if backward.runs_user_code:
-            self._stop_at_new_functions()
-        pairs: list[Any] = [
-            (o._edge, wrap(backend_of(o._array).ones_like(o._array)))
-            for o, is_used in zip(outputs, used)
-            if is_used
-        ]
-        seeds = iter([recording.add_input(seed) for _, seed in pairs])
-        backward.seeds = [next(seeds) if is_used else None for is_used in used]
-
-        def differentiate() -> list[Tensor | None]:
-            running = InnerPass(pairs, sources, create_graph=False)
-            running.run()
-            found = [running.captured.get(source) for source in sources]
-            return [g if g is None else clone(g, memory_order(g._sizes, g.stride())) for g in found]
-
-        def differentiate_alone() -> list[Tensor | None]:
-            results = inside([self._recorded()], differentiate)
-            gained = [len(log) - n for log, n in self.snapshot.logs]
-            is_longer = gained != [*map(len, self.appended)]
-            if is_longer or any(each not in self.changed for each in self.snapshot.changed()):
-                raise Refusal("a custom backward changes Python state", MOVE_OUT)
-            return results
-
-        try:
-            undoing = _restoring_contexts(nodes), self.snapshot.restoring()
-            results = inside(
-                [*undoing, Mode(recording=False), warnings_as_errors()], differentiate_alone
-            )
-        except (Refusal, Retry):
-            raise
-        except Exception as error:
-            if is_from_signal(error):
-                raise
-            raise Refusal(
-                f"its backward gives {type(error).__name__}",
-                "If backward works, compile it with the rest of the step.",
-            ) from None
-        self._check_python()
-        backward.results = [
-            each if each is None else recording.place_of(each).memory for each in results
-        ]
-        for memory in filter(None, backward.results):
-            recording.slot_for(memory)
-
-    def _stop_at_new_functions(self) -> None:
-        """Only what the snapshot has followed can be undone, so nothing else may run in a trial."""
-        lines, earlier = self.lines, self.lines.on_entry
-
-        def on_entry(frame: FrameType) -> None:
-            code = frame.f_code
-            if earlier is not None:
-                earlier(frame)
-            if origin_of(code.co_filename) == USER:
-                lines.add_all_of(code, frame.f_globals)
-                if None not in self.expected.ran.get(code, ()):
-                    raise Retry
-
-        lines.on_entry = on_entry
-
     def _assemble(self, forward: list[Segment], backward: Backward | None) -> None:
         recording, program = self.recording, self.program
         parts, can_miss = [], True
@@ -486,21 +285,3 @@ class Attempt:
             backward.tape = tapes[-1]
         program.parts, program.ops, program.backward = parts, recording.count, backward
         program.tapes = [tape for tape in tapes if tape is not None]
-
-
-def _first_freed(root: Node, sources: Any) -> Node | None:
-    return next((n for n in nodes_above([root], sources) if type(n._saved) is Freed), None)
-
-
-@contextlib.contextmanager
-def _restoring_contexts(nodes: Sequence[Node]) -> Iterator[None]:
-    """A custom backward may delete or empty what is in its `ctx`, which has yet to serve."""
-    held = [(vars(node), dict(vars(node))) for node in nodes if node._runs_user_code]
-    parts = [part for _, own in held for part in own.values() if type(part) in (list, dict)]
-    copies = [part.copy() for part in parts]
-    try:
-        yield
-    finally:
-        for holder, items in [*held, *zip(parts, copies)]:
-            holder.clear()
-            (holder.extend if type(holder) is list else holder.update)(items)

@@ -24,7 +24,14 @@ from glassgrad._kernels import compiler
 from glassgrad._transforms.capture import reach
 from glassgrad._transforms.capture.guards import ATTRIBUTE, Cell, Snapshot
 from glassgrad._transforms.capture.lines import Lines
-from glassgrad._transforms.capture.refusal import MISHAPS, Miss, Refusal, refusal_for
+from glassgrad._transforms.capture.refusal import (
+    MISHAPS,
+    Miss,
+    Refusal,
+    Retry,
+    TooSmall,
+    refusal_for,
+)
 from glassgrad._transforms.capture.signature import (
     copied,
     describe,
@@ -275,9 +282,9 @@ class Compiled:
             raise
         try:
             self._add(key, attempt.finish(self._used, must_pay=bool(self.patience)), others)
-        except attempts.TooSmall as found:
+        except TooSmall as found:
             self._fail(found, MOST_FAILURES)
-        except attempts.Retry:
+        except Retry:
             self._fail(None)
         except Refusal as found:
             self._fail(None if self._learn_from(attempt.changed) else found)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
+from types import FunctionType
 from typing import Any
 
 from glassgrad._core.clock import History, next_leaf_rank, next_rank, passes
@@ -96,6 +97,8 @@ class Effects:
         positional: list[Maker] = []
         named: dict[str, Maker] = {}
         with recording.attempt():
+            if any(isinstance(each, FunctionType) for each in (*args, *kwargs.values())):
+                raise Refusal("it gives a closure to an optimizer", "Compile the closure instead.")
             positional += map(self.makers.of, args)
             named |= {name: self.makers.of(value) for name, value in kwargs.items()}
         args, kwargs = unwatched((args, kwargs), self.makers.known)

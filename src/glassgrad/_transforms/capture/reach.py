@@ -8,10 +8,7 @@ from __future__ import annotations
 
 import builtins
 import collections
-import enum
-import functools
 import gc
-import re
 import sys
 import types
 import weakref
@@ -35,6 +32,15 @@ from glassgrad._transforms.capture.guards import (
     Whole,
     contents,
 )
+from glassgrad._transforms.capture.kinds import (
+    CONTAINERS,
+    INERT,
+    KNOWN_BASES,
+    WRAPPERS,
+    is_ours,
+    is_plain_python,
+    is_pure,
+)
 from glassgrad._transforms.capture.lines import (
     APPEND,
     APPEND_TO_ITEM,
@@ -49,58 +55,9 @@ from glassgrad._transforms.capture.lines import (
     Lines,
     origin_of,
 )
-from glassgrad._transforms.capture.places import Layout
 from glassgrad._transforms.capture.refusal import MOVE_OUT, Refusal
 
 _MOST_ITEMS, _MOST_BYTES, _MOST_CELLS = 4096, 1 << 18, 200_000
-_PURE_MODULES = frozenset(
-    """
-    math cmath operator _operator itertools functools _functools _bisect _heapq _abc typing _typing
-    types collections _collections
-""".split()
-)
-_PURE_BUILTINS = frozenset(
-    """
-    abs all any ascii bin bool bytes callable chr classmethod complex dict divmod enumerate filter
-    float format frozenset getattr hasattr hex int isinstance issubclass iter len list map max min
-    next object oct ord pow property range repr reversed round set slice sorted staticmethod str sum
-    super tuple type zip
-""".split()
-)
-_IMPURE_NUMPY = re.compile("load|save|fromfile|fromregex|genfromtxt|memmap|set|get")
-_INERT = (
-    np.dtype,
-    np.generic,
-    enum.Enum,
-    re.Pattern,
-    types.CodeType,
-    types.GenericAlias,
-    types.UnionType,
-    type(NotImplemented),
-    types.MethodDescriptorType,
-    types.WrapperDescriptorType,
-    types.ClassMethodDescriptorType,
-    types.GetSetDescriptorType,
-    types.MemberDescriptorType,
-    type(Layout.shape),  # a field of a named tuple
-)
-_CONTAINERS = (tuple, frozenset, list, dict, set, collections.deque)
-_KNOWN_BASES = (
-    *_CONTAINERS,
-    *PLAIN,
-    object,
-    collections.OrderedDict,
-    collections.defaultdict,
-    types.SimpleNamespace,
-)
-_WRAPPERS = {
-    types.MethodType: ("__self__", "__func__"),
-    property: ("fget", "fset", "fdel"),
-    staticmethod: ("__func__",),
-    classmethod: ("__func__",),
-    functools.partial: ("func", "args", "keywords"),
-    slice: ("start", "stop", "step"),
-}
 # What they tell is not guarded, or what they do is not replayed.
 _UNGUARDED = frozenset(
     """
@@ -115,26 +72,6 @@ _STEPPED = frozenset(
 )
 _MEMBERS = ("_parameters", "_buffers", "_modules")
 _NAMED_BY_TEXT = ("getattr", "hasattr", "attrgetter", "methodcaller")
-
-
-def is_plain_python(kind: type) -> bool:
-    """Whether instances keep all their state in attributes, or in a built-in container."""
-    native = (types.MethodDescriptorType, types.WrapperDescriptorType, types.BuiltinFunctionType)
-
-    def is_native(base: type) -> bool:
-        members = [member for member in vars(base).values() if isinstance(member, native)]
-        return any(
-            getattr(m, "__objclass__", getattr(m, "__self__", None)) is base for m in members
-        )
-
-    return all(
-        base in _KNOWN_BASES or base.__module__ == "typing" or not is_native(base)
-        for base in kind.__mro__
-    )
-
-
-def _is_ours(thing: Any) -> bool:
-    return str(getattr(thing, "__module__", "")).partition(".")[0] == "glassgrad"
 
 
 def snapshot(roots: Iterable[Any], lines: Lines, varying: Container[tuple[int, Any]]) -> Snapshot:
@@ -240,7 +177,8 @@ class _Walk:
         while self.waiting:
             value, name, site = self.waiting.pop()
             if not self._visit(value, name, site):
-                what = getattr(value, "__qualname__", None) or f"of type {type(value).__qualname__}"
+                is_named = isinstance(value, (type, types.FunctionType, types.BuiltinFunctionType))
+                what = value.__qualname__ if is_named else f"of type {type(value).__qualname__}"
                 cause = f"it uses `{name}`" + f", which is {what}" * (what != name)
                 repair = "Use it outside the compiled function, and pass in what it gives."
                 raise Refusal(
@@ -258,6 +196,8 @@ class _Walk:
             if isinstance(inner, types.CodeType)
         }
         for code in self.lines.ran.keys() - self.codes - made_here:
+            if code.co_name.startswith("_showwarn"):
+                raise Refusal("it warns", MOVE_OUT)
             if origin_of(code.co_filename) != PUBLIC:
                 cause = f"`{code.co_qualname}` is called by a way that cannot be followed"
                 raise Refusal(cause, "If it is a hook on a tensor, remove it.", (code, 0))
@@ -269,8 +209,8 @@ class _Walk:
             self._tensor(value, name, site)
         elif kind is types.FunctionType:
             return self._function(value, name, site)
-        elif kind in _WRAPPERS:
-            for part in _WRAPPERS[kind]:
+        elif kind in WRAPPERS:
+            for part in WRAPPERS[kind]:
                 self.follow(getattr(value, part), name, site)
         elif issubclass(kind, types.ModuleType):
             for attribute, where in self.names.users_attributes.items():
@@ -289,20 +229,18 @@ class _Walk:
         elif kind in (types.BuiltinFunctionType, types.MethodWrapperType):
             owner = value.__self__
             if owner is None or isinstance(owner, types.ModuleType):
-                return _is_pure(value)
+                return is_pure(value)
             self.follow(owner, name, site)
-        elif issubclass(kind, _INERT) or kind.__module__ == "typing":
+        elif issubclass(kind, INERT) or kind.__module__ == "typing":
             pass
         elif kind.__module__.startswith("numpy") and callable(value):
-            return kind is np.ufunc or _is_pure(value)
-        elif kind.__module__.startswith("glassgrad._") and not issubclass(kind, _CONTAINERS):
+            return kind is np.ufunc or is_pure(value)
+        elif kind.__module__.startswith("glassgrad._") and not issubclass(kind, CONTAINERS):
             for key, part in getattr(value, "__dict__", {}).items():
                 if not callable(part) and type(part).__module__.startswith("glassgrad._k"):
                     self.cell(ENTRY, vars(value), key, name, site, READ)
         else:
-            return (
-                _is_ours(value) and not is_plain_python(kind) or self._instance(value, name, site)
-            )
+            return is_ours(value) and not is_plain_python(kind) or self._instance(value, name, site)
         return True
 
     def _tensor(self, tensor: Tensor, name: str, site: Site | None) -> None:
@@ -314,7 +252,7 @@ class _Walk:
                 self.found.cells.append(Cell(ATTRIBUTE, tensor, field, name, site))
             if tensor._view is not None:
                 self.found.cells.append(Cell(ATTRIBUTE, tensor._view.base, "_edge", name, site))
-        if not _is_ours(type(tensor)):
+        if not is_ours(type(tensor)):
             self.follow(type(tensor), name, site)
         if vars(tensor) or self.is_dynamic:
             self._attributes(vars(tensor), name, site)
@@ -324,13 +262,13 @@ class _Walk:
         origin = origin_of(code.co_filename)
         closure = dict(zip(code.co_freevars, function.__closure__ or ()))
         if origin == NUMERIC:
-            return _is_pure(function)
+            return is_pure(function)
         if origin not in (USER, SUPPORT):
             # A decorator or a transform holds the user's function, and its settings.
             for inner, cell in closure.items():
                 held = Cell(ATTRIBUTE, cell, "cell_contents", inner, site).value
                 if callable(held) or (
-                    origin != PRIVATE and isinstance(held, (Tensor, *_CONTAINERS))
+                    origin != PRIVATE and isinstance(held, (Tensor, *CONTAINERS))
                 ):
                     self.follow(held, inner, site)
             return True
@@ -348,16 +286,16 @@ class _Walk:
         return True
 
     def _class(self, kind: type, site: Site | None) -> bool:
-        if not is_plain_python(kind) or kind in _KNOWN_BASES:
+        if not is_plain_python(kind) or kind in KNOWN_BASES:
             return (
-                _is_ours(kind)
+                is_ours(kind)
                 or issubclass(kind, BaseException)
-                or _is_pure(kind)
+                or is_pure(kind)
                 or not issubclass(kind, type)
-                and kind in _KNOWN_BASES
+                and kind in KNOWN_BASES
             )
         for base in kind.__mro__:
-            if base in (*_KNOWN_BASES, Tensor) or base.__module__.startswith(
+            if base in (*KNOWN_BASES, Tensor) or base.__module__.startswith(
                 ("glassgrad._", "typing")
             ):
                 continue
@@ -368,10 +306,10 @@ class _Walk:
                     getattr(getattr(member, "__func__", member), "__code__", None) in self.lines.ran
                 )
                 is_special = key.startswith("__") and key.endswith("__")
-                wraps = is_special and hasattr(member, "__wrapped__") and not _is_ours(base)
+                wraps = is_special and hasattr(member, "__wrapped__") and not is_ours(base)
                 if (key in self.names.attributes and not is_special) or has_run or wraps:
                     self.cell(ENTRY, namespace, key, key, self.names.attributes.get(key, site))
-            if not _is_ours(base):
+            if not is_ours(base):
                 self.found.wholes.append(Whole(namespace, len, base.__name__, site))
         return True
 
@@ -382,9 +320,9 @@ class _Walk:
         if isinstance(value, (tuple, frozenset)):
             for part in value:
                 self.follow(part, name, site)
-        elif isinstance(value, _CONTAINERS):
+        elif isinstance(value, CONTAINERS):
             self._container(value, name, site)
-        if kind in _KNOWN_BASES and kind is not types.SimpleNamespace:
+        if kind in KNOWN_BASES and kind is not types.SimpleNamespace:
             return True
         self.follow(kind, name, site)
         self.found.cells.append(Cell(ATTRIBUTE, value, "__class__", name, site))
@@ -396,7 +334,7 @@ class _Walk:
             self.found.cells.append(Cell(ATTRIBUTE, value, "__dict__", name, site))
             self._attributes(namespace, name, site)
             read = namespace.keys() & self.names.users_attributes.keys()
-            if read := read & _STEPPED if _is_ours(kind) else read - {"param_groups", "optimizer"}:
+            if read := read & _STEPPED if is_ours(kind) else read - {"param_groups", "optimizer"}:
                 self.found.opened[id(value)] = (key := min(read)), self.names.attributes[key]
         return True
 
@@ -443,13 +381,3 @@ def _namespace_of(kind: type) -> dict[str, Any]:
     """The dict behind a class's read-only `__dict__`."""
     namespace: dict[str, Any] = gc.get_referents(vars(kind))[0]
     return namespace
-
-
-def _is_pure(function: Any) -> bool:
-    module, name = str(getattr(function, "__module__", "")), getattr(function, "__name__", "")
-    if module == "builtins":
-        return name in _PURE_BUILTINS
-    if module.partition(".")[0] in ("numpy", "scipy"):
-        is_random = module.startswith(("numpy.random", "scipy.stats", "scipy.io"))
-        return not is_random and not _IMPURE_NUMPY.match(name)
-    return module in _PURE_MODULES

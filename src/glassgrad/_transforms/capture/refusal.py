@@ -14,6 +14,14 @@ class Refusal(Exception):
         self.cause, self.repair, self.site = cause, repair, site
 
 
+class Retry(Exception):
+    """The call was not like the one before it. The next may be like this one."""
+
+
+class TooSmall(Refusal):
+    """A replay would cost as much as the call."""
+
+
 class Miss(Exception):
     """A replay has met other values than it was made for, and has changed nothing."""
 

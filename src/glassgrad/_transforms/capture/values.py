@@ -18,9 +18,9 @@ from glassgrad._graph.journal import Window
 from glassgrad._graph.node import AccumulateGrad
 from glassgrad._graph.views import edge_of
 from glassgrad._transforms.capture.guards import PLAIN
+from glassgrad._transforms.capture.kinds import is_plain_python
 from glassgrad._transforms.capture.numbers import Reading, Watched
 from glassgrad._transforms.capture.places import Place
-from glassgrad._transforms.capture.reach import is_plain_python
 from glassgrad._transforms.capture.recording import Recording
 from glassgrad._transforms.capture.refusal import MOVE_OUT, Refusal
 from glassgrad._transforms.capture.signature import rebuilt
@@ -123,7 +123,8 @@ class Makers:
     def _tensor(self, tensor: Tensor) -> Maker:
         place, edge = self.recording.place_of(tensor), edge_of(tensor)
         if type(tensor) is not Tensor or vars(tensor) or type(edge) is AccumulateGrad:
-            raise Refusal("it returns or stores a new leaf, or a tensor with attributes", MOVE_OUT)
+            cause = "it returns or stores a new leaf, or a tensor with a subclass or attributes"
+            raise Refusal(cause, MOVE_OUT)
         if edge is not None and edge._hooks is not None:
             raise Refusal("it returns or stores a tensor with a hook or `retain_grad()`", MOVE_OUT)
         if place.memory.is_input and edge is not None:
