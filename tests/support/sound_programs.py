@@ -17,6 +17,7 @@ EXAMPLES = {
     "cnn": "--epochs 1",
     "pinn": "--steps 12 --polish 4 --points 40",
     "recurrence": "--length 12 --steps 20",
+    "simulation": "--steps 8 --length 20",
     "char_gpt": "--layers 1 --width 16 --context 8 --report 4 --sample 5 --steps 9",
 }
 # These time single calls, start other processes, or need another library.

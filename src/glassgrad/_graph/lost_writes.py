@@ -41,3 +41,9 @@ def _check(code: CodeType, offset: int, storage: Storage, site: Site) -> None:
             "Assign through one subscript, as in x[mask, 0] = value or x[mask] *= 2.",
             GradientWarning,
         )
+
+
+def copied_at(storage: Storage) -> Site | None:
+    """Where indexing made this memory as a copy, if it did."""
+    note = storage.on_write
+    return note.args if isinstance(note, functools.partial) and note.func is _check else None

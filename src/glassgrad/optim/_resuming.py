@@ -40,7 +40,8 @@ def check_shape(position: int, name: str, value: object, expected: tuple[int, ..
 class Resumption:
     """A new schedule sets the rates of epoch 0. Loading its state puts the loaded ones back."""
 
-    def __init__(self) -> None:
+    def __init__(self, groups: list[Group]) -> None:
+        self.loaded = _scheduled(groups, ("lr", "initial_lr"))
         self._before: list[Group] = []
         self._after: list[Group] = []
 
@@ -51,6 +52,10 @@ class Resumption:
     def note_rates_set(self, groups: list[Group]) -> None:
         self._after = _scheduled(groups)
 
+    def was_changed_by_hand(self) -> bool:
+        """Whether the program set a rate between the load and a new schedule."""
+        return any(now["lr"] != then["lr"] for now, then in zip(self._before, self.loaded))
+
     def undo_start(self, groups: list[Group]) -> Iterator[tuple[Group, str, Any]]:
         """The options to put back: all but those that the program has set by hand since."""
         loaded, self._before = self._before, []
@@ -60,8 +65,8 @@ class Resumption:
                     yield group, option, value
 
 
-def _scheduled(groups: list[Group]) -> list[Group]:
+def _scheduled(groups: list[Group], names: tuple[str, ...] = _SCHEDULED) -> list[Group]:
     return [
-        {name: copied_beside(None, group[name]) for name in _SCHEDULED if name in group}
+        {name: copied_beside(None, group[name]) for name in names if name in group}
         for group in groups
     ]

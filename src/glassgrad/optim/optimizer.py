@@ -280,7 +280,7 @@ class Optimizer:
                     self._check_loaded_state(key, params[key], value)
                 state[params.get(key, key)] = copied_beside(params.get(key), value)
         self.__setstate__({"state": state, "param_groups": groups})
-        self._bookkeeping.resumption = Resumption()
+        self._bookkeeping.resumption = Resumption(groups)
         for hook in self._bookkeeping.after_load.values():
             hook(self)
 

@@ -15,6 +15,8 @@ KINDS = (
     "numpy-write",
     "broadcast",
     "no-gradient",
+    "constant-term",
+    "lost-write",
     "unregistered",
     "not-optimized",
     "double-activation",

@@ -25,6 +25,7 @@ from glassgrad.debug._doctor.values import (
 
 _MOST_PER_LINE = 8
 _LEAST_ZERO_STEPS = 3  # Behind a layer that starts at zero, the first gradients are zeros.
+_UNDERFLOW = 1e-30
 FLAT = {"sign", "sgn", "round", "floor", "ceil", "trunc", "heaviside", "floor_divide"}
 _STRAIGHT_THROUGH = "To train through it, use a smooth form, or `x + (f(x) - x).detach()`."
 
@@ -43,6 +44,7 @@ class Cuts(Check):
         self._pending: dict[Cut, list[Node]] = {}
         self._zeroing: dict[Cut, list[Node]] = {}
         self._before_loss: set[Cut] = set()
+        self._of_results: set[Cut] = set()  # the others only read parameters, as saving does
         self._cuts: dict[Chart, dict[Cut, None]] = {}
         self._zeroed: dict[Chart, Cut] = {}
 
@@ -68,6 +70,8 @@ class Cuts(Check):
         else:
             how = op.name.removesuffix("_along")
         cut = Cut(user_site(), how)
+        if any(edge._edges for edge in edges):
+            self._of_results.add(cut)
         pending = self._pending.setdefault(cut, [])
         if len(pending) < _MOST_PER_LINE or how == "no_grad()":
             pending += [e for e in edges if how != "no_grad()" or e not in pending[-64:]]
@@ -102,6 +106,8 @@ class Cuts(Check):
         marks, cuts = self.exam.marks, list(self._cuts.get(chart, ()))
         if fed := [cut for cut in cuts if cut in marks.fed]:
             return fed[0] if fed[0].how == "no_grad()" else fed[-1]
+        if is_installed(chart.site):
+            cuts = [cut for cut in cuts if cut in self._of_results]
         early = [cut for cut in cuts if cut in self._before_loss]
         left = [cut for cut in early if marks.left.get(cut, "printing") != "printing"]
         # These two also serve to initialize a weight, and a library has its own reasons.
@@ -130,11 +136,18 @@ class Cuts(Check):
             if self.exam.passes:
                 yield self._without_gradient(cut, charts)
         for cut, charts in zeroed.items():
-            # A lone bias can have no slope by design, as before a normalization.
-            if (cut and cut.how in FLAT) or any(map(self._matters, charts)):
+            if cut and cut.how in FLAT:
+                yield self._with_zeros(cut, charts)
+            elif any(map(self._matters, charts)) and not self._has_underflowed(charts[0]):
                 yield self._with_zeros(cut, charts)
 
+    def _has_underflowed(self, chart: Chart) -> bool:
+        """Whether its zeros are the end of a gradient that vanishes, which is another finding."""
+        norms = (size for other in chart.courses[0].weights() for size in other.gradients.values())
+        return any(0 < size < _UNDERFLOW for size in norms)
+
     def _matters(self, chart: Chart) -> bool:
+        """A lone bias can have no slope by design, as before a normalization."""
         others = self.exam.patient.charts.values()
         if is_installed(chart.site):  # as for the parts of its model that get no gradient
             return not any(other.has_had_slope for other in others if other.tensor.ndim > 1)

@@ -13,6 +13,7 @@ from glassgrad.debug._doctor.findings import Finding
 _LEAST_LAYERS = 4
 _VANISHED, _FADING = 1e-4, 1e-2
 _HUGE, _GROWTH = 1e6, 1e4
+_SWOLLEN = 1e3
 
 
 class GradientSizes(Check):
@@ -60,16 +61,26 @@ def _is_gradual(norms: list[float]) -> bool:
     return bool(gaps) and max(gaps) < math.sqrt(ordered[-1] / ordered[0])
 
 
+def _swollen(weights: list[Chart]) -> Chart | None:
+    """The first layer, if the gradient grows layer by layer on its way there, until it is large."""
+    if len(weights) < _LEAST_LAYERS or max(chart.depth for chart in weights) < _LEAST_LAYERS:
+        return None
+    norms = [statistics.median(chart.gradients.values()) for chart in weights]
+    is_large = norms[0] > _SWOLLEN * max(1.0, *norms[-2:])
+    return weights[0] if is_large and _is_gradual(norms) else None
+
+
 def _exploding(course: Course, weights: list[Chart]) -> Finding | None:
     losses = [loss for loss in course.losses if math.isfinite(loss)]
     has_diverged = len(losses) > 1 and losses[-1] > 10 * abs(losses[0])
     has_learnt = len(losses) > 1 and abs(losses[-1]) < abs(losses[0]) / 100
-    found = []
+    found, swollen = [], _swollen(weights)
     for chart in weights or course.charts:
         norms = {step: size for step, size in chart.gradients.items() if 0 < size < math.inf}
         if norms:
             sizes = list(norms.values())
             is_huge = statistics.median(sizes) > _HUGE and not has_learnt
+            is_huge |= chart is swollen and not has_learnt
             if is_huge or (has_diverged and sizes[-1] > _GROWTH * max(sizes[0], 1e-3)):
                 found.append((max(sizes), sizes[0], max(norms, key=norms.__getitem__), chart))
     if not found:

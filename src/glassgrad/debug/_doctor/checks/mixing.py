@@ -11,8 +11,10 @@ import re
 from typing import Any, NamedTuple
 
 from glassgrad import nn
+from glassgrad._core.dtypes import int64
 from glassgrad._core.sites import Site, place, user_site
 from glassgrad._core.tensor import Tensor
+from glassgrad._engine.schedule import reachable
 from glassgrad._graph.op import Op
 from glassgrad.debug._doctor.check import Args, Check, Outputs
 from glassgrad.debug._doctor.checks.double_activations import maker_of
@@ -63,7 +65,8 @@ class Mixing(Check):
         given = tensors_in(args)
         if not self.exam.calls and given and given[0].ndim > 1 and given[0]._sizes[0] > 1:
             if self._batches.get(given[0]) is None and self.exam.state.recording:
-                self._batches.set(given[0], Batch(0, given[0]._sizes[0]))
+                if not any(_is_adjacency(other, given[0]._sizes[0]) for other in given[1:]):
+                    self._batches.set(given[0], Batch(0, given[0]._sizes[0]))
 
     def on_leave(self, module: nn.Module, args: Args, result: Any) -> None:
         if not self._batches.entries:
@@ -72,8 +75,11 @@ class Mixing(Check):
         if isinstance(module, (nn.RNNBase, nn.MultiheadAttention)) and args and outputs:
             self._through_sequence_layer(module, args[0], outputs[0])
         if not self.exam.calls:
-            for output in outputs:
-                self._judge(output)
+            for output in filter(self._batches.get, outputs):
+                # What another result is computed from is only shown, as attention weights are.
+                others = [e for each in outputs if (e := each._edge) and e is not output._edge]
+                if output._edge not in reachable(others):
+                    self._judge(output)
 
     def _through_sequence_layer(self, module: Any, given: Any, output: Tensor) -> None:
         batch = self._batches.get(given)
@@ -129,6 +135,8 @@ class Mixing(Check):
             return None
         if name in _PRODUCTS and axis == len(before) - 1:
             return None
+        if name in ("mm", "matmul") and after == (batch.size, batch.size):
+            return None  # a table of pairs, as in a contrastive loss
         return batch if before[: axis + 1] == after[: axis + 1] else None
 
     def _across(self, op: Op, args: Args, batch: Batch, before: Args, after: Args) -> Batch | None:
@@ -207,3 +215,10 @@ class Mixing(Check):
 def _keeps_leading_axes(key: Any, axis: int) -> bool:
     parts = key if isinstance(key, tuple) else (key,)
     return all(part is ... or isinstance(part, slice) for part in parts[: axis + 1])
+
+
+def _is_adjacency(tensor: Tensor, rows: int) -> bool:
+    """Whether it says which rows meet, so that they are a graph's nodes and no batch."""
+    if tensor.dtype is int64:
+        return tensor.ndim == 2 and tensor._sizes[0] == 2 != rows
+    return tensor._sizes == (rows, rows)

@@ -9,12 +9,21 @@ from glassgrad._core.sites import (
     source_text,
     user_site,
 )
+from glassgrad.debug._doctor.charts import Course
 from glassgrad.debug._doctor.check import Check
 from glassgrad.debug._doctor.findings import Finding
+
+_EARLY = "a scheduler is stepped early"
 
 
 class Warned(Check):
     subject = "glassgrad's own warnings, whatever the filters"
+
+    def on_step(self, course: Course, is_look: bool) -> None:
+        if course.steps == 1 and course.optimizer is not None:
+            made = course.optimizer._bookkeeping.schedules
+            if any(getattr(reference(), "last_epoch", 0) > 1 for reference, _, _ in made):
+                self.found.pop(_EARLY, None)  # It was wound forward, to resume a run.
 
     def on_warning(self, message: str, category: type[Warning]) -> None:
         site = user_site()
@@ -27,7 +36,7 @@ class Warned(Check):
             facts = {"category": category.__name__}
             self.found[category, site] = Finding("warning", title, site, evidence, repair, facts)
         elif message.startswith("Detected call of `lr_scheduler.step()`"):
-            self.found[category, site] = Finding(
+            self.found[_EARLY] = Finding(
                 "scheduler",
                 "The scheduler is stepped before the optimizer",
                 site,
