@@ -30,7 +30,7 @@ TABLE: dict[str, dict[str, str]] = {
         "=futures:Future": "Future",
         "=jit:ScriptModule": "ScriptModule",
     },
-    "_C": {CLASS: "_TensorMeta Value", IDLE: "_get_tracing_state _log_api_usage_once"},
+    "_C": {CLASS: "_TensorMeta Graph Value", IDLE: "_get_tracing_state _log_api_usage_once"},
     # No tensor is ever one of functorch's wrappers.
     "_C._functorch": {
         IDLE: "get_interpreter_stack is_functorch_wrapped_tensor is_legacy_batchedtensor"
@@ -85,6 +85,7 @@ TABLE: dict[str, dict[str, str]] = {
     "onnx.symbolic_helper": {DECORATOR: "parse_args"},
     "onnx.symbolic_opset11": {},
     "serialization": {CLASS: "MAP_LOCATION"},
+    "utils": {FUNCTION: "swap_tensors"},
     "utils.data.dataloader": {
         CLASS: "_BaseDataLoaderIter _MultiProcessingDataLoaderIter _collate_fn_t"
     },

@@ -68,11 +68,13 @@ def test_summary_writer_hands_arrays_to_tensorboardx(monkeypatch):
 
 
 def test_summary_writer_warns_without_tensorboardx(monkeypatch, tmp_path):
-    monkeypatch.setitem(sys.modules, "tensorboardX", None)
+    for name in ("tensorboardX", "tensorboard.summary.writer.event_file_writer"):
+        monkeypatch.setitem(sys.modules, name, None)
 
     with pytest.warns(UserWarning, match="pip install tensorboardX"):
         with gg.utils.tensorboard.SummaryWriter(tmp_path) as writer:
             writer.add_scalar("loss", 1.0, 0)
+            writer.file_writer.add_summary(None)
 
     assert not list(tmp_path.iterdir())
 

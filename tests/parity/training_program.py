@@ -8,6 +8,7 @@ import sys
 import tempfile
 
 import numpy as np
+import support.oracle_torchvision  # noqa: F401
 import torch
 from support.comparisons import report
 
@@ -23,10 +24,5 @@ def run(name):
             results[job] = jobs[job]()
     return results
 
-
-if "glassgrad" not in torch.__version__:
-    # TorchMetrics imports torchvision, whose compiled part does not load beside a CPU PyTorch.
-    for operator in ("torchvision::nms", "torchvision::qnms"):
-        torch.library.define(operator, "(Tensor dets, Tensor scores, float threshold) -> Tensor")
 
 report({f"use_{name}": functools.partial(run, name) for name in sys.argv[1:]})

@@ -7,14 +7,10 @@ from pathlib import Path
 os.environ["USE_HUB_KERNELS"] = "0"
 
 import numpy as np
+import support.oracle_torchvision  # noqa: F401
 import torch
 import transformers as hf
 from support.comparisons import report
-
-if "glassgrad" not in torch.__version__ and not torch.version.cuda:
-    # transformers imports torchvision, whose compiled part does not load beside a CPU PyTorch.
-    for operator in ("torchvision::nms", "torchvision::qnms"):
-        torch.library.define(operator, "(Tensor dets, Tensor scores, float threshold) -> Tensor")
 
 SIZES = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
 TEXT = {**SIZES, "vocab_size": 40, "bos_token_id": 1, "eos_token_id": 2, "pad_token_id": 0}

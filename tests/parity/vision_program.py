@@ -9,22 +9,13 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import support.oracle_torchvision  # noqa: F401
 import torch
 import torch.nn.functional as F
+import torchvision
 from PIL import Image
 from support.comparisons import report
 from torch import nn
-
-if "glassgrad" not in torch.__version__:
-    # PyPI's torchvision is linked against CUDA. Beside a CPU PyTorch, only its Python part loads.
-    try:
-        folder = Path(importlib.util.find_spec("torchvision").origin).parent
-        torch.ops.load_library(next(folder.glob("_C.*")))
-    except OSError:
-        for name in ("nms", "qnms"):
-            torch.library.define(f"torchvision::{name}", "(Tensor a, Tensor b, float c) -> Tensor")
-
-import torchvision
 from torchvision import transforms, tv_tensors
 from torchvision.transforms import v2
 

@@ -68,6 +68,9 @@ class UntypedStorage:
         """The address of the first byte."""
         return self._vector.data_ptr()
 
+    def __sizeof__(self) -> int:
+        return object.__sizeof__(self) + self.nbytes()
+
     def nbytes(self) -> int:
         return self._vector.nbytes
 

@@ -9,10 +9,12 @@ from glassgrad._core.devices import gpu
 
 __all__ = [
     "are_deterministic_algorithms_enabled",
+    "get_deterministic_debug_mode",
     "get_float32_matmul_precision",
     "get_num_interop_threads",
     "is_deterministic_algorithms_warn_only_enabled",
     "is_warn_always_enabled",
+    "set_deterministic_debug_mode",
     "set_float32_matmul_precision",
     "set_flush_denormal",
     "set_num_interop_threads",
@@ -47,6 +49,19 @@ def are_deterministic_algorithms_enabled() -> bool:
 def is_deterministic_algorithms_warn_only_enabled() -> bool:
     """Return the `warn_only` last given to `use_deterministic_algorithms`."""
     return _settings.warn_only
+
+
+def set_deterministic_debug_mode(debug_mode: int | str) -> None:
+    """`use_deterministic_algorithms` by level: 0 or "default", 1 or "warn", 2 or "error"."""
+    levels: dict[int | str, int] = {"default": 0, "warn": 1, "error": 2}
+    if (level := levels.get(debug_mode, debug_mode)) not in (0, 1, 2):
+        raise RuntimeError(f"invalid value of debug_mode: {debug_mode!r}. Give 0, 1, 2 or a name.")
+    use_deterministic_algorithms(level != 0, warn_only=level == 1)
+
+
+def get_deterministic_debug_mode() -> int:
+    """Return the level that `set_deterministic_debug_mode` would need for the present setting."""
+    return gpu.deterministic * (2 - _settings.warn_only)
 
 
 def set_float32_matmul_precision(precision: str) -> None:

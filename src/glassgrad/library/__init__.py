@@ -166,9 +166,12 @@ def register_autocast(
 
 
 def register_vmap(op: Any, func: Kernel | None = None, /, *, lib: Library | None = None) -> Any:
-    """Return `func`, which is never called: `vmap` maps the operator's kernel itself."""
-    _overload(op)
-    return functools.partial(register_vmap, op) if func is None else func
+    """Give an operator `func(info, in_dims, *args)`, which returns `(output, out_dims)`."""
+    found = _overload(op)
+    if func is None:
+        return functools.partial(register_vmap, op)
+    found._vmap_rule = func
+    return func
 
 
 class Library:

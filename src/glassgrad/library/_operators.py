@@ -6,6 +6,7 @@ import functools
 from collections.abc import Iterator
 from typing import Any
 
+from glassgrad._core.batched import innermost_level
 from glassgrad._core.errors import GradientWarning, warn_at_user
 from glassgrad._core.grad_mode import is_grad_enabled
 from glassgrad._core.locks import cached_property
@@ -32,6 +33,7 @@ class OpOverload:
         self.namespace, self.__name__ = packet._namespace, f"{packet.__name__}.{overload}"
         self._kernels: dict[str, Kernel] = {}
         self._formula: Formula | None = None
+        self._vmap_rule: Kernel | None = None
         # Whether autograd must not look inside its kernels, as for `custom_op`.
         self._opaque = False
 
@@ -69,6 +71,15 @@ class OpOverload:
             return own(*args, **kwargs)
         kernel = self._kernel_for(key)
         written = tensors_in([bound.arguments[name] for name in self._schema.written])
+        # With no formula, a derivative inside `vmap` has to see the ops of the kernel.
+        if self._vmap_rule and (self._formula or self._opaque or not tracked):
+            if innermost_level(tensors) is not None:
+                if written:
+                    raise NotImplementedError(
+                        f"{self.name()} writes to its arguments, so it cannot have a vmap rule."
+                    )
+                formula = self._formula or Formula(self._refuse)
+                return self._recorder.mapped(formula, self._vmap_rule, args, kwargs)
         if written:
             kernel = functools.partial(_counting_writes, kernel, written)
         if tracked and (self._formula or self._opaque):

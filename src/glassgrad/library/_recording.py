@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from glassgrad._core.tensor import Tensor
-from glassgrad._core.trees import leaves, map_leaves
+from glassgrad._core.trees import aligned, leaves, map_leaves
 from glassgrad.autograd.function import Function
 
 Kernel = Callable[..., Any]
@@ -74,15 +74,37 @@ def _forward(ctx: Any, call: _Call, *tensors: Tensor) -> tuple[Tensor, ...]:
     args, kwargs = _filled((call.args, call.kwargs), iter(tensors))
     assert call.kernel is not None
     result, call.kernel = call.kernel(*args, **kwargs), None
-    call.result, ctx._operator_call = _hollow(result), call
-    if call.formula.setup_context is not None:
-        keywords = {"keyword_only_inputs": kwargs} if kwargs else {}
-        with _by_argument(ctx, call):
-            call.formula.setup_context(ctx=ctx, inputs=args, output=result, **keywords)
-    outputs = tensors_in(result)
+    call.result, outputs = _hollow(result), tensors_in(result)
+    _set_up(ctx, (call, *tensors), outputs)
     if written := [tensors[position] for position in call.written]:
         ctx.mark_dirty(*written)
     return (*outputs, *[t for t in written if not any(t is output for output in outputs)])
+
+
+def _set_up(ctx: Any, inputs: tuple[Any, ...], outputs: Sequence[Tensor]) -> None:
+    call = ctx._operator_call = inputs[0]
+    if call.formula.setup_context is not None:
+        args, kwargs = _filled((call.args, call.kwargs), iter(inputs[1:]))
+        keywords = {"keyword_only_inputs": kwargs} if kwargs else {}
+        result = _filled(call.result, iter(outputs))
+        with _by_argument(ctx, call):
+            call.formula.setup_context(ctx=ctx, inputs=args, output=result, **keywords)
+
+
+def _vmap(info: Any, in_dims: tuple[Any, ...], call: _Call, *tensors: Tensor) -> Any:
+    """Call the operator's rule, which stands in `call` for its kernel."""
+    args, kwargs = _filled((call.args, call.kwargs), iter(tensors))
+    given = iter(in_dims[1:])
+    assert call.kernel is not None
+    dims = tuple(_filled(arg, given, lambda _: None) for arg in call.args)
+    if any(dim is not None for dim in given):
+        raise NotImplementedError(f"{call.name} cannot be mapped over a keyword-only argument.")
+    result, out_dims = call.kernel(info, dims, *args, **kwargs)
+    call.result, spread = _hollow(result), aligned(out_dims, result, spread=True)
+    if spread is None:
+        raise RuntimeError(f"The vmap rule of {call.name} gave out_dims unlike its output.")
+    kept = [dim for dim, leaf in zip(spread, leaves(result)) if isinstance(leaf, Tensor)]
+    return tuple(tensors_in(result)), tuple(kept)
 
 
 def _backward(ctx: Any, *grads: Tensor | None) -> tuple[Any, ...]:
@@ -121,6 +143,17 @@ class Recorder:
         members = {"forward": staticmethod(_forward), "backward": staticmethod(_backward)}
         title = f"GeneratedBackwardFor_{name.replace('.', '_')}"
         self._function: Any = type(title, (Function,), members)
+        members |= {"setup_context": staticmethod(_set_up), "vmap": staticmethod(_vmap)}
+        members["forward"] = staticmethod(lambda *args: None)  # `vmap` runs in its place.
+        self._mapped: Any = type(title, (Function,), members)
+
+    def mapped(
+        self, formula: Formula, rule: Kernel, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
+        """Run the operator on batched tensors, by its own rule."""
+        call = _Call(self._name, formula, rule, _hollow(args), _hollow(kwargs), [])
+        outputs = self._mapped.apply(call, *tensors_in((args, kwargs)))
+        return _filled(call.result, iter(outputs))
 
     def __call__(
         self,

@@ -258,3 +258,7 @@ sparse = _old_spelling(sparse_)
 uniform = _old_spelling(uniform_)
 xavier_normal = _old_spelling(xavier_normal_)
 xavier_uniform = _old_spelling(xavier_uniform_)
+
+
+# Private in PyTorch, but libraries call them.
+_no_grad_uniform_, _no_grad_normal_, _no_grad_trunc_normal_ = uniform_, normal_, trunc_normal_

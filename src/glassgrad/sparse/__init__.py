@@ -8,6 +8,7 @@ from glassgrad.sparse._creation import (
     sparse_coo_tensor,
     sparse_csc_tensor,
     sparse_csr_tensor,
+    spdiags,
 )
 from glassgrad.sparse._invariants import check_sparse_tensor_invariants
 from glassgrad.sparse._legacy import DoubleTensor, FloatTensor, HalfTensor, LongTensor
@@ -29,6 +30,7 @@ __all__ = [
     "sparse_coo_tensor",
     "sparse_csc_tensor",
     "sparse_csr_tensor",
+    "spdiags",
     "spmm",
     "sum",
 ]

@@ -164,6 +164,26 @@ def _compressed(
     return sparse_compressed_tensor(*parts, layout=own, **options)
 
 
+def spdiags(diagonals: Tensor, offsets: Tensor, shape: Sequence[int], layout: Any = None) -> Tensor:
+    """A sparse matrix with `diagonals[k, j]` in column `j` of the diagonal `offsets[k]`."""
+    diagonals, offsets = gg.atleast_2d(diagonals), gg.atleast_1d(offsets)
+    if diagonals.ndim != 2 or offsets.ndim != 1 or len(shape) != 2:
+        raise RuntimeError("spdiags takes 2d diagonals, 1d offsets and the shape of a matrix")
+    if len(diagonals) != len(offsets):
+        raise RuntimeError(
+            f"Number of diagonals ({len(diagonals)}) does not match the number of offsets "
+            f"({len(offsets)})"
+        )
+    if len(offsets.unique()) != len(offsets):
+        raise RuntimeError("Offset tensor contains duplicate values")
+    diagonals = diagonals[:, : shape[1]]
+    columns = gg.arange(diagonals.shape[1], device=diagonals.device).expand_as(diagonals)
+    rows = columns - offsets[:, None]
+    inside = (rows >= 0) & (rows < shape[0])
+    result = sparse_coo_tensor(gg.stack([rows[inside], columns[inside]]), diagonals[inside], shape)
+    return result if layout in (None, gg.sparse_coo) else result.to_sparse(layout=layout)
+
+
 def _convert_indices_from_coo_to_csr(
     input: Tensor, size: int, *, out_int32: bool = False
 ) -> Tensor:

@@ -67,7 +67,7 @@ from glassgrad.nn.functional._dropout import (
     feature_alpha_dropout,
 )
 from glassgrad.nn.functional._embedding import embedding, embedding_bag, one_hot
-from glassgrad.nn.functional._linear import bilinear, linear
+from glassgrad.nn.functional._linear import bilinear, grouped_mm, linear
 from glassgrad.nn.functional._losses import (
     binary_cross_entropy,
     binary_cross_entropy_with_logits,
@@ -151,7 +151,8 @@ __all__ = [
     "dropout1d", "dropout2d", "dropout3d", "elu", "elu_", "embedding", "embedding_bag",
     "feature_alpha_dropout", "fold", "fractional_max_pool2d", "fractional_max_pool2d_with_indices",
     "fractional_max_pool3d", "fractional_max_pool3d_with_indices", "gaussian_nll_loss", "gelu",
-    "glu", "grid_sample", "group_norm", "gumbel_softmax", "hardshrink", "hardsigmoid", "hardswish",
+    "glu", "grid_sample", "group_norm",
+    "grouped_mm", "gumbel_softmax", "hardshrink", "hardsigmoid", "hardswish",
     "hardtanh", "hardtanh_", "hinge_embedding_loss", "huber_loss", "instance_norm", "interpolate",
     "kl_div", "l1_loss", "layer_norm", "leaky_relu", "leaky_relu_", "linear",
     "linear_cross_entropy", "local_response_norm", "log_softmax", "logsigmoid", "lp_pool1d",

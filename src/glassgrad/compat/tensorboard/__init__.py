@@ -5,11 +5,15 @@ from __future__ import annotations
 import functools
 import importlib
 import os
+import socket
+import time
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any, Self
 
 from glassgrad import _api as gg
 from glassgrad._core.errors import warn_at_user
+from glassgrad.compat.tensorboard._scalars import ScalarWriter
 
 __all__ = ["SummaryWriter"]
 
@@ -17,11 +21,15 @@ _KINDS = (
     "audio custom_scalars embedding figure histogram histogram_raw hparams image "
     "image_with_boxes images mesh pr_curve pr_curve_raw scalar scalars text video"
 )
+_ADVICE = "To log every kind of event, `pip install tensorboardX`."
 _METHODS = {f"add_{kind}" for kind in _KINDS.split()} | {"flush", "close"}
 
 
 class SummaryWriter:
-    """Write events for TensorBoard, through tensorboardX. Without that, warn and write nothing."""
+    """Write events for TensorBoard, through tensorboardX.
+
+    With only TensorBoard itself, it writes scalars. It warns of whatever it does not write.
+    """
 
     def __init__(
         self,
@@ -33,19 +41,28 @@ class SummaryWriter:
         filename_suffix: str = "",
     ) -> None:
         self._writer: Any = None
-        self.log_dir = "runs" if log_dir is None else os.fspath(log_dir)
+        run = f"{time.strftime('%b%d_%H-%M-%S')}_{socket.gethostname()}{comment}"
+        self.log_dir = os.fspath(log_dir) if log_dir else os.path.join("runs", run)
+        options = purge_step, max_queue, flush_secs, filename_suffix
         try:
             tensorboardx = importlib.import_module("tensorboardX")
         except ImportError:
-            warn_at_user(
-                "SummaryWriter will write nothing. To log events, `pip install tensorboardX`.",
-                UserWarning,
-            )
-            return
-        self._writer = tensorboardx.SummaryWriter(
-            log_dir and self.log_dir, comment, purge_step, max_queue, flush_secs, filename_suffix
-        )
-        self.log_dir = self._writer.logdir
+            try:
+                self._writer = ScalarWriter(self.log_dir, *options)
+            except ImportError:
+                warn_at_user(f"SummaryWriter will write nothing. {_ADVICE}", UserWarning)
+        else:
+            self._writer = tensorboardx.SummaryWriter(self.log_dir, "", *options)
+
+    @property
+    def file_writer(self) -> Any:
+        """What takes the results of `summary.hparams`."""
+        if hasattr(self._writer, "_get_file_writer"):
+            return self._writer._get_file_writer()
+        return SimpleNamespace(add_summary=lambda *args, **kwargs: self._call("add_hparams"))
+
+    def _get_file_writer(self) -> Any:
+        return self.file_writer
 
     def get_logdir(self) -> str:
         """Return the folder that holds the event files."""
@@ -61,8 +78,10 @@ class SummaryWriter:
         return functools.partial(self._call, name)
 
     def _call(self, method: str, /, *args: Any, **kwargs: Any) -> None:
-        if self._writer is not None:
+        if hasattr(self._writer, method):
             getattr(self._writer, method)(*map(_plain, args), **_plain(kwargs))
+        elif self._writer is not None:
+            warn_at_user(f"SummaryWriter.{method} writes nothing. {_ADVICE}", UserWarning)
 
     def __enter__(self) -> Self:
         return self
