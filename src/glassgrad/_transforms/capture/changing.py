@@ -16,6 +16,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from glassgrad._core.attributes import attributes_of
 from glassgrad._core.sites import user_site
 from glassgrad._core.tensor import Tensor, wrap
 from glassgrad._graph.op import OPS, Op
@@ -236,8 +237,8 @@ class Numbers:
                 holder.cell_contents = holder.cell_contents.plain
             elif isinstance(holder, (list, collections.deque, dict)):
                 _make_plain(holder)
-            elif type(holder).__dictoffset__ and not isinstance(holder, type):
-                _make_plain(vars(holder))
+            else:
+                _make_plain(attributes_of(holder))
 
 
 def _make_plain(holder: Any) -> None:

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from glassgrad._core.attributes import attributes_of
 from glassgrad._core.sites import Site
 from glassgrad._core.tensor import Tensor
 from glassgrad._graph.node import Node
@@ -59,6 +60,7 @@ class _Instruction(NamedTuple):
     kind: str
     argument: Any
     symbol: str
+    is_jump_target: bool
 
 
 @functools.lru_cache(2048)
@@ -73,6 +75,7 @@ def _instructions(code: CodeType) -> list[_Instruction]:
             each.opname,
             each.argval,
             each.argrepr,
+            each.is_jump_target,
         )
         for each, end in zip(listed, ends)
     ]
@@ -80,6 +83,12 @@ def _instructions(code: CodeType) -> list[_Instruction]:
 
 def _is_in_place(instruction: _Instruction) -> bool:
     return instruction.kind == "BINARY_OP" and instruction.symbol.endswith("=")
+
+
+def _takes_literal(operator: _Instruction, before: _Instruction) -> bool:
+    """Whether all that it has on its right is a literal. A slice has a start too."""
+    is_alone = not (operator.is_jump_target or operator.kind.endswith("_SLICE"))
+    return is_alone and before.kind in ("LOAD_CONST", "LOAD_SMALL_INT")
 
 
 @functools.lru_cache(2048)
@@ -172,9 +181,9 @@ class Looks:
                 yield from self._watched_in(dict.values(value), depth + 1)
             elif kind is slice:
                 yield from self._watched_in((value.start, value.stop, value.step), depth + 1)
-            elif kind.__dictoffset__ and id(value) not in self.snapshot.objects:
+            elif id(value) not in self.snapshot.objects and (fields := attributes_of(value)):
                 if not kind.__module__.startswith(__package__ or ""):
-                    yield from self._watched_in(vars(value).values(), depth + 1)
+                    yield from self._watched_in(fields.values(), depth + 1)
 
     def hold(self, frame: FrameType | None) -> None:
         """This function has a number, which it may return to those that called it."""
@@ -209,6 +218,7 @@ class Looks:
         listed, takers = _instructions(code), _TAKE_INTS if kind is int else _TAKE_FLOATS
         imported = [each.argument for each in listed if each.kind == "IMPORT_NAME"]
         has_native = self.holders[code] or any(n.partition(".")[0] in _NATIVE for n in imported)
+        has_native |= any(type(each.argument) is complex for each in listed)
         for before, each, after in zip(listed, listed[1:], [*listed[2:], listed[-1]]):
             if each.line not in lines and None not in lines:
                 continue
@@ -221,7 +231,7 @@ class Looks:
                 found = each.argument in attributes or (each.argument in takers and not is_method)
             elif each.kind.startswith(_OPERATORS):
                 # A number on the left is always asked.
-                is_literal = before.kind in ("LOAD_CONST", "LOAD_SMALL_INT")
+                is_literal = _takes_literal(each, before)
                 # The key of `table[key] += ...` has been judged where it was read.
                 is_literal |= each.kind == "STORE_SUBSCR" and _is_in_place(before)
                 found = is_silent and not is_literal and (kind is int or "%" in each.symbol)
