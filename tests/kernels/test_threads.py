@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 from support.guarded import needs_compiler
 
+import glassgrad as gg
 from glassgrad._core.state import local
 from glassgrad._kernels import compiler, store, threads
 from glassgrad._kernels.kernel import Kernel, take_last_name
@@ -276,6 +277,15 @@ def test_after_warmup_a_common_model_compiles_nothing():
 def test_the_environment_can_turn_the_compiler_off(monkeypatch):
     monkeypatch.setenv("GLASSGRAD_NO_NUMBA", "1")
     assert not compiler.can_build.__wrapped__()
+
+
+def test_without_native_code_a_compiled_function_says_why_it_runs_eagerly(monkeypatch):
+    monkeypatch.setattr(compiler, "can_build", lambda: False)
+    double = gg.compile(lambda x: 2 * x, fullgraph=True)
+    with pytest.warns(UserWarning, match="no native code") as caught:
+        assert [double(gg.ones(())).item() for _ in range(4)] == [2] * 4
+    assert len(caught) == 1
+    assert "no native code" in str(gg.debug.explain(double))
 
 
 @needs_compiler

@@ -53,6 +53,7 @@ _CALLS_PER_ATTEMPT, _FIRST_ATTEMPTS, _NODES_THAT_PAY = 200, 3, 10_000
 # An argument that has had so many values is taken to have any.
 _VALUES_THAT_VARY = 3
 _MOST_SIGHTINGS, _MOST_NOTES = 256, 32
+_NEEDS_KERNELS = "It needs llvmlite, on CPython with the GIL, and GLASSGRAD_NO_NUMBA unset."
 ALL: weakref.WeakSet[Compiled] = weakref.WeakSet()
 
 
@@ -227,6 +228,10 @@ class Compiled:
     def _is_worth_trying(self, key: tuple[Any, ...]) -> bool:
         if self.is_stopped or self.calls < self._next_attempt:
             return False
+        if not compiler.can_build():
+            refusal = Refusal("there is no native code here", _NEEDS_KERNELS)
+            self._fail(refusal, MOST_FAILURES)
+            return False
         if len(self._sightings) > _MOST_SIGHTINGS:
             self._sightings.clear()
             self._fail(
@@ -239,7 +244,7 @@ class Compiled:
         seen = self._sightings[key] = self._sightings.get(key, 0) + 1
         if self.patience and not self._can_afford():
             return False
-        return seen > self.patience + (self._lines is not None) and compiler.can_build()
+        return seen > self.patience + (self._lines is not None)
 
     def _can_afford(self) -> bool:
         self._first_rank = self._first_rank or next_rank()
