@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dis
 import functools
+import importlib.util
 import os
 import sys
 import sysconfig
@@ -35,7 +36,11 @@ _OUTWARD = (
     "compat/profiler",
     "compat/settings",
 )
-_NUMERIC = tuple(f"{os.sep}{name}{os.sep}" for name in ("numpy", "scipy", "llvmlite", "ml_dtypes"))
+_NUMERIC = tuple(
+    folder + os.sep
+    for spec in map(importlib.util.find_spec, ("numpy", "scipy", "llvmlite", "ml_dtypes"))
+    for folder in (spec and spec.submodule_search_locations) or ()
+)
 
 # How a name is used. A value that is only appended to, or given items, is not read.
 READ, STORE, APPEND, SET_ITEM, APPEND_TO_ITEM = 1, 2, 4, 8, 16
@@ -48,8 +53,10 @@ def origin_of(filename: str) -> int:
     if filename.startswith(_PACKAGE):
         inside = filename.removeprefix(_PACKAGE).replace(os.sep, "/")
         return PRIVATE if inside[0] == "_" else OUTWARD if inside.startswith(_OUTWARD) else PUBLIC
+    if filename.startswith(_NUMERIC):
+        return NUMERIC
     if "-packages" in filename:
-        return NUMERIC if any(f"-packages{part}" in filename for part in _NUMERIC) else USER
+        return USER
     is_standard = filename.startswith((sysconfig.get_path("stdlib"), "<frozen"))
     return SUPPORT if is_standard else USER
 
