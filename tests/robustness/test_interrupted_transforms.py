@@ -7,6 +7,7 @@ import os
 import random
 import signal
 import sys
+import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -272,3 +273,41 @@ def test_other_threads_warnings_stay_warnings_while_a_backward_is_captured():
         finally:
             sys.setprofile(None)
     assert program.function._compiled.programs
+
+
+@pytest.mark.parametrize("size", [3, 16, 312, 624, 700])
+@pytest.mark.parametrize("draw", [gg.rand, gg.randn])
+def test_a_rerun_warns_only_if_another_thread_has_drawn_during_the_replay(draw, size):
+    def second_derivative(on_call):
+        compiled = gg.compile(lambda x: (x * x * (noise := draw(size)), noise))
+        for _ in range(2):
+            compiled(x)
+        sys.setprofile(on_call)
+        try:
+            y, noise = compiled(x)
+        finally:
+            sys.setprofile(None)
+        (slope,) = gg.autograd.grad(y.sum(), x, create_graph=True)
+        return gg.allclose(slope, 2 * noise)
+
+    def draw_meanwhile(frame, event, _):
+        if event == "call" and frame.f_code.co_qualname == "Tape.run":
+            threads.submit(gg.rand, 2).result()
+
+    gg.manual_seed(0)
+    x = gg.ones(size, requires_grad=True)
+    with ThreadPoolExecutor(1) as threads, warnings.catch_warnings(action="error"):
+        threads.submit(int).result()
+        assert second_derivative(None)
+        with pytest.warns(gg.RecomputationWarning, match="another thread drew"):
+            second_derivative(draw_meanwhile)
+
+
+def test_ctrl_c_leaves_a_generator_open_to_other_threads():
+    generator = gg.Generator()
+    for place in run(generator.get_state, anywhere):
+        with contextlib.suppress(KeyboardInterrupt):
+            run(generator.get_state, anywhere, place, press_ctrl_c)
+        (thread := threading.Thread(target=generator.get_state, daemon=True)).start()
+        thread.join(60)
+        assert not thread.is_alive(), place

@@ -44,22 +44,23 @@ STATE_BYTES = _SAVED.size
 _streams: weakref.WeakSet[Stream] = weakref.WeakSet()
 
 
-class _Lock:
-    """Keeps other threads, and their kernels, away from a stream's state."""
+class _Busy:
+    """Keeps kernels away from a stream's state. Enter it after the stream's lock.
+
+    That lock is apart, since Ctrl-C can skip an `__exit__` that is written in Python.
+    """
 
     def __init__(self, state: Array) -> None:
-        self._lock, self._state, self._depth = threading.RLock(), state, 0
+        self._state, self._depth = state, 0
         state[BUSY] = 0
 
     def __enter__(self) -> None:
-        self._lock.acquire()
         self._depth += 1
         self._state[BUSY] = self._depth
 
     def __exit__(self, *error: object) -> None:
         self._depth -= 1
         self._state[BUSY] = self._depth
-        self._lock.release()
 
 
 class Stream:
@@ -76,7 +77,8 @@ class Stream:
 
     def _renew_locks(self) -> None:
         """After a fork, the thread that held one is gone. NumPy's twister has its own."""
-        self._lock, self._bits = _Lock(self.state), np.random.MT19937(0)
+        self._lock, self._busy = threading.RLock(), _Busy(self.state)
+        self._bits = np.random.MT19937(0)
         memory = (ctypes.c_uint32 * (WORDS + 1)).from_address(self._bits.ctypes.state_address)
         self._borrowed = np.ctypeslib.as_array(memory)
 
@@ -94,13 +96,13 @@ class Stream:
 
     def reseed(self, seed: int) -> None:
         """Start again from `seed`, an unsigned 64-bit integer of which the low half counts."""
-        with self._lock:
+        with self._lock, self._busy:
             np.random.RandomState(self._bits).seed(seed & 0xFFFFFFFF)
             self._twister[:], self._seed[0], self._spare_normal = self._borrowed, seed, None
 
     def save(self) -> bytes:
         """The state, in the layout that PyTorch's `get_rng_state` has."""
-        with self._lock:
+        with self._lock, self._busy:
             *words, position = self._twister.tolist()
             spare = self._spare_normal
             header = (self.seed, WORDS + 1 - position, 1, position)
@@ -110,13 +112,32 @@ class Stream:
         seed, left, seeded, position, *words, spare, has_spare = _SAVED.unpack(saved)
         if not seeded or not 0 < left <= WORDS + 1 or position > WORDS:
             raise RuntimeError("Invalid mt19937 state")
-        with self._lock:
+        with self._lock, self._busy:
             self._twister[:] = np.array([*words, WORDS + 1 - left], np.uint64)
             self._seed[0], self._spare_normal = seed, spare if has_spare else None
 
+    def go_back(self, state: Array) -> None:
+        """To an earlier copy of `state`."""
+        with self._lock, self._busy:
+            self.state[:BUSY] = state[:BUSY]
+
+    @contextlib.contextmanager
+    def rewound(self, state: Array) -> Iterator[None]:
+        """Draw from an earlier copy of `state` for a block, while other threads wait."""
+        with self._lock, self._busy:
+            present = self.state.copy()
+            try:
+                self.go_back(state)
+                yield
+            finally:
+                self.go_back(present)
+
+    def is_at(self, state: Array) -> bool:
+        return np.array_equal(self.state[: POSITION + 1], state[: POSITION + 1])
+
     def words(self, count: int) -> Array:
         """32 random bits each, in uint64."""
-        with self._lock:
+        with self._lock, self._busy:
             self._borrowed[:] = self._twister
             words = self._bits.random_raw(count)
             self._twister[:] = self._borrowed
@@ -202,7 +223,7 @@ class Stream:
             values[...] = self._normal_one_by_one(count) * std + mean
             return values
         ragged = count % NORMAL_BLOCK
-        with self._lock:
+        with self._lock, self._busy:
             values = (
                 np.pad(self.uniform(count - ragged, dtype), (0, ragged))
                 if narrow
@@ -218,7 +239,7 @@ class Stream:
     def _normal_one_by_one(self, count: int) -> Array:
         """Standard normal draws in float64. They come in pairs, and an odd one out is kept."""
         values = np.empty(count + 1)
-        with self._lock:
+        with self._lock, self._busy:
             ready = 0
             if count and self._spare_normal is not None:
                 values[0], ready, self._spare_normal = self._spare_normal, 1, None
@@ -251,7 +272,7 @@ class Stream:
     @contextlib.contextmanager
     def fractions(self) -> Iterator[Iterator[float]]:
         """Uniform float64 draws, for a recipe that cannot say in advance how many it takes."""
-        with self._lock:
+        with self._lock, self._busy:
             start, used = self._twister.copy(), 0
 
             def draws() -> Iterator[float]:

@@ -18,6 +18,7 @@ import numpy as np
 
 from glassgrad._core import dtypes
 from glassgrad._core.devices import backend_of, moved
+from glassgrad._core.errors import RecomputationWarning, warn_at_user
 from glassgrad._core.grad_mode import Mode
 from glassgrad._core.interrupts import inside
 from glassgrad._core.layout import element_strides, span, strided
@@ -298,8 +299,7 @@ def _as_at_the_call(replay: _Replay, held: Sequence[Any]) -> Iterator[None]:
                 undo.callback(setattr, tensor, name, getattr(tensor, name))
                 setattr(tensor, name, value)
         for stream, state in replay.before.streams:
-            undo.callback(np.copyto, stream.state, stream.state.copy())
-            stream.state[:] = state
+            undo.enter_context(stream.rewound(state))
         undo.callback(dtypes.set_default_dtype, dtypes.get_default_dtype())
         dtypes.set_default_dtype(dtype)
         watchers = {"interceptors": interceptors, "recorders": (), "saved_hooks": None}
@@ -320,6 +320,13 @@ def _on_real_graph(
             lengths = [len(log) for log, _ in snapshot.logs]
             inputs = {id(tensor): tensor for tensor, *_ in replay.inputs}
             result = function(*args, **kwargs)
+            if not all(stream.is_at(end) for stream, end in replay.before.ends):
+                warn_at_user(
+                    "A compiled function ran again for this backward, and may have drawn other "
+                    "numbers, since another thread drew from its generator during the call.\n"
+                    "Pass each thread a Generator of its own, or do not compile the function.",
+                    RecomputationWarning,
+                )
             appended = [log[length:] for (log, _), length in zip(snapshot.logs, lengths)]
             found = tensors_in(
                 [result, *[cell.read() for cell in backward.stored], *appended],

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -53,6 +54,8 @@ class Before:
 
     values: dict[int, Array] = field(default_factory=dict)
     streams: list[tuple[Stream, Any]] = field(default_factory=list)
+    # Where the streams ended, if other threads could have drawn from them meanwhile.
+    ends: Sequence[tuple[Stream, Any]] = ()
 
 
 class Program:
@@ -201,6 +204,8 @@ class Program:
             before.streams = [(stream, stream.state.copy()) for stream in part.streams]
         try:
             frame.is_flagged = tape.run(arrays)
+            if part.streams and threading.active_count() > 1:
+                before.ends = [(stream, stream.state.copy()) for stream in part.streams]
             if frame.is_flagged and part.has_backward and self._has_gone_wrong(tape, arrays):
                 raise Miss("a NaN or an infinity was made")
             for slot, writes in part.writes.items():
@@ -209,7 +214,7 @@ class Program:
             for slot, old in before.values.items():
                 copies.copy_into(arrays[slot], old)
             for stream, state in before.streams:
-                stream.state[:] = state
+                stream.go_back(state)
             if isinstance(error, Miss) or not isinstance(error, Exception) or is_from_signal(error):
                 raise
             raise Miss(f"it raised {type(error).__name__}") from None
