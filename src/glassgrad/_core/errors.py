@@ -30,7 +30,7 @@ class NanGradientWarning(GradientWarning):
 
 
 class RecomputationWarning(GradientWarning):
-    """A checkpoint gives another gradient than its function would have given without it."""
+    """A checkpointed or compiled function ran again in backward, and computed other values."""
 
 
 class SingularPointWarning(GradientWarning):

@@ -53,12 +53,14 @@ def inside(blocks: Sequence[contextlib.AbstractContextManager[Any]], action: Cal
             raise
 
 
+def _code_of(handler: Any) -> Any:
+    function = getattr(handler, "func", handler)  # of a `partial`
+    if callable(handler) and not hasattr(function, "__code__"):
+        function = function.__call__
+    return getattr(function, "__code__", None)
+
+
 def is_from_signal(error: BaseException) -> bool:
     """Whether a signal handler raised it, as a timeout's does. A second try would not meet it."""
-    handlers = [each for each in map(signal.getsignal, range(1, signal.NSIG)) if callable(each)]
-    handlers = [getattr(each, "func", each) for each in handlers]  # of a `partial`
-    codes = [
-        getattr(each if hasattr(each, "__code__") else each.__call__, "__code__", None)
-        for each in handlers
-    ]
+    codes = [_code_of(signal.getsignal(number)) for number in range(1, signal.NSIG)]
     return any(frame.f_code in codes for frame, _ in traceback.walk_tb(error.__traceback__))
