@@ -85,6 +85,8 @@ w.out = 0 | w.out += 1;; for i in range(3): x = x * i + w.model(x);; return x
 w.out = {'loss': 0.0, 'n': 0} \
     | w.out['loss'] += fit(w, x).item(); w.out['n'] += (x > 0).sum().item()
 w.out = {'loss': []} | w.out['loss'].append(fit(w, x).item())
+w.out = {0: []} | w.out[0].append(fit(w, x).item())
+w.out = {} | w.out[0] = fit(w, x).item()
 w.out = collections.defaultdict(list) | w.out['loss'].append(fit(w, x).item())
 w.heat = 1.0 | return (w.model(x) / w.heat).softmax(1)[:, 0] | w.heat *= 0.9
 w.kind = type('Kind', (), {'n': 0}) | w.kind.n += 1;; return x * w.kind.n | w.out = w.kind.n

@@ -45,6 +45,7 @@ _NUMERIC = tuple(
 # How a name is used. A value that is only appended to, or given items, is not read.
 READ, STORE, APPEND, SET_ITEM, APPEND_TO_ITEM = 1, 2, 4, 8, 16
 _LOADS = ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR", "IMPORT_FROM")
+_LITERALS = ("LOAD_CONST", "LOAD_SMALL_INT")
 _STORES = tuple(f"{a}_{b}" for a in ("STORE", "DELETE") for b in ("GLOBAL", "DEREF", "ATTR"))
 
 
@@ -88,7 +89,8 @@ def _uses_in(code: CodeType) -> list[Use]:
             found = [(scope, each.argval, STORE)]
         elif kind == "IMPORT_NAME":
             found = [("IMPORT", each.argval, READ)]
-        elif kind in ("LOAD_NAME", "LOAD_BUILD_CLASS", "MATCH_CLASS"):
+        elif each.opcode in dis.hasname or kind in ("LOAD_BUILD_CLASS", "MATCH_CLASS"):
+            # Any other use of a name, as by a later Python, cannot be followed.
             found = [("GLOBAL", "getattr" if kind == "MATCH_CLASS" else "exec", READ)]
         elif kind == "LOAD_CONST":
             parts = each.argval if type(each.argval) is tuple else (each.argval,)
@@ -101,11 +103,11 @@ def _manner(following: list[dis.Instruction]) -> int:
     kinds = [each.opname for each in following]
     if kinds[0] in ("LOAD_METHOD", "LOAD_ATTR") and following[0].argval == "append":
         return APPEND
-    if len(kinds) == 3 and kinds[0] in ("LOAD_CONST", "LOAD_FAST", "LOAD_FAST_BORROW"):
+    if len(kinds) == 3 and kinds[0] in (*_LITERALS, "LOAD_FAST", "LOAD_FAST_BORROW"):
         is_item = kinds[1] == "BINARY_SUBSCR" or following[1].argrepr == "[]"
         if is_item and _manner(following[2:]) == APPEND:
             return APPEND_TO_ITEM
-    return SET_ITEM if kinds[:2] == ["LOAD_CONST", "STORE_SUBSCR"] else READ
+    return SET_ITEM if kinds[0] in _LITERALS and kinds[1:2] == ["STORE_SUBSCR"] else READ
 
 
 @dataclass
