@@ -1,15 +1,16 @@
-"""Writes each op's function, in-place form and node class."""
+"""Writes each op's function and in-place form, after its node class."""
 
 from __future__ import annotations
 
 import ast
-import copy
 import functools
 import itertools
 import re
 from pathlib import Path
 
-from tools.table import PACKAGE, Declaration, Formula, Module, Parameter, declarations
+from tools.node_classes import NodeWriter
+from tools.source_text import Namespace, as_tuple, indent
+from tools.table import PACKAGE, Declaration, Parameter, declarations
 
 IMPORTS = """\
 from __future__ import annotations
@@ -78,78 +79,15 @@ node._plain = True
 {result}._edge = node
 if {has_plan}(node._dtype is not F32 and node._dtype is not F64):
     needs_plan(node, {result}, {plan})"""
-BACKWARD = (
-    "def _backward(node, ops: Ops, grad: Any, wanted: Edges, unpack: Unpack) -> Sequence[Any]:"
-)
-
-
-def indent(lines: list[str]) -> list[str]:
-    return ["    " + line for line in lines]
-
-
-def as_tuple(items: list[str]) -> str:
-    return f"({', '.join(items)}{',' * (len(items) == 1)})"
-
-
-class Namespace:
-    """Carries expressions from a table module over to its generated twin."""
-
-    def __init__(self, module: Module) -> None:
-        self.module = module
-        self.imports: set[str] = set()
-        self.classes: set[str] = set()
-
-    def carry(self, expression: ast.expr, local_names: list[str]) -> str:
-        bound = set(local_names)
-        for part in ast.walk(expression):
-            if isinstance(part, ast.arg):
-                bound.add(part.arg)
-            elif isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store):
-                bound.add(part.id)
-        expression = copy.deepcopy(expression)
-        for part in ast.walk(expression):
-            if isinstance(part, ast.Name) and part.id not in bound:
-                part.id = self._name_for(part.id)
-        return ast.unparse(expression)
-
-    def _name_for(self, name: str) -> str:
-        if name in self.module.definitions:
-            return f"table.{name}"
-        if name in self.module.imports:
-            statement = copy.copy(self.module.imports[name])
-            statement.names = [
-                a for a in statement.names if (a.asname or a.name.split(".")[0]) == name
-            ]
-            self.imports.add(ast.unparse(statement))
-        return name
 
 
 class OpWriter:
     def __init__(self, op: Declaration, namespace: Namespace) -> None:
-        self.op, self.namespace = op, namespace
-        self.record = f"table.{op.name}"
-        self.class_name = op.node_name or ""
-        if self.class_name in namespace.classes:
-            self.class_name += f"_of_{op.name}"
-        if op.node_name:
-            namespace.classes.add(self.class_name)
         if clash := RESERVED.intersection([*op.by_name, *op.outputs, *op.aux]):
             raise op.error(f"the generated code needs the name `{clash.pop()}`")
-        self.formulas = [*op.formulas.values(), *filter(None, (op.joint, op.fused))]
-        asked = {name for formula in self.formulas for name in formula.parameters}
-        tensors = [p.name for p in op.parameters if p.is_tensor]
-        self.saved = [name for name in (*tensors, *op.outputs, *op.aux) if name in asked]
-        plain = [p.name for p in op.parameters if not p.is_tensor]
-        self.shapes = [f"{name}_shape" for name in tensors if f"{name}_shape" in asked - {*plain}]
-        self.arguments = plain if op.view else plain + self.shapes
-        self.gradients = [name for name in op.outputs if f"grad_{name}" in asked]
-        given = {*self.saved, *self.arguments, *self.shapes, "grad", "ops", "wanted", "needs"}
-        self.reads_strides = bool(op.view) and "self_strides" in asked
-        given |= {"self_strides"} if op.view else set()
-        if unknown := asked - given - {f"grad_{name}" for name in self.gradients}:
-            raise op.error(f"a formula asks for `{unknown.pop()}`, which the op does not have")
-        self.declared: set[str] = set()
-        self.on_tensors = op.literal("on_tensors", False)
+        self.op, self.namespace = op, namespace
+        self.node = NodeWriter(op, namespace)
+        self.record = self.node.record
         self.is_written_out = op.elementwise and len(op.outputs) + len(op.aux) == 1
         self.args = as_tuple([self.outer(p.name) for p in op.parameters])
 
@@ -159,7 +97,7 @@ class OpWriter:
 
     def lines(self) -> list[str]:
         op = self.op
-        lines = self.node_class() if op.node_name else []
+        lines = self.node.lines() if op.node_name else []
         lines += self.function()
         if operators := op.literal("operators", ()):
             lines += self.operator(operators)
@@ -172,7 +110,7 @@ class OpWriter:
                 f"    return apply_inplace({self.record}, {first}, {rest})",
             ]
         lines.append(
-            f"{self.record}.bind({op.name}{', ' + self.class_name if op.node_name else ''})"
+            f"{self.record}.bind({op.name}{', ' + self.node.class_name if op.node_name else ''})"
         )
         if op.is_method:
             lines.append(f"bind({op.name}, {', '.join(map(repr, op.names))})")
@@ -354,12 +292,12 @@ class OpWriter:
                 lines.append(f"{name}_edge = {edge}")
                 edges.append(f"{name}_edge")
             tests.append(f"{name}_edge")
-        body = [f"node = {self.class_name}()"]
+        body = [f"node = {self.node.class_name}()"]
         if twin := op.literal("with_number", None):
             body[0] += f" if isinstance({op.parameters[-1].name}, Tensor) else {twin}()"
         count = len(op.outputs)
-        if self.gradients:
-            positions = as_tuple([str(op.outputs.index(name)) for name in self.gradients])
+        if self.node.gradients:
+            positions = as_tuple([str(op.outputs.index(name)) for name in self.node.gradients])
             arguments = f"node, {as_tuple(edges)}, arrays[:{count}], plan, {positions}"
             body.append(f"{as_tuple(list(op.outputs))} = attach_several({arguments})")
         elif self.is_written_out:
@@ -369,9 +307,9 @@ class OpWriter:
                 plan=None if is_operator else "plan",
                 has_plan="" if is_operator else "plan is not None or ",
             ).splitlines()
-            if op.outputs[0] in self.saved:
+            if op.outputs[0] in self.node.saved:
                 body.append("storage.journal = journal = Journal()")
-            if not self.saved:
+            if not self.node.saved:
                 body.append("node._saved = ()")
         else:
             plan = None if is_operator else "plan"
@@ -379,13 +317,15 @@ class OpWriter:
             body.append(f"{op.outputs[0]} = attach(node, {as_tuple(edges)}, {first}, {plan})")
             body += [f"{name} = wrap(arrays[{i}])" for i, name in enumerate(op.outputs) if i]
         body += [f"{name} = wrap(arrays[{i}])" for i, name in enumerate(op.aux, count)]
-        if self.saved:
-            body.append(f"node._saved = {as_tuple([self.saving(name) for name in self.saved])}")
-        if self.arguments:
+        if self.node.saved:
             body.append(
-                f"node._args = {as_tuple([self.argument(name) for name in self.arguments])}"
+                f"node._saved = {as_tuple([self.saving(name) for name in self.node.saved])}"
             )
-        if self.on_tensors:
+        if self.node.arguments:
+            body.append(
+                f"node._args = {as_tuple([self.argument(name) for name in self.node.arguments])}"
+            )
+        if self.node.on_tensors:
             body.append("node._plain = False")
         outputs = op.outputs[0] if count == 1 else as_tuple(list(op.outputs))
         results = as_tuple([*op.outputs, *op.aux]) if op.aux else outputs
@@ -395,15 +335,6 @@ class OpWriter:
         ]
         return [*lines, f"if {' or '.join(tests)}:", *indent([*body, f"return {results}"])]
 
-    def readers(self, name: str) -> list[str]:
-        """The operands whose gradients read the saved value `name`; empty if all do."""
-        op = self.op
-        readers = [
-            operand for operand, formula in op.formulas.items() if name in formula.parameters
-        ]
-        readers = list(op.read_for.get(name, readers))
-        return [] if len(readers) == len(op.differentiable) else readers
-
     def saving(self, name: str) -> str:
         op = self.op
         if name in op.by_name and op.by_name[name].is_sequence:
@@ -412,11 +343,11 @@ class OpWriter:
             kept = f"(array, journal, 0, storage, 0, ref({name}))"  # `save`, of a new tensor
         else:
             kept = f"save({self.outer(name)})"
-        readers = " or ".join(f"{operand}_edge" for operand in self.readers(name))
+        readers = " or ".join(f"{operand}_edge" for operand in self.node.readers(name))
         return f"{kept} if {readers} else None" if readers else kept
 
     def argument(self, name: str) -> str:
-        if name not in self.shapes:
+        if name not in self.node.shapes:
             return name
         parameter = self.op.by_name[name.removesuffix("_shape")]
         value = self.outer(parameter.name)
@@ -425,128 +356,6 @@ class OpWriter:
         if "None" in parameter.note or self.op.elementwise:
             return f"{value}._array.shape if isinstance({value}, Tensor) else ()"
         return f"{value}._array.shape"
-
-    def source(self, name: str) -> int | None:
-        op = self.op
-        if name in op.differentiable:
-            return op.differentiable.index(name)
-        if name in (self.gradients or op.outputs[:1]):
-            return ~op.outputs.index(name)
-        return None
-
-    def node_class(self) -> list[str]:
-        op = self.op
-        lines = [f'"""The backward of `{op.name}`."""', f"_op = {self.record}"]
-        if op.view:
-            lines.append(f"_kind = {op.view}")
-        if self.saved:
-            lines.append(f"_sources = {tuple((name, self.source(name)) for name in self.saved)!r}")
-        if self.arguments:
-            lines.append(f"_argument_names = {tuple(self.arguments)!r}")
-        if self.on_tensors:
-            lines.append("_on_tensors = True")
-        lines += [BACKWARD, *indent(self.backward())]
-        lines = [
-            f"class {self.class_name}({'ViewNode' if op.view else 'SavingNode'}):",
-            *indent(lines),
-        ]
-        if self.class_name != op.node_name:
-            lines.append(f'{self.class_name}.__name__ = "{op.node_name}"')
-        if twin := op.literal("with_number", None):
-            doc = '"""The same, under the name that it has when the last operand is a number."""'
-            lines += [f"class {twin}({self.class_name}):", *indent([doc])]
-        return lines
-
-    def call(self, formula: Formula) -> str:
-        if isinstance(formula.expression, ast.Lambda):
-            return self.namespace.carry(formula.expression.body, formula.parameters)
-        return f"{self.namespace.carry(formula.expression, [])}({', '.join(formula.parameters)})"
-
-    def unpacking(self, names: list[str]) -> list[str]:
-        """Read each saved value, unless no gradient that is wanted needs it."""
-        lines = []
-        for name in (name for name in self.saved if name in names):
-            value = f"unpack(node, {self.saved.index(name)})"
-            readers = [f"wanted[{self.op.differentiable.index(o)}]" for o in self.readers(name)]
-            value += f" if {' or '.join(readers)} else None" if readers else ""
-            lines.append(f"{name}{'' if name in self.declared else ': Any'} = {value}")
-            self.declared.add(name)
-        return lines
-
-    def backward(self) -> list[str]:
-        op = self.op
-        if op.view == "SELECTS":
-            return ["return (node._region(grad),)"]
-        lines = []
-        if self.arguments:
-            lines.append(f"{as_tuple(self.arguments)} = node._args")
-        if op.view and self.shapes:
-            lines.append("self_shape = node._input_shape")
-        if self.reads_strides:
-            steps = "[step // node._dtype.itemsize for step in node._input_strides]"
-            lines.append(f"self_strides = tuple({steps})")
-        shortcut = self.as_kernels()
-        if op.fused:
-            if "needs" in op.fused.parameters:
-                shortcut.append("needs = [edge is not None for edge in wanted]")
-            shortcut += self.unpacking(op.fused.parameters)
-            shortcut += [f"fused: Any = {self.call(op.fused)}", "return tuple(fused)"]
-            shortcut = ["if ops.first_order:", *indent(shortcut)]
-        formulas = shortcut + self.applying_formulas()
-        used = set(re.findall(r"\w+", " ".join(formulas)))
-        lines += [
-            f"grad_{name} = grad[{op.outputs.index(name)}]"
-            for name in self.gradients
-            if f"grad_{name}" in used
-        ]
-        return lines + formulas
-
-    def as_kernels(self) -> list[str]:
-        """On the CPU, each formula of an elementwise op is one kernel."""
-        op, gradients = self.op, []
-        if not op.elementwise or not op.formulas or self.on_tensors:
-            return []
-        if op.fused or self.shapes or op.aux:
-            raise op.error("an elementwise op's formulas take only its arguments and result")
-        for position, formula in enumerate(op.formulas.values()):
-            given = [
-                f"unpack(node, {self.saved.index(name)})" if name in self.saved else name
-                for name in formula.parameters
-                if name != "ops"
-            ]
-            gradient = f"{self.record}.gradients[{position}]({', '.join(given)})"
-            if self.call(formula) == "grad":
-                gradient = "grad"
-            elif len(op.formulas) > 1:
-                gradient += f" if wanted[{position}] else None"
-            gradients.append(gradient)
-        if set(gradients) == {"grad"}:
-            return []
-        return ["if ops is HOST_OPS:", f"    return {as_tuple(gradients)}"]
-
-    def applying_formulas(self) -> list[str]:
-        op = self.op
-        if op.joint:
-            return [*self.unpacking(op.joint.parameters), f"return {self.call(op.joint)}"]
-        if len(op.formulas) == 1:
-            ((name, formula),) = op.formulas.items()
-            gradient = self.call(formula)
-            result = gradient if op.by_name[name].is_sequence else f"({gradient},)"
-            return [*self.unpacking(formula.parameters), f"return {result}"]
-        return self.each_formula()
-
-    def each_formula(self) -> list[str]:
-        op, results = self.op, []
-        lines = self.unpacking([name for f in op.formulas.values() for name in f.parameters])
-        positions = {name: i for i, name in enumerate(op.formulas)}
-        for name, formula in op.formulas.items():
-            if op.by_name[name].is_sequence:
-                raise op.error("with a sequence among several operands, use `joint`")
-            lines.append(
-                f"to_{name} = ({self.call(formula)}) if wanted[{positions[name]}] else None"
-            )
-            results.append(f"to_{name}")
-        return [*lines, f"return {', '.join(results)}"]
 
 
 @functools.cache
