@@ -37,7 +37,7 @@ def test_seeded_programs():
 
 @pytest.mark.parametrize("dtype", [gg.float32, gg.float64, gg.bfloat16, gg.complex64])
 @pytest.mark.parametrize("shape", LARGE)
-def test_programs_large_enough_for_compiled_kernels(shape, dtype):
+def test_programs_on_large_tensors(shape, dtype):
     RandomProgram(shape[0] + dtype.itemsize, shape, dtype).run(STEPS)
 
 

@@ -31,7 +31,8 @@ def test_a_small_array_owns_its_memory():
 
 @pytest.mark.parametrize("shape", [(2, 3, 4), (20, 30, 40)])
 def test_dimensions_lie_in_the_order_asked_for(shape):
-    array = buffers.empty_in_order(shape, np.float32, (0, 2, 1))
+    _, rows, columns = shape
+    array = buffers.empty(shape, np.float32, (4 * rows * columns, 4, 4 * rows))
     assert array.shape == shape
     assert array.transpose(0, 2, 1).flags.c_contiguous
 

@@ -132,7 +132,7 @@ WITH_KERNELS = """
     "shape", [(2, 4, 5, 6), (4, 8, 12, 16), (4, 8, 24, 28), (4, 8, 36, 40)], ids=str
 )
 @pytest.mark.parametrize("text", WITH_KERNELS)
-def test_strides_on_both_sides_of_every_kernel_threshold(text, shape):
+def test_strides_from_kernels_at_small_and_large_sizes(text, shape):
     def call(library):
         function = eval(f"lambda x, y: {text}", {"T": library, "F": library.nn.functional})
         return function, [library.randn(shape), library.randn(shape)], {}

@@ -94,12 +94,3 @@ def assert_agree(got, want, ulps=32, terms=0):
     tolerance = ulps * float(np.finfo(want.dtype).eps)
     scale = np.abs(want[np.isfinite(want)]).max(initial=terms)
     np.testing.assert_allclose(got, want, rtol=tolerance, atol=tolerance * float(scale))
-
-
-def assert_matches_numpy(function, count, *args, **rounding):
-    with on_threads(count):
-        got = function(*args)
-    with on_numpy():
-        want = function(*args)
-    assert_agree(got, want, **rounding)
-    return want

@@ -15,7 +15,7 @@ DTYPES = (
     [gg.float64] * 3 + [gg.complex128] * 2 + [gg.float32, gg.complex64, gg.float16, gg.bfloat16]
 )
 SMALL = (3, 4)
-# Just above the sizes at which compiled kernels take over, so that slices fall below them.
+# Just above the size at which results are pooled, in float64 and in float32. Slices fall below it.
 LARGE = [(130, 128), (258, 128)]
 _MOST_OUTPUTS = 4
 # Larger values would drown the comparison in rounding errors.

@@ -63,7 +63,7 @@ class _Memory:
         if changed := count_changed(past.saved, past.seen):
             versions = self.version, self.storage.version
             details = messages.overwritten(node, array, past.site, versions, changed)
-            raise RuntimeError(messages.inplace_error(node, array, *versions, details, False))
+            raise RuntimeError(messages.inplace_error(array, *versions, details, False))
 
     def private_copy(self) -> Storage:
         storage, now = self.storage, self.storage.flat()

@@ -40,7 +40,7 @@ def overwritten(
     )
 
 
-def inplace_error(node: Node, array: Array, then: int, now: int, details: str, strict: bool) -> str:
+def inplace_error(array: Array, then: int, now: int, details: str, strict: bool) -> str:
     if strict:
         advice = (
             "Strict mode refuses any write to the storage of a saved value, as PyTorch does.\n"

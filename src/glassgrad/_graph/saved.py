@@ -238,7 +238,7 @@ def _after_writes(node: Node, index: int, saved: tuple[Any, ...]) -> Array:
     ):
         details = blame(storage.last_write, None)
         raise RuntimeError(
-            messages.inplace_error(node, array, version, storage.version, details, is_strict())
+            messages.inplace_error(array, version, storage.version, details, is_strict())
         )
     tensor = reference()
     if is_strict() and tensor is not None and tensor._edge is None and node._saved[index] is saved:
@@ -264,9 +264,7 @@ def _after_writes(node: Node, index: int, saved: tuple[Any, ...]) -> Array:
     if kind != HIDDEN:
         node._overwritten = True
         raise RuntimeError(
-            messages.inplace_error(
-                node, array, version, storage.version, blame(site, changed), False
-            )
+            messages.inplace_error(array, version, storage.version, blame(site, changed), False)
         )
     if not node._overwritten:
         node._overwritten = True

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from glassgrad._core.layout import strides_in_order
 from glassgrad._core.types import Array, HostArray, Shape
 
 SMALLEST = 32 << 10
@@ -93,18 +92,6 @@ def empty(shape: Shape, dtype: Any, strides: Shape | None = None) -> HostArray:
     block.lease = lease = _Lease(array, group.give_back)
     lease.block = block
     return array
-
-
-def empty_in_order(shape: Shape, dtype: Any, order: Shape | None) -> Array:
-    """`empty`, with the dimensions in `order` from the outermost in memory, or in C's."""
-    if order is None:
-        return empty(shape, dtype)
-    return empty(shape, dtype, _byte_strides(shape, dtype, order))
-
-
-@functools.lru_cache(1024)
-def _byte_strides(shape: Shape, dtype: Any, order: Shape) -> Shape:
-    return tuple(step * np.dtype(dtype).itemsize for step in strides_in_order(shape, order))
 
 
 @functools.lru_cache(4096)

@@ -1,4 +1,4 @@
-"""Result types, and checks of arguments and `info`, shared by the linear algebra functions."""
+"""A result type, and checks of arguments and `info`, shared by the linear algebra functions."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ import numpy as np
 from glassgrad._core.tensor import Tensor
 
 Pair = tuple[Tensor, Tensor]
-Triple = tuple[Tensor, Tensor, Tensor]
 
 SINGULAR = (
     "The diagonal element {0} is zero, the inversion could not be completed because the input "

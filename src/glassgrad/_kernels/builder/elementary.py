@@ -251,7 +251,7 @@ def normal_cdf(x: Value) -> Value:
 
 
 def near_sin_cos(x: Value) -> tuple[Value, Value]:
-    """The sine and the cosine of an angle that is not `_is_far`."""
+    """The sine and the cosine of an angle that is not far from zero: see `_near_or_far`."""
     quarters = intrinsic("rint", x * (2 / math.pi))
     angle = x
     for part in _by_width(x, _HALF_PI_32, _HALF_PI_64):
