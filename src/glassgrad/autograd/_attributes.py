@@ -30,6 +30,11 @@ AS_ARRAY = ("numpy()", "DLPack", "torch.tensor()")
 AS_NUMBERS = ("item()", "tolist()")
 
 
+def is_inexact(value: Any) -> bool:
+    """Whether `value` is a tensor of a dtype that can have derivatives."""
+    return isinstance(value, Tensor) and value.dtype._category >= 2
+
+
 def tensors_in(values: Any) -> Iterator[Tensor]:
     for value in values:
         for part in value if isinstance(value, (tuple, list)) else (value,):

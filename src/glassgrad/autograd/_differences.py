@@ -16,6 +16,7 @@ from glassgrad._core.types import Array
 from glassgrad._dispatch.outside import way_out
 from glassgrad._engine.entry import pull_back
 from glassgrad.autograd import forward_ad
+from glassgrad.autograd._attributes import is_inexact
 
 
 class Directions:
@@ -54,10 +55,6 @@ def on_host(tensor: Tensor) -> Array:
 
 def like(tensor: Tensor, values: Array) -> Tensor:
     return gg.tensor(values.reshape(tensor.shape), dtype=tensor.dtype, device=tensor.device)
-
-
-def is_inexact(value: object) -> bool:
-    return isinstance(value, Tensor) and (value.is_floating_point() or value.is_complex())
 
 
 def needs_grad(value: object) -> bool:

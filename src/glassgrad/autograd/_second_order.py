@@ -23,7 +23,7 @@ from glassgrad._graph.node import Edges, Node, Unpack
 from glassgrad._graph.op import Op, Ops
 from glassgrad._graph.tangents import has_tangent, levels_in_force
 from glassgrad._graph.views import edge_of
-from glassgrad.autograd._attributes import AS_ARRAY, AS_NUMBERS, has_slope, tensors_in
+from glassgrad.autograd._attributes import AS_ARRAY, AS_NUMBERS, has_slope, is_inexact, tensors_in
 
 # For each history that a value has lost: how, where, and whether it has surely lost it.
 Losses: TypeAlias = dict[Node, tuple[str, Site | None, bool]]
@@ -33,7 +33,7 @@ _NO_GRAD = "grad mode is off"
 
 
 def _floating(values: Iterable[Any]) -> Iterator[Tensor]:
-    return (tensor for tensor in tensors_in(values) if tensor.dtype._category >= 2)
+    return filter(is_inexact, tensors_in(values))
 
 
 class Cuts:

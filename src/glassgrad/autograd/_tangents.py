@@ -10,6 +10,7 @@ from glassgrad._core.tensor import Tensor
 from glassgrad._graph.memory import is_twin
 from glassgrad._graph.tangents import levels_in_force
 from glassgrad._transforms.forward.levels import Level, check_shape
+from glassgrad.autograd._attributes import is_inexact
 from glassgrad.autograd._context import BackwardCFunction
 
 
@@ -34,7 +35,7 @@ def _apply_jvp(
     # `jvp` may write into its zeros, and must return the very tensors that it was given.
     passed = [
         gg.zeros_like(arg)
-        if tangent is None and ctx.materialize_grads and _can_have_tangent(arg)
+        if tangent is None and ctx.materialize_grads and is_inexact(arg)
         else tangent
         for arg, tangent in zip(args, given)
     ]
@@ -83,10 +84,6 @@ def _apply_jvp(
             raise RuntimeError(_not_the_same_view(tangent, passed[source]))
 
 
-def _can_have_tangent(value: Any) -> bool:
-    return isinstance(value, Tensor) and value.dtype._category >= 2
-
-
 def _not_the_same_view(returned: Tensor | None, given: Tensor) -> str:
     of_what = ""
     if returned is not None and returned._is_view():
@@ -102,7 +99,7 @@ def _not_the_same_view(returned: Tensor | None, given: Tensor) -> str:
 
 
 def _is_differentiable(ctx: BackwardCFunction, output: Any) -> bool:
-    if not _can_have_tangent(output):
+    if not is_inexact(output):
         return False
     # By its array, as `apply` may have put a new tensor in place of the one that was marked.
     return not any(is_twin(output, marked) for marked in ctx.non_differentiable or ())

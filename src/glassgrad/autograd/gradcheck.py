@@ -15,12 +15,12 @@ from glassgrad._core.tensor import Tensor
 from glassgrad._core.types import Array
 from glassgrad._engine import grad
 from glassgrad._engine.entry import pull_back
+from glassgrad.autograd._attributes import is_inexact
 from glassgrad.autograd._differences import (
     Directions,
     as_tuple,
     by_backward,
     central_difference,
-    is_inexact,
     like,
     needs_grad,
     on_host,

@@ -22,7 +22,7 @@ from glassgrad._graph.op import Op
 from glassgrad._graph.sketch import Sketch
 from glassgrad._graph.views import edge_of
 from glassgrad.autograd import backward
-from glassgrad.autograd._attributes import has_slope, tensors_in
+from glassgrad.autograd._attributes import has_slope, is_inexact, tensors_in
 from glassgrad.utils._surroundings import Arguments, Metadata, Surroundings
 
 
@@ -32,10 +32,6 @@ def _outputs(result: Any) -> tuple[Any, ...]:
 
 def _made_since(rank: float, outputs: Sequence[Any]) -> Iterator[Node]:
     yield from (n for n in reachable(filter(None, map(edge_of, outputs)), rank) if n._rank < rank)
-
-
-def _is_floating(value: Any) -> bool:
-    return isinstance(value, Tensor) and value.dtype._category >= 2
 
 
 class _Descendants:
@@ -57,7 +53,7 @@ class _Descendants:
                 if not self._from_any_history:
                     self.first_read = self.first_read or user_site()
                 for made in tensors_in([args[at] for at in op.written] or (result,)):
-                    if _is_floating(made):
+                    if is_inexact(made):
                         self.tensors[id(made)] = made
                 break
         return result
@@ -92,7 +88,7 @@ class Call:
             for position, output in enumerate(_outputs(result))
             if isinstance(output, Tensor)
         }
-        if not self._expected and any(map(_is_floating, trees.leaves(result))):
+        if not self._expected and any(map(is_inexact, trees.leaves(result))):
             warn_at_user(
                 "A reentrant checkpoint gives a history only to a tensor or a flat tuple of them, "
                 "so no gradient will pass through these results.\n"
