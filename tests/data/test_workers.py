@@ -6,7 +6,7 @@ import signal
 import threading
 
 import pytest
-from support.op_kernels import needs_builder
+from support.guarded import needs_compiler
 from support.programs import run
 
 import glassgrad as gg
@@ -123,7 +123,7 @@ def test_a_failing_worker_never_hangs_the_loader(sample, options, error, phrase)
         list(loader(Computed(sample), **options))
 
 
-@needs_builder
+@needs_compiler
 def test_the_workers_of_a_later_epoch_inherit_the_kernels_of_earlier_ones():
     def built_for(index):
         before = len(BUILT)

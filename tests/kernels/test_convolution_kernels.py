@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-from support.guarded import random_array, spoil
-from support.op_kernels import assert_matches_body, needs_builder
+from support.guarded import needs_compiler, random_array, spoil
+from support.op_kernels import assert_matches_body
 
 from glassgrad._graph.op import OPS
 from glassgrad._kernels.numpy.windows import Sliding
 
-pytestmark = [needs_builder, pytest.mark.parametrize("dtype", [np.float32, np.float64])]
+pytestmark = [needs_compiler, pytest.mark.parametrize("dtype", [np.float32, np.float64])]
 
 
 def draw(rng, low, high, count):

@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.guarded import needs_compiler
 from support.layouts import any_shape, dtypes, examples, generators, scattered, thread_counts
-from support.op_kernels import assert_matches_body, needs_builder
+from support.op_kernels import assert_matches_body
 
 from glassgrad._graph.op import OPS
 from glassgrad._kernels.normalization import BY_BATCH
 
-pytestmark = needs_builder
+pytestmark = needs_compiler
 flags = st.booleans()
 
 

@@ -4,14 +4,14 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from support.guarded import random_array, spoil
-from support.op_kernels import assert_matches_body, needs_builder
+from support.guarded import needs_compiler, random_array, spoil
+from support.op_kernels import assert_matches_body
 
 from glassgrad._graph.op import OPS
 from glassgrad._kernels import pooling
 from glassgrad._kernels.pooling import Axis
 
-pytestmark = needs_builder
+pytestmark = needs_compiler
 floats = pytest.mark.parametrize("dtype", [np.float32, np.float64])
 
 

@@ -1,16 +1,16 @@
 import numpy as np
 import pytest
-from support.guarded import random_array, spoil
+from support.guarded import needs_compiler, random_array, spoil
 from support.layouts import assert_agree, on_numpy, on_threads
 
 from glassgrad._core.devices import NUMPY
 from glassgrad._core.state import local
-from glassgrad._kernels import compiler, products
+from glassgrad._kernels import products
 from glassgrad._table import linear
 from glassgrad._table import products as table
 
 pytestmark = [
-    pytest.mark.skipif(not compiler.can_build(), reason="needs native kernels"),
+    needs_compiler,
     pytest.mark.parametrize("dtype", [np.float32, np.float64]),
 ]
 SIZES = [1, 2, 3, 4, 5, 7, 8, 13, 16, 31, 32, 48, 64, 65, 100, 128, 300]

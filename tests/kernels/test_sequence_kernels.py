@@ -1,15 +1,14 @@
 import numpy as np
 import pytest
-from support.guarded import random_array, spoil
+from support.guarded import needs_compiler, random_array, spoil
 from support.layouts import assert_agree, on_numpy, on_threads
 
 from glassgrad._core import layout
 from glassgrad._core.devices import NUMPY
-from glassgrad._kernels import compiler
 from glassgrad._table import cells, sequences
 
 pytestmark = [
-    pytest.mark.skipif(not compiler.can_build(), reason="needs native kernels"),
+    needs_compiler,
     pytest.mark.parametrize("dtype", [np.float32, np.float64]),
 ]
 

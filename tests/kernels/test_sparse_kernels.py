@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.guarded import needs_compiler
 from support.layouts import dtypes, examples, generators, scattered, thread_counts
-from support.op_kernels import assert_matches_body, needs_builder
+from support.op_kernels import assert_matches_body
 
 from glassgrad._table.sparse import sampled_product, sparse_product
 
-pytestmark = needs_builder
+pytestmark = needs_compiler
 
 
 @examples

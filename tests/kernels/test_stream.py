@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.guarded import needs_compiler
 from support.layouts import (
     LARGE,
     assert_agree,
@@ -19,7 +20,6 @@ from support.layouts import (
 import glassgrad as gg
 from glassgrad._core.devices import CPU
 from glassgrad._graph.op import OPS
-from glassgrad._kernels import compiler
 from glassgrad._kernels.random import Stream
 
 # Each draw, and how many units in the last place the two versions may differ by.
@@ -62,7 +62,7 @@ def test_a_compiled_draw_matches_numpy_and_leaves_the_same_state(name, used, siz
     assert_same_state(compiled, plain)
 
 
-@pytest.mark.skipif(not compiler.can_build(), reason="there is no native code")
+@needs_compiler
 @examples
 @given(generators, dtypes, st.sampled_from([(1,), (5,), (3, 7), (40, 33), (2, 1)]))
 def test_the_kernel_of_an_op_that_makes_draws_matches_its_body(rng, dtype, shape):

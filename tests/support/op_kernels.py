@@ -1,15 +1,11 @@
 """An op's declared kernel beside its body."""
 
 import numpy as np
-import pytest
 from support.layouts import assert_agree, on_numpy, on_threads
 
 from glassgrad._core.tensor import wrap
 from glassgrad._dispatch.forms import laid_out
 from glassgrad._graph.op import OPS
-from glassgrad._kernels import compiler
-
-needs_builder = pytest.mark.skipif(not compiler.can_build(), reason="there is no native code")
 
 
 def assert_matches_body(name, threads, *args, **rounding):
