@@ -1,4 +1,4 @@
-"""Arithmetic, comparisons and the commonest elementwise functions."""
+"""Arithmetic, and the commonest elementwise functions."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from glassgrad._core.dtypes import dtype
 from glassgrad._core.types import Array, Backend, Mask, Number
 from glassgrad._kernels.numpy import division
 from glassgrad._table.declare import ELEMENTWISE, TO_FLOAT, Ops, op, sample
-from glassgrad._table.shapes import TRUTH
 
 
 @op(
@@ -384,71 +383,3 @@ def addcdiv(xp: Backend, self: Array, tensor1: Array, tensor2: Array, value: Num
 def where(xp: Backend, condition: Mask, self: Array, other: Array) -> Array:
     """Return self where the condition holds, and other elsewhere."""
     return xp.where(condition, self, other)
-
-
-@op(None, form=TRUTH, elementwise=True, inplace=True, numbers=("other",))
-def eq(xp: Backend, self: Array, other: Array) -> Array:
-    """Return self == other."""
-    return self == other
-
-
-@op(None, form=TRUTH, elementwise=True, inplace=True, aliases=("not_equal",), numbers=("other",))
-def ne(xp: Backend, self: Array, other: Array) -> Array:
-    """Return self != other."""
-    return self != other
-
-
-@op(
-    None,
-    form=TRUTH,
-    elementwise=True,
-    inplace=True,
-    accepts="biuf",
-    aliases=("less",),
-    numbers=("other",),
-)
-def lt(xp: Backend, self: Array, other: Array) -> Array:
-    """Return self < other."""
-    return self < other
-
-
-@op(
-    None,
-    form=TRUTH,
-    elementwise=True,
-    inplace=True,
-    accepts="biuf",
-    aliases=("less_equal",),
-    numbers=("other",),
-)
-def le(xp: Backend, self: Array, other: Array) -> Array:
-    """Return self <= other."""
-    return self <= other
-
-
-@op(
-    None,
-    form=TRUTH,
-    elementwise=True,
-    inplace=True,
-    accepts="biuf",
-    aliases=("greater",),
-    numbers=("other",),
-)
-def gt(xp: Backend, self: Array, other: Array) -> Array:
-    """Return self > other."""
-    return self > other
-
-
-@op(
-    None,
-    form=TRUTH,
-    elementwise=True,
-    inplace=True,
-    accepts="biuf",
-    aliases=("greater_equal",),
-    numbers=("other",),
-)
-def ge(xp: Backend, self: Array, other: Array) -> Array:
-    """Return self >= other."""
-    return self >= other

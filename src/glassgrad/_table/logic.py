@@ -1,4 +1,4 @@
-"""Logical and bitwise operations, and tests of each element."""
+"""Comparisons, logical and bitwise operations, and tests of each element."""
 
 from __future__ import annotations
 
@@ -8,6 +8,74 @@ from glassgrad._core.forms import Result, like_first
 from glassgrad._core.types import Array, Backend, Mask
 from glassgrad._table.declare import op, sample
 from glassgrad._table.shapes import BOOL, TRUTH
+
+
+@op(None, form=TRUTH, elementwise=True, inplace=True, numbers=("other",))
+def eq(xp: Backend, self: Array, other: Array) -> Array:
+    """Return self == other."""
+    return self == other
+
+
+@op(None, form=TRUTH, elementwise=True, inplace=True, aliases=("not_equal",), numbers=("other",))
+def ne(xp: Backend, self: Array, other: Array) -> Array:
+    """Return self != other."""
+    return self != other
+
+
+@op(
+    None,
+    form=TRUTH,
+    elementwise=True,
+    inplace=True,
+    accepts="biuf",
+    aliases=("less",),
+    numbers=("other",),
+)
+def lt(xp: Backend, self: Array, other: Array) -> Array:
+    """Return self < other."""
+    return self < other
+
+
+@op(
+    None,
+    form=TRUTH,
+    elementwise=True,
+    inplace=True,
+    accepts="biuf",
+    aliases=("less_equal",),
+    numbers=("other",),
+)
+def le(xp: Backend, self: Array, other: Array) -> Array:
+    """Return self <= other."""
+    return self <= other
+
+
+@op(
+    None,
+    form=TRUTH,
+    elementwise=True,
+    inplace=True,
+    accepts="biuf",
+    aliases=("greater",),
+    numbers=("other",),
+)
+def gt(xp: Backend, self: Array, other: Array) -> Array:
+    """Return self > other."""
+    return self > other
+
+
+@op(
+    None,
+    form=TRUTH,
+    elementwise=True,
+    inplace=True,
+    accepts="biuf",
+    aliases=("greater_equal",),
+    numbers=("other",),
+)
+def ge(xp: Backend, self: Array, other: Array) -> Array:
+    """Return self >= other."""
+    return self >= other
 
 
 @op(None, form=TRUTH, elementwise=True, numbers=(), inplace=True)

@@ -16,7 +16,7 @@ from glassgrad._functions.math.arithmetic import Operand, power, result_type, rs
 from glassgrad._functions.math.products import matmul, product_of
 from glassgrad._graph.saved import NUMBER_TYPES, OPERAND_TYPES
 from glassgrad._table import arithmetic as table
-from glassgrad._table.generated import arithmetic
+from glassgrad._table.generated import arithmetic, logic
 
 
 def _tensor(other: Any) -> Tensor:
@@ -323,7 +323,7 @@ def __ipow__(self: Tensor, other: Operand) -> Tensor:
 @method
 def __eq__(self: Tensor, other: Any) -> Tensor:
     return (
-        arithmetic.eq(self, other)
+        logic.eq(self, other)
         if isinstance(other, OPERAND_TYPES)
         else declined("__eq__", self, other)
     )
@@ -332,7 +332,7 @@ def __eq__(self: Tensor, other: Any) -> Tensor:
 @method
 def __ne__(self: Tensor, other: Any) -> Tensor:
     return (
-        arithmetic.ne(self, other)
+        logic.ne(self, other)
         if isinstance(other, OPERAND_TYPES)
         else declined("__ne__", self, other)
     )
@@ -341,7 +341,7 @@ def __ne__(self: Tensor, other: Any) -> Tensor:
 @method
 def __lt__(self: Tensor, other: Operand) -> Tensor:
     return (
-        arithmetic.lt(self, other)
+        logic.lt(self, other)
         if isinstance(other, OPERAND_TYPES)
         else declined("__lt__", self, other)
     )
@@ -350,7 +350,7 @@ def __lt__(self: Tensor, other: Operand) -> Tensor:
 @method
 def __le__(self: Tensor, other: Operand) -> Tensor:
     return (
-        arithmetic.le(self, other)
+        logic.le(self, other)
         if isinstance(other, OPERAND_TYPES)
         else declined("__le__", self, other)
     )
@@ -359,7 +359,7 @@ def __le__(self: Tensor, other: Operand) -> Tensor:
 @method
 def __gt__(self: Tensor, other: Operand) -> Tensor:
     return (
-        arithmetic.gt(self, other)
+        logic.gt(self, other)
         if isinstance(other, OPERAND_TYPES)
         else declined("__gt__", self, other)
     )
@@ -368,7 +368,7 @@ def __gt__(self: Tensor, other: Operand) -> Tensor:
 @method
 def __ge__(self: Tensor, other: Operand) -> Tensor:
     return (
-        arithmetic.ge(self, other)
+        logic.ge(self, other)
         if isinstance(other, OPERAND_TYPES)
         else declined("__ge__", self, other)
     )

@@ -211,27 +211,16 @@ from glassgrad._functions.shapes.views import transpose as swapaxes
 from glassgrad._functions.shapes.views import transpose as swapdims
 from glassgrad._table.generated.activations import hardshrink, relu
 from glassgrad._table.generated.arithmetic import (
-    eq,
     exp,
-    ge,
-    gt,
-    le,
     log,
-    lt,
     mul,
-    ne,
     neg,
     sigmoid,
     sqrt,
     tanh,
     true_divide,
 )
-from glassgrad._table.generated.arithmetic import ge as greater_equal
-from glassgrad._table.generated.arithmetic import gt as greater
-from glassgrad._table.generated.arithmetic import le as less_equal
-from glassgrad._table.generated.arithmetic import lt as less
 from glassgrad._table.generated.arithmetic import mul as multiply
-from glassgrad._table.generated.arithmetic import ne as not_equal
 from glassgrad._table.generated.arithmetic import neg as negative
 from glassgrad._table.generated.choices import (
     clamp_max,
@@ -268,18 +257,29 @@ from glassgrad._table.generated.logic import (
     bitwise_or,
     bitwise_right_shift,
     bitwise_xor,
+    eq,
+    ge,
+    gt,
     isfinite,
     isinf,
     isnan,
     isneginf,
     isposinf,
     isreal,
+    le,
     logical_and,
     logical_not,
     logical_or,
     logical_xor,
+    lt,
+    ne,
     signbit,
 )
+from glassgrad._table.generated.logic import ge as greater_equal
+from glassgrad._table.generated.logic import gt as greater
+from glassgrad._table.generated.logic import le as less_equal
+from glassgrad._table.generated.logic import lt as less
+from glassgrad._table.generated.logic import ne as not_equal
 from glassgrad._table.generated.magnitudes import abs, angle, sgn
 from glassgrad._table.generated.magnitudes import abs as absolute
 from glassgrad._table.generated.products import bmm, dot, mm, mv

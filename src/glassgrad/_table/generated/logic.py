@@ -19,6 +19,222 @@ from glassgrad._dispatch.writing import apply_inplace, detour
 from glassgrad._table import logic as table
 
 
+def eq(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return self == other."""
+    state = local.state
+    if not (isinstance(input, Tensor)):
+        require_tensors("eq", input=input)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.eq, (input, other), out)
+        return diverted
+    plan = None
+    array = table.eq.launch(input, other)
+    if array is None:
+        try:
+            plan, array = compute(table.eq, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(eq, *(input, other)))
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
+
+
+def eq_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `eq`."""
+    return apply_inplace(table.eq, input, (other,))
+
+
+table.eq.bind(eq)
+bind(eq, "eq")
+bind(eq_, "eq_")
+
+
+def ne(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return self != other."""
+    state = local.state
+    if not (isinstance(input, Tensor)):
+        require_tensors("ne", input=input)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.ne, (input, other), out)
+        return diverted
+    plan = None
+    array = table.ne.launch(input, other)
+    if array is None:
+        try:
+            plan, array = compute(table.ne, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(ne, *(input, other)))
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
+
+
+def ne_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `ne`."""
+    return apply_inplace(table.ne, input, (other,))
+
+
+table.ne.bind(ne)
+bind(ne, "ne", "not_equal")
+bind(ne_, "ne_", "not_equal_")
+
+
+def lt(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return self < other."""
+    state = local.state
+    if not (isinstance(input, Tensor)):
+        require_tensors("lt", input=input)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.lt, (input, other), out)
+        return diverted
+    plan = None
+    array = table.lt.launch(input, other)
+    if array is None:
+        try:
+            plan, array = compute(table.lt, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(lt, *(input, other)))
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
+
+
+def lt_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `lt`."""
+    return apply_inplace(table.lt, input, (other,))
+
+
+table.lt.bind(lt)
+bind(lt, "lt", "less")
+bind(lt_, "lt_", "less_")
+
+
+def le(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return self <= other."""
+    state = local.state
+    if not (isinstance(input, Tensor)):
+        require_tensors("le", input=input)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.le, (input, other), out)
+        return diverted
+    plan = None
+    array = table.le.launch(input, other)
+    if array is None:
+        try:
+            plan, array = compute(table.le, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(le, *(input, other)))
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
+
+
+def le_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `le`."""
+    return apply_inplace(table.le, input, (other,))
+
+
+table.le.bind(le)
+bind(le, "le", "less_equal")
+bind(le_, "le_", "less_equal_")
+
+
+def gt(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return self > other."""
+    state = local.state
+    if not (isinstance(input, Tensor)):
+        require_tensors("gt", input=input)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.gt, (input, other), out)
+        return diverted
+    plan = None
+    array = table.gt.launch(input, other)
+    if array is None:
+        try:
+            plan, array = compute(table.gt, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(gt, *(input, other)))
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
+
+
+def gt_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `gt`."""
+    return apply_inplace(table.gt, input, (other,))
+
+
+table.gt.bind(gt)
+bind(gt, "gt", "greater")
+bind(gt_, "gt_", "greater_")
+
+
+def ge(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
+    """Return self >= other."""
+    state = local.state
+    if not (isinstance(input, Tensor)):
+        require_tensors("ge", input=input)
+    if state.interceptors or out is not None:
+        diverted: Tensor = detour(table.ge, (input, other), out)
+        return diverted
+    plan = None
+    array = table.ge.launch(input, other)
+    if array is None:
+        try:
+            plan, array = compute(table.ge, (input, other), state)
+        except TypeError:
+            if not missed_override((input, other), {}):
+                raise
+            return cast(Tensor, call_again(ge, *(input, other)))
+    result = allocate(Tensor)
+    result._storage = storage = Storage()
+    result._array = storage.array = array
+    result._edge = result._view = result._grad = result._extra = None
+    if state.inference:
+        storage.inference = storage.needs_opening = True
+    return result
+
+
+def ge_(input: Tensor, other: Tensor | Number) -> Tensor:
+    """The in-place form of `ge`."""
+    return apply_inplace(table.ge, input, (other,))
+
+
+table.ge.bind(ge)
+bind(ge, "ge", "greater_equal")
+bind(ge_, "ge_", "greater_equal_")
+
+
 def logical_and(input: Tensor | Number, other: Tensor | Number, *, out: Any = None) -> Tensor:
     """Return whether both elements are nonzero."""
     state = local.state
