@@ -14,7 +14,7 @@ from support.layouts import (
     thread_counts,
 )
 
-from glassgrad._kernels import compiler, optimizers
+from glassgrad._kernels import optimizers
 
 SHAPES = [(), (0, 3), (5,), (211, 173), (17, 3, 2), (40_001,), (1,), (33, 64)]
 flags = st.booleans()
@@ -80,7 +80,7 @@ def test_averages_of_zero_gradients_end_at_zero_and_not_among_the_subnormals():
     state = ([average], [square], None, [9])
     optimizers.adam_step([param], [grad], *state, **settings, decoupled=True, maximize=False)
 
-    assert (average.any(), square.any()) == (not compiler.can_build(),) * 2
+    assert (average.any(), square.any()) == (False, False)
 
 
 @pytest.mark.parametrize("shared", [False, True])
