@@ -23,7 +23,8 @@ def __reduce_ex__(self: Tensor, protocol: Any) -> tuple[Any, ...]:
     if processes and processes.get_spawning_popen() and self.is_shared():
         warn_at_user(
             "share_memory_() reaches only forked processes. This one is not forked, so it gets a "
-            "copy, and its writes will not be seen here.",
+            "copy, and its writes will not be seen here. Where the system can fork, call "
+            "multiprocessing.set_start_method('fork') first: since Python 3.14 it is no default.",
             UserWarning,
         )
     # Only this tensor's elements go, in memory order: a row does not drag its dataset along.
