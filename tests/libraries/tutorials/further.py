@@ -130,8 +130,10 @@ def other_policies():
     short = {"n_steps": 16, "batch_size": 8, "n_epochs": 1, "seed": 0}
     early = {"learning_starts": 12, "batch_size": 8, "seed": 0, "policy_kwargs": {"net_arch": [8]}}
     flips = BitFlippingEnv(4, continuous=True, max_steps=4)
+    screens = FakeImageEnv(screen_height=40, screen_width=40)
+    screens.observation_space.seed(0)
     models = [
-        PPO("CnnPolicy", FakeImageEnv(screen_height=40, screen_width=40), **short),
+        PPO("CnnPolicy", screens, **short),
         PPO("MlpPolicy", "Pendulum-v1", use_sde=True, **short),
         DDPG("MlpPolicy", "Pendulum-v1", **early),
         SAC("MultiInputPolicy", flips, replay_buffer_class=HerReplayBuffer, **early),
