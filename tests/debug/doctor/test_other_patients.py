@@ -172,6 +172,23 @@ PATIENTS = {
             F.softplus(-D(fake)).mean().backward()
             for_g.step()
     """,
+    ("unregistered", "made-in-forward", "anew"): """
+        def middle(h):
+            return nn.Linear(20, 20)(h).relu()  # here
+        fit(Net(middle))
+    """,
+    ("mixed-samples", "two-directions", "[2, 12, 5]"): """
+        class Reader(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.rnn = nn.LSTM(6, 5, batch_first=True, bidirectional=True)
+                self.head = nn.Linear(10, 3)
+            def forward(self, x):
+                _, (h, c) = self.rnn(x)
+                return self.head(h.view(len(x), -1))  # here
+        model = Reader()
+        fit(model, lambda _: F.cross_entropy(model(X.view(12, 4, 6)), Y[:12]))
+    """,
     ("mixed-samples", "attention", "MultiheadAttention"): """
         class Encoder(nn.Module):
             def __init__(self):

@@ -58,6 +58,26 @@ SOUND = {
         model = nn.Sequential(nn.TransformerEncoder(layer, 2), nn.Linear(6, 3))
         fit(model, lambda _: F.cross_entropy(model(X.view(4, 12, 6)).flatten(0, 1), Y))
     """,
+    "two-directions": """
+        class Reader(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.rnn = nn.LSTM(6, 5, 2, batch_first=True, bidirectional=True)
+                self.head = nn.Linear(45, 3)
+            def forward(self, x):
+                _, (h, c) = self.rnn(x)
+                last = h.view(2, 2, len(x), 5)[-1]
+                parts = h.transpose(0, 1).reshape(len(x), -1), *last, c[-1], c.mean(0), c[0]
+                return self.head(torch.cat(parts, 1))
+        model = Reader()
+        fit(model, lambda _: F.cross_entropy(model(X.view(12, 4, 6)), Y[:12]))
+    """,
+    "thawed-at-the-end": """
+        model = Net(torch.relu)
+        model.body.requires_grad_(False)
+        fit(model)
+        model.requires_grad_(True)
+    """,
     "deep-set": """
         class Equivariant(nn.Module):
             def __init__(self):

@@ -11,7 +11,7 @@ from glassgrad._engine.schedule import reachable
 from glassgrad._graph.messages import name_of
 from glassgrad._graph.node import Node
 from glassgrad._graph.op import Op
-from glassgrad.debug._doctor.charts import Chart
+from glassgrad.debug._doctor.charts import Chart, Course
 from glassgrad.debug._doctor.check import Args, Check, Outputs, Pass
 from glassgrad.debug._doctor.exam import Exam
 from glassgrad.debug._doctor.findings import Finding, counted, listed
@@ -47,6 +47,7 @@ class Cuts(Check):
         self._of_results: set[Cut] = set()  # the others only read parameters, as saving does
         self._cuts: dict[Chart, dict[Cut, None]] = {}
         self._zeroed: dict[Chart, Cut] = {}
+        self._trainable: set[Chart] = set()  # at a step, and not only afterwards
 
     def on_op(self, op: Op, args: Args, outputs: Outputs) -> None:
         if outputs and outputs[0]._edge is not None and self.exam.state.recording:
@@ -89,6 +90,10 @@ class Cuts(Check):
             edges = [edge for edge, size in zip(node._edges, sizes) if edge and size == 0]
             self._zeroing.setdefault(Cut(node._site, how), []).extend(edges)
 
+    def on_step(self, course: Course, is_look: bool) -> None:
+        if is_look:
+            self._trainable.update(course.idle)
+
     def forget_values(self) -> None:
         pending, zeroing, self._pending, self._zeroing = self._pending, self._zeroing, {}, {}
         patient = self.exam.patient
@@ -120,7 +125,11 @@ class Cuts(Check):
         cut_off: dict[Cut | None, list[Chart]] = {}
         zeroed: dict[Cut | None, list[Chart]] = {}
         for chart in self.exam.patient.charts.values():
-            if chart.has_had_slope or not chart.courses or not chart.tensor.requires_grad:
+            if (
+                chart.has_had_slope
+                or chart not in self._trainable
+                or not chart.tensor.requires_grad
+            ):
                 continue
             if chart.steps_with_gradient:
                 cut = self._zeroed.get(chart)

@@ -74,6 +74,10 @@ class Mixing(Check):
         outputs = outputs_of(result)
         if isinstance(module, (nn.RNNBase, nn.MultiheadAttention)) and args and outputs:
             self._through_sequence_layer(module, args[0], outputs[0])
+            if isinstance(module, nn.RNNBase) and (batch := self._batches.get(outputs[0])):
+                if batch.axis == 0 and module.batch_first and outputs[0].ndim == 3:
+                    for state in outputs[1:]:
+                        self._batches.set(state, batch._replace(axis=1))
         if not self.exam.calls:
             for output in filter(self._batches.get, outputs):
                 # What another result is computed from is only shown, as attention weights are.
@@ -168,9 +172,10 @@ class Mixing(Check):
             if math.prod(after[:dim]) == outer and size % batch.size == 0:
                 return batch._replace(axis=dim)
         is_split = any(math.prod(after[:dim]) == batch.size for dim in range(len(after) + 1))
-        if axis or is_split or before[0] != batch.size or batch.size not in after:
+        is_moved = after[:1] == (batch.size,) if axis else batch.size in after and not is_split
+        if not is_moved or before[axis] != batch.size:
             return None
-        if batch.size in before[1:] or not self.exam.calls:
+        if before.count(batch.size) > 1 or not self.exam.calls:
             return None
         how = f"It turns {list(before)} into {list(after)} in memory order"
         leak = Leak(user_site(), "view", how, "Move an axis with transpose or permute.")

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from glassgrad import nn
-from glassgrad._core.sites import IN_LIBRARY, place
+from glassgrad._core.sites import IN_LIBRARY, Site, place
 from glassgrad.debug._doctor.charts import Chart
-from glassgrad.debug._doctor.check import Check, Pass
+from glassgrad.debug._doctor.check import Args, Check, Pass
 from glassgrad.debug._doctor.exam import Exam
 from glassgrad.debug._doctor.findings import Finding, counted, listed
 from glassgrad.debug._doctor.patient import plain_members
@@ -31,6 +31,17 @@ class Strays(Check):
         super().__init__(exam)
         self._reached: collections.Counter[Chart] = collections.Counter()
         self._last_step: dict[Chart, int] = {}
+        # The parameters of the layers that a model has called. The graph would not keep them alive.
+        self._in_calls: dict[int, nn.Parameter] = {}
+
+    def on_enter(self, module: nn.Module, args: Args) -> None:
+        for tensor in module._parameters.values() if self.exam.calls else ():
+            if isinstance(tensor, nn.Parameter):
+                self._in_calls[id(tensor)] = tensor
+
+    def forget_values(self) -> None:
+        charts = self.exam.patient.charts
+        self._in_calls = {key: tensor for key, tensor in self._in_calls.items() if key in charts}
 
     def after_backward(self, current: Pass) -> None:
         if not current.is_look or current.running.capture:
@@ -59,6 +70,7 @@ class Strays(Check):
             for attribute, charts in groups.items():
                 explained.update(charts)
                 yield _unregistered(attribute, module, charts)
+        yield from self._made_anew(registered)
         yield from self._never_stepped(explained)
         yield from self._left_out(explained)
 
@@ -73,6 +85,25 @@ class Strays(Check):
     def _is_given(self, chart: Chart) -> bool:
         """Whether its values were loaded or copied, as a target network's or a frozen body's."""
         return bool(self.exam.patient.loaded.get(chart.tensor)) or is_installed(chart.site)
+
+    def _made_anew(self, registered: set[int]) -> Iterator[Finding]:
+        steps: dict[Site, set[int]] = {}
+        for chart, step in self._last_step.items():
+            if id(chart.tensor) in self._in_calls and id(chart.tensor) not in registered:
+                is_lost = self._reached[chart] == 1 and not (chart.courses or chart.has_moved)
+                if is_lost and chart.site is not None and not self._is_given(chart):
+                    steps.setdefault(chart.site, set()).add(step)
+        for site, seen in steps.items():
+            if len(seen) >= _LEAST_PASSES:
+                yield Finding(
+                    "unregistered",
+                    "A layer is made anew in each call, so it never learns",
+                    site,
+                    f"In {counted(len(seen), 'step')}, this line made parameters that got one "
+                    "gradient and no update.",
+                    "Make it once, in __init__, and keep it as an attribute.",
+                    {"steps": len(seen)},
+                )
 
     def _never_stepped(self, explained: set[Chart]) -> Iterator[Finding]:
         patient = self.exam.patient
