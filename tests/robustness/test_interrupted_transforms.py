@@ -141,8 +141,10 @@ def surroundings():
     return all_modes(local.state), gc.isenabled(), hooks
 
 
-def anywhere(frame, event, _):
+def anywhere(frame, event, callee):
     """Where Python runs signal handlers. An exception in a closing generator goes nowhere."""
+    if event == "c_return" and callee.__name__ == "__enter__":  # No `with` can guard against it.
+        return False
     return event in ("call", "c_return") and not frame.f_code.co_flags & inspect.CO_GENERATOR
 
 

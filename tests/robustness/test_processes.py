@@ -49,4 +49,5 @@ def test_kernels_run_where_no_cache_can_be_written(monkeypatch, tmp_path):
         "print(gg.ones(1 << 18).neg()[-1].item(), bool(take_last_name()))"
     )
     done = python("-B", "-c", code)
-    assert (done.stdout, done.stderr) == ("-1.0 True\n", "")
+    assert done.stdout == "-1.0 True\n" and done.stderr.count("Warning") == 1
+    assert done.stderr.startswith("<string>:1: UserWarning: glassgrad cannot save its kernels")

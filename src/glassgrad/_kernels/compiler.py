@@ -19,7 +19,6 @@ building = threading.RLock()
 # A child forked while another thread imports or compiles would find a lock held for ever. So a
 # fork waits for these, in the order that a compiling thread takes them.
 fork_waits_for: list[Any] = [building]
-_is_building = False
 
 
 @functools.cache
@@ -58,15 +57,12 @@ def imported(name: str) -> Any:
 
 def alone(action: Callable[[], T]) -> T:
     """Run a step of building, which neither another thread, a fork nor Ctrl-C may come into."""
-    global _is_building
-    with building:
-        if _is_building:
+
+    def locked() -> T:
+        with building:
             return action()
-        try:
-            _is_building = True
-            return uninterrupted(action)
-        finally:
-            _is_building = False
+
+    return uninterrupted(locked)
 
 
 @functools.cache
