@@ -288,7 +288,7 @@ class Stream:
             self.words(2 * used)
 
     def normal_from(self, fractions: Iterator[float]) -> float:
-        """The next draw of `normal_one_by_one`, inside a `fractions` block."""
+        """The next draw of `_normal_one_by_one`, inside a `fractions` block."""
         value, self._spare_normal = self._spare_normal, None
         if value is None:
             angle, radius = math.tau * next(fractions), math.sqrt(-2 * math.log1p(-next(fractions)))
