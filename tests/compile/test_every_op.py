@@ -2,12 +2,13 @@
 
 import numpy as np
 import pytest
+from support.guarded import needs_compiler
 from support.table import ALL_OPS, as_tensors, cases
-from support.twins import causes, compare, needs_tapes
+from support.twins import causes, compare
 
 import glassgrad as gg
 
-pytestmark = needs_tapes
+pytestmark = needs_compiler
 
 
 def first_case(op):

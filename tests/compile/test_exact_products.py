@@ -3,12 +3,13 @@
 import random
 
 import pytest
-from support.twins import compare, needs_tapes
+from support.guarded import needs_compiler
+from support.twins import compare
 
 import glassgrad as gg
 import glassgrad.nn.functional as F
 
-pytestmark = needs_tapes
+pytestmark = needs_compiler
 
 
 def products_in(compiled):

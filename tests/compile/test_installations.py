@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from support.twins import needs_tapes
+from support.guarded import needs_compiler
 
 import glassgrad as gg
 
@@ -19,7 +19,7 @@ print(numpy.__file__, gg.debug.explain(function))
 """
 
 
-@needs_tapes
+@needs_compiler
 def test_numpy_outside_site_packages(tmp_path):
     for folder in Path(np.__file__).parent.parent.glob("numpy*"):
         (tmp_path / folder.name).symlink_to(folder)

@@ -9,12 +9,13 @@ import types
 import numpy as np
 import pytest
 from support.checks import next_line
-from support.twins import causes, compare, needs_tapes
+from support.guarded import needs_compiler
+from support.twins import causes, compare
 
 import glassgrad as gg
 from glassgrad import nn
 
-pytestmark = needs_tapes
+pytestmark = needs_compiler
 SCALE = 1.0
 
 

@@ -7,11 +7,12 @@ import os
 import random
 
 import pytest
-from support.twins import compare, needs_tapes
+from support.guarded import needs_compiler
+from support.twins import compare
 
 import glassgrad as gg
 
-pytestmark = needs_tapes
+pytestmark = needs_compiler
 
 COUNT = int(os.environ.get("GLASSGRAD_PROGRAMS", 30))
 # Each gives a square of the same size, or a part that broadcasts to one.

@@ -5,13 +5,14 @@ import dataclasses
 import math
 
 import pytest
-from support.twins import causes, compare, needs_tapes
+from support.guarded import needs_compiler
+from support.twins import causes, compare
 
 import glassgrad as gg
 import glassgrad.nn.functional as F
 from glassgrad import nn
 
-pytestmark = needs_tapes
+pytestmark = needs_compiler
 CALLS = 6
 PROGRAMS = []
 

@@ -11,7 +11,8 @@ import types
 
 import numpy as np
 import pytest
-from support.twins import causes, compare, needs_tapes
+from support.guarded import needs_compiler
+from support.twins import causes, compare
 
 import glassgrad as gg
 import glassgrad.nn.functional as F
@@ -19,7 +20,7 @@ from glassgrad import debug, nn
 from glassgrad._transforms.capture.compiled import Compiled
 from glassgrad.optim import lr_scheduler
 
-pytestmark = needs_tapes
+pytestmark = needs_compiler
 CALLS = 12
 MODULES = collections, copy, json, np, F, lr_scheduler  # which only the cases name
 

@@ -6,8 +6,8 @@ import pickle
 
 import pytest
 from support.checks import next_line
+from support.guarded import needs_compiler
 from support.programs import command
-from support.twins import needs_tapes
 
 import glassgrad as gg
 from glassgrad import debug, nn
@@ -87,7 +87,7 @@ def test_a_compiled_function_is_like_its_function():
     assert gg.compile(doubled, disable=True) is doubled
 
 
-@needs_tapes
+@needs_compiler
 def test_explain_gives_the_kernels_the_hits_and_the_memory():
     compiled = gg.compile(model())
     for _ in range(5):
@@ -99,7 +99,7 @@ def test_explain_gives_the_kernels_the_hits_and_the_memory():
     assert all(part in report for part in ("backward included", "x tanh", "kept for backward"))
 
 
-@needs_tapes
+@needs_compiler
 def test_a_refusal_has_its_line_cause_and_repair_and_warns_under_fullgraph(capsys):
     def noisy(x):
         print("step")
@@ -116,7 +116,7 @@ def test_a_refusal_has_its_line_cause_and_repair_and_warns_under_fullgraph(capsy
     assert all(part in report for part in ("it uses `print`", 'print("step")', "outside"))
 
 
-@needs_tapes
+@needs_compiler
 def test_a_trace_still_shows_the_users_ops_and_lines():
     line = next_line()
     compiled, w = gg.compile(lambda w: w.exp().sum()), gg.ones(2, requires_grad=True)
@@ -132,7 +132,7 @@ def test_a_trace_still_shows_the_users_ops_and_lines():
     assert [e.line.endswith(line) for e in trace.events if e.op == "exp"] == [True]
 
 
-@needs_tapes
+@needs_compiler
 def test_run_compile_replays_an_unchanged_script(tmp_path):
     script = tmp_path / "train.py"
     script.write_text(

@@ -4,8 +4,8 @@ import subprocess
 import sys
 
 import pytest
+from support.guarded import needs_compiler
 from support.ranks import ENVIRONMENT, GLASSGRAD, PROGRAMS, checks_in, finish, run_ranks
-from support.twins import needs_tapes
 
 pytest.importorskip("mpi4py")
 
@@ -65,7 +65,7 @@ def test_spawned_ranks_do_not_take_their_parents_launcher():
     assert "run the program without --nproc" in result.stderr
 
 
-@needs_tapes
+@needs_compiler
 def test_ranks_can_compile_their_modules():
     result = run_ranks(2, "--compile", PROGRAMS / "compiling.py")
 

@@ -5,10 +5,7 @@ import warnings
 import pytest
 
 import glassgrad as gg
-from glassgrad._kernels import compiler
 from glassgrad._transforms.capture.owners import compiled_part_of
-
-needs_tapes = pytest.mark.skipif(not compiler.can_build(), reason="there is no native code")
 
 
 def plain(value):
