@@ -8,8 +8,8 @@ from unittest import mock
 
 import numpy as np
 import pytest
+from support.guarded import needs_compiler
 from support.on_device import OPS, arguments, assert_same, cases, seeds_for
-from support.op_kernels import needs_builder
 from support.table import outputs_of, values
 
 import glassgrad as gg
@@ -51,7 +51,7 @@ def test_an_op_and_its_backward_match_the_cpu(op):
     assert_same(results("cuda"), results("cpu"), 1e-4)
 
 
-@needs_builder
+@needs_compiler
 @pytest.mark.parametrize("function", [F.gelu, F.silu, F.softplus, gg.tanh, gg.sin, gg.atan])
 def test_an_op_is_one_launch_and_so_is_its_backward(traffic, function):
     x = gg.ones(300, device="cuda", requires_grad=True)
@@ -84,7 +84,7 @@ def test_other_dtypes_and_layouts(dtype):
     assert there.tolist() == here.tolist() and there.stride() == here.stride()
 
 
-@needs_builder
+@needs_compiler
 def test_a_function_of_several_ops_is_one_kernel(cupy):
     fused = DeviceMap(lambda x, y, n: (np.tanh(x * n) + y, x > y))
     x, y = np.linspace(-2, 2, 700), np.array([[0.5], [-1]])
@@ -192,7 +192,7 @@ class Block(nn.Module):
         return x + self.mlp(x)
 
 
-@needs_builder
+@needs_compiler
 def test_a_gpt_step_launches_little_and_never_waits(traffic):
     gg.manual_seed(0)
     layers = nn.Embedding(11, 8), Block(8), Block(8), nn.LayerNorm(8), nn.Linear(8, 11)
