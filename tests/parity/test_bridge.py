@@ -1,14 +1,18 @@
 import gc
+import runpy
 import tracemalloc
 import weakref
 
 import numpy as np
 import pytest
 import torch
+from support.programs import EXAMPLES
 
 import glassgrad as gg
-from examples.inside_pytorch import PrefixRecurrence
 from glassgrad.bridge import to_torch
+
+# Not imported, since one of the libraries installs a package that is called `examples`.
+PrefixRecurrence = runpy.run_path(str(EXAMPLES / "inside_pytorch.py"))["PrefixRecurrence"]
 
 
 def leaf(*shape, dtype=torch.float64):
