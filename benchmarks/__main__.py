@@ -9,6 +9,7 @@ from pathlib import Path
 
 from benchmarks import report
 from benchmarks.catalog import GROUPS, ROWS
+from benchmarks.plot import plot
 from benchmarks.runner import Failure, compile_sources, run_row
 
 
@@ -90,7 +91,7 @@ def main():
         figures = {"setup": setup, "groups": summaries, "results": results}
         options.json.write_text(json.dumps(figures, indent=1) + "\n")
     if options.plot:
-        report.plot(results, options.threads, options.plot)
+        plot(results, options.threads, options.plot)
     return int(failed or any(result["disagree"] for result in results))
 
 

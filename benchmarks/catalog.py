@@ -293,6 +293,9 @@ def _compiled(name, target, flags="", peers=_COMPILERS):
 ROWS += [
     _compiled("small-ops", 0.005, "--repeats 400"),
     _compiled("ode", 0.005),
+    replace(
+        _compiled("ode", 0.005, "--sites 64 --length 500", peers=("jax",)), name="compiled-long-ode"
+    ),
     _compiled("rows", 0.005, peers=("jax",)),
     _compiled("prefix", 0.02, "--length 16000", peers=("jax",)),
     _compiled("gated-cell", 0.05, "--length 100 --batch 8 --inputs 32 --hidden 32"),

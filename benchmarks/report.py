@@ -1,4 +1,4 @@
-"""Results as a Markdown table, and as a plot."""
+"""Results as a Markdown table."""
 
 import importlib.metadata
 import os
@@ -90,7 +90,7 @@ def table_line(result):
     ratio = target = memory = ""
     if theirs:
         ratio = "{} ({}-{})".format(
-            *map(_ratio, (result["time_ratio"], *result["time_ratio_range"]))
+            *map(ratio_text, (result["time_ratio"], *result["time_ratio_range"]))
         )
         if result["target"]:
             target = _verdict(result["time_ratio"], result["target"])
@@ -123,7 +123,7 @@ def footnotes(result):
         ratio = ours["seconds"] / runs[peer]["seconds"]
         memory = f", +{runs[peer]['extra_bytes'] / 1e6:.0f} MB" if peer == "mutation" else ""
         taken = _duration(runs[peer]["seconds"])
-        yield f"{PEERS[peer]} takes {taken}{memory}; ratio {_ratio(ratio)}"
+        yield f"{PEERS[peer]} takes {taken}{memory}; ratio {ratio_text(ratio)}"
     if result["name"].startswith("compiled-"):
         names = {"glassgrad": "glassgrad"} | {peer: PEERS[peer] for peer in ("compile", "jax")}
         waits = [
@@ -138,38 +138,7 @@ def footnotes(result):
     yield from result["notes"]
 
 
-def plot(results, threads, path):
-    """Draw each row's time as a fraction of PyTorch eager's, with the other peers beside it."""
-    from matplotlib.figure import Figure
-
-    rows = [r for r in results if "time_ratio" in r and r["group"] != "calls"]
-    if calls := summaries(results).get("calls"):
-        rows.insert(0, {"name": "calls, geometric mean", "time_ratio": calls["mean"], "runs": {}})
-    figure = Figure(figsize=(8, 1.4 + 0.3 * len(rows)), layout="constrained")
-    axes = figure.subplots()
-    names, ratios = [row["name"] for row in rows], [row["time_ratio"] for row in rows]
-    axes.barh(names, ratios, height=0.6, color="#3b7dd8", label="glassgrad")
-    column = axes.secondary_yaxis("right")
-    column.set_yticks(range(len(rows)), [f"{ratio:.2f}" for ratio in ratios])
-    axes.axvline(1, color="#444444", linewidth=1, label="PyTorch eager")
-    styles = ("tuned", "D", "#e07b39"), ("compile", "s", "#9b59b6"), ("jax", "o", "#2a9d6f")
-    for peer, marker, color in styles:
-        points = [
-            (row["runs"][peer]["seconds"] / row["runs"]["torch"]["seconds"], row["name"])
-            for row in rows
-            if peer in row["runs"]
-        ]
-        if points:
-            axes.scatter(*zip(*points), marker=marker, color=color, label=PEERS[peer], zorder=3)
-    axes.invert_yaxis()
-    axes.margins(x=0.08)
-    axes.set_xlabel(f"time over PyTorch eager's, threads: {threads} (lower is faster)")
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside upper center", ncols=5, frameon=False)
-    figure.savefig(path, dpi=150)
-
-
-def _ratio(value):
+def ratio_text(value):
     return f"{value:.2f}" if value >= 0.1 else f"{value:.2g}"
 
 
