@@ -4,6 +4,7 @@ import json
 
 import pytest
 from support.checks import next_line
+from support.guarded import needs_compiler
 from support.programs import command
 
 import glassgrad as gg
@@ -28,9 +29,9 @@ def test_events_describe_forward_and_backward():
     assert not local.state.interceptors and not local.state.node_observers
 
 
+@needs_compiler
 @pytest.mark.parametrize("work", [lambda x: x.tanh(), lambda x: x.mul_(2), lambda x: x @ x])
 def test_tracing_does_not_change_the_kernel(work):
-    pytest.importorskip("llvmlite")
     x = gg.ones(400, 400)
     take_last_name()
     work(x)
