@@ -1,3 +1,4 @@
+import os
 import sys
 
 import pytest
@@ -5,6 +6,7 @@ from support.ranks import finish, run_ranks
 
 import glassgrad as gg
 from glassgrad import distributed as dist
+from glassgrad.compat import multiprocessing as mp
 
 
 def test_only_joining_needs_mpi4py():
@@ -17,6 +19,25 @@ def test_only_joining_needs_mpi4py():
 
     assert result.stdout == "False\n"
     assert "Install glassgrad's `mpi` extra" in result.stderr
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_the_first_process_to_fail_is_blamed_however_late_the_parent_looks():
+    turn = mp.get_context("fork").Event()
+
+    def fail(index):
+        if index == 0:
+            turn.wait()
+        raise KeyError(index)
+
+    started = mp.spawn(fail, nprocs=2, join=False, start_method="fork")
+    started.processes[1].join()
+    turn.set()
+    started.processes[0].join()
+
+    with pytest.raises(mp.ProcessRaisedException, match="Process 1 terminated"):
+        started.join()
 
 
 def test_collectives_need_a_process_group():

@@ -56,7 +56,7 @@ class ProcessContext:
     def __init__(self) -> None:
         self.processes: list[Any] = []
         self._reports: dict[Any, int] = {}  # the pipes that bring tracebacks
-        self._tracebacks: dict[int, str] = {}
+        self._tracebacks: dict[int, tuple[float, str]] = {}  # each with its time
 
     def pids(self) -> list[int]:
         return [process.pid for process in self.processes]
@@ -72,7 +72,9 @@ class ProcessContext:
             index = self._reports.pop(pipe)
             with pipe, contextlib.suppress(EOFError):
                 self._tracebacks[index] = pipe.recv()
-        failed = [*self._tracebacks, *(index for index, status in enumerate(statuses) if status)]
+        # The first failure may have caused the others.
+        raised = sorted(self._tracebacks, key=self._tracebacks.__getitem__)
+        failed = [*raised, *(index for index, status in enumerate(statuses) if status)]
         if not failed:
             return None not in statuses
         self.processes[failed[0]].join(_GRACE_SECONDS)
@@ -83,7 +85,7 @@ class ProcessContext:
     def _error(self, index: int) -> ProcessExitedException:
         pid, status = self.processes[index].pid, self.processes[index].exitcode
         if (report := self._tracebacks.get(index)) is not None:
-            message = f"\n\n-- Process {index} terminated with the following error:\n{report}"
+            message = f"\n\n-- Process {index} terminated with the following error:\n{report[1]}"
             return ProcessRaisedException(message, index, pid, status)
         name = {-number: number.name for number in signal.Signals}.get(status)
         cause = f"signal {name}" if name else f"exit code {status}"
@@ -110,7 +112,7 @@ def _as_child(fn: Callable[..., object], args: tuple[Any, ...], family: str, rep
     try:
         fn(*args)
     except Exception:
-        report.send(traceback.format_exc())
+        report.send((time.monotonic(), traceback.format_exc()))
         sys.exit(1)
 
 
