@@ -5,6 +5,8 @@ import re
 import pytest
 from support.programs import ROOT, command, run
 
+from glassgrad._kernels import compiler
+
 RUNNER = ROOT / "tests" / "support" / "pages.py"
 PAGES = {
     page: page.read_text(encoding="utf-8")
@@ -16,6 +18,8 @@ PAGES = {
     "page", [page for page, text in PAGES.items() if "```python" in text], ids=lambda p: p.name
 )
 def test_examples_print_what_the_page_shows(page, tmp_path):
+    if not compiler.can_build() and re.search(r"native:\w|\d replayed|Kernel\(", PAGES[page]):
+        pytest.skip("it shows native code at work")
     run(RUNNER, page, cwd=tmp_path)
 
 

@@ -6,10 +6,14 @@ import pytest
 from support.guarded import needs_compiler
 from support.programs import python
 
+from glassgrad._kernels import compiler
+
 PROGRAMS = Path(__file__).parent / "programs"
 
 
-def test_training_in_threads_after_fork_and_under_spawn_ends_cleanly():
+def test_training_in_threads_after_fork_and_under_spawn_ends_cleanly(monkeypatch):
+    if not compiler.can_build():  # OpenBLAS can hang a fork during a product on its threads.
+        monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
     done = python(PROGRAMS / "concurrency.py")
     assert (done.returncode, done.stdout, done.stderr) == (0, "done\n", "")
 
