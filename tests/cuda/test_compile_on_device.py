@@ -1,6 +1,7 @@
 """`compile` on CUDA tensors: replays give what eager calls do, in fewer launches."""
 
 import pytest
+from support.guarded import needs_compiler
 from support.twins import causes, compare
 
 import glassgrad as gg
@@ -8,7 +9,7 @@ from glassgrad import nn
 from glassgrad._transforms.capture.owners import compiled_part_of
 from glassgrad.nn import functional as F
 
-pytestmark = pytest.mark.usefixtures("kernels")
+pytestmark = [needs_compiler, pytest.mark.usefixtures("kernels")]
 
 
 def rand(*shape, **options):
