@@ -396,6 +396,13 @@ def test_a_mapped_function_may_name_an_object_that_hides_its_attributes():
     assert mapped(gg.tensor([1.0, 2.0])).tolist() == [2, 4]
 
 
+@pytest.mark.parametrize("dtype", [gg.float32, gg.complex64])
+def test_a_gradient_that_ignores_the_mapped_operand_has_every_slice(dtype):
+    weights = gg.ones(4, 5, dtype=dtype)
+    slope = func.grad(lambda x: (x**0 * weights).sum().real)
+    assert_close(func.vmap(slope)(gg.ones(3, 4, 5, dtype=dtype)), gg.zeros(3, 4, 5, dtype=dtype))
+
+
 def test_backward_inside_adds_each_slices_gradient():
     w = gg.ones(2, requires_grad=True)
     func.vmap(lambda x: (x * w).sum().backward() or x)(gg.tensor([[1.0, 2], [3, 4]]))

@@ -5,6 +5,8 @@ from __future__ import annotations
 import functools
 from typing import Any, cast
 
+import numpy as np
+
 from glassgrad._core.devices import NUMPY
 from glassgrad._core.forms import Result, as_operands, broadcast
 from glassgrad._core.state import local
@@ -86,7 +88,12 @@ def gradient_op(op: Op, operand: str) -> Op:
 
     def body(xp: Backend, *arrays: Any) -> Any:
         values = dict(zip(names, arrays), ops=NUMPY_OPS if xp is NUMPY else array_ops(xp))
-        return formula(*[values[name] for name in asked])
+        result = formula(*[values[name] for name in asked])
+        if not hasattr(result, "strides"):  # one element, as a kernel is written
+            return result
+        # A formula may leave an operand out, as that of x ** 0 does, and `vmap` may map only that.
+        shape = np.broadcast_shapes(*[getattr(array, "shape", ()) for array in arrays])
+        return result if result.shape == shape else xp.broadcast_to(result, shape).copy()
 
     def function(*args: Any) -> Any:
         state = local.state
