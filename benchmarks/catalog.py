@@ -134,7 +134,7 @@ ROWS = [
     Row("small-ops-scalars", "small_ops", "--scalars 1", peers=_COMPILERS, **_SMALL),
     Row("small-ops-0d", "small_ops", "--scalars 1 --elements 0", peers=_COMPILERS, **_SMALL),
     *[
-        Row(f"vmap-{case}", "mapped", f"--case {case}", "--batch 47", "--batch 2", target=0.6)
+        Row(f"vmap-{case}", "mapped", f"--case {case}", "--batch 47", "--batch 2", target=1.0)
         for case in ("mlp", "cnn", "ensemble", "hessians")
     ],
     Row(

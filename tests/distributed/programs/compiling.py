@@ -20,9 +20,9 @@ class Deep(nn.Module):
         return x
 
 
-def train(model, wrapped, part):
+def train(model, wrapped, part, steps=16):
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
-    for step in range(16):
+    for step in range(steps):
         torch.manual_seed(step)
         optimizer.zero_grad()
         wrapped(torch.randn(2, 3, 4, dtype=torch.float64)[part]).square().mean().backward()
@@ -32,7 +32,7 @@ def train(model, wrapped, part):
 
 def check_a_bare_module_is_replayed(rank, size):
     model = Deep()
-    train(model, model, rank)
+    train(model, model, rank, steps=220)
     assert automatic[model].hits
 
 

@@ -16,7 +16,9 @@ from glassgrad._core.tensor import Tensor
 
 # Bounds, as the search follows every batched run: objects in all, and the last items of each.
 _MOST_OBJECTS, _MOST_ITEMS = 1000, 64
-_LAYER_FIELDS = ("_modules", "_forward_hooks", "_forward_pre_hooks")
+# Every module starts with at least so many attributes of its own.
+_FIELDS_OF_A_MODULE = 12
+_STORES = (Tensor, list, dict, deque)
 _PLAIN = frozenset({bool, int, float, str, type(None), type, type(functools), type(len)})
 
 
@@ -63,9 +65,8 @@ def _contents(holder: Any) -> Iterable[Any]:
     if kind in (list, tuple, deque):
         return itertools.islice(reversed(holder), _MOST_ITEMS)
     fields = attributes_of(holder)
-    if kind.__module__.startswith("glassgrad."):  # A layer's own caches are renewed at each call.
-        added = (value for name, value in fields.items() if _is_added(name, holder))
-        return [*(fields[name] for name in _LAYER_FIELDS if fields.get(name)), *_stores(added)]
+    if kind.__module__.startswith("glassgrad."):
+        return _in_layers(fields) if "_forward_hooks" in fields else ()
     members = vars(kind)
     methods = [members.get(name) for name in ("forward", "__call__")]
     slots = (_in_slot(x, holder) for x in members.values() if type(x) is MemberDescriptorType)
@@ -73,12 +74,26 @@ def _contents(holder: Any) -> Iterable[Any]:
     return [*methods, *own, *_stores([*members.values(), *slots])]
 
 
-def _is_added(name: str, layer: Any) -> bool:
-    """Whether a program, such as its hook, may have put this attribute on a library's layer."""
-    parameters = vars(layer).get("_parameters")
-    if parameters is None or name.startswith("_"):
-        return False
-    return f"{name}_v" not in parameters and f"{name}_orig" not in parameters  # derived weights
+def _in_layers(outermost: dict[str, Any]) -> list[Any]:
+    """What a program may have put on a library's layer and those in it, given its attributes.
+
+    A layer's own caches are renewed at each call, so they do not count.
+    """
+    found, layers = [], [outermost]
+    for fields in itertools.islice(layers, _MOST_OBJECTS):
+        if fields["_forward_hooks"] or fields["_forward_pre_hooks"]:
+            found += fields["_forward_hooks"], fields["_forward_pre_hooks"]
+        for child in fields["_modules"].values():
+            if type(child).__module__.startswith("glassgrad."):
+                layers.append(vars(child))
+            else:
+                found.append(child)
+        for name, value in itertools.islice(fields.items(), _FIELDS_OF_A_MODULE, None):
+            if issubclass(type(value), _STORES) and not name.startswith("_"):
+                derived_from = f"{name}_v", f"{name}_orig"
+                if fields["_parameters"].keys().isdisjoint(derived_from):
+                    found.append(value)
+    return found
 
 
 def _in_slot(slot: MemberDescriptorType, holder: Any) -> Any:
@@ -89,7 +104,7 @@ def _in_slot(slot: MemberDescriptorType, holder: Any) -> Any:
 
 
 def _stores(values: Iterable[Any]) -> list[Any]:
-    return [x for x in values if issubclass(type(x), (Tensor, list, dict, deque))]
+    return [x for x in values if issubclass(type(x), _STORES)]
 
 
 def _used_by(function: FunctionType) -> list[Any]:

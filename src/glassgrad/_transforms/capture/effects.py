@@ -116,7 +116,11 @@ class Effects:
                 return function(*given, **keywords)
 
         with recording.attempt():
-            self._note(kind, again, args, result)
+            slot = recording.slot_of.get(id(args[0])) if kind != UPDATES else None
+            if slot is not None and not kwargs and all(arg is None for arg in args[1:]):
+                self._note(kind, _on_slot(function, slot, args[1:]), args, result)
+            else:
+                self._note(kind, again, args, result)
         return result
 
     def _note(
@@ -240,6 +244,11 @@ class Effects:
                 raise Refusal(
                     "its backward calls a hook on a tensor from outside", "Call backward outside."
                 )
+
+
+def _on_slot(function: Callable[..., Any], slot: int, rest: tuple[Any, ...]) -> Maker:
+    """Reading or clearing one tensor's `.grad`, which no mode changes."""
+    return lambda frame: function(frame.tensors[slot], *rest)
 
 
 def _note_gradients(frame: Frame, leaves: Sequence[int]) -> None:

@@ -90,6 +90,8 @@ def sharing(tensors: list[Tensor], known: dict[int, int]) -> list[int] | None:
 
     `known` numbers those of the tensors that never change.
     """
+    if not tensors:
+        return None
     seen = [id(part) for t in tensors for part in (t, t._array, t._edge) if part is not None]
     if len(set(seen)) == len(seen) and known.keys().isdisjoint(seen):
         return None

@@ -35,6 +35,8 @@ _RUN = Kernel("tape", "run")
 _ALL_LANES = 16
 # Up to this many elements, a plain loop is done before the walk has been planned.
 _FEW = 96
+# The elements that are worth a thread. Between a tape's instructions, threads are still awake.
+_GRAIN = 8192
 
 
 def places_of(instruction: Group | Step) -> list[Place]:
@@ -171,7 +173,7 @@ class Tape:
                     and lanes >= 4
                 ):
                     about = description_of(group.recipe, min(lanes, _ALL_LANES))
-                    if width * rows < 2 * about[walk.GRAIN]:
+                    if width * rows < 2 * min(about[walk.GRAIN], _GRAIN):
                         code.extend((rows, width, words))
                         for place, stride, step in zip(places, strides, steps):
                             self._pointer(place)
@@ -185,6 +187,7 @@ class Tape:
         if len(dims) > MOST_DIMS:
             raise Refusal(f"it has tensors of over {MOST_DIMS} dimensions", MOVE_OUT)
         described[walk.IN_PLACE] = in_place
+        described[walk.GRAIN] = min(described[walk.GRAIN], _GRAIN)
         table = [
             word
             for size, each in dims
