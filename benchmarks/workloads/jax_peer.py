@@ -149,4 +149,5 @@ if __name__ == "__main__":
     options = harness.options(**workload.SIZES)
     jax.config.update("jax_enable_x64", options.dtype == "float64")
     make_step = training_step if name in LOSSES else gradient_step
-    harness.measure(make_step(*workload.setup(options)), options)
+    checked = 1 if name in ("rows", "prefix") else 4  # as in the workloads
+    harness.measure(make_step(*workload.setup(options)), options, checked=checked)
