@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from support.guarded import needs_compiler
 from support.programs import ROOT, python
 
 pytestmark = pytest.mark.beyond
@@ -64,3 +65,28 @@ def test_overrides_and_sparse_tensors_start_in_either_order(steps):
 )
 def test_object_that_is_no_tensor_is_noticed_at_its_first_call(claim):
     run(ECHO, f"assert {claim}")
+
+
+@needs_compiler
+def test_a_subclass_elsewhere_does_not_delay_a_capture():
+    run(
+        SUBCLASS,
+        "compiled, w = gg.compile(lambda w: w[:2].tanh()), gg.ones(3, requires_grad=True)",
+        "for _ in range(3): compiled(w)",
+        "assert '1 replayed' in str(gg.debug.explain(compiled))",
+    )
+
+
+@pytest.mark.parametrize("switch", ["DisableTorchFunctionSubclass", "DisableTorchFunction"])
+def test_calls_with_overrides_switched_off_are_not_replayed_once_they_are_on(switch):
+    run(
+        "class Swapping(gg.Tensor):",
+        "    @classmethod",
+        "    def __torch_function__(cls, func, types, args=(), kwargs=None):",
+        "        func = gg.cos if func is gg.sin else func",
+        "        return super().__torch_function__(func, types, args, kwargs)",
+        "compiled, x = gg.compile(lambda x: gg.sin(x)), gg.zeros(1).as_subclass(Swapping)",
+        f"with gg._C.{switch}():",
+        "    assert [compiled(x).item() for _ in range(4)] == [0] * 4",
+        "assert compiled(x).item() == 1",
+    )

@@ -58,7 +58,7 @@ def test_a_compiled_draw_matches_numpy_and_leaves_the_same_state(name, used, siz
     with on_numpy():
         want = draw(plain, size, dtype)
 
-    assert_agree(got, want, ulps)
+    assert_agree(got, want, ulps, terms=int(name == "normal"))  # The mean may cancel the draw.
     assert_same_state(compiled, plain)
 
 

@@ -5,9 +5,8 @@ from __future__ import annotations
 import functools
 from typing import Any, cast
 
-import numpy as np
-
 from glassgrad._core.devices import NUMPY
+from glassgrad._core.errors import broadcast_shape
 from glassgrad._core.forms import Result, as_operands, broadcast
 from glassgrad._core.state import local
 from glassgrad._core.tensor import Tensor, wrap
@@ -92,7 +91,7 @@ def gradient_op(op: Op, operand: str) -> Op:
         if not hasattr(result, "strides"):  # one element, as a kernel is written
             return result
         # A formula may leave an operand out, as that of x ** 0 does, and `vmap` may map only that.
-        shape = np.broadcast_shapes(*[getattr(array, "shape", ()) for array in arrays])
+        shape = broadcast_shape([getattr(array, "shape", ()) for array in arrays])
         return result if result.shape == shape else xp.broadcast_to(result, shape).copy()
 
     def function(*args: Any) -> Any:

@@ -125,7 +125,7 @@ def _judge(box: Box, leaf: Array, shared: bool) -> tuple[str, Any]:
 
 
 def _first_gradient(box: Box, leaf: Tensor) -> tuple[Tensor, str, Any]:
-    model = leaf._array
+    model = raw(leaf)
     if type(box[0]) is type(model) is np.ndarray and model.flags.c_contiguous:
         # The usual case of what follows: an array in rows that has just been computed.
         if box[0].flags.carray and (box[0].base is None or buffers.is_pooled(box[0])):
@@ -167,7 +167,7 @@ def _accumulate_sparse(
 
 def accumulate(node: AccumulateGrad, leaf: Tensor, box: Box, in_place: bool, site: Site) -> None:
     """Add the gradient in `box` to `leaf.grad`."""
-    is_usual = type(box[0]) is type(leaf._array) is np.ndarray and leaf._grad is None
+    is_usual = type(box[0]) is type(raw(leaf)) is np.ndarray and leaf._grad is None
     if not is_usual and (is_sparse(leaf) or is_sparse(box[0]) or is_sparse(leaf._grad)):
         _accumulate_sparse(node, leaf, as_tensor(box.pop()), in_place, site)
         return

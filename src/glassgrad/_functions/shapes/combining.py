@@ -9,7 +9,7 @@ import numpy as np
 
 from glassgrad._core import dtypes
 from glassgrad._core.capacity import check_room
-from glassgrad._core.errors import broadcast_error, warn_at_user
+from glassgrad._core.errors import broadcast_shape, warn_at_user
 from glassgrad._core.size import Size
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.exports import public
@@ -29,9 +29,7 @@ def broadcast_shapes(*shapes: int | Sequence[int]) -> Size:
     each = [integers(shape) for shape in shapes]
     if any(size < 0 for shape in each for size in shape):
         raise RuntimeError(f"Trying to create tensor with negative dimension: {each}")
-    if error := broadcast_error(each):
-        raise error
-    return Size(np.broadcast_shapes(*each))
+    return Size(broadcast_shape(each))
 
 
 @public

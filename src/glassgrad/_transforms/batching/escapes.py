@@ -79,7 +79,8 @@ def _in_layers(outermost: dict[str, Any]) -> list[Any]:
 
     A layer's own caches are renewed at each call, so they do not count.
     """
-    found, layers = [], [outermost]
+    found: list[Any] = []
+    layers = [outermost]
     for fields in itertools.islice(layers, _MOST_OBJECTS):
         if fields["_forward_hooks"] or fields["_forward_pre_hooks"]:
             found += fields["_forward_hooks"], fields["_forward_pre_hooks"]

@@ -100,6 +100,7 @@ def _is_watched(state: State) -> bool:
         or state.backward_pass
         or state.dual_level >= 0
         or overriding.modes
+        or not (overriding.asks_arguments and overriding.asks_anyone)
         or modes.is_strict()
     )
 

@@ -36,6 +36,8 @@ _OUTWARD = (
     "compat/profiler",
     "compat/settings",
 )
+# These find the overrides of a call. Their lines vary with who calls, and read nothing to guard.
+_ROUTING = tuple(os.path.join(_PACKAGE, "overrides", f) for f in ("_functions.py", "_protocol.py"))
 _NUMERIC = tuple(
     folder + os.sep
     for spec in map(importlib.util.find_spec, ("numpy", "scipy", "llvmlite", "ml_dtypes"))
@@ -255,6 +257,7 @@ class Lines:
             (None in self.ran.get(code, ()) or lines <= self.ran.get(code, set()))
             and other.globals[code].keys() <= self.globals.get(code, {}).keys()
             for code, lines in other.ran.items()
+            if code.co_filename not in _ROUTING
         )
 
     def names(self) -> Names:
