@@ -10,8 +10,17 @@ from glassgrad._transforms.capture.places import Memory
 _ALIGNMENT = 64
 
 
-def padded(size: int) -> int:
-    return max(size + -size % _ALIGNMENT, _ALIGNMENT)
+def _aligned(size: int) -> int:
+    return size + -size % _ALIGNMENT
+
+
+def size_of(memory: Memory) -> int:
+    """The bytes that it takes in a block, with its margins."""
+    return max(_aligned(memory.layout.extent), _ALIGNMENT) + 2 * _aligned(memory.margin)
+
+
+def put(memory: Memory, start: int) -> None:
+    memory.offset = start + _aligned(memory.margin)
 
 
 class _Gaps:
@@ -56,6 +65,7 @@ def lay_out(memories: Sequence[Memory]) -> int:
     for memory in sorted(memories, key=lambda memory: memory.first):
         while dying[-1].last < memory.first:
             dead = dying.pop()
-            gaps.give(dead.offset, dead.offset + padded(dead.layout.extent))
-        memory.offset = gaps.take(padded(memory.layout.extent))
+            start = dead.offset - _aligned(dead.margin)
+            gaps.give(start, start + size_of(dead))
+        put(memory, gaps.take(size_of(memory)))
     return gaps.top

@@ -275,8 +275,9 @@ class Attempt:
         end = sum(map(len, listed[: len(forward)]))
         for memory in memories:
             if memory.first < end <= memory.last:
-                memory.block, memory.offset = KEPT, program.kept_size
-                program.kept_size += arena.padded(memory.layout.extent)
+                memory.block = KEPT
+                arena.put(memory, program.kept_size)
+                program.kept_size += arena.size_of(memory)
         program.scratch_size = arena.lay_out([each for each in memories if each.block != KEPT])
         tapes = program.tapes_for(listed, recording.slots)
         for part, tape in zip(parts, tapes):

@@ -12,7 +12,7 @@ from glassgrad._core.devices import NUMPY
 from glassgrad._core.layout import may_overlap
 from glassgrad._graph.op import OPS, Op
 from glassgrad._kernels.random import Stream
-from glassgrad._transforms.capture import products
+from glassgrad._transforms.capture import products, rolls
 from glassgrad._transforms.capture.fusing import Group, Plain, has_kernel
 from glassgrad._transforms.capture.places import (
     CHECK,
@@ -21,8 +21,8 @@ from glassgrad._transforms.capture.places import (
     Place,
     Segment,
     Step,
+    along,
     copying,
-    layout_for,
 )
 
 # Each distinct fused kernel takes some 20 ms to compile, the first time that a machine meets it.
@@ -34,7 +34,10 @@ _MOST_PARTS = 4
 
 def lowered(segments: Sequence[Segment], on_host: bool) -> list[list[Group | Step]]:
     """The instructions of each segment."""
-    listed = [[part for step in each.steps for part in _simplified(step)] for each in segments]
+    listed = [each.steps for each in segments]
+    if on_host:
+        listed = rolls.as_windows(listed)
+    listed = [[part for step in steps for part in _simplified(step)] for steps in listed]
     if on_host:
         listed = products.made_exact(listed)
     needed: set[Memory] = set()
@@ -88,18 +91,12 @@ def _simplified(step: Step) -> Iterator[Step]:
         yield copying(args[2], result, site)
     elif result.memory.xp is not NUMPY:  # There, each part would cost a launch.
         yield step
-    elif (
-        name == "roll_dims"
-        and len(args[1]) == 1
-        and (args[2] or len(result.layout.shape) == 1)
-        and _fits(args[0], result)
-    ):
-        dim = args[2][0] if args[2] else 0
-        length = result.layout.shape[dim]
-        shift = args[1][0] % length
+    elif (rolled := rolls.dim_and_shift(step)) and _fits(args[0], result):
+        dim, length = rolled[0], result.layout.shape[rolled[0]]
+        shift = rolled[1] % length
         for source, target, count in ((0, shift, length - shift), (length - shift, 0, shift)):
             if count:
-                parts = _along(args[0], dim, source, count), _along(result, dim, target, count)
+                parts = along(args[0], dim, source, count), along(result, dim, target, count)
                 yield copying(*parts, site, is_new=False)
     elif (
         name == "cat"
@@ -109,7 +106,7 @@ def _simplified(step: Step) -> Iterator[Step]:
         position = 0
         for part in args[0]:
             count = part.layout.shape[args[1]]
-            yield copying(part, _along(result, args[1], position, count), site, is_new=False)
+            yield copying(part, along(result, args[1], position, count), site, is_new=False)
             position += count
     else:
         yield step
@@ -130,15 +127,6 @@ def _is_safe(source: Any, target: Place) -> bool:
     if may_overlap(target.layout.shape, target.layout.strides):
         return False
     return type(source) is not Place or source == target or not source.overlaps(target)
-
-
-def _along(place: Place, dim: int, start: int, count: int) -> Place:
-    shape, strides, dtype, _ = place.layout
-    sizes = list(shape)
-    sizes[dim] = count
-    return Place(
-        place.memory, place.offset + start * strides[dim], layout_for(tuple(sizes), strides, dtype)
-    )
 
 
 def _is_needed(step: Step, needed: set[Memory]) -> bool:
@@ -168,7 +156,8 @@ def _without_last_copies(steps: Sequence[Step], start: int) -> Iterator[tuple[in
             source = step.reads[0]
             memory = source.memory
             is_own = memory.slot is None and memory.first >= start and memory.last == position
-            if is_own and target.memory.slot and source.is_whole and source.layout == target.layout:
+            is_all = source.is_whole and not memory.margin and source.layout == target.layout
+            if is_own and is_all and target.memory.slot:
                 memory.becomes, memory.slot = target.memory, target.memory.slot
                 dropped.add(position)
     return ((at, step) for at, step in enumerate(steps, start) if at not in dropped)

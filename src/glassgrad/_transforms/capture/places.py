@@ -39,6 +39,7 @@ class Memory:
         "is_input",
         "last",
         "layout",
+        "margin",
         "offset",
         "slot",
         "strides",
@@ -59,6 +60,7 @@ class Memory:
         # Its first and last instruction, and where it then lies.
         self.first = self.last = -1
         self.block = self.offset = 0
+        self.margin = 0  # the bytes before it, and after it, that are its own too
 
 
 class Place(NamedTuple):
@@ -74,6 +76,16 @@ class Place(NamedTuple):
         if self.memory is not other.memory:
             return self.memory.group is other.memory.group
         return -other.layout.extent < other.offset - self.offset < self.layout.extent
+
+
+def along(place: Place, dim: int, start: int, count: int) -> Place:
+    """The part with `count` indices of one dimension, from `start`."""
+    shape, strides, dtype, _ = place.layout
+    sizes = list(shape)
+    sizes[dim] = count
+    return Place(
+        place.memory, place.offset + start * strides[dim], layout_for(tuple(sizes), strides, dtype)
+    )
 
 
 class Step:
