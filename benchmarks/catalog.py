@@ -285,6 +285,7 @@ ROWS += [
 def _compiled(name, target, flags="", peers=_COMPILERS):
     row = next(row for row in ROWS if row.name == name)
     settings = {"compiled": "step", "group": None, "by_default": False, "rounds": 1, "peers": peers}
+    settings["cold_cache"] = True  # Every compiler's time to the first fast step includes its work.
     return replace(
         row, name=f"compiled-{name}", flags=f"{row.flags} {flags}", target=target, **settings
     )

@@ -21,6 +21,7 @@ import numpy as np
 
 WORKLOADS = Path(__file__).parent / "workloads"
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+CACHE_VARIABLES = ("GLASSGRAD_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR")
 MEMORY_FIGURES = ("peak_bytes", "extra_bytes", "growth_bytes")
 # Over the first few steps, float32 rounding stays far below this.
 LOSS_TOLERANCE = 2e-3
@@ -110,7 +111,7 @@ def _turns(command, row, options):
     reports = []
     with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryFile("w+") as errors:
         if row.cold_cache:
-            environment["GLASSGRAD_CACHE_DIR"] = empty
+            environment |= dict.fromkeys(CACHE_VARIABLES, empty)
         launched = time.time()
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": errors}
         with subprocess.Popen(command, env=environment, text=True, **pipes) as process:
