@@ -126,11 +126,6 @@ def _judge(box: Box, leaf: Array, shared: bool) -> tuple[str, Any]:
 
 def _first_gradient(box: Box, leaf: Tensor) -> tuple[Tensor, str, Any]:
     model = raw(leaf)
-    if type(box[0]) is type(model) is np.ndarray and model.flags.c_contiguous:
-        # The usual case of what follows: an array in rows that has just been computed.
-        if box[0].flags.carray and (box[0].base is None or buffers.is_pooled(box[0])):
-            if _references(box) <= _ALONE:
-                return wrap(box.pop()), ADOPTED, None
     if isinstance(box[0], Tensor) and (box[0].requires_grad or has_tangent(box[0])):
         return as_buffer(box.pop(), model.shape, strides_for(model)).value, HAS_HISTORY, None
     if type(raw(box[0])) is not type(model) and device_of(raw(box[0])) != leaf.device:
@@ -167,8 +162,18 @@ def _accumulate_sparse(
 
 def accumulate(node: AccumulateGrad, leaf: Tensor, box: Box, in_place: bool, site: Site) -> None:
     """Add the gradient in `box` to `leaf.grad`."""
-    is_usual = type(box[0]) is type(raw(leaf)) is np.ndarray and leaf._grad is None
-    if not is_usual and (is_sparse(leaf) or is_sparse(box[0]) or is_sparse(leaf._grad)):
+    model = raw(leaf)
+    # The usual case of what follows: a first gradient, in rows, that has just been computed.
+    if type(box[0]) is type(model) is np.ndarray and leaf._grad is None:
+        is_own = box[0].base is None or buffers.is_pooled(box[0])
+        if is_own and box[0].flags.carray and model.flags.c_contiguous:
+            with _lock:
+                if leaf._grad is None and node._leftover is None and _references(box) <= _ALONE:
+                    leaf._grad = first = wrap(box.pop())
+                    first._extras().gradient_of = node._leaf
+                    node._outcome = Outcome(ADOPTED, None, site, None)
+                    return
+    if is_sparse(leaf) or is_sparse(box[0]) or is_sparse(leaf._grad):
         _accumulate_sparse(node, leaf, as_tensor(box.pop()), in_place, site)
         return
     detail = by_hand = None

@@ -260,7 +260,7 @@ def _note_gradients(frame: Frame, leaves: Sequence[int]) -> None:
 def _deliver(frame: Frame, pairs: Sequence[tuple[int, int]], running: BackwardPass) -> None:
     passes.begun += 1
     History.last_loss_rank = next_rank()
-    running.site, running.rank = user_site(), next_rank()
+    running.rank = next_rank()
     state, arrays, tensors = local.state, frame.arrays, frame.tensors
     recording, state.recording = state.recording, False
     try:

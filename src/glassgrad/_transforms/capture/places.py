@@ -35,6 +35,7 @@ class Memory:
         "becomes",
         "block",
         "first",
+        "fresh",
         "group",
         "is_input",
         "last",
@@ -52,6 +53,7 @@ class Memory:
         self.address, self.layout, self.strides = address, layout, strides  # at the capture
         self.slot: int | None = None
         self.is_input = False
+        self.fresh: Callable[[], Any] | None = None  # allocates it for a replay
         # Memories of one group may overlap.
         self.group: object = self
         # The steps that write to it, each with its storage's version until then.

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import threading
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -48,12 +50,11 @@ class Part:
     can_miss: bool = False
 
 
-@dataclass
 class Before:
     """What a replay overwrote."""
 
-    values: dict[int, Array] = field(default_factory=dict)
-    streams: list[tuple[Stream, Any]] = field(default_factory=list)
+    values: Mapping[int, Array] = MappingProxyType({})
+    streams: Sequence[tuple[Stream, Any]] = ()
     # Where the streams ended, if other threads could have drawn from them meanwhile.
     ends: Sequence[tuple[Stream, Any]] = ()
 
@@ -108,14 +109,9 @@ class Program:
 
     def allocate(self, memories: Sequence[Memory], arrays: list[Any]) -> None:
         for memory in memories:
-            shape, _, dtype, extent = memory.layout
-            if extent > math.prod(shape) * dtype.itemsize:  # It has gaps.
-                block = np.empty(extent, np.uint8)
-                arrays[memory.slot or 0] = np.ndarray(shape, dtype, block, 0, memory.strides)
-            elif extent < buffers.SMALLEST_RESULT:
-                arrays[memory.slot or 0] = np.ndarray(shape, dtype, None, 0, memory.strides)
-            else:
-                arrays[memory.slot or 0] = buffers.empty(shape, dtype, memory.strides)
+            if memory.fresh is None:
+                memory.fresh = _allocator(memory)
+            arrays[memory.slot or 0] = memory.fresh()
 
     def scratch(self, for_backward: bool = False) -> Array:
         """One thread may replay while another runs the backward, so each has its own."""
@@ -235,6 +231,15 @@ class Program:
     def _has_gone_wrong(self, tape: Tape, arrays: list[Any]) -> bool:
         gradients = [arrays[slot] for slot in self.gradients if slot in tape.written]
         return has_nan([arrays[slot] for slot in tape.written]) or has_infinity(gradients)
+
+
+def _allocator(memory: Memory) -> Callable[[], Array]:
+    (shape, _, dtype, extent), strides = memory.layout, memory.strides
+    if extent > math.prod(shape) * dtype.itemsize:  # It has gaps.
+        return lambda: np.ndarray(shape, dtype, np.empty(extent, np.uint8), 0, strides)
+    if extent < buffers.SMALLEST_RESULT:
+        return functools.partial(np.ndarray, shape, dtype, None, 0, strides)
+    return functools.partial(buffers.empty, shape, dtype, strides)
 
 
 def _announce_late(tensor: Tensor, writes: Writes, old: Array) -> None:
