@@ -26,7 +26,14 @@ from glassgrad._kernels.builder.lines import lanes_for, vectors
 from glassgrad._kernels.builder.linker import Routine
 from glassgrad._kernels.builder.objects import MOST_DIMS, NativeArray, product
 from glassgrad._kernels.builder.pool import shared_out
-from glassgrad._kernels.builder.tuning import GRAIN, PACK_COST, READ_COST, THINNEST
+from glassgrad._kernels.builder.tuning import (
+    GRAIN,
+    MOST_PARTIAL_BYTES,
+    PACK_COST,
+    PARTIAL_DEPTH,
+    READ_COST,
+    THINNEST,
+)
 from glassgrad._kernels.builder.values import (
     Operand,
     Value,
@@ -43,7 +50,8 @@ from glassgrad._kernels.builder.workspace import each_part, parts_for, piece, wo
 
 # A job's words: the sizes (m, n, k), the operands, then the batch's size and its dimensions.
 _M, _N, _K, _A, _A_ROW, _A_STEP, _B, _B_STEP, _B_COLUMN, _C, _BIAS, _BATCH, _NDIM, _DIMS = range(14)
-_JOB_WORDS = 14
+# Last, if threads share its sum: the address of the results of all but the first. Otherwise 0.
+_PARTIALS, _JOB_WORDS = 14, 15
 # A dot product adds up pieces of this length in float64, in at most so many chunks.
 _DOT_PIECE, _DOT_CHUNKS, _DOT_GRAIN = 2048, 64, 1 << 15
 
@@ -65,7 +73,7 @@ class Jobs:
     ) -> None:
         """`batch` is its size, its rank, and the address of (size, a's step, b's step) for each."""
         job = self._words.from_(self._count * _JOB_WORDS)
-        for field, word in enumerate((*sizes, *a[:3], *b[:3], result, bias, *batch)):
+        for field, word in enumerate((*sizes, *a[:3], *b[:3], result, bias, *batch, 0)):
             job[field] = as_value(word)
         self._count += 1
 
@@ -73,7 +81,13 @@ class Jobs:
         """A caller that has a workspace gives room for `most_parts` threads' products."""
         parts = parts_for(_prepare(self._words.address, self._count))
         parts = parts if most_parts is None else smaller(parts, most_parts)
-        scratch = workspace(parts * SCRATCH_BYTES) if scratch is None else scratch
+        if scratch is None:
+            room = (parts - 1) * MOST_PARTIAL_BYTES
+            scratch = workspace(parts * SCRATCH_BYTES + self._count * room)
+            for index in range(self._count):
+                job = self._words.from_(index * _JOB_WORDS)
+                partials = scratch + parts * SCRATCH_BYTES + index * room
+                job[_PARTIALS] = where(_is_deep(job, self.dtype.itemsize, parts), partials, 0)
         _run(self.dtype)(self._words.address, self._count, parts, scratch)
 
 
@@ -93,6 +107,16 @@ def _prepare(words: Value, count: Value) -> None:
         m, n, k = (larger(job[size], THINNEST).to(F64) for size in (_M, _N, _K))
         cost.set(cost + m * n * k * job[_BATCH].to(F64))
     give(smaller(cost / GRAIN, 1e6).to(words.dtype))
+
+
+def _is_deep(job: Memory, itemsize: int, parts: Value) -> Value:
+    """Whether threads should share the sum, as in a small layer's gradient over a large batch.
+
+    Each then reads only its own rows of both operands, which its cache is likely to hold.
+    """
+    m, n, k = job[_M], job[_N], job[_K]
+    is_small = (job[_BATCH] == 1) & (m * n * itemsize <= MOST_PARTIAL_BYTES)
+    return is_small & (parts > 1) & (k >= larger(2 * larger(m, n), PARTIAL_DEPTH * parts * parts))
 
 
 def _grid(batch: Value, m: Value, across: Value, lanes: int, parts: Value) -> list[Value]:
@@ -117,7 +141,12 @@ def _run(dtype: NumpyDtype, words: Value, count: Value, parts: Value, scratch: V
             job = Memory(address)
             m, n, batch = job[_M], job[_N], job[_BATCH]
             bounds = [Variable(bound) for bound in (0, batch, 0, m, 0, n)]
-            with when(parts > 1):
+            shallowest, deepest, c = Variable(0), Variable(job[_K]), Variable(job[_C])
+            with when(job[_PARTIALS] != 0):
+                for bound, value in zip((shallowest, deepest), piece(job[_K], part, parts)):
+                    bound.set(value)
+                c.set(where(part == 0, c, job[_PARTIALS] + (part - 1) * MOST_PARTIAL_BYTES))
+            with when((parts > 1) & (job[_PARTIALS] == 0)):
                 layers, down, strips = _grid(batch, m, ceil_div(n, lanes), lanes, parts)
                 layer, spot = part // (down * strips), part % (down * strips)
                 start, stop = piece(ceil_div(n, lanes), spot % strips, strips)
@@ -138,12 +167,19 @@ def _run(dtype: NumpyDtype, words: Value, count: Value, parts: Value, scratch: V
                 gemm.multiply(
                     dtype,
                     scratch + part * SCRATCH_BYTES,
-                    (bottom - top, right - left, job[_K]),
-                    Matrix(a_start, job[_A_ROW], job[_A_STEP]).from_(top),
-                    Matrix(b_start, job[_B_STEP], job[_B_COLUMN]).from_(0, left),
-                    Matrix(job[_C], n * itemsize, itemsize).from_(layer * m + top, left),
-                    where(job[_BIAS] != 0, job[_BIAS] + left * itemsize, 0),
+                    (bottom - top, right - left, deepest - shallowest),
+                    Matrix(a_start, job[_A_ROW], job[_A_STEP]).from_(top, shallowest),
+                    Matrix(b_start, job[_B_STEP], job[_B_COLUMN]).from_(shallowest, left),
+                    Matrix(c, n * itemsize, itemsize).from_(layer * m + top, left),
+                    where((job[_BIAS] != 0) & (shallowest == 0), job[_BIAS] + left * itemsize, 0),
                 )
+    for address in span(words, words + count * (8 * _JOB_WORDS), 8 * _JOB_WORDS):
+        job = Memory(address)
+        for part in span(where(job[_PARTIALS] != 0, parts - 1, 0)):
+            total = Memory(job[_C], dtype)
+            partial = Memory(job[_PARTIALS] + part * MOST_PARTIAL_BYTES, dtype)
+            for at in vectors(0, job[_M] * job[_N], lanes_for(dtype)):
+                at.store(total, at.load(total) + at.load(partial))
 
 
 def matrix_of(array: NativeArray) -> Matrix:

@@ -37,6 +37,9 @@ FETCH_LINES = 2
 # in units of one vector multiply-add.
 READ_COST = 1
 PACK_COST = 2
+# Threads share the sum of a result of at most this size. One thread then adds up their results,
+# so the sum must be this long for each thread, times the number of threads.
+MOST_PARTIAL_BYTES, PARTIAL_DEPTH = 64 << 10, 64
 
 # The multiply-adds that are worth another thread.
 GRAIN = 1 << 18
