@@ -106,6 +106,16 @@ def test_linear_layers_and_their_gradients_match_numpy(dtype):
         assert_kernel_agrees(rng, linear.linear_backward, grad, *factors, case % 2 == 0, terms=10)
 
 
+def test_threads_share_a_long_sum_with_a_small_result(dtype):
+    rng = np.random.default_rng(8)
+    for _ in range(30):
+        (m, n), k = rng.choice(SIZES[:-1], 2), rng.choice([257, 1100, 4099])
+        grad, input = random_array(rng, (k, m), dtype), random_array(rng, (k, n), dtype)
+        weight, bias = random_array(rng, (m, n), dtype), random_array(rng, (n,), dtype)
+        assert_kernel_agrees(rng, linear.linear_backward, grad, input, weight, True, terms=k**0.5)
+        assert_kernel_agrees(rng, table.addmm, bias, grad.T, input, 1, 1, terms=k**0.5)
+
+
 def test_nan_and_infinity_reach_only_their_rows_and_columns(dtype):
     rng = np.random.default_rng(3)
     for _ in range(30):

@@ -29,9 +29,11 @@ from glassgrad._kernels.builder.pool import shared_out
 from glassgrad._kernels.builder.tuning import (
     GRAIN,
     MOST_PARTIAL_BYTES,
+    NARROWEST,
     PACK_COST,
     PARTIAL_DEPTH,
     READ_COST,
+    SHALLOWEST,
     THINNEST,
 )
 from glassgrad._kernels.builder.values import (
@@ -52,6 +54,7 @@ from glassgrad._kernels.builder.workspace import each_part, parts_for, piece, wo
 _M, _N, _K, _A, _A_ROW, _A_STEP, _B, _B_STEP, _B_COLUMN, _C, _BIAS, _BATCH, _NDIM, _DIMS = range(14)
 # Last, if threads share its sum: the address of the results of all but the first. Otherwise 0.
 _PARTIALS, _JOB_WORDS = 14, 15
+_LEAST_SIZES = (_M, THINNEST), (_N, NARROWEST), (_K, SHALLOWEST)
 # A dot product adds up pieces of this length in float64, in at most so many chunks.
 _DOT_PIECE, _DOT_CHUNKS, _DOT_GRAIN = 2048, 64, 1 << 15
 
@@ -104,7 +107,7 @@ def _prepare(words: Value, count: Value) -> None:
             for dim in span(job[_NDIM]):
                 entry = Memory(job[_DIMS]).from_(3 * dim)
                 entry[1], entry[2] = entry[2], entry[1]
-        m, n, k = (larger(job[size], THINNEST).to(F64) for size in (_M, _N, _K))
+        m, n, k = (larger(job[size], least).to(F64) for size, least in _LEAST_SIZES)
         cost.set(cost + m * n * k * job[_BATCH].to(F64))
     give(smaller(cost / GRAIN, 1e6).to(words.dtype))
 

@@ -45,6 +45,8 @@ MOST_PARTIAL_BYTES, PARTIAL_DEPTH = 64 << 10, 64
 GRAIN = 1 << 18
 # A thinner product than this takes as long: its time goes to reading the other operand.
 THINNEST = 8
+# So does one whose rows fill under two vectors, or whose sum is shorter than storing its result.
+NARROWEST, SHALLOWEST = REGISTER_BYTES // 2, max(3 * REGISTER_BYTES // 8, THINNEST)
 
 # Attention takes this many queries at a time. Fewer skip more of a causal mask's hidden half.
 QUERIES = 32

@@ -238,7 +238,7 @@ def _allocator(memory: Memory) -> Callable[[], Array]:
     if extent > math.prod(shape) * dtype.itemsize:  # It has gaps.
         return lambda: np.ndarray(shape, dtype, np.empty(extent, np.uint8), 0, strides)
     if extent < buffers.SMALLEST_RESULT:
-        return functools.partial(np.ndarray, shape, dtype, None, 0, strides)
+        return functools.partial[Array](np.ndarray, shape, dtype, None, 0, strides)
     return functools.partial(buffers.empty, shape, dtype, strides)
 
 
