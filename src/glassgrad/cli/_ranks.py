@@ -5,10 +5,8 @@ from __future__ import annotations
 import os
 import sys
 
+from glassgrad._core.launchers import adopt_cluster_variables
 from glassgrad.cli._program import Program, UsageError
-from glassgrad.distributed._environment import adopt_cluster_variables
-from glassgrad.distributed._job import note_exit_status
-from glassgrad.distributed._launch import launch
 
 _KIND_FLAGS = {"script": [], "module": ["-m"], "code": ["-c"]}
 
@@ -21,6 +19,8 @@ def start(program: Program, count: int, options: list[str]) -> int:
         raise UsageError("--nproc needs a file: ranks cannot share standard input")
     if os.name != "posix":
         raise UsageError("--nproc needs Linux or macOS; use your MPI library's mpiexec")
+    from glassgrad.distributed._launch import launch
+
     words = [*options, *_KIND_FLAGS[program.kind], "--", program.target, *program.arguments]
     return launch([sys.executable, "-u", "-m", "glassgrad", "run", *words], count)
 
@@ -29,5 +29,6 @@ def run(program: Program) -> int:
     """Run `program` in this process, which some launcher may have started as a rank."""
     adopt_cluster_variables()
     status = program.run()
-    note_exit_status(status)
+    if job := sys.modules.get("glassgrad.distributed._job"):  # Most programs never load it.
+        job.note_exit_status(status)
     return status

@@ -13,9 +13,9 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
+from glassgrad._core import launchers
 from glassgrad._core.errors import warn_at_user
 from glassgrad._namespace import lacks
-from glassgrad.distributed import _environment
 
 __all__ = [
     "ProcessContext",
@@ -107,8 +107,8 @@ class ProcessContext:
 
 
 def _as_child(fn: Callable[..., object], args: tuple[Any, ...], family: str, report: Any) -> None:
-    os.environ[_environment.SPAWNED] = family
-    _environment.flush_each_line()
+    os.environ[launchers.SPAWNED] = family
+    launchers.flush_each_line()
     try:
         fn(*args)
     except Exception:
@@ -128,7 +128,7 @@ def spawn(
 
     With `join=False`, return the processes at once.
     """
-    if _environment.has_launcher() and os.environ.get("WORLD_SIZE", "1") != "1":
+    if launchers.has_launcher() and os.environ.get("WORLD_SIZE", "1") != "1":
         warn_at_user(
             "Every rank of this job is starting processes of its own with spawn(). If those are "
             "meant as the ranks, run the program without --nproc or mpiexec."

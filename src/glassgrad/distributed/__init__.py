@@ -1,5 +1,6 @@
 """PyTorch's collectives, carried by MPI. mpi4py loads when `init_process_group` is called."""
 
+from glassgrad._core.launchers import is_torchelastic_launched
 from glassgrad._namespace import lazy_attributes as _lazy_attributes
 from glassgrad._namespace import publish as _publish
 from glassgrad.distributed._all_to_all import all_to_all, all_to_all_single
@@ -15,7 +16,6 @@ from glassgrad.distributed._collectives import (
     reduce_scatter_tensor,
     scatter,
 )
-from glassgrad.distributed._environment import is_torchelastic_launched
 from glassgrad.distributed._groups import (
     Backend,
     GroupMember,

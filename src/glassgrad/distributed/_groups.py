@@ -12,9 +12,10 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
+from glassgrad._core import launchers
 from glassgrad._core.devices import DeviceLike
 from glassgrad._kernels import threads
-from glassgrad.distributed import _environment, _meeting
+from glassgrad.distributed import _meeting
 from glassgrad.distributed._job import (
     DistError,
     Job,
@@ -156,7 +157,7 @@ def init_process_group(
     timeout = _checked_timeout(timeout, default_pg_timeout)
     rank = int(os.environ.get("RANK", -1)) if rank == -1 else rank
     size = int(os.environ.get("WORLD_SIZE", -1)) if world_size == -1 else world_size
-    started = has_joined() or "mpi4py.MPI" in sys.modules or _environment.has_launcher()
+    started = has_joined() or "mpi4py.MPI" in sys.modules or launchers.has_launcher()
     job = join(None if started else _meet(init_method, rank, size, timeout))
     rank, size = job.rank if rank == -1 else rank, job.size if size == -1 else size
     if (rank, size) != (job.rank, job.size):
@@ -175,12 +176,12 @@ def init_process_group(
 def _meet(method: str | None, rank: int, size: int, timeout: timedelta) -> socket.socket | None:
     """Find the other ranks of a job that has no launcher, if there are any."""
     if size <= 1:
-        _environment.forget_launcher()
+        launchers.forget_launcher()
         return None
     if method in (None, "env://"):
         host, port = os.environ.get("MASTER_ADDR"), os.environ.get("MASTER_PORT")
         method = host and port and f"tcp://{host}:{port}"
-    parent, _, siblings = os.environ.get(_environment.SPAWNED, "").partition(" ")
+    parent, _, siblings = os.environ.get(launchers.SPAWNED, "").partition(" ")
     if siblings == str(size):
         method = f"the children of process {parent}"
     elsewhere = not siblings and int(os.environ.get("LOCAL_WORLD_SIZE", size)) < size
@@ -201,9 +202,9 @@ def _share_machine(job: Job) -> None:
     firsts = sorted(set(job.world.allgather(first)))
     local = machine.rank, machine.size, firsts.index(first), len(firsts)
     host = "localhost" if job.on_one_machine else job.world.bcast(socket.gethostname())
-    variables = _environment.place(job.rank, job.size, *local) | _environment.address(host)
-    _environment.set_defaults(variables)
-    cores = _environment.usable_cores()
+    variables = launchers.place(job.rank, job.size, *local) | launchers.address(host)
+    launchers.set_defaults(variables)
+    cores = launchers.usable_cores()
     rivals = sum(bool(cores & theirs) for theirs in machine.allgather(cores))
     machine.Free()
     if "OMP_NUM_THREADS" not in os.environ:

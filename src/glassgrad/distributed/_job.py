@@ -22,7 +22,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, TypeAlias
 
-from glassgrad.distributed._environment import flush_each_line
+from glassgrad._core.launchers import flush_each_line
 
 # How many operations of each kind a rank has started. It shows who is holding the others up.
 Ledger: TypeAlias = Counter[Hashable]

@@ -15,8 +15,8 @@ import time
 import uuid
 from collections.abc import Callable, Sequence
 
+from glassgrad._core import launchers
 from glassgrad._kernels import threads
-from glassgrad.distributed import _environment
 from glassgrad.distributed._job import unlink_shared_memory
 from glassgrad.distributed._pmi import Rendezvous
 
@@ -58,11 +58,11 @@ def _start(
     return subprocess.Popen(
         command,
         env={"OMP_NUM_THREADS": str(max(1, share))}
-        | _environment.address()
-        | _environment.without_launcher()
+        | launchers.address()
+        | launchers.without_launcher()
         | run
-        | _environment.place(rank, size, rank, size)
-        | _environment.local_start_up(channel, rank, size),
+        | launchers.place(rank, size, rank, size)
+        | launchers.local_start_up(channel, rank, size),
         stdin=None if rank == 0 else subprocess.DEVNULL,
         pass_fds=[channel],
         # One signal then reaches the rank's data loader workers too.

@@ -17,7 +17,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from glassgrad.distributed import _environment, _pmi
+from glassgrad._core import launchers
+from glassgrad.distributed import _pmi
 from glassgrad.distributed._job import DistError, name_ranks
 
 _GREETING_BYTES = 48
@@ -35,8 +36,8 @@ def meet(address: str, rank: int, size: int, seconds: float) -> socket.socket:
     news.settimeout(max(deadline - time.monotonic(), 5))
     with contextlib.suppress(TimeoutError, ConnectionError):
         if news.recv(1):
-            _environment.forget_launcher()
-            os.environ.update(_environment.local_start_up(start_up.detach(), rank, size))
+            launchers.forget_launcher()
+            os.environ.update(launchers.local_start_up(start_up.detach(), rank, size))
             news.setblocking(False)
             return news
     raise DistError(f"The job at {address} did not start: rank 0 gave up, or a rank is missing.")
