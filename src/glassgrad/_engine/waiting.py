@@ -56,6 +56,8 @@ class Waiting:
             if type(held) in BARE_TYPES and grad.itemsize > 2:
                 self.grads[edge] = HOST_OPS.add(held, grad)
                 return
+            if edge._is_view and not self.targets and self._added_beside_others(edge, grad):
+                return
         elif type(grad) is Tensor:
             if (array := raw(grad)).shape != edge._shape or array.dtype is not edge._dtype:
                 grad = fit(grad, edge)
@@ -87,6 +89,23 @@ class Waiting:
         if held is not None and edge in self.regions:
             held = self.with_regions(edge, held)
         self.grads[edge] = held
+
+    def _added_beside_others(self, view: Any, grad: Any) -> bool:
+        """The usual case of a region: the gradient of a slice, whose base has a buffer already."""
+        base = view._edges[0]
+        if view._kind is not SELECTS or view._hooks is not None or len(view._steps) != 1:
+            return False
+        if (hub := view._owner) is not None:
+            if hub is not base or hub._hooks is not None:
+                return False
+            base = hub._edges[0]
+        held, ((op, args),) = self.grads.get(base), view._steps
+        if type(held) is not Buffer or type(whole := held.value) is not np.ndarray:
+            return False
+        if whole.dtype is not grad.dtype or grad.itemsize <= 2 or op.needs_strides:
+            return False
+        copies.add_into(op.body(np, whole, *args), grad)
+        return True
 
     def _add_wide(self, edge: Node, held: Any, grad: Any) -> None:
         total = self.wide[edge] if held is None else _whole_in(held, F32)
