@@ -121,3 +121,14 @@ def test_tests_counts_and_products_give_exactly_numpys_result(name, rng, count):
     got, want = both(op, arguments(op, rng, array), count)
 
     np.testing.assert_array_equal(got, want, strict=True)
+
+
+@pytest.mark.parametrize("name", ["var_over", "std_over", "norm_over", "logsumexp_over"])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_many_short_rows(name, dtype):
+    rng, op = np.random.default_rng(0), OPS[name]
+    given = {"dims": (1,), "ord": 2, "correction": 0, "keepdim": False}
+    for rows, width in [(16, 1), (17, 2), (255, 3), (257, 6), (600, 12), (40_001, 4)]:
+        wide = rng.standard_normal((rows, width + 3)).astype(dtype)
+        for array in (wide[:, :width].copy(), wide[::-1, 2 : width + 2]):
+            assert_agree(*both(op, (array, *[given[each] for each in op.parameters[1:]]), 3))

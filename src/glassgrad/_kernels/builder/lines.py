@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from glassgrad._core.types import NumpyDtype
 from glassgrad._kernels.builder.flow import (
     Memory,
+    Stack,
     load_first,
     otherwise,
     span,
@@ -169,3 +170,21 @@ class Lines:
                     for column in span(band * _BAND, smaller(band * _BAND + _BAND, inner), lanes):
                         count = as_value(inner - column)
                         yield Line(first + column, length, index + column, lanes, self.step, count)
+
+    def are_short_rows(self, dtype: NumpyDtype) -> Value:
+        lanes = lanes_for(dtype)
+        return (self.inner == 1) & (self.length <= 3 * lanes // 4) & (self.outer >= lanes)
+
+    def each_turned(self, source: Memory, grain: int) -> Iterator[tuple[Line, Memory]]:
+        """Short rows as the columns of a copy, so that each lane has one."""
+        lanes, length = lanes_for(source.dtype), self.length
+        with shared_out(self.outer, self.outer * length // grain) as (start, stop):
+            turned = Stack(_BAND * lanes, source.dtype)
+            for first in span(start, stop, _BAND):
+                rows = smaller(stop - first, _BAND)
+                for position in span(length):
+                    for row in span(rows):
+                        at = (first + row) * self.outer_step + position
+                        turned[position * _BAND + row] = source[at]
+                for row in span(0, rows, lanes):
+                    yield Line(row, length, first + row, lanes, as_value(_BAND), rows - row), turned

@@ -32,7 +32,7 @@ from glassgrad._kernels.builder.calls import (
     wrapped,
 )
 from glassgrad._kernels.builder.copies import contiguous
-from glassgrad._kernels.builder.flow import Memory, Stack, give, repeat, span, when
+from glassgrad._kernels.builder.flow import Memory, Stack, give, otherwise, repeat, span, when
 from glassgrad._kernels.builder.lines import Line, Lines, Place
 from glassgrad._kernels.builder.linker import Routine
 from glassgrad._kernels.builder.objects import MOST_DIMS, NativeArray
@@ -347,8 +347,12 @@ def _each_line(
     mask = _mask_of(dims, array)
     source, lines = _lines_of(array, mask)
     result = _new_result(array, mask, _kept(keepdim), dtype)
-    for line in lines.each(dtype, grain):
-        line.put(result.elements, formula(line, source, lines.length).to(dtype))
+    with when(lines.are_short_rows(dtype)):
+        for line, turned in lines.each_turned(source, grain):
+            line.put(result.elements, formula(line, turned, lines.length).to(dtype))
+        otherwise()
+        for line in lines.each(dtype, grain):
+            line.put(result.elements, formula(line, source, lines.length).to(dtype))
     for position in span(result.size):
         decline(~(abs(result.elements[position]) < math.inf))
     finish(result)
