@@ -25,6 +25,7 @@ PEERS = {
     "mutation": "allow_mutation_on_saved_tensors",
     "aligned": "glassgrad on aligned weights",
     "float32": "glassgrad in float32",
+    "alone": "glassgrad without the doctor",
 }
 WORST_CALLS = 15
 
