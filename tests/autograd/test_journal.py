@@ -251,7 +251,7 @@ def test_slices_share_one_gradient_buffer(read):
     assert w.grad.sum() == sum(piece.numel() for piece in pieces)
 
 
-@pytest.mark.parametrize("order", itertools.permutations(range(4)))
+@pytest.mark.parametrize("order", list(itertools.permutations(range(4))))
 def test_writes_beside_and_then_into_a_saved_slice(order):
     x = leaf([1.0, 2.0, 3.0, 4.0])
     y, losses = x * 1, []
