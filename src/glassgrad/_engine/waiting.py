@@ -15,6 +15,7 @@ import numpy as np
 
 from glassgrad._core.devices import backend_of
 from glassgrad._core.dtypes import F32
+from glassgrad._core.layout import element_strides
 from glassgrad._core.tensor import Tensor
 from glassgrad._dispatch.namespaces import HOST_OPS, array_ops
 from glassgrad._engine import schedule
@@ -110,6 +111,8 @@ class Waiting:
     def _add_wide(self, edge: Node, held: Any, grad: Any) -> None:
         total = self.wide[edge] if held is None else _whole_in(held, F32)
         if type(grad) is Region:
+            if type(held) is Buffer:  # Its widened copy is the engine's own too.
+                total = Buffer(total, element_strides(raw(total)))
             grad.values = cast(grad.values, F32)
             total = add_region(total, grad, edge._shape)
         elif grad is not None:

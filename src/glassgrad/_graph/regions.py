@@ -114,6 +114,7 @@ def as_buffer(grad: Any, shape: Shape, strides: Shape) -> Buffer:
 def add_region(held: Any, region: Region, shape: Shape) -> Buffer:
     """Add `region` to the gradient so far, `held`, at the cost of the region alone."""
     values, steps, index = region.values, region.steps, region.index
+    is_first = held is None
     if type(held) is not Buffer or needs_strides(steps):
         strides = buffer_strides(shape, region.strides, raw(values).itemsize, False)
         held = zeros(values, shape, strides) if held is None else as_buffer(held, shape, strides)
@@ -126,7 +127,9 @@ def add_region(held: Any, region: Region, shape: Shape) -> Buffer:
             scatter.add_at(target, index, values)
         return buffer
     if type(target) is np.ndarray and 0 not in target.strides:
-        copies.add_into(target, values)
+        # Half precision has a kernel for copies, and none for sums.
+        put = copies.copy_into if is_first and target.itemsize == 2 else copies.add_into
+        put(target, values)
         return buffer
     if dims := layout.expanded_dims(raw(target)):
         target = target[tuple(slice(1 if d in dims else None) for d in range(target.ndim))]
