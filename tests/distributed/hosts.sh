@@ -26,4 +26,8 @@ for pair in alpha:1 beta:2; do
     ip -n "${pair%:*}" link set wire up
     ip -n "${pair%:*}" link set lo up
 done
+# The kernel takes up to a second to report a new link as up, and UCX ignores it until then.
+for host in alpha beta; do
+    until ip -n $host link show wire | grep -q 'state UP'; do sleep 0.05; done
+done
 HOSTS_ARE_UP=1 ip netns exec alpha unshare --uts sh -c 'hostname alpha; exec "$@"' sh "$@"

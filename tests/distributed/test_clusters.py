@@ -43,7 +43,7 @@ def openmpi(hosts):
     if program is None:
         pytest.skip("needs Debian's openmpi-bin, or OPENMPI set to the folder of an installation")
     library = f"MPI4PY_LIBMPI={f'{prefix}/lib/' if prefix else ''}libmpi.so.40"
-    options = "--allow-run-as-root --bind-to none --mca pml ob1 --mca btl self,sm,tcp"
+    options = "--allow-run-as-root --bind-to none --mca pml ob1 --mca btl self,vader,tcp"
     options += " --mca mpi_yield_when_idle 1 --oversubscribe"
     return [library, program, *options.split(), "--mca", "plm_rsh_agent", HOSTS, "--host", hosts]
 
@@ -64,7 +64,7 @@ def test_checks_pass_on_every_rank(library, machines, program):
     result = mpiexec(library, machines, *GLASSGRAD, "run", PROGRAMS / program)
 
     assert result.returncode == 0, result.stdout + result.stderr
-    assert result.stdout.split() == checks_in(program)
+    assert result.stdout.split() == checks_in(program), result.stdout
 
 
 @libraries
